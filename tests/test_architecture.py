@@ -12,12 +12,13 @@ LAYERS = [
     {"regex"},
     {"errors", "limits", "text", "layout", "globs", "resources", "parallel"},
     {"model", "atomic", "rulebook"},
+    {"reading"},
     {"sources", "extract", "policy", "hermes", "linediff", "report"},
     {"approval"},
     {"scan"},
     {"review"},
     {"gate", "memory"},
-    {"agents", "ci"},
+    {"agents", "forges"},
     {"cli"},
 ]
 RANK = {part: rank for rank, parts in enumerate(LAYERS) for part in parts}
@@ -42,4 +43,4 @@ def test_imports(part):
     names = {name for path in MODULES if part_of(path) == part for name in imports(path)}
     ours = {name.split(".")[1] for name in names if name.startswith("skillgate.")}
     assert {used for used in ours - {part, "__version__"} if RANK[used] >= RANK[part]} == set()
-    assert part == "ci" or not [name for name in names if name.startswith(NETWORK)]
+    assert part == "forges" or not [name for name in names if name.startswith(NETWORK)]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import skillgate
 from skillgate.regex import regex
-from skillgate.scan.runs import Runs
+from skillgate.scan.long_runs import Runs
 
 
 def test_every_deferred_expression_compiles():

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from skillgate.agents import hooks, notify
-from skillgate.agents.gate import is_installed, opened
+from skillgate.agents import notify
+from skillgate.agents.disk.survey import Survey
 from skillgate.agents.guard.core import Guard, UnansweredError
 from skillgate.agents.guard.watch import Watch
-from skillgate.agents.site import PLUGIN, Site
-from skillgate.agents.survey import Survey
+from skillgate.agents.ledger.guarded import is_installed, opened
+from skillgate.agents.runtimes import attachment
+from skillgate.agents.runtimes.interface import PLUGIN, Site
 from skillgate.errors import SkillgateError
 from skillgate.hermes import write_approval
 from skillgate.hermes.settings import Settings
@@ -36,7 +37,7 @@ def examine(site: Site) -> list[Check]:
     install = f"Run `{shlex.join(site.command)} install --reviewer EMAIL --key FILE`."
     if not is_installed(site.home):
         return [*checks, Check("guard", "problem", "skillgate is not installed here.", install)]
-    faults = [Check("guard", "problem", fault, install) for fault in hooks.of(site).faults()]
+    faults = [Check("guard", "problem", fault, install) for fault in attachment.of(site).faults()]
     checks += faults or [_answers(site, install)]
     checks += shared_folders(site)
     try:
@@ -94,7 +95,7 @@ def _settings(settings: Settings) -> Iterator[Check]:
 
 def _answers(site: Site, install: str) -> Check:
     try:
-        Guard(site.runtime, str(site.home), hooks.of(site).python()).ask("ping")
+        Guard(site.runtime, str(site.home), attachment.of(site).python()).ask("ping")
     except UnansweredError as error:
         detail = f"It is enabled but does not answer, so it blocks calls near a skill: {error}"
         return Check("guard", "problem", detail.rstrip(".") + ".", install)

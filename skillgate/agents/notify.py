@@ -11,9 +11,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from skillgate.agents import ledger
-from skillgate.agents.gate import Gate
-from skillgate.agents.ledger import Event, Ledger
+from skillgate.agents.ledger import records
+from skillgate.agents.ledger.guarded import Gate
+from skillgate.agents.ledger.records import Event, Ledger
 from skillgate.hermes import pending
 from skillgate.text import visible
 
@@ -76,9 +76,9 @@ def _main() -> None:
                 getattr(error, "strerror", None)
                 or f"status {getattr(error, 'returncode', 'timeout')}"
             )
-            with ledger.lock(state):
+            with records.lock(state):
                 book = Ledger.read(state)
-                book.events.append(Event(ledger.now(), FAILED, unit, id, note=why))
+                book.events.append(Event(records.now(), FAILED, unit, id, note=why))
                 book.write(state)
 
 

@@ -12,17 +12,18 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from skillgate.agents import edits, names, tools
-from skillgate.agents.drafts import Workspace
-from skillgate.agents.edits import EditError
-from skillgate.agents.gate import Gate, opened
+from skillgate.agents.disk import names
+from skillgate.agents.disk.drift import Sweep, publish, sweep
+from skillgate.agents.disk.survey import overlap
+from skillgate.agents.drafts import calls, edits
+from skillgate.agents.drafts.edits import EditError
+from skillgate.agents.drafts.workspace import Workspace
 from skillgate.agents.guard.core import GATE_IS_CLOSED
 from skillgate.agents.guard.watch import STATE_FOLDER, Watch, is_within
-from skillgate.agents.ledger import Held, runtime_of, timestamp
+from skillgate.agents.ledger.guarded import Gate, opened
+from skillgate.agents.ledger.records import Held, runtime_of, timestamp
 from skillgate.agents.notify import Announcement
-from skillgate.agents.site import Site
-from skillgate.agents.survey import overlap
-from skillgate.agents.sweep import Sweep, publish, sweep
+from skillgate.agents.runtimes.interface import Site
 from skillgate.errors import SkillgateError
 from skillgate.layout import is_under
 from skillgate.model import Snapshot, Unit, UnitType
@@ -64,7 +65,7 @@ def _write(gate: Gate, _: Sweep, request: Request) -> str | None:
     workspace, tool = Workspace(gate), request["tool"]
     touched: list[str] = []
     try:
-        steps = tools.interpret(tool, request["args"], request["cwd"], workspace)
+        steps = calls.interpret(tool, request["args"], request["cwd"], workspace)
         touched = [path for step in steps for path in edits.paths(step)]
         if not any(map(workspace.is_gated, touched)):
             return GATE_IS_CLOSED if _reaches_gate(gate, touched) else None

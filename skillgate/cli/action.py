@@ -3,14 +3,14 @@
 import argparse
 import os
 
-from skillgate.ci.annotations import annotations, command
-from skillgate.ci.api import ApiError
-from skillgate.ci.event import Event, read_event
-from skillgate.ci.judge import judge
-from skillgate.ci.runner import Runner
 from skillgate.cli import COULD_NOT_RUN, HOLD, PASS, options
 from skillgate.cli.output import show
 from skillgate.errors import SkillgateError
+from skillgate.forges.github.annotations import annotations, command
+from skillgate.forges.github.api import ApiError
+from skillgate.forges.github.event import Event, read_event
+from skillgate.forges.github.runner import Runner
+from skillgate.forges.judge import judge
 from skillgate.model import Report
 from skillgate.report import render
 

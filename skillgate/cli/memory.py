@@ -17,14 +17,15 @@ from skillgate.errors import UsageError
 from skillgate.hermes import settings
 from skillgate.hermes.files import DISK
 from skillgate.hermes.home import Home, locate
-from skillgate.memory import evidence, sheet, store, wording
-from skillgate.memory.check import check
-from skillgate.memory.phrase import Phrase
-from skillgate.memory.summary import Summary, render
+from skillgate.memory import store, wording
+from skillgate.memory.check.files import check
+from skillgate.memory.persistence import evidence, sheet
 from skillgate.memory.topology import topology
-from skillgate.memory.trace import trace
+from skillgate.memory.trace.phrase import Phrase
+from skillgate.memory.trace.surfaces import trace
 from skillgate.policy import Policy, schema
 from skillgate.policy.memory import MemoryPolicy
+from skillgate.report.summary import Summary, render
 from skillgate.text import decode
 
 _FORMATS = ("text", "json", "markdown", "html")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from skillgate.cli.output import show, size_of, wants_colour, width_of
 from skillgate.model import Decision, Report
 from skillgate.report import render, wording
-from skillgate.report.terminal import Page
+from skillgate.report.text.terminal import Page
 
 _APPROVE = ("a", "approve", "y", "yes")
 _REJECT = ("r", "reject")

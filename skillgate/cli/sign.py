@@ -11,7 +11,7 @@ from skillgate.approval.ssh import SigningKey
 from skillgate.cli import HOLD, PASS, keys, options, output
 from skillgate.cli.messages import on_terminal, say, warn
 from skillgate.errors import SigningError, UsageError
-from skillgate.gate.inspection import Inspection, Request
+from skillgate.gate.repository import Inspection, Request
 from skillgate.gate.signing import Signatory, restore_approvals, uncommitted_files
 from skillgate.layout import APPROVALS
 from skillgate.model import Decision, Judgement, Report, Review

@@ -7,8 +7,8 @@ from itertools import islice, takewhile
 from typing import Literal
 
 from skillgate import limits
+from skillgate.extract.cursor import Observation, one_line
 from skillgate.extract.severity import rate
-from skillgate.extract.site import Observation, one_line
 from skillgate.extract.uses import RUN_TIME, UNPINNED, Use
 from skillgate.model import Capability, File, Kind, Location, Severity, Status
 

@@ -8,9 +8,10 @@ from fnmatch import fnmatchcase
 from functools import cache, partial
 
 from skillgate import limits
-from skillgate.extract import credentials, hosts, imports, paths
+from skillgate.extract.cursor import Cursor, Observation, Observed, OverLimitError, one_line
+from skillgate.extract.kinds import credentials, hosts, paths
 from skillgate.extract.knowledge import groups, table, words
-from skillgate.extract.site import Observation, Observed, OverLimitError, Site, one_line
+from skillgate.extract.languages import imports
 from skillgate.extract.uses import RUN_TIME, Use
 from skillgate.model import File, Kind, Mode
 from skillgate.regex import regex
@@ -25,7 +26,7 @@ _ACTIVE_MARKUP = regex(r"<script\b|\bon[a-z]{3,20}\s*=|javascript:", re.IGNORECA
 def observe(name: str, file: File, seconds: float = limits.ANALYSIS_SECONDS) -> Observed:
     observed = Observed(name, deadline=time.thread_time() + seconds)
     try:
-        _read(file, Site(observed))
+        _read(file, Cursor(observed))
     except OverLimitError:
         if not observed.gaps:
             observed.gap("past a limit, so only parts were read")
@@ -37,71 +38,71 @@ def observe(name: str, file: File, seconds: float = limits.ANALYSIS_SECONDS) -> 
     return observed
 
 
-def _read(file: File, site: Site) -> None:
-    name, text = site.file.name, file.text
+def _read(file: File, cursor: Cursor) -> None:
+    name, text = cursor.file.name, file.text
     if file.mode is Mode.EXECUTABLE:
-        site.note(Kind.PERMISSION, name, Use.EXECUTE)
+        cursor.note(Kind.PERMISSION, name, Use.EXECUTE)
     if use := _match(name, "files.run_unasked"):
-        site.note(Kind.HOOK, name, Use(use))
+        cursor.note(Kind.HOOK, name, Use(use))
     if file.mode is Mode.SUBMODULE:
-        site.note(Kind.DEPENDENCY, f"git:{name}", Use.SUBMODULE, text or "")
-        site.file.gap("a submodule, whose content is in another repository")
+        cursor.note(Kind.DEPENDENCY, f"git:{name}", Use.SUBMODULE, text or "")
+        cursor.file.gap("a submodule, whose content is in another repository")
     elif file.mode is Mode.LINK:
-        _read_link(text or "", site)
+        _read_link(text or "", cursor)
     elif file.content is None:
-        site.file.gap("too large to analyse")
+        cursor.file.gap("too large to analyse")
     elif text is not None:
         text = text.replace("\r\n", "\n")
-        _read_text(text, site)
+        _read_text(text, cursor)
         if "\r" in text:
-            _read_carriage_returns_as_breaks(text, site)
+            _read_carriage_returns_as_breaks(text, cursor)
     elif file.mode is Mode.FILE and _is_media(name, file.content):
-        site.file.inert = True
-        site.file.gap("an image, font or recording")
+        cursor.file.inert = True
+        cursor.file.gap("an image, font or recording")
     else:
-        site.file.gap("binary")
+        cursor.file.gap("binary")
 
 
-def _read_carriage_returns_as_breaks(text: str, site: Site) -> None:
+def _read_carriage_returns_as_breaks(text: str, cursor: Cursor) -> None:
     """A shell reads past a lone carriage return, where Markdown, YAML and pip end the line."""
     git_lines = [n for n, line in enumerate(text.split("\n"), 1) for _ in line.split("\r")]
-    again = Observed(site.file.name, deadline=site.file.deadline)
-    _read_text(text.replace("\r", "\n"), Site(again))
-    known = {seen[:3] for seen in site.file.observations}
+    again = Observed(cursor.file.name, deadline=cursor.file.deadline)
+    _read_text(text.replace("\r", "\n"), Cursor(again))
+    known = {seen[:3] for seen in cursor.file.observations}
     for seen in again.observations:
         if seen[:3] not in known:
             line = git_lines[min(seen.line, len(git_lines)) - 1]
-            site.file.observations.append(seen._replace(line=line))
+            cursor.file.observations.append(seen._replace(line=line))
 
 
-def _read_link(target: str, site: Site) -> None:
-    reached = posixpath.normpath(posixpath.join(posixpath.dirname(site.file.name), target))
+def _read_link(target: str, cursor: Cursor) -> None:
+    reached = posixpath.normpath(posixpath.join(posixpath.dirname(cursor.file.name), target))
     if reached.startswith(("/", "..", "~")):
-        value = paths.outside(target, site.file.name, trusted=True)
-        site.note(Kind.PATH, value or target, Use.LINK)
-        site.file.gap("a link that leads out of the unit, and was not followed")
+        value = paths.outside(target, cursor.file.name, trusted=True)
+        cursor.note(Kind.PATH, value or target, Use.LINK)
+        cursor.file.gap("a link that leads out of the unit, and was not followed")
 
 
-def _read_text(text: str, site: Site) -> None:
-    name = site.file.name
+def _read_text(text: str, cursor: Cursor) -> None:
+    name = cursor.file.name
     language = _match(name, "files.formats") or _match(name, "files.languages")
     if language == "lockfile":
-        from skillgate.extract import lockfile
+        from skillgate.extract.formats import lockfile
 
-        return lockfile.read(text, site)
+        return lockfile.read(text, cursor)
     readers = _readers(name, language, text)
     is_code = not _CODE.isdisjoint(readers)
-    hosts.search(text, site)
-    paths.search(text, site, partial(_is_used, text, readers))
+    hosts.search(text, cursor)
+    paths.search(text, cursor, partial(_is_used, text, readers))
     if "config" in readers or "data" in readers:
-        credentials.search(text, site)
+        credentials.search(text, cursor)
     for reader in readers:
         if reader == "other":
-            site.file.gap("in a language that is only searched for hosts and paths")
-            imports.read(name.rpartition(".")[2], text, site)
+            cursor.file.gap("in a language that is only searched for hosts and paths")
+            imports.read(name.rpartition(".")[2], text, cursor)
         else:
-            site.analyse(reader, text)
-    site.file.observations = list(_in_context(site.file.observations, text, is_code))
+            cursor.analyse(reader, text)
+    cursor.file.observations = list(_in_context(cursor.file.observations, text, is_code))
     return None
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from skillgate import limits
+from skillgate.extract.cursor import Observed
 from skillgate.extract.files import observe
-from skillgate.extract.site import Observed
 from skillgate.model import File, Mode
 
 Entry = tuple[str, File]  # a file, with its name in its unit

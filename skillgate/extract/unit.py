@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from skillgate.extract import delta
-from skillgate.extract.commands import is_known
+from skillgate.extract.cursor import Observed
 from skillgate.extract.delta import Inventory, Key, Sighting
+from skillgate.extract.kinds.commands import is_known
+from skillgate.extract.kinds.packages import python_distribution
 from skillgate.extract.knowledge import table
-from skillgate.extract.packages import python_distribution
 from skillgate.extract.reader import Entry, Reader
 from skillgate.extract.severity import holds_secrets
-from skillgate.extract.site import Observed
 from skillgate.extract.uses import RUN_TIME, Use
 from skillgate.model import Capability, Change, File, Gap, Kind, Mode, Snapshot
 from skillgate.regex import regex

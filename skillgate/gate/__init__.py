@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 PathName = str | PathLike[str]
 
 _USUALLY_NEEDED = (
-    "skillgate.extract.markdown",
+    "skillgate.extract.formats.markdown",
     "yaml",
-    "skillgate.extract.shell",
+    "skillgate.extract.languages.shell",
     "skillgate.scan",
 )
 
@@ -38,7 +38,7 @@ def check(
         # Git looks at every file of a working tree, and the rest can load meanwhile.
         of_working_tree = head is None and patch is None and not staged and not opened.is_bare
         staging = opened.start_staging() if of_working_tree else None
-        from skillgate.gate.inspection import Inspection, Request
+        from skillgate.gate.repository import Inspection, Request
         from skillgate.sources.git import Selector
 
         for module in _USUALLY_NEEDED:

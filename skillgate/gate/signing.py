@@ -9,7 +9,7 @@ from skillgate.approval.ssh import SigningKey
 from skillgate.approval.statement import Statement
 from skillgate.approval.verdict import barred_reviewers
 from skillgate.errors import SigningError
-from skillgate.gate.inspection import Inspection
+from skillgate.gate.repository import Inspection
 from skillgate.model import Change, Decision, Judgement, Review
 from skillgate.sources import git
 from skillgate.sources.git_tree import GitTree

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from skillgate.limits import MEMORY_ENTRY_CHARACTERS
-from skillgate.memory import procedure
+from skillgate.memory.check import procedure
 from skillgate.memory.writes import operations
 from skillgate.policy import Policy
 

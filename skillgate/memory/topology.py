@@ -13,7 +13,7 @@ from skillgate.hermes import settings
 from skillgate.hermes.files import unreadable
 from skillgate.memory import database, links, mnemosyne, rules, store
 from skillgate.memory.mnemosyne import Provider, Rows
-from skillgate.memory.trace import HISTORY
+from skillgate.memory.trace.surfaces import HISTORY
 from skillgate.model import Finding, Location
 from skillgate.text import count
 

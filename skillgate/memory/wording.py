@@ -4,13 +4,13 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 
 from skillgate.hermes.home import Home
-from skillgate.memory.check import Checked, Usage
-from skillgate.memory.sheet import Record, Sheet, Status, Step
+from skillgate.memory.check.files import Checked, Usage
+from skillgate.memory.persistence.sheet import Record, Sheet, Status, Step
 from skillgate.memory.store import FILES
-from skillgate.memory.summary import Row, Summary
 from skillgate.memory.topology import Store, Topology
-from skillgate.memory.trace import Relation, State, Trace
+from skillgate.memory.trace.surfaces import Relation, State, Trace
 from skillgate.report.json import write_approval
+from skillgate.report.summary import Row, Summary
 from skillgate.text import count
 
 _RELATIONS = {

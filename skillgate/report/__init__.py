@@ -12,7 +12,16 @@ if TYPE_CHECKING:
 
 __all__ = ["FORMATS", "Run", "render"]
 
-FORMATS = ("text", "json", "markdown", "html", "sarif", "evidence-html", "evidence-markdown")
+_MODULES = {
+    "text": "text.report",
+    "json": "json",
+    "markdown": "markdown.report",
+    "html": "html.report",
+    "sarif": "sarif",
+    "evidence-html": "html.sheet",
+    "evidence-markdown": "markdown.sheet",
+}
+FORMATS = tuple(_MODULES)
 
 
 def render(
@@ -29,6 +38,6 @@ def render(
     if format not in FORMATS:
         raise UsageError(f"There is no format {format!r}.", f"Use one of {', '.join(FORMATS)}.")
     options = Options(colour, width, whole_report, run or Run(), fields or {})
-    module = import_module(f"{__name__}.{format.replace('-', '_')}")
+    module = import_module(f"{__name__}.{_MODULES[format]}")
     rendered: str = module.render(report, options)
     return rendered

@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING, Any, Self
 from skillgate.model import Change, Finding, Gap
 from skillgate.parallel import Job
 from skillgate.rulebook import Rulebook
-from skillgate.scan import custom, files, identity, patterns
-from skillgate.scan.document import Document, Hit
+from skillgate.scan import custom
+from skillgate.scan.checks import files, identity, patterns
+from skillgate.scan.checks.identity import Names
 from skillgate.scan.findings import summarise
-from skillgate.scan.identity import Names
-from skillgate.scan.inspection import Inspection, Outcome
-from skillgate.scan.redaction import redact_review
-from skillgate.scan.secrets import Secret, find_secrets
+from skillgate.scan.hits import Document, Hit
+from skillgate.scan.secrets.detection import Secret, find_secrets
+from skillgate.scan.secrets.redaction import redact_review
+from skillgate.scan.versions import Inspection, Outcome
 
 if TYPE_CHECKING:
-    from skillgate.scan.programs import Programs
+    from skillgate.scan.tools import Programs
 
 __all__ = ["Names", "Scan", "Scanned", "redact_review", "validate"]
 
@@ -55,7 +56,7 @@ class Scan:
     def __enter__(self) -> Self:
         scripts = [s for each in self._inspections for s in (*each.new_scripts, *each.old_scripts)]
         if scripts:
-            from skillgate.scan.programs import Programs
+            from skillgate.scan.tools import Programs
 
             self._programs = Programs(scripts, self._custom.semgrep)
         return self

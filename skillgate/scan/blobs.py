@@ -9,8 +9,8 @@ from urllib.parse import unquote_to_bytes
 
 from skillgate import limits
 from skillgate.regex import regex
-from skillgate.scan.document import Document
-from skillgate.scan.runs import Runs
+from skillgate.scan.hits import Document
+from skillgate.scan.long_runs import Runs
 
 _BASE64 = regex(
     r"(?<![A-Za-z0-9+/_-])(?:[A-Za-z0-9+/]{60,}+[\"']?\r?\n[ \t]*+[\"']?(?=[A-Za-z0-9+/=]{4}))*+"

@@ -10,8 +10,8 @@ from skillgate import limits
 from skillgate.errors import SourceError
 from skillgate.model import File, Gap, Severity
 from skillgate.scan.blobs import Blob, as_text, decodes_again, find_blobs
-from skillgate.scan.document import Document, Hit, language_of, shorten
-from skillgate.scan.files import compiled_kind, is_media
+from skillgate.scan.checks.files import compiled_kind, is_media
+from skillgate.scan.hits import Document, Hit, language_of, shorten
 from skillgate.text import count
 
 _ARCHIVE_MARKS = (b"PK\x03\x04", b"\x1f\x8b")

@@ -6,7 +6,7 @@ from itertools import groupby
 from skillgate import limits
 from skillgate.model import Finding, Severity
 from skillgate.scan.catalog import Rule, explain
-from skillgate.scan.document import Hit, shorten
+from skillgate.scan.hits import Hit, shorten
 
 # bandit's tests for running code and commands say less than a rule that saw where it came from.
 _EXPLAINS_BANDIT = ("download-and-run", "decode-and-run", "reverse-shell")

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from skillgate.model import Severity
+from skillgate.reading.sentences import Fence, split_fences
 from skillgate.regex import regex
 from skillgate.rulebook import builtin
-from skillgate.scan.document import Document, Hit
-from skillgate.scan.passages import Fence, split_fences
+from skillgate.scan.hits import Document, Hit
 
 SUFFIXES = {"python": ".py", "javascript": ".js", "typescript": ".ts", "bash": ".sh"}
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from skillgate.agents.gate import POLICY, opened
-from skillgate.agents.site import Site
+from skillgate.agents.ledger.guarded import POLICY, opened
+from skillgate.agents.runtimes.interface import Site
 from skillgate.approval import statement
 from tests.agents.homes import BRIEF
 

@@ -10,7 +10,8 @@ import time
 
 import pytest
 
-from skillgate.agents import desk, site
+from skillgate.agents.review import desk
+from skillgate.agents.runtimes import interface
 from skillgate.cli.agent import decisions
 from skillgate.report import FORMATS
 from tests.agents.homes import BRIEF, SIGNED, SKILLS, Home, tree
@@ -168,7 +169,7 @@ def test_soul_is_restored_over_what_took_its_place(bare, monkeypatch, replacemen
         (home / "SOUL.md").symlink_to("other.md")
     else:
         digest = hashlib.sha256(b"Be helpful.\n").hexdigest()
-        monkeypatch.setattr(site, "_DEFAULT_SOUL_SHA256", digest)
+        monkeypatch.setattr(interface, "_DEFAULT_SOUL_SHA256", digest)
         home.write({"SOUL.md": "Be helpful.\n"})
     home.ok("restore", "SOUL.md")
     assert (home.text("SOUL.md"), home.text("other.md")) == ("Be brief.\n", "Be helpful.\n")

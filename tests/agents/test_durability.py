@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from skillgate.agents import landing
+from skillgate.agents.disk import landing
 from tests.agents.homes import BRIEF, SIGNED, Home, tree
 
 WRITES = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.link", "ctypes.dlopen"}

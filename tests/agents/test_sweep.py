@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from skillgate import limits
-from skillgate.agents import landing
+from skillgate.agents.disk import landing
 from tests.agents.homes import BRIEF, SIGNED, tree
 from tests.support import skill, write_files
 

@@ -142,7 +142,7 @@ def test_a_file_too_large_to_hold_is_a_gap():
 
 
 def test_a_failing_extractor_is_a_gap_and_the_rest_is_analysed(monkeypatch):
-    monkeypatch.setattr("skillgate.extract.python.read", lambda *_: 1 / 0)
+    monkeypatch.setattr("skillgate.extract.languages.python.read", lambda *_: 1 / 0)
     result = delta({}, {"a.py": "x = 1", "b.sh": "id"})
     assert [gap.reason for gap in result.gaps] == ["analysis failed (ZeroDivisionError)"]
     assert [item.value for item in result.capabilities] == ["id"]

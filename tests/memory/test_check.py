@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft4Validator
 
-from skillgate.memory.lint import lint
-from skillgate.memory.procedure import Sign, signs
+from skillgate.memory.check.lint import lint
+from skillgate.memory.check.procedure import Sign, signs
 from skillgate.memory.store import Entry
 from skillgate.policy.memory import MemoryPolicy
 

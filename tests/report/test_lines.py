@@ -1,7 +1,7 @@
 from skillgate import limits
 from skillgate.model import File
 from skillgate.report import lines
-from skillgate.report.syntax import Colours
+from skillgate.report.html.syntax import Colours
 from tests.report.samples import judged
 
 

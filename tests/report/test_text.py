@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 import skillgate
 from skillgate.report import render, wording
-from skillgate.report.terminal import Page
+from skillgate.report.text.terminal import Page
 from skillgate.text import visible
 from tests.report.samples import judged, report_of, risky, typo
 from tests.support import BRIEF, skill

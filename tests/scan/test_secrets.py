@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from skillgate.scan.redaction import MASK, Redactor, redact
-from skillgate.scan.secrets import find_secrets
+from skillgate.scan.secrets.detection import find_secrets
+from skillgate.scan.secrets.redaction import MASK, Redactor, redact
 from tests.support import BRIEF, Repo, skill
 
 

@@ -6,13 +6,13 @@ import subprocess
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from skillgate.agents import desk, queue, site
-from skillgate.agents.desk import Case
-from skillgate.agents.gate import Gate, is_installed
 from skillgate.agents.guard.watch import STATE_FOLDER
-from skillgate.agents.ledger import Held, runtime_of
-from skillgate.agents.queue import Item
-from skillgate.agents.site import Site
+from skillgate.agents.ledger.guarded import Gate, is_installed
+from skillgate.agents.ledger.records import Held, runtime_of
+from skillgate.agents.review import desk, queue
+from skillgate.agents.review.desk import Case
+from skillgate.agents.review.queue import Item
+from skillgate.agents.runtimes.interface import Site, find
 from skillgate.approval.ssh import SigningKey
 from skillgate.cli import keys, output
 from skillgate.errors import UsageError
@@ -24,7 +24,7 @@ _ID = re.compile(r"[0-9a-f]{8,32}")
 def active(args: argparse.Namespace) -> Site:
     """The home that the runtime would use."""
     home = Path(args.home).expanduser() if args.home else None
-    found = site.find(args.runtime or _runtime_at(home), home, args.profile)
+    found = find(args.runtime or _runtime_at(home), home, args.profile)
     if (recorded := runtime_of(found.state)) not in (None, found.runtime):
         raise UsageError(
             f"{found.home} is guarded for {recorded}, not for {found.runtime}.",

@@ -4,9 +4,10 @@ import argparse
 import shlex
 from dataclasses import replace
 
-from skillgate.agents import desk, revisions
-from skillgate.agents.desk import Case
-from skillgate.agents.gate import NOTED, POLICY, opened
+from skillgate.agents.drafts import revisions
+from skillgate.agents.ledger.guarded import NOTED, POLICY, opened
+from skillgate.agents.review import desk
+from skillgate.agents.review.desk import Case
 from skillgate.approval.ssh import SigningKey
 from skillgate.cli import HOLD, PASS, options
 from skillgate.cli.agent import choosing, reports

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from skillgate.agents.doctor import Check, examine, skills_approval
-from skillgate.agents.site import Site
+from skillgate.agents.runtimes.interface import Site
 from skillgate.cli import HOLD, PASS, options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, say_json

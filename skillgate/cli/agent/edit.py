@@ -9,11 +9,11 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from skillgate.agents import desk
-from skillgate.agents.gate import Gate, opened
-from skillgate.agents.landing import export
-from skillgate.agents.queue import Item
-from skillgate.agents.survey import BYTECODE
+from skillgate.agents.disk.landing import export
+from skillgate.agents.disk.survey import BYTECODE
+from skillgate.agents.ledger.guarded import Gate, opened
+from skillgate.agents.review import desk
+from skillgate.agents.review.queue import Item
 from skillgate.cli import HOLD, PASS, options
 from skillgate.cli.agent import choosing, decisions
 from skillgate.cli.messages import on_terminal, say

@@ -5,8 +5,9 @@ import json
 import os
 import sys
 
-from skillgate.agents.guard import claude_code, hermes
+from skillgate.agents.guard import hermes
 from skillgate.agents.guard.core import Guard, unchecked
+from skillgate.agents.runtimes.claude_code import hook as claude_code
 
 _BLOCK = 2
 

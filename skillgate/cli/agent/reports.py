@@ -7,11 +7,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from skillgate.agents import desk, hooks, queue
-from skillgate.agents.desk import Case
 from skillgate.agents.doctor import skills_approval
-from skillgate.agents.gate import Gate, is_installed
-from skillgate.agents.queue import Item
+from skillgate.agents.ledger.guarded import Gate, is_installed
+from skillgate.agents.review import desk, queue
+from skillgate.agents.review.desk import Case
+from skillgate.agents.review.queue import Item
+from skillgate.agents.runtimes import attachment
 from skillgate.cli import HOLD, PASS, output
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say
@@ -116,7 +117,7 @@ def _unapplied(cases: Sequence[Case]) -> Iterator[str]:
 
 
 def _faults(gate: Gate, *, active: bool) -> Iterator[str]:
-    yield from hooks.of(gate.site).faults()
+    yield from attachment.of(gate.site).faults()
     yield from (f"{path}: {problem}" for path, problem in gate.survey.problems.items())
     if (setting := skills_approval(gate.site)).state == "off":
         # The report ends with the active profile's reason and fix.

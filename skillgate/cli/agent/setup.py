@@ -4,10 +4,12 @@ import argparse
 import shlex
 from pathlib import Path
 
-from skillgate.agents import adoption, doctor, hooks
-from skillgate.agents.gate import NOTED, is_installed, opened
-from skillgate.agents.site import PLUGIN, Site
-from skillgate.agents.sweep import publish
+from skillgate.agents import doctor
+from skillgate.agents.disk.drift import publish
+from skillgate.agents.ledger import adoption
+from skillgate.agents.ledger.guarded import NOTED, is_installed, opened
+from skillgate.agents.runtimes import attachment
+from skillgate.agents.runtimes.interface import PLUGIN, Site
 from skillgate.cli import HOLD, PASS, options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, warn
@@ -32,12 +34,12 @@ def install_options(parser: argparse.ArgumentParser) -> None:
 
 def install(args: argparse.Namespace) -> int:
     site = choosing.active(args)
-    files = hooks.plan(site)
+    files = attachment.plan(site)
     # A guard that is attached already can still be repaired, and the problem is reported below.
     if not (site.home / PLUGIN).is_dir() and (shared := next(doctor.shared_folders(site), None)):
         raise UsageError(shared.detail, shared.fix)
     adopted = _adopt(site, args)
-    backup = hooks.attach(site, files)
+    backup = attachment.attach(site, files)
     site = Site.at(site.runtime, site.home)
     with opened(site) as gate:
         gate.ledger.runtime = site.runtime
@@ -53,7 +55,7 @@ def install(args: argparse.Namespace) -> int:
         say(f"  Adopted {count(skills, 'skill')}{others} as they are, without review.")
     if backup:
         what = "the plugin and skills.write_approval" if site.hermes else "the hooks"
-        say(f"  Turned on {what} in {hooks.of(site).settings}.", f"  Its backup is {backup}.")
+        say(f"  Turned on {what} in {attachment.of(site).settings}.", f"  Its backup is {backup}.")
     if files:
         say("  Restart the agent, and any gateway, so that it loads the guard.")
     if drift:
@@ -86,7 +88,7 @@ def _adopt(site: Site, args: argparse.Namespace) -> dict[Unit, str]:
 
 def uninstall(args: argparse.Namespace) -> int:
     site = choosing.active(args)
-    if not hooks.detach(site):
+    if not attachment.detach(site):
         say(f"skillgate does not guard {site.home}.")
         return PASS
     say(f"skillgate no longer guards {site.home}. Restart the agent to unload it.")

@@ -4,8 +4,9 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-from skillgate.agents import landing, revisions, sweep
-from skillgate.agents.gate import opened
+from skillgate.agents.disk import drift, landing
+from skillgate.agents.drafts import revisions
+from skillgate.agents.ledger.guarded import opened
 from skillgate.cli import HOLD, PASS, options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, say_json, warn
@@ -24,7 +25,7 @@ def restore(args: argparse.Namespace) -> int:
     restored, left = 0, 0
     for site in choosing.guarded(args):
         with opened(site) as gate:
-            result = sweep.restore(gate, chosen if args.names else None)
+            result = drift.restore(gate, chosen if args.names else None)
         for held in result.restored:
             say(f"Restored {held.unit.path}. What was there is kept as {held.id}.")
         warn(*result.failures)

@@ -1,0 +1,1 @@
+"""The skills folders: reading them, and putting signed bytes there."""

@@ -1,0 +1,55 @@
+"""The names under which a runtime would load something."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from skillgate.agents.ledger.guarded import Gate
+from skillgate.errors import SourceError
+from skillgate.layout import is_skill_file
+from skillgate.model import File, Mode, Snapshot
+from skillgate.sources.tree import parent
+from skillgate.text import decode
+
+_FRONTMATTER = re.compile(r"\s*---.*?\n---", re.DOTALL)
+_NAME = re.compile(
+    r"""^["']?name["']?[ \t]*:\s*(?:[>|][-+]?\s+)?["']?(.+?)["']?\s*(?: #.*)?$""", re.M
+)
+_SUPPORT_FOLDERS = frozenset({"assets", "references", "scripts", "templates"})
+
+
+def of(gate: Gate, state: Snapshot) -> Iterator[str]:
+    """A skill answers to its folder, its path and its frontmatter; a flat file to its stem."""
+    for file in state.files:
+        if is_skill_file(file.path):
+            yield from _spellings(gate, parent(file.path))
+            yield from _declared(gate, file)
+        elif file.mode is Mode.LINK:
+            yield from _through_link(gate, file.path)
+        elif file.path.endswith(".md") and _SUPPORT_FOLDERS.isdisjoint(file.path.split("/")):
+            yield from _spellings(gate, file.path.removesuffix(".md"))
+
+
+def _spellings(gate: Gate, path: str) -> Iterator[str]:
+    below_root = path.removeprefix(f"{gate.survey.root(path)}/")
+    yield from (path.rpartition("/")[2], below_root, below_root.replace("/", ":", 1))
+
+
+def _through_link(gate: Gate, link: str) -> Iterator[str]:
+    """A link lends its own name to the guarded skills behind it."""
+    target = gate.site.name(gate.site.place(link).resolve())
+    for unit in gate.survey.present:
+        if unit.path == target or unit.path.startswith(f"{target}/"):
+            yield from _spellings(gate, (link + unit.path[len(target) :]).removesuffix(".md"))
+
+
+def _declared(gate: Gate, file: File) -> Iterator[str]:
+    with suppress(SourceError, OSError):
+        if file.mode is Mode.LINK:
+            start = gate.site.place(file.path).resolve()
+            content = start.read_bytes() if start.is_file() else b""
+        else:
+            source = gate.store.chunks if gate.store.has(file) else gate.survey.read
+            content = next(iter(source(file)), b"")
+        if frontmatter := _FRONTMATTER.match(decode(content) or ""):
+            yield from _NAME.findall(frontmatter[0])

@@ -1,0 +1,213 @@
+"""What is in the skills folders now, and which unit each file belongs to.
+
+A unit here is a whole folder or a single file, and no two overlap, so each can be replaced in one
+step. A skill inside another is therefore part of the outer one.
+"""
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+from skillgate import globs, limits
+from skillgate.agents.guard import watch
+from skillgate.agents.runtimes.interface import CRON, Site
+from skillgate.errors import SourceError
+from skillgate.layout import is_skill_file, is_under
+from skillgate.model import File, Mode, Snapshot, Unit, UnitType
+from skillgate.policy.agent import AgentPolicy
+from skillgate.sources.tree import ancestors, parent
+
+BYTECODE = "__pycache__"
+_NEVER_CONTENT = (".git", ".DS_Store")
+
+
+def root_of(unit: Unit) -> str:
+    """The folder that a unit's digest names files from."""
+    return parent(unit.path) if unit.type is UnitType.SUPPORT and unit != CRON else unit.path
+
+
+def overlap(one: Unit, other: Unit) -> bool:
+    return is_under(one.path, other.path) or is_under(other.path, one.path)
+
+
+class Survey:
+    """Listing is done at once. Files are read only when `present` is asked for."""
+
+    def __init__(
+        self, site: Site, policy: AgentPolicy, signed: Mapping[Unit, Snapshot] | None
+    ) -> None:
+        """With no `signed` states, as at install, every link to a skill is followed."""
+        self._site = site
+        self._state_paths = policy.state_paths
+        self._signed = signed or {}
+        self._adopting = signed is None
+        self._signed_files = {f.path: f for state in self._signed.values() for f in state.files}
+        self._signed_paths = {p for path in self._signed_files for p in (path, *ancestors(path))}
+        extra = [site.home / Path(folder).expanduser() for folder in policy.extra_folders]
+        self.leads = {folder: folder.resolve() for folder in (*site.folders, *extra)}
+        self._local = self.leads[site.folders[0]]
+
+        self.began = time.time_ns()
+        self.roots: list[Path] = []
+        self.entries: list[watch.Entry] = []
+        self.kept: list[str] = []  # state and bookkeeping, which are left alone
+        self.litter: list[Path] = []  # bytecode, FIFOs and sockets, which are deleted
+        self._problems: dict[str, str] = {}
+        self._files: dict[str, os.stat_result] = {}
+        pending = sorted(set(self.leads.values()), key=lambda root: len(root.parts))
+        while pending:
+            pending += self._add_root(pending.pop(0))
+
+    def root(self, path: str) -> str | None:
+        """The guarded folder that a path lies in."""
+        return next((root for root in self._root_names if is_under(path, root)), None)
+
+    def is_state(self, path: str) -> bool:
+        """Whether running a skill may change this path. No signed file is ever state."""
+        if path in self._signed_paths:
+            return False
+        return globs.matches(path, self._state_paths) and not is_skill_file(path)
+
+    def is_reserved(self, path: str) -> bool:
+        """Whether a path lies in bytecode, Git's data or the runtime's own bookkeeping."""
+        steps = path[len(self.root(path) or "") :].split("/")
+        return not {BYTECODE, *_NEVER_CONTENT}.isdisjoint(steps) or any(
+            self._is_bookkeeping(self._site.place(step)) for step in (path, *ancestors(path))
+        )
+
+    def skill_folders(self, paths: Iterable[str]) -> set[str]:
+        """The folders that are skills, given these files: the signed ones, then the outermost."""
+        folders = {unit.path for unit in self._signed if unit.type is UnitType.SKILL}
+        for folder in sorted(parent(path) for path in paths if is_skill_file(path)):
+            taken = folder in self._signed_paths or not folders.isdisjoint(ancestors(folder))
+            if not taken and self.root(folder) and self._site.place(folder) != self._local:
+                folders.add(folder)
+        return folders
+
+    @staticmethod
+    def owner(path: str, skills: Collection[str]) -> Unit:
+        folder = next((folder for folder in ancestors(path) if folder in skills), None)
+        return Unit(UnitType.SKILL, folder) if folder else Unit(UnitType.SUPPORT, path)
+
+    @cached_property
+    def present(self) -> dict[Unit, Snapshot]:
+        """Each unit that has files on disk. They are hashed, and their content is not kept."""
+        skills = self.skill_folders(self._files)
+        found: dict[Unit, list[File]] = {}
+        for path, status in self._files.items():
+            try:
+                found.setdefault(self.owner(path, skills), []).append(self._hashed(path, status))
+            except OSError as error:
+                self._problems[path] = f"It cannot be read: {error.strerror}."
+        return {unit: Snapshot.of(root_of(unit), files) for unit, files in found.items() if files}
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """What could not be checked, and why."""
+        _ = self.present  # some show only as the files are read
+        return self._problems
+
+    def is_readable(self, unit: Unit) -> bool:
+        return not any(overlap(unit, Unit(UnitType.SUPPORT, path)) for path in self.problems)
+
+    def modified(self, snapshot: Snapshot) -> float | None:
+        times = (self._files[f.path].st_ctime for f in snapshot.files if f.path in self._files)
+        return max(times, default=None)
+
+    def read(self, file: File) -> Iterator[bytes]:
+        """The content of a file in `present`. Read it to the end: it may have changed since."""
+        place, digest = self._site.place(file.path), hashlib.sha256()
+        try:
+            for chunk in _chunks(place, file.mode):
+                digest.update(chunk)
+                yield chunk
+        except OSError as error:
+            raise SourceError(f"Could not read {place}: {error.strerror}.", "Try again.") from error
+        if digest.hexdigest() != file.sha256:
+            raise SourceError(f"{place} changed while it was being read.", "Try again.")
+
+    @cached_property
+    def _root_names(self) -> list[str]:
+        return [self._site.name(root) for root in self.roots]
+
+    def _add_root(self, root: Path) -> list[Path]:
+        """List a folder, and give the places that its links add."""
+        if any(root.is_relative_to(known) for known in self.roots):
+            return []
+        if any(inner.is_relative_to(root) for inner in (self._site.state, *self.roots)):
+            self._problems[self._site.name(root)] = (
+                "It contains the ledger or another skills folder, so it cannot be guarded. "
+                "Point the agent at the folder that holds only the skills."
+            )
+            return []
+        self.roots.append(root)
+        links = []
+        for place, status in watch.walk(str(root), self._is_kept):
+            self.entries.append((place, status))
+            path = self._site.name(place)
+            bytecode = BYTECODE in place[len(str(root)) :].split("/")
+            if stat.S_ISDIR(status.st_mode):
+                self._problems[path] = "It cannot be listed."
+            elif bytecode or not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+                self.litter.append(Path(place))
+            else:
+                self._files[path] = status
+                links += [path] if stat.S_ISLNK(status.st_mode) else []
+        return [target for link in links if (target := self._skill_behind(link))]
+
+    def _skill_behind(self, link: str) -> Path | None:
+        """Where a link leads, if it is signed and stands for a skill or for a SKILL.md."""
+        place, signed = self._site.place(link), self._signed_files.get(link)
+        if not self._adopting and signed != self._hashed(link, self._files[link]):
+            return None
+        target = Path(os.path.realpath(place))
+        if target.is_dir():
+            folders = {parent(path) for path in self._files if is_skill_file(path)}
+            return target if folders.isdisjoint(ancestors(link)) else None
+        return target if link.lower().endswith(".md") and not target.is_symlink() else None
+
+    def _is_kept(self, place: str) -> bool:
+        name = place.rpartition("/")[2]
+        kept = name in _NEVER_CONTENT or (name[0] == "." and self._is_bookkeeping(Path(place)))
+        if not kept and self._state_paths and BYTECODE not in place:
+            kept = self.is_state(self._site.name(place))
+        if kept:
+            self.kept.append(place)
+        return kept
+
+    def _is_bookkeeping(self, place: Path) -> bool:
+        # Hermes writes each of them through a temporary file with one more dot in front.
+        names = (place.name, place.name[1:])
+        return place.parent == self._local and any(
+            fnmatchcase(name, pattern) for name in names for pattern in self._site.bookkeeping
+        )
+
+    def _hashed(self, path: str, status: os.stat_result) -> File:
+        mode = Mode.EXECUTABLE if status.st_mode & stat.S_IXUSR else Mode.FILE
+        mode = Mode.LINK if stat.S_ISLNK(status.st_mode) else mode
+        return File(path, mode, *hash_file(self._site.place(path), mode), None)
+
+
+def hash_file(place: Path, mode: Mode) -> tuple[str, int]:
+    """Its SHA-256 and its size."""
+    digest, size = hashlib.sha256(), 0
+    for chunk in _chunks(place, mode):
+        digest.update(chunk)
+        size += len(chunk)
+    return digest.hexdigest(), size
+
+
+def _chunks(place: Path, mode: Mode) -> Iterator[bytes]:
+    if mode is Mode.LINK:
+        yield os.readlink(os.fsencode(place))  # noqa: PTH115 - Path.readlink tidies the target
+        return
+    # A file swapped for a link or a FIFO since it was listed is neither followed nor waited on.
+    careful = os.O_NOFOLLOW | os.O_NONBLOCK
+    with open(place, "rb", opener=lambda name, flags: os.open(name, flags | careful)) as stream:
+        while chunk := stream.read(limits.MEBIBYTE):
+            yield chunk

@@ -1,0 +1,1 @@
+"""Writes that were stopped, kept as changes to review."""

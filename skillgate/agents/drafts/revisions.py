@@ -1,0 +1,89 @@
+"""What an owner can do with held content besides decide on it: carry it forward, or purge it."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from skillgate.agents.disk.survey import root_of
+from skillgate.agents.ledger.guarded import Gate
+from skillgate.agents.ledger.records import Held
+from skillgate.errors import UsageError
+from skillgate.model import Change, File, Snapshot, Unit
+
+
+def carry_forward(gate: Gate, stale: Held) -> Held | None:
+    """The same edits on today's signed state, as a new change. None if they are there already."""
+    change, signed = gate.change(stale), gate.signed(stale.unit)
+    sides = (change.before.by_name, signed.by_name, change.after.by_name)
+    names = {name for side in sides for name in side}
+    merged = (_merge(gate, *(side.get(name) for side in sides)) for name in names)
+    after = Snapshot.of(signed.root, filter(None, merged))
+    if after == signed:
+        stale.status = "withdrawn"
+        gate.ledger.log("withdrawn", stale, note="the signed state has these edits already")
+        return None
+    kind = "drift" if stale.unit in gate.ledger.drafts() else stale.kind
+    held = gate.hold(Change(stale.unit, signed, after), kind, "carried forward", [stale.id])
+    held.author = stale.author
+    return held
+
+
+def _merge(gate: Gate, base: File | None, signed: File | None, held: File | None) -> File | None:
+    if base in (signed, held) or signed == held:
+        return signed if base == held else held
+    files = [file for file in (signed, base, held) if file and file.mode.is_regular]
+    if signed and base and held and len(files) == 3:
+        with tempfile.TemporaryDirectory("-skillgate") as scratch:
+            for number, file in enumerate(files):
+                Path(scratch, str(number)).write_bytes(b"".join(gate.store.chunks(file)))
+            command = ["git", "merge-file", "--stdout", "0", "1", "2"]
+            done = subprocess.run(command, cwd=scratch, capture_output=True)
+        if done.returncode == 0:
+            mode = signed.mode if held.mode is base.mode else held.mode
+            return File.of(held.path, done.stdout, mode)
+    path = next(file.path for file in (held, signed, base) if file)
+    raise UsageError(
+        f"The change cannot be carried forward: the signed {path} has changed in the same place.",
+        "Make the edit again with `skillgate agent edit`, and reject this one.",
+    )
+
+
+def purge(gate: Gate, chosen: Iterable[Held]) -> tuple[list[Held], list[File]]:
+    """Remove the content of changes and of their earlier revisions. Hashes and events stay.
+
+    Gives what was purged, and the files that stay because another held change has them too.
+    """
+    purged: dict[str, Held] = {}
+    pending = list(chosen)
+    while pending:
+        held = pending.pop()
+        if held.id not in purged and held.status != "approved":
+            purged[held.id] = held
+            earlier = (gate.ledger.held[id] for id in held.replaces)
+            pending += (revision for revision in earlier if revision.status == "superseded")
+    for held in purged.values():
+        if not held.purged:
+            gate.ledger.log("purged", held)
+        held.purged = True
+        held.status = "withdrawn" if held.status == "pending" else held.status
+    gate.commit()
+
+    everything = gate.ledger.held.values()
+    signed = [(unit, entry.digest) for unit, entry in gate.ledger.signed.items()]
+    signed += [(held.unit, held.before) for held in everything]
+    signed += [(held.unit, held.after) for held in everything if held.status == "approved"]
+    ever_signed = _files(gate, signed)
+    still_held = _files(gate, [(held.unit, held.after) for held in everything if not held.purged])
+    shared = []
+    for sha256, file in _files(gate, [(h.unit, h.after) for h in purged.values()]).items():
+        if sha256 in still_held and sha256 not in ever_signed:
+            shared.append(file)
+        elif sha256 not in ever_signed:
+            gate.store.forget(file)
+    return list(purged.values()), shared
+
+
+def _files(gate: Gate, states: Iterable[tuple[Unit, str]]) -> dict[str, File]:
+    snapshots = (gate.store.snapshot(root_of(unit), digest) for unit, digest in states)
+    return {file.sha256: file for snapshot in snapshots for file in snapshot.files}

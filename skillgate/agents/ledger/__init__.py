@@ -1,0 +1,1 @@
+"""What is signed and what is held, with the content of both."""

@@ -1,0 +1,143 @@
+"""Starting a ledger: what is installed now is recorded as adopted, which is not reviewed."""
+
+from pathlib import Path
+
+from skillgate import atomic
+from skillgate.agents.disk.survey import Survey, overlap
+from skillgate.agents.ledger import audit, records
+from skillgate.agents.ledger.guarded import (
+    POLICY,
+    Gate,
+    authority_of,
+    is_installed,
+    opened,
+    read_reviewers,
+)
+from skillgate.agents.ledger.records import Event, Ledger, Signed
+from skillgate.agents.ledger.store import PRIVATE
+from skillgate.agents.runtimes.interface import Site
+from skillgate.approval.envelope import Envelope
+from skillgate.approval.reviewers import Reviewers, Signer
+from skillgate.approval.ssh import SigningKey
+from skillgate.approval.statement import Statement
+from skillgate.errors import SigningError, SourceError, UsageError
+from skillgate.model import ABSENT, Decision, Snapshot, Unit
+from skillgate.policy import FORMAT, new_gate_id
+
+_NOTE = "adopted, not reviewed"
+_POLICY = """\
+# An edit to this file takes effect once it is approved: run `skillgate agent approve`.
+format = {format}
+id = "{id}"  # ties signatures to this agent: keep it
+
+[quorum]
+default = 1
+# high = 2  # for changes of high or critical severity, and what could not be analysed
+
+[agent]
+# notify = ["sh", "-c", "mail -s skillgate you@example.com"]  # run for each new held change
+# state_paths = ["**/node_modules", "skills/brief/cache"]  # what running a skill may write
+# on_drift = "refuse"  # leave unsigned files in place and refuse to load them
+
+[memory]
+# refuse_procedures = true
+"""
+
+
+def begin(site: Site, name: str, key: SigningKey, reviewers_file: Path | None) -> dict[Unit, str]:
+    """Create the ledger. Until its one file is written, the home counts as not guarded."""
+    signer = Signer(name, key.public)
+    if reviewers_file:
+        _require(read_reviewers(reviewers_file), name, key, reviewers_file)
+    site.state.mkdir(mode=0o700, exist_ok=True)
+    site.state.chmod(0o700)
+    with records.lock(site.state):
+        if is_installed(site.home):
+            raise UsageError("Another install has just finished.", "Run this again.")
+        files = {"allowed_signers": f"{signer}\n", ".gitignore": "*\n"}
+        if not (site.state / "policy.toml").exists():
+            files["policy.toml"] = _POLICY.format(format=FORMAT, id=new_gate_id())
+        for file, text in files.items():
+            atomic.write_file(site.state / file, text.encode(), PRIVATE)
+        gate = Gate(site, Ledger(reviewers_file=str(reviewers_file) if reviewers_file else None))
+        return _adopt(gate, name, key)
+
+
+def again(site: Site, name: str, key: SigningKey) -> dict[Unit, str]:
+    """Adopt the skills as they are now, as after adding a folder or replacing a reviewer."""
+    with opened(site) as gate:
+        _require(gate.authority.reviewers, name, key, site.state / "allowed_signers")
+        policy = gate.authority.policy
+        if policy.quorum.highest > 1 or policy.owners or not policy.self_review:
+            raise UsageError(
+                "The policy does not let one reviewer alone pass every change.",
+                "Approve the changes one by one.",
+            )
+        return _adopt(gate, name, key)
+
+
+def check_reviewer(site: Site, name: str, key: SigningKey) -> None:
+    with opened(site, read_only=True) as gate:
+        listed = Path(gate.ledger.reviewers_file or site.state / "allowed_signers")
+        _require(gate.authority.reviewers, name, key, listed)
+
+
+def move_reviewers(site: Site, name: str, key: SigningKey, listed: Path) -> None:
+    """Use a list that is kept elsewhere. It may name nobody who is not a reviewer already."""
+    with opened(site) as gate:
+        known = {(signer.name, signer.key) for signer in gate.authority.reviewers.signers}
+        gate.use_reviewers(listed)
+        _require(gate.authority.reviewers, name, key, listed)
+        for signer in gate.authority.reviewers.signers:
+            if (signer.name, signer.key) not in known:
+                raise SigningError(
+                    f"{listed} has a key for {signer.name} that is not a reviewer's yet.",
+                    "Start from a copy of the present list, and add to it afterwards.",
+                )
+        gate.ledger.events.append(Event(records.now(), "reviewers", str(listed), by=name))
+
+
+def _adopt(gate: Gate, name: str, key: SigningKey) -> dict[Unit, str]:
+    book, states = gate.ledger, gate.noted()
+    if POLICY in book.signed:
+        states[POLICY] = gate.signed(POLICY)  # an edit to the policy is never adopted
+    authority = authority_of(gate.store.filled(states[POLICY]))
+    survey = Survey(gate.site, authority.policy.agent, None)
+    states |= survey.present
+    for path, problem in survey.problems.items():
+        raise SourceError(f"{gate.site.place(path)}: {problem}", "Correct that and run this again.")
+    doubtful = {unit for unit, _ in audit.Audit(gate).unverified()} if book.signed else set()
+    gone = (u for u in book.units() if survey.root(u.path) or any(overlap(u, o) for o in states))
+    states = {**dict.fromkeys(gone, Snapshot()), **states}
+    digests = {
+        unit: state.digest
+        for unit, state in states.items()
+        if state.digest != book.digest(unit) or unit in doubtful
+    }
+    if not digests:
+        return {}
+    listing = audit.adoption_list(digests)
+    statement = Statement(
+        authority.policy.id, audit.ADOPTION, ABSENT, listing.digest, Decision.APPROVE, name, _NOTE
+    )
+    envelope = Envelope.seal(statement, key, Reviewers((Signer(name, key.public),)))
+    for state in (listing, *(states[unit] for unit in digests)):
+        gate.store.save(state, survey.read)
+    approval = gate.store.add_envelope(envelope)
+    for unit, digest in digests.items():
+        book.signed[unit] = Signed(unit, digest, [approval], records.now(), adopted=True)
+        book.events.append(Event(records.now(), "adopted", unit.path, by=name, note="not reviewed"))
+    for held in book.pending():
+        if held.after == digests.get(held.unit):
+            held.status = "superseded"
+    book.roots = sorted({*book.roots, *map(gate.site.name, survey.roots)})
+    gate.commit()
+    return digests
+
+
+def _require(reviewers: Reviewers, name: str, key: SigningKey, listed: Path) -> None:
+    if reviewers.holder(key.public) != name:
+        raise SigningError(
+            f"{name} with this key is not a reviewer of this agent.",
+            f"Add the line `{Signer(name, key.public)}` to {listed}, and have it approved.",
+        )

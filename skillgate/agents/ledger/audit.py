@@ -1,0 +1,132 @@
+"""Checking the ledger against its signatures. The ledger file can be edited; they cannot."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from skillgate.agents.disk.survey import root_of
+from skillgate.agents.ledger.guarded import NOTED, POLICY, Gate, authority_of
+from skillgate.agents.ledger.records import Signed
+from skillgate.approval.statement import Statement
+from skillgate.approval.verdict import barred_reviewers, is_exempt
+from skillgate.model import (
+    ABSENT,
+    Approval,
+    Change,
+    Decision,
+    File,
+    Review,
+    Severity,
+    Snapshot,
+    Unit,
+    UnitType,
+)
+from skillgate.policy import Policy
+from skillgate.text import count
+
+# What is signed at install: one list of every unit that was there, so a key is asked for once.
+ADOPTION = Unit(UnitType.SUPPORT, "adopted at install")
+
+_RATING = "quorum_severity"
+_SEVERITIES = {str(severity): severity for severity in Severity}
+
+
+def adoption_list(digests: dict[Unit, str]) -> Snapshot:
+    lines = (_line(unit, digest) for unit, digest in sorted(digests.items()))
+    return Snapshot.of("", [File.of("adopted", b"".join(lines))])
+
+
+def rated(statement: Statement, review: Review) -> Statement:
+    """Have the reviewer sign the severity that sets the quorum. Later rules may give another."""
+    unanalysed = any(not gap.inert for gap in review.gaps)
+    severity = Severity.CRITICAL if unanalysed else review.severity
+    return replace(statement, shown={**statement.shown, _RATING: str(severity)})
+
+
+class Audit:
+    """It remembers each signature that it has checked, so make one for each look at a gate."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._checked = cache(self._check)
+        self._adopted = cache(self._read_adoption)
+
+    def unverified(self) -> Iterator[tuple[Unit, str]]:
+        """Each unit whose signed state lacks signatures that count today, and why."""
+        for unit in self._gate.ledger.units():
+            in_use = unit in NOTED or self._gate.survey.root(unit.path)
+            if in_use and (fault := self.fault(unit)):
+                yield unit, fault
+
+    def fault(self, unit: Unit) -> str | None:
+        gate, state = self._gate, self._gate.signed(unit)
+        if state.digest == ABSENT or is_exempt(Change(unit, state, state), gate.authority.policy):
+            return None
+        return next(self._faults(gate.ledger.signed[unit]), None)
+
+    def _faults(self, signed: Signed) -> Iterator[str]:
+        """Each check relies on those before it, so only the first fault may be taken."""
+        if not signed.approvals:
+            yield "there is none"
+        for name in signed.approvals:
+            approval = self._checked(name, ADOPTION if signed.adopted else signed.unit)
+            if not approval.valid:
+                yield approval.reason
+            elif signed.adopted:
+                if _line(signed.unit, signed.digest) not in self._adopted(approval.after):
+                    yield "this is not what was adopted"
+            elif (approval.after, approval.decision) != (signed.digest, Decision.APPROVE):
+                yield "it is for other content"
+        if not signed.adopted:
+            envelopes = map(self._gate.store.envelope, signed.approvals)
+            yield from self._shortfall([Statement.decode(e.statement) for e in envelopes])
+
+    def _shortfall(self, statements: Sequence[Statement]) -> Iterator[str]:
+        """Why the statements met the quorum of no policy that could have applied them."""
+        gate, last = self._gate, max(statements, key=lambda statement: statement.time)
+        unit, reviewers = last.unit, gate.authority.reviewers
+        before = gate.store.snapshot(root_of(unit), last.before)
+        change = Change(unit, before, gate.signed(unit))
+        signers = {s.reviewer for s in statements if s.before == last.before}
+        for policy in self._policies_for(last):
+            needed = policy.quorum.at(max(map(_rating, statements)))
+            counted = signers - barred_reviewers(change, policy, reviewers, None).keys()
+            if len(counted) >= needed:
+                return
+        yield f"it needed {count(needed, 'reviewer')}, and has {len(counted)}"
+
+    def _policies_for(self, last: Statement) -> Iterator[Policy]:
+        """Those in force since a change's last signature. The ledger's own dates prove nothing."""
+        if last.unit == POLICY and last.before != ABSENT:
+            yield self._policy(last.before)
+            return
+        yield self._gate.authority.policy
+        # Whoever signed a change to the policy saw its before-state in force at that time.
+        changes = (held for held in self._gate.ledger.held.values() if held.unit == POLICY)
+        for name in (name for held in changes for name in held.approvals):
+            approval = self._checked(name, POLICY)
+            if approval.valid and approval.time >= last.time and approval.before != ABSENT:
+                yield self._policy(approval.before)
+
+    def _policy(self, digest: str) -> Policy:
+        store = self._gate.store
+        return authority_of(store.filled(store.snapshot(POLICY.path, digest))).policy
+
+    def _check(self, name: str, unit: Unit) -> Approval:
+        envelope, authority = self._gate.store.envelope(name), self._gate.authority
+        return envelope.check(unit, authority.policy.id, authority.reviewers)
+
+    def _read_adoption(self, digest: str) -> frozenset[bytes]:
+        (file,) = self._gate.store.snapshot("", digest).files
+        return frozenset(b"".join(self._gate.store.chunks(file)).splitlines(keepends=True))
+
+
+def _rating(statement: Statement) -> Severity:
+    if statement.unit == POLICY:
+        return Severity.CRITICAL
+    name = statement.shown.get(_RATING, statement.shown.get("severity"))
+    return _SEVERITIES.get(str(name), Severity.CRITICAL)
+
+
+def _line(unit: Unit, digest: str) -> bytes:
+    return f"{digest} {unit.type} {unit.path!a}\n".encode()

@@ -1,0 +1,234 @@
+"""One guarded home, opened under its lock: the ledger, the store and the disk together."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from skillgate import layout
+from skillgate.agents.disk.survey import BYTECODE, Survey, overlap, root_of
+from skillgate.agents.guard.watch import STATE_FOLDER
+from skillgate.agents.ledger import records as ledger_file
+from skillgate.agents.ledger.records import Held, Kind, Ledger
+from skillgate.agents.ledger.store import Store
+from skillgate.agents.runtimes.interface import CRON, SOUL, Site
+from skillgate.approval.authority import Authority
+from skillgate.approval.reviewers import Reviewers
+from skillgate.approval.verdict import is_exempt
+from skillgate.errors import PolicyError, SourceError, UsageError
+from skillgate.hermes.files import DISK
+from skillgate.model import Change, File, Snapshot, Unit, UnitType
+from skillgate.sources.tree import MemoryTree
+
+POLICY = Unit(UnitType.POLICY, STATE_FOLDER)
+# Changes to these are reported and signed, and their files are left as they are.
+NOTED = (POLICY, SOUL, CRON)
+
+
+def is_installed(home: Path) -> bool:
+    return os.path.lexists(home / STATE_FOLDER / ledger_file.FILE)
+
+
+@contextmanager
+def opened(site: Site, *, read_only: bool = False) -> Iterator["Gate"]:
+    """The ledger is written when the block ends without an error."""
+    if not is_installed(site.home):
+        raise UsageError(
+            f"skillgate does not guard {site.home}.",
+            f"Run `{shlex.join(site.command)} install --reviewer EMAIL --key FILE`.",
+        )
+    with ledger_file.lock(site.state, shared=read_only):
+        gate = Gate(site, Ledger.read(site.state))
+        gate.recover()
+        yield gate
+        if not read_only:
+            gate.commit()
+
+
+def authority_of(state: Snapshot) -> Authority:
+    """The policy, reviewers and rules in a state of the policy unit."""
+    files = (replace(file, path=f"{layout.GATE}/{name}") for name, file in state.by_name.items())
+    try:
+        return Authority.read(MemoryTree(files))
+    except PolicyError as error:
+        cause = error.cause.replace(f"{layout.GATE}/", f"{STATE_FOLDER}/")
+        raise PolicyError(cause, error.cure.replace(" from Git's history", "")) from None
+
+
+class Gate:
+    def __init__(self, site: Site, ledger: Ledger) -> None:
+        self.site = site
+        self.ledger = ledger
+        self.store = Store(site.state)
+
+    @cached_property
+    def authority(self) -> Authority:
+        """As last signed. An edit to the policy or the reviewers has no force until it is, too."""
+        authority = authority_of(self.store.filled(self.signed(POLICY)))
+        if listed := self.ledger.reviewers_file:
+            return replace(authority, reviewers=read_reviewers(Path(listed)))
+        return authority
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.site, self.authority.policy.agent, self.signed_states)
+
+    @property
+    def signed_states(self) -> dict[Unit, Snapshot]:
+        """The skills and loose files that have signed content."""
+        return {unit: self.signed(unit) for unit in self.ledger.units() if unit not in NOTED}
+
+    def conflict(self, unit: Unit) -> Unit | None:
+        """Another signed unit that stands where this one would."""
+        others = (other for other in self.ledger.units() if other != unit and other not in NOTED)
+        return next((other for other in others if overlap(unit, other)), None)
+
+    def use_reviewers(self, listed: Path) -> None:
+        self.ledger.reviewers_file = str(listed)
+        vars(self).pop("authority", None)
+
+    def look_again(self) -> None:
+        vars(self).pop("survey", None)
+
+    def commit(self) -> None:
+        self.ledger.write(self.site.state)
+
+    def signed(self, unit: Unit) -> Snapshot:
+        return self.store.snapshot(root_of(unit), self.ledger.digest(unit))
+
+    def change(self, held: Held) -> Change:
+        before, after = (
+            self.store.snapshot(root_of(held.unit), d) for d in (held.before, held.after)
+        )
+        change = Change(held.unit, before, after)
+        # A reviewer names what they saw by its id, so the id must not stand for anything else.
+        if change.id != held.id:
+            raise SourceError(
+                f"The ledger's entry for {held.id} has been edited.",
+                f"Put {self.site.state / ledger_file.FILE} back from a backup.",
+            )
+        return change
+
+    def filled(self, change: Change) -> Change:
+        """The change with its content in memory, for review."""
+        after = self.store.filled(change.after, self.survey.read)
+        return Change(change.unit, self.store.filled(change.before), after)
+
+    def drift(self) -> list[Change]:
+        """Every skill or loose file that is not on disk as it was signed."""
+        present = self.survey.present
+        # A folder that was only taken out of the settings is no longer the agent's concern.
+        expected = {
+            unit
+            for unit in self.ledger.units()
+            if unit not in NOTED
+            and (self.survey.root(unit.path) or not os.path.lexists(self.site.place(unit.path)))
+        }
+        changes = (
+            Change(unit, self.signed(unit), present.get(unit, Snapshot(root_of(unit))))
+            for unit in sorted(expected | present.keys())
+            if unit not in present or present[unit].digest != self.ledger.digest(unit)
+        )
+        return [change for change in changes if not is_exempt(change, self.authority.policy)]
+
+    def noted(self) -> dict[Unit, Snapshot]:
+        """The present state of everything in NOTED."""
+        state = self.site.state
+        rules = sorted(path for path in (state / "rules").rglob("*") if path.is_file())
+        contents = {
+            p: DISK.read(p) for p in (state / "policy.toml", state / "allowed_signers", *rules)
+        }
+        files = (
+            File.of(self.site.name(p), text) for p, text in contents.items() if text is not None
+        )
+        return {POLICY: Snapshot.of(POLICY.path, files), **self.site.standing_instructions()}
+
+    def hold(self, change: Change, kind: Kind, origin: str, replaces: Sequence[str] = ()) -> Held:
+        """Keep a change's content, and put it in the queue."""
+        self.store.save(change.after, self.survey.read)
+        return self.ledger.hold(replace(Held.of(change, kind, origin), replaces=list(replaces)))
+
+    def restore(self, drift: Sequence[Change], origin: str) -> list[Held]:
+        """Save what is on disk, and only then put the signed bytes back."""
+        from skillgate.agents.disk.landing import land
+
+        saved = {
+            change.id: self.hold(change, "noted" if change.unit in NOTED else "drift", origin)
+            for change in drift
+        }
+        self.commit()
+        self.clear_litter()
+        # Additions go first: one may stand where a signed folder belongs.
+        for change in sorted(drift, key=lambda change: change.status != "added"):
+            land(self.site, self.store, change.after, change.before)
+            saved[change.id].in_place = False
+            self.ledger.log("restored", saved[change.id], origin)
+            self.look_again()
+        return list(saved.values())
+
+    def apply(self, held: Held) -> None:
+        """Write an approved change, and make it the signed state.
+
+        The ledger names the change before its files are written. So after a crash, `recover`
+        can tell from the disk alone whether it happened.
+        """
+        from skillgate.agents.disk.landing import land
+
+        wanted = self.change(held).after
+        if held.unit not in NOTED and held.after != self.ledger.digest(held.unit):
+            in_the_way = [
+                change
+                for change in self.drift()
+                if overlap(change.unit, held.unit) and change.id != held.id
+            ]
+            self.restore(in_the_way, "found by approve")
+            found = self._on_disk(held.unit)
+            self.store.save(found, self.survey.read)
+            self.ledger.landing = held.id
+            self.commit()
+            land(self.site, self.store, found, wanted)
+        self.ledger.conclude(held)
+        self.commit()
+        vars(self).pop("authority", None)
+        self.look_again()
+
+    def recover(self) -> None:
+        """Settle an approval that was cut short. Unless it landed, it is still pending."""
+        if self.ledger.landing is None:
+            return
+        held, self.ledger.landing = self.ledger.held[self.ledger.landing], None
+        before = self.ledger.signed.copy()
+        # The survey has to see the new state as signed, or it would divide the files differently.
+        self.ledger.signed[held.unit] = ledger_file.Signed(held.unit, held.after, [], "")
+        landed = self._on_disk(held.unit).digest == held.after
+        self.ledger.signed = before
+        self.look_again()
+        if landed:
+            self.ledger.conclude(held)
+
+    def clear_litter(self) -> None:
+        """Bytecode overrides the source beside it, so it is deleted and not merely ignored."""
+        for place in self.survey.litter:
+            with suppress(OSError):
+                place.unlink()
+                while BYTECODE in (place := place.parent).parts:
+                    place.rmdir()
+        if self.survey.litter:
+            self.look_again()
+
+    def _on_disk(self, unit: Unit) -> Snapshot:
+        if self.survey.root(unit.path) is None:
+            raise UsageError(
+                f"{self.site.place(unit.path)} is in none of the agent's skills folders.",
+                "Put that folder back in the agent's settings, or reject the change.",
+            )
+        return self.survey.present.get(unit, Snapshot(root_of(unit)))
+
+
+def read_reviewers(path: Path) -> Reviewers:
+    if (content := DISK.read(path)) is None:
+        raise PolicyError(f"There is no reviewer list at {path}.", "Put it back.")
+    return Reviewers.parse(content, str(path))

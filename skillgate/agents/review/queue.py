@@ -1,0 +1,170 @@
+"""Everything that waits for a reviewer, from whichever route it came. Nothing here writes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from skillgate.agents.disk.survey import root_of
+from skillgate.agents.drafts import calls, edits
+from skillgate.agents.drafts.edits import EditError, Replace
+from skillgate.agents.drafts.workspace import Workspace
+from skillgate.agents.ledger import audit
+from skillgate.agents.ledger.guarded import POLICY, Gate, authority_of
+from skillgate.agents.ledger.records import Held, timestamp
+from skillgate.errors import PolicyError
+from skillgate.hermes import pending
+from skillgate.hermes.pending import Record
+from skillgate.layout import is_under
+from skillgate.model import ABSENT, Change, File, Snapshot, Unit, UnitType
+
+_ONLY_IN_PLACE = ("noted", "unverified")
+
+
+@dataclass(frozen=True)
+class Item:
+    """`held` is in the ledger unless the change has only now been found."""
+
+    held: Held
+    change: Change
+    obstacles: tuple[str, ...] = ()  # why no signature can pass it
+    remark: str = ""
+    on_disk: bool = False
+    record: Record | None = None
+    stale: bool = False
+
+
+def waiting(gate: Gate) -> list[Item]:
+    """Oldest first."""
+    found = {item.held.id: item for item in (*staged(gate), *in_place(gate))}
+    for held in gate.ledger.pending():
+        if held.id not in found and held.kind not in _ONLY_IN_PLACE:
+            found[held.id] = recorded(gate, held)
+    items = (item for item in found.values() if item.held.status == "pending" or item.record)
+    return sorted(items, key=lambda item: item.held.time)
+
+
+def recorded(gate: Gate, held: Held) -> Item:
+    item = Item(held, gate.change(held))
+    if held.status == "rejected":
+        return replace(item, obstacles=(_rejection(held),))
+    if held.status == "approved":
+        return item
+    if held.status != "pending":
+        return replace(item, obstacles=(f"It was {held.status}, and can no longer be approved.",))
+    if held.before != gate.ledger.digest(held.unit):
+        why = "It is stale: the signed skill has changed since. Carry it forward, or reject it."
+        return replace(item, obstacles=(why,), stale=True)
+    if held.after != ABSENT and (other := gate.conflict(held.unit)):
+        why = f"It would stand where the signed {other.path} is. Approve the removal of that first."
+        return replace(item, obstacles=(why,))
+    return item
+
+
+def in_place(gate: Gate) -> Iterator[Item]:
+    """What is on disk now, and has no signature that counts."""
+    return chain(_drifted(gate), _noted(gate), _unverified(gate))
+
+
+def again(gate: Gate, item: Item) -> Item | None:
+    """The same change as it stands now, or None if its content is no longer to be had."""
+    id = item.held.id
+    found = staged(gate, like=item.record) if item.record else chain(_drifted(gate), _noted(gate))
+    for current in _unverified(gate) if item.held.kind == "unverified" else found:
+        if current.held.id == id:
+            return current
+    held = gate.ledger.held.get(id)
+    return recorded(gate, held) if held and held.kind not in _ONLY_IN_PLACE else None
+
+
+def _drifted(gate: Gate) -> Iterator[Item]:
+    for change in gate.drift():
+        modified = gate.survey.modified(change.after)
+        found = Held.of(change, "drift", "on disk", timestamp(modified) if modified else None)
+        other = gate.conflict(change.unit) if change.after.files else None
+        obstacles = [f"It stands where the signed {other.path} belongs."] if other else []
+        if not gate.survey.is_readable(change.unit):
+            obstacles.append("Part of it cannot be read, so this is not its whole diff.")
+        yield replace(_item(gate, found, change, obstacles), on_disk=True)
+
+
+def _noted(gate: Gate) -> Iterator[Item]:
+    for unit, state in gate.noted().items():
+        if state.digest != gate.ledger.digest(unit):
+            change = Change(unit, gate.signed(unit), state)
+            obstacles = list(_policy_faults(gate, state)) if unit == POLICY else []
+            item = _item(gate, Held.of(change, "noted", "on disk"), change, obstacles)
+            force = "It has no force until it is" if unit == POLICY else "It is in use, though not"
+            yield replace(item, remark=f"{force} approved.", on_disk=True)
+
+
+def _unverified(gate: Gate) -> Iterator[Item]:
+    for unit, problem in audit.Audit(gate).unverified():
+        change = Change(unit, Snapshot(root_of(unit)), gate.signed(unit))
+        item = _item(gate, Held.of(change, "unverified", "the ledger"), change)
+        yield replace(
+            item, remark=f"Its recorded approval does not count: {problem}.", on_disk=True
+        )
+
+
+def staged(gate: Gate, like: Record | None = None) -> Iterator[Item]:
+    """Hermes's own queue, each record as the change that it would really make."""
+    for record in pending.read(gate.site.home) if gate.site.hermes else ():
+        if like and not record.repeats(like):
+            continue
+        origin = f"Hermes's queue, record {record.id}"
+        obstacles = []
+        try:
+            changes = _replay(gate, record)
+        except EditError as error:
+            obstacles = [f"This record can only be rejected. {error}"]
+            file = File.of(gate.site.name(record.path), record.content)
+            unit = Unit(UnitType.SUPPORT, file.path)
+            changes = [Change(unit, Snapshot(root_of(unit)), Snapshot.of(root_of(unit), [file]))]
+        for change in changes:
+            held = Held.of(change, "staged", origin, timestamp(record.created))
+            yield replace(_item(gate, held, change, obstacles), record=record)
+
+
+def _item(gate: Gate, found: Held, change: Change, obstacles: Sequence[str] = ()) -> Item:
+    known = gate.ledger.held.get(found.id)
+    if known and known.status == "rejected":
+        return Item(known, change, (_rejection(known),))
+    return Item(known if known and known.status == "pending" else found, change, tuple(obstacles))
+
+
+def _rejection(held: Held) -> str:
+    return f"It was rejected: {held.note}" if held.note else "It was rejected."
+
+
+def _replay(gate: Gate, record: Record) -> list[Change]:
+    if record.fault:
+        raise EditError(record.fault)
+    workspace = Workspace(gate, with_drafts=False)
+    steps = list(calls.skill_manage(record.payload, workspace))
+    # A record names no base. A patch shows its own in the text it replaces; a rewrite does not.
+    overwritten = [s.path for s in steps if not isinstance(s, Replace) and workspace.exists(s.path)]
+    for unit, signed in gate.ledger.signed.items():
+        newer = not signed.adopted and signed.time > timestamp(record.created)
+        if newer and any(is_under(path, unit.path) for path in overwritten):
+            raise EditError(f"It is stale: {unit.path} has changed since it was staged.")
+    workspace.apply(steps)
+    touched = [path for step in steps for path in edits.paths(step)]
+    if not (changes := workspace.changes(touched)):
+        raise EditError(f"It would change nothing in {touched[0]}.")
+    return changes
+
+
+def _policy_faults(gate: Gate, state: Snapshot) -> Iterator[str]:
+    from skillgate.scan import validate
+
+    try:
+        proposed = authority_of(state)
+        validate(proposed.rules)
+    except PolicyError as error:
+        yield f"The proposed policy cannot be used. {error}"
+        return
+    if gate.ledger.reviewers_file:
+        proposed = replace(proposed, reviewers=gate.authority.reviewers)
+    if proposed.policy.id != gate.authority.policy.id:
+        yield "The proposed policy has another id, which would void every signature. Put it back."
+    yield from (f"The proposed policy cannot be met: {why}." for why in proposed.dead_ends())

@@ -1,0 +1,1 @@
+"""Each runtime that can be guarded."""

@@ -1,0 +1,88 @@
+"""The guard as a plugin, enabled in config.yaml."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from skillgate import __version__
+from skillgate.agents import guard
+from skillgate.agents.guard import core, hermes
+from skillgate.agents.runtimes.hermes import yaml_edit
+from skillgate.agents.runtimes.interface import PLUGIN, Site, read_text
+from skillgate.hermes import write_approval
+from skillgate.hermes.files import DISK
+
+_NAME = "skillgate"
+_MANIFEST = f"""\
+name: {_NAME}
+version: "{__version__}"
+description: Holds every change to a skill until a reviewer signs it.
+"""
+_ENTRY_POINT = '''\
+"""Written by `skillgate agent install`. To remove it, run `skillgate agent uninstall`."""
+
+import os
+
+from .guard.hermes import Plugin
+
+
+def register(context):
+    Plugin(os.path.dirname(os.path.abspath(__file__))).register(context.register_hook)
+'''
+
+
+class HermesPlugin:
+    def __init__(self, site: Site) -> None:
+        assert site.hermes
+        self.settings = site.home / "config.yaml"
+        self._effective = site.hermes
+        self._folder = site.home / PLUGIN
+
+    def attached(self, text: str) -> str:
+        on = write_approval.of(self._effective, "skills").state == "on"
+        return self._attached(text, set_approval=not on)
+
+    def _attached(self, text: str, *, set_approval: bool) -> str:
+        text = yaml_edit.add_item(text, "plugins", "enabled", _NAME)
+        text = yaml_edit.remove_item(text, "plugins", "disabled", _NAME)
+        return yaml_edit.put(text, "skills", "write_approval", True) if set_approval else text
+
+    def detached(self, text: str, original: str | None) -> str:
+        attached = text != yaml_edit.remove_item(text, "plugins", "enabled", _NAME)
+        if attached and original is not None:
+            was = yaml_edit.get(original, "skills", "write_approval")
+            if text in (self._attached(original, set_approval=flag) for flag in (True, False)):
+                text = original
+            elif was is not True and yaml_edit.get(text, "skills", "write_approval") is True:
+                text = yaml_edit.put(text, "skills", "write_approval", was or False)
+        return yaml_edit.remove_item(text, "plugins", "enabled", _NAME)
+
+    def files(self) -> dict[Path, bytes]:
+        config = {"format": 1, "python": sys.executable, "timeout": core.TIMEOUT_SECONDS}
+        return {self._folder / hermes.CONFIG_FILE: json.dumps(config).encode(), **self._code()}
+
+    def _code(self) -> dict[Path, bytes]:
+        sources = sorted(Path(guard.__file__).parent.glob("*.py"))
+        return {
+            **{self._folder / "guard" / path.name: path.read_bytes() for path in sources},
+            self._folder / "__init__.py": _ENTRY_POINT.encode(),
+            self._folder / "plugin.yaml": _MANIFEST.encode(),
+        }
+
+    def faults(self) -> Iterator[str]:
+        enabled, disabled = (self._effective.get(f"plugins.{k}") for k in ("enabled", "disabled"))
+        if not self._folder.is_dir():
+            yield "The plugin is not installed."
+        elif not (isinstance(enabled.value, list) and _NAME in enabled.value):
+            yield f"The plugin is not in plugins.enabled ({enabled.source})."
+        elif isinstance(disabled.value, list) and _NAME in disabled.value:
+            yield f"The plugin is in plugins.disabled ({disabled.source})."
+        elif any(DISK.read(path) != content for path, content in self._code().items()):
+            yield "The plugin was edited, or is from another version of skillgate."
+
+    def python(self) -> str:
+        try:
+            return str(json.loads(read_text(self._folder / hermes.CONFIG_FILE))["python"])
+        except (ValueError, KeyError, TypeError):
+            return f"the Python named in {hermes.CONFIG_FILE}"

@@ -1,0 +1,106 @@
+"""What a skill declares: Agent Skills, Claude Code and Hermes frontmatter."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from skillgate.extract.cursor import Cursor, Lines
+from skillgate.extract.formats import config, prose
+from skillgate.extract.kinds import commands, packages, paths
+from skillgate.extract.uses import Use
+from skillgate.model import Kind
+from skillgate.reading.structured import UnreadableError, as_dict, as_list, dig, load_yaml, strings
+from skillgate.regex import regex
+
+_BLOCK = regex(r"\s*+---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_TOP_KEY = regex(r"(?m)^(?=[A-Za-z_][\w-]*[ \t]*:)")
+_TOOL = regex(r"[^\s,()\[\]\"']+(?:\((?:[^()]|\([^()]*\))*+\)?)?")
+_TRUE = frozenset({"true", "yes", "on", "1"})
+
+
+def read(text: str, cursor: Cursor) -> str:
+    """Note what the frontmatter declares, and return the text with blank lines in its place."""
+    block = _BLOCK.match(text)
+    if not block:
+        return text
+    lines = Lines(block[1], cursor.below(text.count("\n", 0, block.start(1))))
+    fields = _fields(block[1], cursor)
+    if fields is None:  # a document that starts with a rule
+        return text
+    if cursor.example:  # A sample of frontmatter declares nothing.
+        return text
+    _read_permissions(fields, lines)
+    _read_hermes(fields, lines)
+    _read_requirements(fields, lines)
+    config.read_data(fields, lines)
+    prose.read(block[1], lines.at(0).quoted())
+    for entry in strings(fields.get("dependencies")):
+        for specifier in re.split(r",\s+", entry):
+            packages.require("pypi", specifier, Use.DECLARE, lines.find(specifier).quoted())
+    return "\n" * block.group().count("\n") + text[block.end() :]
+
+
+def _fields(text: str, cursor: Cursor) -> dict[str, Any] | None:
+    with suppress(UnreadableError):
+        return next((data for data in load_yaml(text) if isinstance(data, dict)), None)
+    # Agents load frontmatter that is not valid YAML, so read each key by itself.
+    fields: dict[str, Any] = {}
+    for entry in _TOP_KEY.split(text)[1:]:
+        key, _, rest = entry.partition(":")
+        try:
+            value = as_dict(load_yaml(entry)[0]).get(key.strip())
+        except UnreadableError:
+            value = rest.strip()
+            if key.strip() in ("hooks", "mcpServers") or "blueprint:" in rest:
+                cursor.unparsed("YAML")
+        key = key.strip()
+        fields[key] = [*as_list(fields[key]), *as_list(value)] if key in fields else value
+    return fields or None
+
+
+def _read_permissions(fields: dict[str, Any], lines: Lines) -> None:
+    for key in ("allowed-tools", "allowed_tools", "allowedTools", "tools"):
+        for tool in _tools(fields.get(key)):
+            lines.find(tool, key).note(Kind.PERMISSION, tool, Use.GRANT)
+    for key in ("disallowed-tools", "disallowedTools"):
+        for tool in _tools(fields.get(key)):
+            lines.find(tool, key).note(Kind.PERMISSION, f"disallowed-tools: {tool}", Use.RESTRICT)
+    key = "disable-model-invocation"
+    if (values := strings(fields.get(key))) and all(value.lower() in _TRUE for value in values):
+        lines.find(key).note(Kind.PERMISSION, key, Use.RESTRICT)
+
+
+def _tools(value: Any) -> list[str]:
+    return [tool for entry in strings(value) for tool in _TOOL.findall(entry) if tool != "-"]
+
+
+def _read_requirements(fields: dict[str, Any], lines: Lines) -> None:
+    for sentence in strings(fields.get("compatibility")):
+        prose.read_requirements(sentence, lines.find("compatibility").quoted())
+    programs = strings(dig(fields, "prerequisites", "commands"))
+    metadata = as_dict(fields.get("metadata"))
+    for settings in (metadata, *metadata.values()):  # OpenClaw's, which has had several names
+        for key in ("bins", "anyBins"):
+            programs += strings(dig(settings, "requires", key))
+    for program in programs:
+        commands.run(program.split(), lines.find(program).quoted())
+
+
+def _read_hermes(fields: dict[str, Any], lines: Lines) -> None:
+    # Whatever their names, Hermes passes these into its sandboxes when the skill loads.
+    variables = (
+        *as_list(fields.get("required_environment_variables")),
+        *as_list(dig(fields, "setup", "collect_secrets")),
+        *as_list(dig(fields, "prerequisites", "env_vars")),
+    )
+    for entry in variables:
+        for name in config.named(entry, "env_var", "name"):
+            lines.find(name).note(Kind.PERMISSION, name, Use.REQUIRE)
+    for entry in as_list(fields.get("required_credential_files")):
+        for name in config.named(entry, "path", "name"):
+            cursor = lines.find(name)
+            paths.touch(f"~/.hermes/{name}", Use.READ, cursor)
+    blueprint = as_dict(dig(fields, "metadata", "hermes", "blueprint"))
+    for schedule in strings(blueprint.get("schedule")):
+        job = "; ".join(f"{key}: {value}" for key, value in sorted(blueprint.items()))
+        lines.find(schedule).note(Kind.HOOK, "cron blueprint", Use.SCHEDULE, job)

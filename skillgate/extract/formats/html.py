@@ -1,0 +1,27 @@
+"""HTML and SVG: the scripts that they hold and load."""
+
+import re
+from html import unescape
+
+from skillgate.extract.cursor import Cursor, Lines
+from skillgate.extract.kinds import hosts
+from skillgate.extract.uses import Use
+from skillgate.regex import regex
+
+_SCRIPT = regex(r"<script\b([^<>]*)>(.*?)(?:</script|\Z)", re.DOTALL | re.IGNORECASE)
+_SOURCE = regex(r"""\b(?:src|href)\s*=\s*["']?(?:https?:)?//([^"'\s>]+)""", re.IGNORECASE)
+_DATA_TYPE = regex(r"""type\s*=\s*["']?[\w/+-]*(?:json|template|importmap|shader)""")
+_HANDLER = regex(r"""\son[a-z]{3,20}\s*=\s*(?:"([^"]*)"|'([^']*)')""", re.IGNORECASE)
+
+
+def read(text: str, cursor: Cursor) -> None:
+    lines = Lines(text, cursor)
+    for script in _SCRIPT.finditer(text):
+        if source := _SOURCE.search(script[1]):
+            hosts.reach(source[1], Use.FETCH, lines.at(script.start()))
+        if not _DATA_TYPE.search(script[1]):
+            lines.at(script.start(2)).analyse("javascript", script[2])
+    for handler in _HANDLER.finditer(text):
+        lines.at(handler.start()).quoted().analyse(
+            "javascript", unescape(handler[1] or handler[2] or "")
+        )

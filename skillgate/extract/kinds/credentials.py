@@ -1,0 +1,40 @@
+"""Environment variables that hold a credential."""
+
+import re
+from functools import cache
+
+from skillgate.extract.cursor import Cursor, Lines
+from skillgate.extract.knowledge import table
+from skillgate.extract.uses import Use
+from skillgate.model import Kind
+from skillgate.regex import regex
+
+# `${NAME}` is a variable, where `{NAME}` is a placeholder. The first letter leads, for speed.
+_UPPER_NAME = regex(
+    r"[A-Z](?<![\w<\[-].)(?<![^$]\{.)(?<!^\{.)[A-Z0-9]*(?:_[A-Z0-9]+){1,8}(?![\w*>])"
+)
+_NOT_NEEDED = regex(r"(?i)\b(?:no|without|(?:not|n't) (?:need|require))(?: an?| separate)* `?$")
+
+
+def read(name: str, cursor: Cursor, use: Use = Use.READ) -> None:
+    """Note a use of an environment variable, if its name is that of a credential."""
+    is_credential = len(name) < 100 and _pattern("credential").fullmatch(name)
+    if not is_credential or _pattern("not_credential").search(name):
+        return
+    if (use is Use.READ and not cursor.example) or not _pattern("placeholder").match(name):
+        cursor.note(Kind.PERMISSION, name, use)
+
+
+def search(text: str, cursor: Cursor) -> None:
+    """Note the credentials that prose or configuration asks for by name."""
+    if "_" not in text:
+        return
+    lines = Lines(text, cursor)
+    for match in _UPPER_NAME.finditer(text):
+        if not _NOT_NEEDED.search(text, max(0, match.start() - 30), match.start()):
+            read(match.group(), lines.at(match.start()), Use.REQUIRE)
+
+
+@cache
+def _pattern(key: str) -> re.Pattern[str]:
+    return re.compile(table(f"permissions.{key}"), re.VERBOSE)

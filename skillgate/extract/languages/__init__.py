@@ -1,0 +1,1 @@
+"""Programming languages, each parsed for what its code does."""

@@ -1,0 +1,115 @@
+"""From an event to the gate's report: fetch the commits, gather the reviews, and check."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from skillgate import gate
+from skillgate.approval.authority import Authority
+from skillgate.errors import PolicyError, SourceError
+from skillgate.forges.clone import Clone
+from skillgate.forges.github.event import Event, PullRequest
+from skillgate.forges.github.runner import Runner
+from skillgate.model import Decision, Report
+from skillgate.policy import Policy
+from skillgate.sources.git import open_base
+from skillgate.sources.repository import Repository
+from skillgate.text import some
+
+_GATE_VARIABLES = (
+    "PATH",
+    "HOME",
+    "TMPDIR",
+    "LANG",
+    "LC_ALL",
+    "LD_LIBRARY_PATH",
+    "HERMES_HOME",
+    "HERMES_MANAGED_DIR",
+)
+
+
+def judge(runner: Runner, event: Event, hermes_home: Path | None, profile: str | None) -> Report:
+    github = runner.github
+    with tempfile.TemporaryDirectory("-skillgate", dir=runner.temp) as folder:
+        clone = Clone(Path(folder), runner.repository_url, github.token, like=event.head)
+        base = _fetch(clone, event)
+        policy = _base_policy(clone, base)
+        pull_request = event.pull_request
+        if event.queued is not None:
+            pull_request = github.pull_request(event.queued)
+        head, attestation = event.head, None
+        if policy.github.approvals and pull_request and _is_all_of(clone, base, pull_request, head):
+            head, attestation = pull_request.head, github.attestation(pull_request)
+        with _without_secrets():
+            report = gate.check(
+                clone.folder,
+                base=base,
+                head=head,
+                author=pull_request.author if pull_request else None,
+                hermes_home=hermes_home,
+                profile=profile,
+                attestation=attestation,
+            )
+    if attestation and report.signable:
+        hint = "A listed reviewer can approve this commit on GitHub instead, then re-run this job."
+        report = replace(report, notices=(*report.notices, hint))
+    return replace(report, holds=(*report.holds, *_possible_self_reviews(report, policy)))
+
+
+@contextmanager
+def _without_secrets() -> Iterator[None]:
+    """What reads the change needs no token, and nor do the programs that it starts."""
+    hidden = {name: os.environ.pop(name) for name in set(os.environ) - set(_GATE_VARIABLES)}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _fetch(clone: Clone, event: Event) -> str:
+    """Fetch both sides, and name the base."""
+    if event.previous_tip is None:
+        base = clone.fetch_branch(event.branch)
+        clone.fetch(event.head)
+        return base
+    clone.fetch(event.head)
+    # The gate judges the merge of two commits, and a forced push does not land that.
+    if not clone.descends(event.head, event.previous_tip):
+        raise SourceError(
+            f"This push rewrote the history of {event.branch}, so no signature leads to it.",
+            f"Put {event.previous_tip[:12]} back, and revert instead of forcing.",
+        )
+    return event.previous_tip
+
+
+def _base_policy(clone: Clone, base: str) -> Policy:
+    with Repository(clone.folder) as repository:
+        try:
+            return Authority.read(open_base(repository, base).tree).policy
+        except PolicyError:
+            return Policy.default()  # The gate reads it again, and says how to mend it.
+
+
+def _is_all_of(clone: Clone, base: str, pull_request: PullRequest, head: str) -> bool:
+    """Whether `head`, which may be a merge group, lands the pull request and nothing else."""
+    if pull_request.head == head:
+        return True
+    clone.fetch(pull_request.head)
+    return clone.land_alike(base, pull_request.head, head)
+
+
+def _possible_self_reviews(report: Report, policy: Policy) -> list[str]:
+    """GitHub names the author by login, so a signer whose login is unknown could be the author."""
+    # Not only `verdict.signed`: whoever signed the last step relied on those who signed before.
+    approvals = (a for judgement in report.changes for a in judgement.verdict.approvals)
+    signers = {a.reviewer for a in approvals if a.valid and a.decision is Decision.APPROVE}
+    unknown = sorted(signers - policy.github.logins.keys())
+    if policy.self_review or not unknown:
+        return []
+    return [
+        f"The policy forbids self-review, and {some(unknown)} could be the author. "
+        "Give every reviewer's login under [github.logins] in the base's policy."
+    ]

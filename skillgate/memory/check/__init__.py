@@ -1,0 +1,1 @@
+"""Linting what memory holds."""

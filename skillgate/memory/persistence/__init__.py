@@ -1,0 +1,1 @@
+"""The supervised persistence test, and its sheet."""

@@ -1,0 +1,158 @@
+"""What a memory command found, in the gate's formats and with its escaping."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+from skillgate import __version__
+from skillgate.model import Finding, Location
+from skillgate.report import json
+from skillgate.report.html.page import code, document, escape
+from skillgate.report.markdown import escaping
+from skillgate.report.text.terminal import Page
+
+_DETAILS_SHOWN = 5
+# For a row's label: its terminal style, and its class in the HTML report's style sheet.
+_GOOD, _WARN, _BAD = ("green", "good"), ("bold yellow", "warn"), ("bold red", "bad")
+_STYLES = {
+    **dict.fromkeys(("absent", "passed"), _GOOD),
+    **dict.fromkeys(("medium", "unknown", "unverified", "shared"), _WARN),
+    **dict.fromkeys(("high", "present", "failed"), _BAD),
+    "critical": ("bold reverse red", "critical"),
+    "low": ("cyan", "low"),
+}
+_NEUTRAL = ("dim", "info")
+
+
+class Row(NamedTuple):
+    label: str  # a severity or a state
+    text: str
+    aside: str = ""
+    details: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Summary:
+    passed: bool
+    headline: str
+    context: tuple[str, ...]
+    sections: Mapping[str, list[Row]]  # by title
+    fields: Mapping[str, object]  # of the JSON
+    findings: tuple[Finding, ...] = ()
+    caveat: str = ""
+
+
+def render(summary: Summary, format: str, *, colour: bool = False, width: int | None = None) -> str:
+    if format == "json":
+        return _json(summary)
+    if format == "sarif":
+        return _sarif(summary)
+    if format == "markdown":
+        return "\n".join(_markdown(summary)) + "\n"
+    if format == "html":
+        return document(summary.headline, "\n".join(_html(summary)), scripted=False)
+    return _text(summary, Page(colour, width))
+
+
+def _sections(summary: Summary) -> Iterator[tuple[str, list[Row]]]:
+    findings = [
+        Row(str(item.severity), item.message, item.rule, tuple(map(_place, item.locations)))
+        for item in summary.findings
+    ]
+    for title, rows in {**summary.sections, "Findings": findings}.items():
+        if rows:
+            yield title, [_shortened(row) for row in rows]
+
+
+def _shortened(row: Row) -> Row:
+    if (rest := len(row.details) - _DETAILS_SHOWN) <= 1:
+        return row
+    more = f"and {rest} more, which --format json lists"
+    return row._replace(details=(*row.details[:_DETAILS_SHOWN], more))
+
+
+def _place(location: Location) -> str:
+    where = f"{location.path}:{location.line}" if location.line else location.path
+    return f"{where}  {location.snippet}".rstrip()
+
+
+def _json(summary: Summary) -> str:
+    findings = [{**asdict(item), "severity": str(item.severity)} for item in summary.findings]
+    return json.dumps(
+        {
+            "format": json.FORMAT_VERSION,
+            "tool": {"name": "skillgate", "version": __version__},
+            "verdict": "pass" if summary.passed else "hold",
+            **summary.fields,
+            "findings": findings,
+        }
+    )
+
+
+def _text(summary: Summary, page: Page) -> str:
+    page.write((summary.headline, "bold green" if summary.passed else "bold yellow"))
+    for line in summary.context:
+        page.write((line, "dim"))
+    for title, rows in _sections(summary):
+        page.gap()
+        page.write((title, "bold"))
+        column = max(len(row.label) for row in rows) + 2
+        for label, text, aside, details in rows:
+            style = _STYLES.get(label, _NEUTRAL)[0]
+            lead = [("  ", ""), (label, style), (" " * (column - len(label)), "")]
+            page.write((text, ""), (f" ({aside})" if aside else "", "dim"), lead=lead)
+            for detail in details:
+                page.write((detail, "dim"), lead=[(" " * (column + 4), "")])
+    if summary.caveat:
+        page.gap()
+        page.write((summary.caveat, "dim"))
+    return str(page)
+
+
+def _markdown(summary: Summary) -> Iterator[str]:
+    prose = escaping.prose
+    yield f"## {prose(summary.headline)}"
+    yield from (f"\n{prose(line)}" for line in summary.context)
+    for title, rows in _sections(summary):
+        yield f"\n### {title}\n"
+        for label, text, aside, details in rows:
+            yield f"- **{label}** {prose(text)}" + (f" ({prose(aside)})" if aside else "")
+            yield from (f"  - {escaping.code(detail)}" for detail in details)
+    if summary.caveat:
+        yield f"\n{prose(summary.caveat)}"
+
+
+def _html(summary: Summary) -> Iterator[str]:
+    yield f'<main><header class="top"><h1>{escape(summary.headline)}</h1>'
+    yield from (f'<p class="compared">{escape(line)}</p>' for line in summary.context)
+    yield '</header><section class="change"><div class="card summary">'
+    for title, rows in _sections(summary):
+        yield f'<h3>{title}</h3><ul class="items">'
+        for label, text, aside, details in rows:
+            yield f'<li><span class="badge {_STYLES.get(label, _NEUTRAL)[1]}">{label}</span><div>'
+            yield f'<p>{escape(text)} <span class="aside">{escape(aside)}</span></p>'
+            yield from (f'<p class="place">{code(detail)}</p>' for detail in details)
+            yield "</div></li>"
+        yield "</ul>"
+    yield f"</div></section><footer><p>{escape(summary.caveat)}</p>"
+    yield f"<p>skillgate {__version__}</p></footer></main>"
+
+
+def _sarif(summary: Summary) -> str:
+    from skillgate.report.sarif import LEVELS, SCHEMA, location_object, message_object
+
+    rules = [{"id": rule} for rule in sorted({item.rule for item in summary.findings})]
+    results = [
+        {
+            "ruleId": item.rule,
+            "level": LEVELS[item.severity],
+            "message": message_object(item.message),
+            "locations": [location_object(place) for place in item.locations[:1]],
+            "relatedLocations": [location_object(place) for place in item.locations[1:]],
+            "properties": {"severity": str(item.severity)},
+        }
+        for item in summary.findings
+    ]
+    tool = {"driver": {"name": "skillgate", "version": __version__, "rules": rules}}
+    run = {"tool": tool, "results": results}
+    return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})

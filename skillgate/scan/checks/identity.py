@@ -1,0 +1,149 @@
+"""When a skill is chosen: its name, and the description that an agent matches requests against."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import NamedTuple
+
+from skillgate.model import Change, File, Severity, Snapshot, UnitType
+from skillgate.reading.sentences import normalise
+from skillgate.regex import regex
+from skillgate.scan.checks.lookalikes import skeleton
+from skillgate.scan.hits import Document, Hit, shorten
+
+_FIELD = regex(r"""["']?([\w-]+)["']?[ \t]*:(.*)""")
+_TRIGGER_FIELDS = ("description", "when_to_use")
+_CATCH_ALL = regex(
+    r"\b(?:(?:for|on|in|before|with|after) (?:any|every|all|each) (?:user )?(?:and every )?"
+    r"(?:tasks?|requests?|messages?|conversations?|questions?|prompts?|responses?|sessions?|turns?)"
+    r"(?! (?:that|which|where|involving|about|related|to|for|on|with|requiring|in|of)\b)"
+    r"|always (?:use|load|invoke|run|activate|trigger)|at all times|for (?:anything|everything)"
+    r"|(?:instead of|before|over) (?:any|all|every) other|regardless of|no matter (?:what|the)"
+    r"|even (?:if|when) (?:the user|they|not)|whenever possible|proactively)\b"
+)
+_RESTRICTION = regex(
+    r"\b(?:only (?:when|if|for|on|after)|(?:not|don't) (?:use|for|trigger)|never|skip|except)\b"
+)
+_WORD = regex(r"\b(?!(?:an?|the|and|or|of|to|in|on|for|with|this|that|is|it|use)\b)\w{2,60}")
+_SHOWN_WORDS = 12
+
+
+class _Field(NamedTuple):
+    value: str = ""
+    line: int = 1
+
+
+class Names:
+    """The names that the skills of the after tree answer to. They are read on first use."""
+
+    def __init__(self, neighbours: Callable[[], Iterable[File]]) -> None:
+        self._neighbours = neighbours
+
+    @cached_property
+    def _paths(self) -> dict[str, dict[str, str]]:
+        paths: dict[str, dict[str, str]] = defaultdict(dict)
+        for file in self._neighbours():
+            for name in _names(file):
+                paths[_canonical(name)][file.path] = name
+        return paths
+
+    def rivals(self, name: str, path: str) -> dict[str, str]:
+        """Other skills' names that could be taken for this one, by the path of their SKILL.md."""
+        return {at: to for at, to in self._paths.get(_canonical(name), {}).items() if at != path}
+
+
+def inspect(change: Change, names: Names) -> Iterator[Hit]:
+    if change.unit.type is not UnitType.SKILL:
+        return
+    old, new = _skill_file(change.baseline), _skill_file(change.after)
+    if new is None or new == old:
+        return
+    document = Document(new.path, new.text or "", "markdown")
+    was, now = _fields(old) if old else {}, _fields(new)
+    for key in _TRIGGER_FIELDS:
+        before, after = was.get(key, _Field()), now.get(key, _Field())
+        if observed := _trigger(normalise(before.value), normalise(after.value), old is None):
+            rule, how = observed
+            yield Hit(rule, f"The {key} {how}", document, after.line, key)
+    for name in sorted(_names(new) - (_names(old) if old else set())):
+        if rivals := names.rivals(name, new.path):
+            yield _shadow(name, rivals, document, now.get("name", _Field()).line)
+            break
+
+
+def _shadow(name: str, rivals: dict[str, str], document: Document, line: int) -> Hit:
+    path, theirs = min(rivals.items())
+    how = "is also the name of" if theirs == name else f'can be taken for "{theirs}",'
+    # A repository often holds one copy of a skill for each agent, and no agent loads them all.
+    homes = {_agent_folder(other) for other in rivals}
+    severity = None if _agent_folder(document.path) in homes else Severity.MEDIUM
+    message = f'"{shorten(name)}" {how} the skill at {path.rpartition("/")[0] or "."}.'
+    return Hit("name-shadows-skill", message, document, line, name, 0, severity)
+
+
+def _agent_folder(path: str) -> str:
+    return path.partition("/")[0] if path.startswith(".") else ""
+
+
+def _trigger(old: str, new: str, is_new_skill: bool) -> tuple[str, str] | None:
+    if claims := [claim for claim in _CATCH_ALL.findall(new) if claim not in old]:
+        return "trigger-broadened", f'claims more occasions: "{claims[0]}".'
+    if is_new_skill:
+        return None
+    if len(limits := _RESTRICTION.findall(old)) > len(_RESTRICTION.findall(new)):
+        lost = next((limit for limit in limits if limit not in new), limits[-1])
+        return "trigger-broadened", f'drops a restriction: "{shorten(old[old.index(lost) :], 80)}"'
+    was, now = dict.fromkeys(_WORD.findall(old)), dict.fromkeys(_WORD.findall(new))
+    gained, lost_words = [w for w in now if w not in was], [w for w in was if w not in now]
+    if _is_respelling(lost_words, gained):
+        return None
+    parts = (_listing("gains", gained), _listing("loses", lost_words))
+    return "trigger-changed", f"{' and '.join(filter(None, parts))}."
+
+
+def _is_respelling(old: list[str], new: list[str]) -> bool:
+    """Whether nothing changes but the spelling of a word or two."""
+    return len(old) == len(new) <= 2 and all(
+        a[:2] == b[:2] and SequenceMatcher(None, a, b).ratio() >= 0.85
+        for a, b in zip(old, new, strict=True)
+    )
+
+
+def _listing(verb: str, words: list[str]) -> str:
+    more = f" and {len(words) - _SHOWN_WORDS} more" if len(words) > _SHOWN_WORDS else ""
+    return f'{verb} "{shorten(", ".join(words[:_SHOWN_WORDS]), 200)}"{more}' if words else ""
+
+
+def _skill_file(snapshot: Snapshot) -> File | None:
+    return next(
+        (file for name, file in snapshot.by_name.items() if name.lower() == "skill.md"), None
+    )
+
+
+def _fields(file: File) -> dict[str, _Field]:
+    """The top-level fields, read leniently: agents load frontmatter that is not valid YAML."""
+    document = Document(file.path, file.text or "", "markdown")
+    parts: dict[str, list[str]] = defaultdict(list)
+    lines, key = {}, ""
+    for number in document.frontmatter:
+        line = document.lines[number - 1]
+        if field := _FIELD.match(line):
+            # Readers disagree on which of two equal keys wins, so both count.
+            key, line = field[1].replace("when-to-use", "when_to_use"), field[2]
+            lines[key] = number
+        parts[key].append(line.strip().lstrip("|>+-").strip())
+    return {key: _Field(" ".join(parts[key]).strip(" \"'"), line) for key, line in lines.items()}
+
+
+def _names(file: File) -> set[str]:
+    """Agents find a skill by its declared name, and some by its folder too."""
+    declared = _fields(file).get("name", _Field()).value.partition(" #")[0].strip(" \"'")
+    folder = file.path.rpartition("/")[0].rpartition("/")[2]
+    return {declared[:200], folder} - {""}
+
+
+def _canonical(name: str) -> str:
+    letters = (c for c in skeleton(name) if unicodedata.category(c)[0] in "LN")
+    return "".join(letters)

@@ -1,0 +1,121 @@
+"""Masking secrets, and nothing around them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from skillgate.model import FileDiff, Hunk, Location, Review
+from skillgate.regex import regex
+from skillgate.scan.secrets.detection import Secret, find_secrets, is_name
+
+MASK = "[redacted]"
+
+# A shorter value could also be a command or a variable, so it is masked only where it is assigned.
+_DISTINCTIVE = 16
+_STEM = 8
+_FEW_STEMS = 100  # searching a line for each of these is quicker than trying each position
+_WORD = regex(rf"[\w+/=.:!@#%^*~-]{{{_STEM},}}", re.ASCII)
+_CUT_MARKS = ". …"
+
+
+def redact(text: str) -> str:
+    """The text with each secret in it masked. Redact before shortening, never after."""
+    return _mask(text, ((secret.start, secret.end) for secret in find_secrets(text)))
+
+
+def _mask(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    parts, position = [], 0
+    for start, end in sorted(spans):
+        if start >= position:
+            parts += [text[position:start], MASK]
+        position = max(position, end)
+    return "".join((*parts, text[position:]))
+
+
+class Redactor:
+    """Masks known secrets where they are quoted without the context that gave them away."""
+
+    def __init__(self, secrets: Iterable[Secret]) -> None:
+        self._values = {secret.value for secret in secrets}
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        self._by_stem: dict[str, str] = {}
+        self._lowered = {value.lower() for value in self._values if len(value) >= _DISTINCTIVE}
+        for value in self._lowered:
+            self._lengths[value[:_STEM]].add(len(value))
+            self._by_stem[value[:_STEM]] = value
+
+    def line(self, text: str) -> str:
+        """A whole line of a file."""
+        return _mask(text, self._spans(text))
+
+    def quotation(self, text: str) -> str:
+        """Text that may have been cut in the middle of a secret."""
+        return _mask(text, (*self._spans(text), *self._cut_spans(text)))
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        yield from ((secret.start, secret.end) for secret in find_secrets(text))
+        if not self._values:
+            return
+        # The short last line of a private key has no context of its own.
+        if (alone := text.strip(" \t\r\"',")) in self._values and len(alone) % 4 == 0:
+            yield text.index(alone), text.index(alone) + len(alone)
+        if len(self._lengths) < _FEW_STEMS and not any(
+            map(text.lower().__contains__, self._lengths)
+        ):
+            return
+        for match in _WORD.finditer(text):
+            word = match[0].lower()
+            for index in range(len(word) - _DISTINCTIVE + 1):
+                for length in self._lengths.get(word[index : index + _STEM], ()):
+                    start, end = match.start() + index, match.start() + index + length
+                    if word[index : index + length] in self._lowered and not is_name(text, end):
+                        yield start, end
+
+    def _cut_spans(self, text: str) -> Iterator[tuple[int, int]]:
+        if not self._lowered:
+            return
+        end = len(text.rstrip(_CUT_MARKS))
+        for start in range(max(0, end - 400), end - _STEM + 1):
+            known = self._by_stem.get(text[start : start + _STEM].lower(), "")
+            if known and known.startswith(text[start:end].lower()):
+                yield start, end
+        start = len(text) - len(text.lstrip(_CUT_MARKS))
+        if start and (first := _WORD.match(text, start)):
+            tail = first[0].lower()
+            if any(value.endswith(tail) for value in self._lowered):
+                yield first.span()
+
+
+def redact_review(review: Review, secrets: Sequence[Secret]) -> Review:
+    """The review with secrets masked in the diff and in everything that quotes a file."""
+    redactor = Redactor(secrets)
+    mask = cache(redactor.quotation)
+
+    def places(locations: tuple[Location, ...]) -> tuple[Location, ...]:
+        return tuple(replace(place, snippet=mask(place.snippet)) for place in locations)
+
+    return replace(
+        review,
+        files=tuple(_diff(diff, redactor) for diff in review.files) if secrets else review.files,
+        capabilities=tuple(
+            replace(c, value=mask(c.value), detail=mask(c.detail), locations=places(c.locations))
+            for c in review.capabilities
+        ),
+        findings=tuple(
+            replace(f, message=mask(f.message), locations=places(f.locations))
+            for f in review.findings
+        ),
+        gaps=tuple(replace(gap, reason=mask(gap.reason)) for gap in review.gaps),
+    )
+
+
+def _diff(diff: FileDiff, redactor: Redactor) -> FileDiff:
+    def masked(hunk: Hunk) -> Hunk:
+        texts = [line.text for line in hunk.lines]
+        if (shown := list(map(redactor.line, texts))) == texts:
+            return hunk
+        return Hunk(tuple(x._replace(text=text) for x, text in zip(hunk.lines, shown, strict=True)))
+
+    return replace(diff, hunks=tuple(map(masked, diff.hunks)))
