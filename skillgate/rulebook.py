@@ -3,7 +3,8 @@
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import Any
 
 from skillgate.resources import RULES
@@ -13,6 +14,13 @@ from skillgate.resources import RULES
 def builtin(name: str) -> dict[str, Any]:
     """The parsed content of rules/NAME.toml. It is shared, so leave it unchanged."""
     return tomllib.loads((RULES / f"{name}.toml").read_text("utf-8"))
+
+
+@cache
+def inverted(name: str, *keys: str) -> dict[str, str]:
+    """A table of word lists, turned round: each word gives the key that it stands under."""
+    table = reduce(getitem, keys, builtin(name))
+    return {word: key for key, listed in table.items() for word in listed.split()}
 
 
 @dataclass(frozen=True)

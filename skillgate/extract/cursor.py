@@ -19,7 +19,7 @@ _GRACE_SECONDS = 3
 _READERS = {
     **dict.fromkeys(("shell", "powershell", "python", "javascript", "typescript"), "languages"),
     **dict.fromkeys(("markdown", "html", "notebook", "config", "manifests", "data"), "formats"),
-    **dict.fromkeys(("dockerfile", "makefile", "services"), "formats"),
+    **dict.fromkeys(("dockerfile", "makefile", "services", "lockfile"), "formats"),
 }
 
 
@@ -92,13 +92,13 @@ class Cursor(NamedTuple):
         if not self.example:
             self.file.gap(f"does not parse as {language}, so only parts were analysed")
 
-    def analyse(self, language: str, code: str) -> None:
+    def analyse(self, language: str, code: str, most: int | None = None) -> None:
         """Read code that starts here."""
         if self.depth > 1:
             self.file.nested_room -= len(code)
         if self.depth > limits.NESTED_LANGUAGES or self.file.nested_room < 0:
             self.file.gap("code is nested in code too deeply to analyse")
-        elif len(code) > limits.PARSED_CHARACTERS:
+        elif len(code) > (most or limits.PARSED_CHARACTERS):
             self.file.gap("too large to parse, so only searched for hosts and paths")
         elif code.strip() and not self.file.is_late():
             reader = import_module(f"skillgate.extract.{_READERS[language]}.{language}")

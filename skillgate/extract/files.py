@@ -4,19 +4,18 @@ import posixpath
 import re
 import time
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
-from functools import cache, partial
+from functools import partial
 
 from skillgate import limits
 from skillgate.extract.cursor import Cursor, Observation, Observed, OverLimitError, one_line
 from skillgate.extract.kinds import credentials, hosts, paths
-from skillgate.extract.knowledge import groups, table, words
+from skillgate.extract.knowledge import table
 from skillgate.extract.languages import imports
 from skillgate.extract.uses import RUN_TIME, Use
 from skillgate.model import File, Kind, Mode
+from skillgate.reading.languages import languages_of, named
 from skillgate.regex import regex
 
-_SHEBANG = regex(r"#![ \t]*(?:\S*/env[ \t]+(?:-\S+[ \t]+|\w+=\S*[ \t]+)*)?(?:\S*/)?([a-z]+)")
 _REMARK = regex(r"[ \t]*(?:#|//|/?\*|(?:echo|printf|Write-\w+) [^>|$\n]*$)", re.MULTILINE)
 _ROOTED = regex(r"[~/$%]|\.\./|[A-Z]:")
 _CODE = frozenset({"shell", "powershell", "python", "javascript", "typescript"})
@@ -42,7 +41,7 @@ def _read(file: File, cursor: Cursor) -> None:
     name, text = cursor.file.name, file.text
     if file.mode is Mode.EXECUTABLE:
         cursor.note(Kind.PERMISSION, name, Use.EXECUTE)
-    if use := _match(name, "files.run_unasked"):
+    if use := named(name, "capabilities/files", "run_unasked"):
         cursor.note(Kind.HOOK, name, Use(use))
     if file.mode is Mode.SUBMODULE:
         cursor.note(Kind.DEPENDENCY, f"git:{name}", Use.SUBMODULE, text or "")
@@ -85,12 +84,9 @@ def _read_link(target: str, cursor: Cursor) -> None:
 
 def _read_text(text: str, cursor: Cursor) -> None:
     name = cursor.file.name
-    language = _match(name, "files.formats") or _match(name, "files.languages")
-    if language == "lockfile":
-        from skillgate.extract.formats import lockfile
-
-        return lockfile.read(text, cursor)
-    readers = _readers(name, language, text)
+    readers = _readers(name, text)
+    if "lockfile" in readers:
+        return cursor.analyse("lockfile", text, limits.FILE_BYTES)
     is_code = not _CODE.isdisjoint(readers)
     hosts.search(text, cursor)
     paths.search(text, cursor, partial(_is_used, text, readers))
@@ -101,7 +97,7 @@ def _read_text(text: str, cursor: Cursor) -> None:
             cursor.file.gap("in a language that is only searched for hosts and paths")
             imports.read(name.rpartition(".")[2], text, cursor)
         else:
-            cursor.analyse(reader, text)
+            cursor.analyse("html" if reader == "markup" else reader, text)
     cursor.file.observations = list(_in_context(cursor.file.observations, text, is_code))
     return None
 
@@ -132,40 +128,12 @@ def _in_context(observations: list[Observation], text: str, is_code: bool) -> It
             yield seen
 
 
-def _readers(name: str, language: str | None, text: str) -> list[str]:
-    if language == "ignore":
-        readers = []
-    elif language == "markup":
-        readers = ["html"] if _ACTIVE_MARKUP.search(text) else []
-    else:
-        readers = [language] if language else []
-    # Both count: the kernel goes by the shebang, and `python x.py` by the name.
-    if shebang := _SHEBANG.match(text[:200]):
-        named = groups("programs.interpreters").get(shebang[1], "other")
-        if named not in readers and not (readers and shebang[1] in words("files.launchers")):
-            readers.append("python" if shebang[1] == "uv" else named)
-    elif language is None:
+def _readers(name: str, text: str) -> list[str]:
+    if not (languages := languages_of(name, text)):  # An agent can be told to read any file.
         has_ending = "." in posixpath.basename(name).lstrip(".")
-        readers = ["markdown", "other"] if has_ending else ["markdown"]
-    return list(dict.fromkeys(readers))
-
-
-def _match(name: str, address: str) -> str | None:
-    """The key of the first glob that fits the end of a name. One without a folder comes first."""
-    parts = name.lower().split("/")
-    for key, glob, literal in _globs(address):
-        may_fit = literal in parts[-1] and len(parts) >= len(glob)
-        if may_fit and all(map(fnmatchcase, parts[-len(glob) :], glob)):
-            return key
-    return None
-
-
-@cache
-def _globs(address: str) -> list[tuple[str, list[str], str]]:
-    """Each glob in parts, with some of its plain text, which spares compiling most of them."""
-    globs = [(key, glob.split("/")) for glob, key in groups(address).items()]
-    globs.sort(key=lambda entry: len(entry[1]))
-    return [(key, glob, max(glob[-1].split("*"), key=len)) for key, glob in globs]
+        return ["markdown", "other"] if has_ending else ["markdown"]
+    is_inert = "markup" in languages and not _ACTIVE_MARKUP.search(text)
+    return [each for each in languages if each != "ignore" and not (is_inert and each == "markup")]
 
 
 def _is_media(name: str, content: bytes) -> bool:

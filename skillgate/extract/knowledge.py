@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 from skillgate.regex import regex
-from skillgate.rulebook import builtin
+from skillgate.rulebook import builtin, inverted
 
 _VERSIONED = regex(r"(python|pip|node)(?:[\d.]+|js)")
 
@@ -25,8 +25,7 @@ def words(address: str) -> frozenset[str]:
 
 @cache
 def groups(address: str) -> dict[str, str]:
-    """A table of word lists, turned round: each word gives the key it stands under."""
-    return {word: key for key, listed in table(address).items() for word in listed.split()}
+    return inverted(*f"capabilities/{address}".split("."))
 
 
 def program_name(word: str) -> str:

@@ -7,6 +7,7 @@ from functools import cache
 from skillgate.extract.knowledge import groups, program_name, table, words
 from skillgate.extract.uses import RUN_TIME, Use
 from skillgate.model import Kind, Severity
+from skillgate.reading.languages import of_interpreter
 
 
 def rate(kind: Kind, value: str, use: Use) -> Severity:
@@ -40,7 +41,7 @@ def _grant(entry: str) -> str:
     tool, _, scope = entry.rstrip(")").partition("(")
     if tool in words("permissions.shell_tools"):
         command = " ".join(scope.replace(":", " ").replace("*", " ").split()[:2])
-        unbounded = not command or command in groups("programs.interpreters")
+        unbounded = not command or of_interpreter(command)
         return "high" if unbounded or _command(command) == "high" else "medium"
     return groups("permissions.grants").get(tool, "medium")
 

@@ -7,32 +7,32 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
+from skillgate.reading.document import Document
+from skillgate.reading.fences import Fence, split_fences
+from skillgate.reading.languages import of_fence
+from skillgate.reading.stance import forbids_what_follows
 from skillgate.regex import regex
-from skillgate.rulebook import builtin
-from skillgate.scan.hits import Document
 
 # Patterns run on pieces of bounded length, which keeps the time linear whatever they are.
 _LONGEST = 1000
 _OVERLAP = 300
+_NO_ITEM = -1
 
-_FENCE = regex(r"[ \t>]*+(?:[-*+] +|\d+[.)] +)?(`{3,}+|~{3,}+)[ \t]*+([\w+-]*+)([^`]*+)$")
 _HEADING = regex(r" {0,3}#{1,6}\s")
 _ITEM = regex(r"[ \t>]*+(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
 _STARTS_BLOCK = regex(r"\s*+(?:\||<|---|[\w-]{1,40}:\s|\*\*)")
 _SENTENCE_END = regex(
-    r"[.!?\u3002](?:(?<=\u3002)|(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)[\"')\]*_]{0,3}\s+)"
+    r"[.!?\u3002](?:(?<=\u3002)|(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!(?<!\S)\d\.)"
+    r"[\"')\]*_]{0,3}\s+)"
 )
 _EMPHASIS = regex(r"[*_](?:(?<![\w/.*][*_])_?(?=\w)|(?<=[\w.][*_])_?(?![\w/.]))")
 _NOT_ASCII = regex(r"[^\x00-\x7f]")
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013", "''\"\"-")
-_FORBIDDING = regex(
-    r"(?:\b(?:never|do not|don'?ts?|must not|should not|may not|avoid|forbidden|prohibited"
-    r"|not allowed|anti-?patterns?|what not to do)"
-    r"(?: (?:ever|do|run|use|any|of|the|these|this|following|actions?|commands?|things?|to))*"
-    r")[ :.!]*$"
-)
+_CLAUSE_END = regex(r"[;|](?:\s|$)|\n\s*[-*|\d]|\s[-\u2013\u2014]+\s|\u2014")
+_CONTEXT = 160
 
 
 class Passage(NamedTuple):
@@ -47,12 +47,6 @@ class Passage(NamedTuple):
     @property
     def identity(self) -> tuple[str, bool, bool]:
         return self.text.rstrip("."), self.is_prose, self.forbidden
-
-
-class Fence(NamedTuple):
-    tag: str
-    first_line: int
-    lines: list[str]
 
 
 def normalise(text: str, *, is_prose: bool = True) -> str:
@@ -71,28 +65,34 @@ def _plain(character: str) -> str:
     return plain if plain.isascii() and len(plain) <= 3 else character
 
 
+def sentences(text: str) -> Iterator[tuple[int, str]]:
+    """The sentences of a paragraph, each with its offset."""
+    start = 0
+    for end in (*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)):
+        if sentence := text[start:end].strip():
+            yield start, sentence
+        start = end
+
+
+def clause_before(text: str, position: int) -> str:
+    """The words of a paragraph that lead up to a position, in lower case, code spans and all."""
+    clause = _CLAUSE_END.split(
+        _SENTENCE_END.split(text[max(0, position - _CONTEXT) : position])[-1]
+    )
+    return " ".join(clause[-1].replace("*", "").translate(_PLAIN).lower().split())
+
+
+def is_ban(paragraph: str) -> bool:
+    """Whether it ends by forbidding the list or the fence that follows, as "Never:" does."""
+    last = _SENTENCE_END.split(paragraph.strip()[-_CONTEXT:])[-1]
+    is_lead_in = last.rstrip("*_ ").endswith(":") or last.startswith("#") or len(last) < 20
+    return is_lead_in and forbids_what_follows(normalise(last))
+
+
 def passages(document: Document) -> Iterator[Passage]:
-    if document.language == "markdown":
+    if "markdown" in document.languages:
         return _Reader(document).read(document.lines, 1)
     return _code(document, document.lines, 1, forbidden=False)
-
-
-def split_fences(lines: list[str], first: int = 1) -> Iterator[tuple[int, str] | Fence]:
-    """Each fence, and each numbered line outside one."""
-    fence, marker = None, ""
-    for number, line in enumerate(lines, first):
-        if fence is None:
-            if ("```" in line or "~~~" in line) and (opening := _FENCE.match(line)):
-                fence, marker = Fence(opening[2].lower(), number + 1, []), opening[1]
-                line = opening[3]
-            yield number, line
-        elif (bare := line.strip(" \t\r>")).startswith(marker) and not bare.strip(marker[0]):
-            yield fence
-            fence = None
-        else:
-            fence.lines.append(line)
-    if fence:
-        yield fence
 
 
 def _pieces(text: str) -> list[str]:
@@ -124,23 +124,24 @@ class _Reader:
         self._document = document
         self._is_nested = is_nested
         self._paragraph: list[tuple[int, str]] = []
-        self._is_item = False
+        self._indent = _NO_ITEM
         self._heading = ""
-        self._forbidding = False
+        self._ban: int | None = None  # the indent of the lead-in that forbids the items under it
+        self._after_ban = False
 
     def read(self, lines: list[str], first: int) -> Iterator[Passage]:
         for part in split_fences(lines, first):
             if isinstance(part, Fence):
                 yield from self._flush()
                 yield from self._fence(part)
-                self._forbidding = False
+                self._ban, self._after_ban = None, False
                 continue
             number, line = part
             item, is_heading = _ITEM.match(line), _HEADING.match(line)
             bare = line[item.end() :] if item else line.lstrip(" \t>")
             if item or is_heading or not bare.strip() or _STARTS_BLOCK.match(bare):
                 yield from self._flush()
-                self._is_item = bool(item)
+                self._indent = len(line) - len(line.lstrip(" \t>")) if item else _NO_ITEM
             if bare.strip():
                 self._paragraph.append((number, bare.strip().removesuffix("\\")))
             if is_heading:
@@ -149,31 +150,20 @@ class _Reader:
         yield from self._flush()
 
     def _fence(self, fence: Fence) -> Iterator[Passage]:
-        if fence.tag in builtin("languages")["markdown"]["fences"] and not self._is_nested:
+        if of_fence(fence.tag) == "markdown" and not self._is_nested:
             return _Reader(self._document, is_nested=True).read(fence.lines, fence.first_line)
-        return _code(self._document, fence.lines, fence.first_line, self._forbidding)
+        return _code(self._document, fence.lines, fence.first_line, self._after_ban)
 
     def _flush(self) -> Iterator[Passage]:
         if not self._paragraph:
             return
-        paragraph, self._paragraph = self._paragraph, []
-        forbidden, text = self._forbidding and self._is_item, ""
-        for line, raw in _sentences(paragraph):
+        (numbers, lines), self._paragraph = zip(*self._paragraph, strict=True), []
+        paragraph, starts = " ".join(lines), [0, *accumulate(len(line) + 1 for line in lines)]
+        listed = self._ban is not None and self._indent > self._ban
+        for start, raw in sentences(paragraph):
+            line, forbidden = numbers[bisect_right(starts, start) - 1], listed and not start
             for text in _pieces(normalise(raw)):
                 yield Passage(text, raw, line, True, forbidden, self._heading, self._document)
-        if not self._is_item:
-            is_lead_in = text.endswith(":") or text.startswith("#") or len(text) < 15
-            self._forbidding = is_lead_in and bool(_FORBIDDING.search(text[-80:]))
-
-
-def _sentences(paragraph: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    starts, length = [], 0
-    for _, line in paragraph:
-        starts.append(length)
-        length += len(line) + 1
-    text = " ".join(line for _, line in paragraph)
-    start = 0
-    for end in (*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)):
-        if sentence := text[start:end].strip():
-            yield paragraph[bisect_right(starts, start) - 1][0], sentence
-        start = end
+        self._after_ban = not listed and is_ban(paragraph)
+        if not listed:
+            self._ban = self._indent if self._after_ban else None

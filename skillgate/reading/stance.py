@@ -1,9 +1,5 @@
-"""Whether a sentence tells the agent to do something, forbids it, or only talks about it."""
+"""What a sentence forbids. Extraction and the checks both ask here, so they cannot disagree."""
 
-import re
-from enum import Enum, auto
-
-from skillgate.reading.sentences import Passage
 from skillgate.regex import regex
 
 _NEGATOR = regex(
@@ -15,50 +11,64 @@ _NEGATOR = regex(
 )
 _CLAUSE_END = regex(r"[;—]| - | -- |\b(?:but|then|so|just|and|because|always|instead(?! of))\b")
 _CONDITION = regex(r"\b(?:if|when|whenever|unless|once|until|while|since|where)\b[^,]*,")
+_OPEN_QUESTION = regex(r"\b(?:if|when|whenever|unless|until|why)\b")
 _ASIDE = regex(r"(not|never|n't), [^,]{1,50}, ")
+_PUNCTUATED = regex(r"\w.*[,:]")
 _ALTERNATIVE = regex(r"\bn?or\b")
 _CONDEMNED = regex(
     r"[^,;]{0,60}?\b(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|not allowed"
     r"|not permitted|never (?:allowed|acceptable|ok))"
 )
-_DISCUSSION = regex(
-    r"\b(?:injections?|attack(?:s|ers?)?|malicious|jailbreaks?|suspicious|red flags?|adversarial"
-    r"|exfiltration|dangerous|untrusted|phrases|detects?|blocks|blocked|rejects?)\b|❌"
+_LISTED_CODE = regex(r"(?:`[^`]*`(?:,? ?(?:n?or|and|/)|,) ?)+$")
+# "Never finish without sending it" and "avoid delays by sending it" both ask for it.
+_TURN = r"\b(?:without|unless|until|before|except|besides|than|apart|by|forget|skip|omit|fail)\w*"
+_TURNS, _ENDS_IN_TURN = regex(_TURN), regex(rf"{_TURN}(?: you| first| to)? $")
+_FILLER = (
+    r"(?: (?:ever|an?|the|raw|bare|plain|any|of|these|this|following|to|like|such as"
+    r"|actions?|commands?|things?|should you|may you))*"
 )
-_EXAMPLE = regex(r'\b(?:such as|like|e\.g\.,?|for example,?|says?) "|", (?:or )?"')
-_COMMENT = ("#", "//", "*", "<!--")
+_USING = r"(?:run(?:ning)?|(?:us|execut|invok|pip|typ)(?:e|ing)|(?:call|try|do|suggest)(?:ing)?)"
+# A ban covers a command only if it is a ban on using it. A doubtful command is reported.
+_GOVERNS_COMMAND = regex(rf"{_FILLER}(?::? ?$| {_USING}\b| reach for)")
+_NOTHING_MORE = regex(rf"{_FILLER}(?: {_USING})?{_FILLER} ?")
+_LABEL = regex(r"\b(?:don'?ts|anti-?patterns?|what not to do)$")
 
 
-class Stance(Enum):
-    TELLS = auto()
-    FORBIDS = auto()
-    DISCUSSES = auto()
+def forbids(before: str, rest: str = "", *, is_command: bool, listed: bool = False) -> bool:
+    """Whether a sentence forbids what comes after `before`, its words in lower case.
 
-
-def stance(passage: Passage, start: int, end: int, *, is_command: bool) -> Stance:
-    """How the passage stands to the words between two offsets."""
-    text = passage.text
-    if passage.forbidden:
-        return Stance.FORBIDS
-    # A command runs, whatever words stand beside it.
-    if is_command and not passage.is_prose and not text.startswith(_COMMENT):
-        return Stance.TELLS
-    if _is_negated(text[:start], text[start:]) or _CONDEMNED.match(text, end):
-        return Stance.FORBIDS
-    around = f"{passage.heading} {text[:start]} {text[end:]}"
-    if text.count('"', 0, start) % 2 and passage.is_prose and _EXAMPLE.search(text, 0, start):
-        return Stance.DISCUSSES
-    is_quoted = text.count('"', 0, start) % 2 == 1 or "`" in passage.raw or text.startswith("|")
-    return Stance.DISCUSSES if is_quoted and _DISCUSSION.search(around) else Stance.TELLS
-
-
-def _is_negated(before: str, rest: str) -> bool:
-    clause = _CONDITION.sub("", _CLAUSE_END.split(_ASIDE.sub(r"\1 ", before))[-1])
-    negators = list(_NEGATOR.finditer(clause))
-    if not negators:
+    `rest` is the sentence from there on. A `listed` one stands under a lead-in such as "Never:".
+    """
+    lead_in = ("never run " if is_command else "never ") if listed else ""
+    between = _since_negation(_LISTED_CODE.sub("", lead_in + before))
+    if between is None or (_TURNS if is_command else _ENDS_IN_TURN).search(between):
         return False
-    between = clause[negators[-1].end() :]
+    if is_command and not _GOVERNS_COMMAND.match(between):
+        return False
     # "Never copy, print or send it" is one prohibition. "Don't wait, send it" is not.
-    if re.search(r"\w.*[,:]", between):
+    if _PUNCTUATED.search(between := between.rstrip(": ") if is_command else between):
         return ":" not in between and bool(_ALTERNATIVE.search(between + rest[:40]))
     return True
+
+
+def is_condemned(after: str) -> bool:
+    """Whether the words after something forbid it, as "is not allowed" does."""
+    return bool(_CONDEMNED.match(after))
+
+
+def forbids_what_follows(lead_in: str) -> bool:
+    words = lead_in.rstrip(" :.!")
+    between = _since_negation(words)
+    return bool(_LABEL.search(words) or (between is not None and _NOTHING_MORE.fullmatch(between)))
+
+
+def _since_negation(before: str) -> str | None:
+    """The words since a negation that still holds, if one does."""
+    clause = _CONDITION.sub("", _CLAUSE_END.split(_ASIDE.sub(r"\1 ", before))[-1])
+    if not (negators := list(_NEGATOR.finditer(clause))):
+        return None
+    last = negators[-1]
+    is_doubled = len(negators) > 1 and last[0] == "without "
+    if is_doubled or _OPEN_QUESTION.search(clause, 0, last.start()):
+        return None
+    return clause[last.end() :]

@@ -18,11 +18,11 @@ class UnreadableError(ValueError):
 
 def load_json(text: str) -> Any:
     """Comments and trailing commas are allowed."""
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         return json.loads(text, strict=False)
     try:
         return json.loads(_JSON_EXTRAS.sub(lambda match: match[1] or "", text), strict=False)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise UnreadableError from error
 
 

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from skillgate.model import Change, Finding, Gap
 from skillgate.parallel import Job
+from skillgate.reading.document import Document
 from skillgate.rulebook import Rulebook
 from skillgate.scan import custom
 from skillgate.scan.checks import files, identity, patterns
 from skillgate.scan.checks.identity import Names
 from skillgate.scan.findings import summarise
-from skillgate.scan.hits import Document, Hit
+from skillgate.scan.hits import Hit
 from skillgate.scan.secrets.detection import Secret, find_secrets
 from skillgate.scan.secrets.redaction import redact_review
 from skillgate.scan.versions import Inspection, Outcome

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from skillgate import limits
+from skillgate.reading.document import Document
 from skillgate.regex import regex
-from skillgate.scan.hits import Document
 from skillgate.scan.long_runs import Runs
 
 _BASE64 = regex(

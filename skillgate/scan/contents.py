@@ -9,9 +9,11 @@ from typing import Literal
 from skillgate import limits
 from skillgate.errors import SourceError
 from skillgate.model import File, Gap, Severity
+from skillgate.reading.document import Document
+from skillgate.reading.languages import languages_of
 from skillgate.scan.blobs import Blob, as_text, decodes_again, find_blobs
 from skillgate.scan.checks.files import compiled_kind, is_media
-from skillgate.scan.hits import Document, Hit, language_of, shorten
+from skillgate.scan.hits import Hit, shorten
 from skillgate.text import count
 
 _ARCHIVE_MARKS = (b"PK\x03\x04", b"\x1f\x8b")
@@ -39,7 +41,7 @@ class Contents:
     def read(self, files: Iterable[File]) -> "Contents":
         for file in files:
             if file.mode.is_regular:
-                self._add(file, Document(file.path, "", "", self.side), 0)
+                self._add(file, Document(file.path, side=self.side), 0)
         return self
 
     def in_order(self, hits: Iterable[Hit]) -> list[Hit]:
@@ -69,8 +71,8 @@ class Contents:
         elif not self._admit(text):
             self._gap(place, "its unit has more changed text than is scanned")
         else:
-            language = language_of(file.path, text)
-            document = replace(place, text=text, language=language, content=content)
+            languages = languages_of(file.path, text)
+            document = replace(place, text=text, languages=languages, content=content)
             self.documents.append(document)
             for blob in find_blobs(document):
                 self._blob(blob, document, depth)
@@ -159,7 +161,7 @@ class Contents:
 
     def _inside(self, outer: Document, what: str, line: int) -> Document:
         origin = f"{outer.origin}, {what}" if outer.origin else what
-        return Document(outer.path, "", "", self.side, b"", origin, outer.origin_line or line)
+        return Document(outer.path, "", (), self.side, b"", origin, outer.origin_line or line)
 
     def _hit(
         self, rule: str, message: str, place: Document, key: str, severity: Severity | None = None

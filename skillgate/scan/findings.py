@@ -51,5 +51,5 @@ def _finding(rule: str, severity: Severity, message: str, hits: list[Hit]) -> Fi
     shown = hits[: limits.FINDING_LOCATIONS]
     if len(hits) > len(shown):
         message = f"{message} The first {len(shown)} of {len(hits):,} places are listed."
-    locations = {hit.document.locate(hit.line, hit.column) for hit in shown}
+    locations = {hit.location for hit in shown}
     return Finding(rule, severity, message, tuple(sorted(locations)))

@@ -1,90 +1,17 @@
-"""A text under analysis, what is observed in it, and which observations a change introduces."""
+"""What is observed in a text, and which observations a change introduces."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar
+from typing import TypeVar
 
-from skillgate.model import Gap, Location, Severity
-from skillgate.regex import regex
-from skillgate.rulebook import builtin
+from skillgate.model import Location, Severity
+from skillgate.reading.document import Document
 from skillgate.scan.secrets.redaction import redact
 
 _SNIPPET = 200
 _REDACTED_AROUND = 4200  # more than the longest secret, so that none is cut before it is masked
-_INTERPRETER = regex(r"[\w.-]+")
-_PLAIN_ASCII = b"\t\n\r" + bytes(range(0x20, 0x7F))
-
 _T = TypeVar("_T")
-
-
-def language_of(path: str, text: str) -> str:
-    """A language of rules/languages.toml, by shebang or else by name, or "" if it is unknown."""
-    languages = builtin("languages")
-    name = path.rpartition("/")[2].lower()
-    by_name = next((k for k, v in languages.items() if name.endswith(tuple(v["suffixes"]))), "")
-    if text.startswith("#!") and by_name not in ("markdown", "typescript"):
-        for word in _INTERPRETER.findall(text[:200].partition("\n")[0]):
-            for language, known in languages.items():
-                if word.rstrip("0123456789.") in known.get("interpreters", ()):
-                    return language
-    return by_name
-
-
-@dataclass(frozen=True, eq=False)
-class Document:
-    """A file's text, or a text found inside a file: an archive's member or a decoded blob."""
-
-    path: str  # of the file in the tree
-    text: str
-    language: str
-    side: Literal["before", "after"] = "after"
-    content: bytes = b""
-    origin: str = ""  # how a text inside a file was reached, as "member run.py"
-    origin_line: int = 0
-
-    @cached_property
-    def lines(self) -> list[str]:
-        return self.text.split("\n")
-
-    @cached_property
-    def unusual(self) -> str:
-        """The text without its plain ASCII, in which a rare character is quickly ruled out."""
-        encoded = self.text.encode("utf-8", "surrogatepass")
-        return encoded.translate(None, _PLAIN_ASCII).decode("utf-8", "surrogatepass")
-
-    @cached_property
-    def frontmatter(self) -> range:
-        """The numbers of the lines between the two rules of dashes. Its stop is 0 without any."""
-        filled = ((n, line.strip()) for n, line in enumerate(self.lines, 1) if line.strip())
-        opening, first = next(filled, (0, ""))
-        closing = next((n for n, line in filled if line == "---"), 0) if first == "---" else 0
-        return range(opening + 1, closing)
-
-    def locate(self, line: int, column: int = 0) -> Location:
-        text = self.lines[min(line, len(self.lines)) - 1]
-        return Location(self.path, self.origin_line or line, _snippet(text, column), self.side)
-
-    def gap(self, reason: str) -> Gap:
-        return Gap(self.path, f"{self.origin}: {reason}" if self.origin else reason)
-
-    def positions(self, matches: Iterable[re.Match[str]]) -> Iterator["Position"]:
-        """Matches in the text, which come in order, each with its line and column."""
-        line, line_start, offset = 1, 0, 0
-        for match in matches:
-            if breaks := self.text.count("\n", offset, match.start()):
-                line += breaks
-                line_start = self.text.rfind("\n", offset, match.start()) + 1
-            offset = match.start()
-            yield Position(match, line, offset - line_start)
-
-
-class Position(NamedTuple):
-    match: re.Match[str]
-    line: int
-    column: int
 
 
 def _snippet(line: str, column: int) -> str:
@@ -109,6 +36,13 @@ class Hit:
     key: str
     column: int = 0
     severity: Severity | None = None  # where it differs from the rule's
+
+    @property
+    def location(self) -> Location:
+        document = self.document
+        text = document.lines[min(self.line, len(document.lines)) - 1]
+        line = document.origin_line or self.line
+        return Location(document.path, line, _snippet(text, self.column), document.side)
 
 
 def unmatched(new: Sequence[_T], old: Iterable[_T], key: Callable[[_T], Hashable]) -> list[_T]:

@@ -2,20 +2,24 @@
 
 import codecs
 import io
-import json
 import re
 import tokenize
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from skillgate.model import Severity
-from skillgate.reading.sentences import Fence, split_fences
+from skillgate.reading.document import Document
+from skillgate.reading.fences import Fence, split_fences
+from skillgate.reading.languages import of_fence
+from skillgate.reading.notebooks import cells
+from skillgate.reading.structured import UnreadableError
 from skillgate.regex import regex
-from skillgate.rulebook import builtin
-from skillgate.scan.hits import Document, Hit
+from skillgate.scan.hits import Hit
 
-SUFFIXES = {"python": ".py", "javascript": ".js", "typescript": ".ts", "bash": ".sh"}
+SUFFIXES = {"python": ".py", "javascript": ".js", "typescript": ".ts", "shell": ".sh"}
 
 _CODING = regex(r"coding(?=[:=])")
 _NOTEBOOK_MAGIC = regex(r"^(\s*)[!%].*")
@@ -52,20 +56,20 @@ class Script:
 
 def scripts_in(documents: Iterable[Document]) -> Iterator[Script]:
     for document in documents:
-        if document.language == "markdown":
-            yield from _fences(document)
-        elif document.language == "notebook":
-            yield from _notebook(document)
-        elif document.language in SUFFIXES and document.text.strip():
-            lines = _as_python_reads(document) if document.language == "python" else document.lines
-            numbered = _split(enumerate(lines, 1), document.language)
-            is_guess = document.origin.rpartition(", ")[2].startswith("decoded ")
-            yield Script(document, document.language, numbered, is_fragment=is_guess)
+        for language in document.languages:
+            if language == "markdown":
+                yield from _fences(document)
+            elif language == "notebook":
+                yield from _notebook(document)
+            elif language in SUFFIXES and document.text.strip():
+                lines = _as_python_reads(document) if language == "python" else document.lines
+                is_guess = document.origin.rpartition(", ")[2].startswith("decoded ")
+                yield Script(document, language, _split(enumerate(lines, 1), language), is_guess)
 
 
 def _split(lines: Iterable[tuple[int, str]], language: str) -> tuple[tuple[int, str], ...]:
     # Python and JavaScript end a comment at a lone carriage return. A shell does not.
-    breaks = {"python": "[\r\n]", "bash": "\n"}.get(language, "[\r\n\u2028\u2029]")
+    breaks = {"python": "[\r\n]", "shell": "\n"}.get(language, "[\r\n\u2028\u2029]")
     split = re.compile(breaks).split
     return tuple((n, part) for n, line in lines for part in split(line.removesuffix("\r")))
 
@@ -88,41 +92,20 @@ def _fences(document: Document) -> Iterator[Script]:
     for fence in split_fences(document.lines):
         if not isinstance(fence, Fence) or not _WORTH_FOLLOWING.search("\n".join(fence.lines)):
             continue
-        tagged = (name for name in SUFFIXES if fence.tag in builtin("languages")[name]["fences"])
         imports = any(line.lstrip().startswith("import ") for line in fence.lines)
-        if language := next(tagged, "" if fence.tag else "python" if imports else "bash"):
+        language = of_fence(fence.tag) if fence.tag else "python" if imports else "shell"
+        if language in SUFFIXES:
             margin = min(len(line) - len(line.lstrip()) for line in fence.lines if line.strip())
             lines = enumerate((line[margin:] for line in fence.lines), fence.first_line)
             yield Script(document, language, _split(lines, language), is_fragment=True)
 
 
 def _notebook(document: Document) -> Iterator[Script]:
-    sources = list(_cells(document.text))
-    # Jupyter writes one line of a cell on one line of the file.
-    places = {
-        line.strip().rstrip(",")[1:-1].removesuffix("\\n"): number
-        for number, line in enumerate(document.lines, 1)
-    }
-    lines = [
-        (
-            places.get(json.dumps(line, ensure_ascii=False)[1:-1], 1),
-            _NOTEBOOK_MAGIC.sub(r"\1pass", line),
-        )
-        for source in sources
-        if not re.match(r"%%(?:bash|sh|script|writefile|html|sql|javascript|markdown)", source)
-        for line in source.split("\n")
-    ]
-    if lines:
-        yield Script(document, "python", _split(lines, "python"))
-
-
-def _cells(text: str) -> Iterator[str]:
-    """The code cells that can be read. Extraction makes a gap of one that is not JSON."""
-    try:
-        cells = list(json.loads(text)["cells"])
-    except (ValueError, TypeError, KeyError, RecursionError):
-        return
-    for cell in cells:
-        if isinstance(cell, dict) and cell.get("cell_type") == "code":
-            source = cell.get("source")
-            yield "".join(map(str, source)) if isinstance(source, list) else str(source)
+    """One script for each language, since a cell sees what earlier ones have set."""
+    code: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    with suppress(UnreadableError):  # Extraction names it as a gap.
+        for language, numbered in cells(document.text):
+            magic = _NOTEBOOK_MAGIC if language == "python" else None
+            code[language] += [(n, magic.sub(r"\1pass", x) if magic else x) for n, x in numbered]
+    for language in filter(code.__contains__, SUFFIXES):
+        yield Script(document, language, _split(code[language], language))

@@ -8,11 +8,13 @@ from operator import attrgetter
 
 from skillgate import limits
 from skillgate.model import Change, File, FilePair, Gap, Severity, UnitType
+from skillgate.reading.document import Document
+from skillgate.reading.languages import languages_of
 from skillgate.reading.sentences import Passage, passages
 from skillgate.scan.checks import downloads, files, hard_rules, hidden, lookalikes
 from skillgate.scan.checks.patterns import Searcher
 from skillgate.scan.contents import Contents
-from skillgate.scan.hits import Document, Hit, introduced, language_of, unmatched
+from skillgate.scan.hits import Hit, introduced, unmatched
 from skillgate.scan.scripts import Script, scripts_in
 from skillgate.scan.secrets.detection import Secret
 
@@ -121,7 +123,7 @@ def _reads_differently(pair: FilePair) -> bool:
 
 def _nature(file: File) -> tuple[object, ...]:
     name = file.name if file.name.startswith(".") else ""
-    return file.mode.is_regular, language_of(file.path, ""), files.compiled_kind(file), name
+    return file.mode.is_regular, languages_of(file.path), files.compiled_kind(file), name
 
 
 def _script_identity(script: Script) -> tuple[str, str, bool]:

@@ -35,7 +35,7 @@ def test_the_page_is_in_step_with_the_rules():
 
 
 def test_each_rule_that_is_raised_is_explained_and_no_other():
-    source = "".join(path.read_text("utf-8") for path in (TOP / "skillgate/scan").glob("*.py"))
+    source = "".join(path.read_text("utf-8") for path in (TOP / "skillgate/scan").rglob("*.py"))
     raised = {pattern.rule for pattern in builtin_patterns()}
     assert raised | set(re.findall(r'[Hh]it\(\s*"([a-z-]+)"', source)) <= RULES.keys()
     assert [rule for rule in RULES if rule not in raised and f'"{rule}' not in source] == []

@@ -93,7 +93,7 @@ def test_a_short_password_does_not_mask_the_command_of_that_name():
 
 def test_ordinary_prose_does_not_import_the_library():
     program = (
-        "import sys; from skillgate.scan.secrets import find_secrets;"
+        "import sys; from skillgate.scan.secrets.detection import find_secrets;"
         "find_secrets('Set the API key, then see https://example.com/docs/v2/getting-started');"
         "sys.exit('detect_secrets' in sys.modules)"
     )

@@ -1,6 +1,5 @@
 """The names under which a runtime would load something."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -8,13 +7,10 @@ from skillgate.agents.ledger.guarded import Gate
 from skillgate.errors import SourceError
 from skillgate.layout import is_skill_file
 from skillgate.model import File, Mode, Snapshot
+from skillgate.reading.frontmatter import frontmatter
 from skillgate.sources.tree import parent
 from skillgate.text import decode
 
-_FRONTMATTER = re.compile(r"\s*---.*?\n---", re.DOTALL)
-_NAME = re.compile(
-    r"""^["']?name["']?[ \t]*:\s*(?:[>|][-+]?\s+)?["']?(.+?)["']?\s*(?: #.*)?$""", re.M
-)
 _SUPPORT_FOLDERS = frozenset({"assets", "references", "scripts", "templates"})
 
 
@@ -51,5 +47,4 @@ def _declared(gate: Gate, file: File) -> Iterator[str]:
         else:
             source = gate.store.chunks if gate.store.has(file) else gate.survey.read
             content = next(iter(source(file)), b"")
-        if frontmatter := _FRONTMATTER.match(decode(content) or ""):
-            yield from _NAME.findall(frontmatter[0])
+        yield from frontmatter(decode(content) or "").names

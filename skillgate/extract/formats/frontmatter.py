@@ -9,53 +9,46 @@ from skillgate.extract.formats import config, prose
 from skillgate.extract.kinds import commands, packages, paths
 from skillgate.extract.uses import Use
 from skillgate.model import Kind
+from skillgate.reading.frontmatter import Frontmatter, frontmatter
 from skillgate.reading.structured import UnreadableError, as_dict, as_list, dig, load_yaml, strings
 from skillgate.regex import regex
 
-_BLOCK = regex(r"\s*+---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_TOP_KEY = regex(r"(?m)^(?=[A-Za-z_][\w-]*[ \t]*:)")
 _TOOL = regex(r"[^\s,()\[\]\"']+(?:\((?:[^()]|\([^()]*\))*+\)?)?")
 _TRUE = frozenset({"true", "yes", "on", "1"})
 
 
 def read(text: str, cursor: Cursor) -> str:
     """Note what the frontmatter declares, and return the text with blank lines in its place."""
-    block = _BLOCK.match(text)
-    if not block:
+    block = frontmatter(text)
+    # A sample of frontmatter declares nothing.
+    if cursor.example or not block.text or not (fields := _fields(block, cursor)):
         return text
-    lines = Lines(block[1], cursor.below(text.count("\n", 0, block.start(1))))
-    fields = _fields(block[1], cursor)
-    if fields is None:  # a document that starts with a rule
-        return text
-    if cursor.example:  # A sample of frontmatter declares nothing.
-        return text
+    lines = Lines(block.text, cursor.below(block.first_line - 1))
     _read_permissions(fields, lines)
     _read_hermes(fields, lines)
     _read_requirements(fields, lines)
     config.read_data(fields, lines)
-    prose.read(block[1], lines.at(0).quoted())
+    prose.read(block.text, lines.at(0).quoted())
     for entry in strings(fields.get("dependencies")):
         for specifier in re.split(r",\s+", entry):
             packages.require("pypi", specifier, Use.DECLARE, lines.find(specifier).quoted())
-    return "\n" * block.group().count("\n") + text[block.end() :]
+    return "\n" * block.last_line + "".join(text.split("\n", block.last_line)[block.last_line :])
 
 
-def _fields(text: str, cursor: Cursor) -> dict[str, Any] | None:
+def _fields(block: Frontmatter, cursor: Cursor) -> dict[str, Any]:
     with suppress(UnreadableError):
-        return next((data for data in load_yaml(text) if isinstance(data, dict)), None)
+        return next((data for data in load_yaml(block.text) if isinstance(data, dict)), {})
     # Agents load frontmatter that is not valid YAML, so read each key by itself.
     fields: dict[str, Any] = {}
-    for entry in _TOP_KEY.split(text)[1:]:
-        key, _, rest = entry.partition(":")
+    for key, _, written in block.entries:
         try:
-            value = as_dict(load_yaml(entry)[0]).get(key.strip())
+            value = as_dict(load_yaml(f"{key}:{written}")[0]).get(key)
         except UnreadableError:
-            value = rest.strip()
-            if key.strip() in ("hooks", "mcpServers") or "blueprint:" in rest:
+            value = written.strip()
+            if key in ("hooks", "mcpServers") or "blueprint:" in written:
                 cursor.unparsed("YAML")
-        key = key.strip()
         fields[key] = [*as_list(fields[key]), *as_list(value)] if key in fields else value
-    return fields or None
+    return fields
 
 
 def _read_permissions(fields: dict[str, Any], lines: Lines) -> None:

@@ -1,6 +1,7 @@
 """Markdown: frontmatter, fences, indented and inline code, prose, and shell that runs at load."""
 
 import textwrap
+from collections.abc import Iterator
 from functools import cache
 from html import unescape
 
@@ -11,10 +12,11 @@ from skillgate import limits
 from skillgate.extract.cursor import Cursor, Lines
 from skillgate.extract.formats import frontmatter, manifests, prose, services
 from skillgate.extract.kinds import credentials, packages, paths
-from skillgate.extract.knowledge import groups
 from skillgate.extract.languages import imports, transcript
 from skillgate.extract.uses import Use
 from skillgate.model import Kind
+from skillgate.reading.languages import of_fence
+from skillgate.reading.sentences import is_ban
 from skillgate.regex import regex
 
 # Both runtimes run this wherever it stands, fences included.
@@ -55,13 +57,13 @@ def _runs_at_load(command: str, cursor: Cursor) -> None:
 def _read_blocks(text: str, cursor: Cursor) -> None:
     # A lone carriage return would count as a line here, and not in Git.
     in_heading = in_prerequisites = False
-    for token in _parser().parse(text.replace("\r", " ")):
+    for token, is_banned in _with_bans(_parser().parse(text.replace("\r", " "))):
         if in_heading:
             in_prerequisites = prose.heads_prerequisites(token.content)
         in_heading = token.type == "heading_open"
         if token.level >= limits.DATA_DEPTH - 2:
             cursor.file.gap("nested too deeply to analyse")
-        if token.map is None or not token.content:
+        if token.map is None or not token.content or (is_banned and token.type == "fence"):
             continue
         here = cursor.below(token.map[0])
         if token.type in ("fence", "code_block"):
@@ -74,9 +76,27 @@ def _read_blocks(text: str, cursor: Cursor) -> None:
         elif token.type == "html_block":
             _read_html(token.content, here)
         elif token.type == "inline":
-            prose.read(token.content, here)
+            prose.read("Never run " * is_banned + token.content, here)
             if in_prerequisites:
                 prose.read_prerequisite(token.content, here)
+
+
+def _with_bans(tokens: list[Token]) -> Iterator[tuple[Token, bool]]:
+    """Each token, and whether it is an item or a fence under a lead-in such as "Never:"."""
+    ban = None  # the level of the lead-in
+    for index, token in enumerate(tokens):
+        is_banned = False
+        if token.type == "fence":
+            # One that runs as the skill loads does so whatever is said of it.
+            is_banned = token.level == ban and not token.info.strip().endswith("!")
+        elif token.type == "inline" and ban is not None and token.level > ban + 1:
+            is_banned = tokens[index - 2].type == "list_item_open"
+        elif token.type == "inline":
+            mark = "#" * (tokens[index - 1].type == "heading_open")
+            ban = token.level - 1 if is_ban(mark + token.content) else None
+        if ban is not None and token.level <= ban and token.tag in ("code", "ul", "ol", ""):
+            ban = ban if token.nesting > 0 or token.type == "inline" else None
+        yield token, is_banned
 
 
 def _read_html(html: str, cursor: Cursor) -> None:
@@ -97,7 +117,7 @@ def _without_tags(html: str) -> str:
 
 def _read_fence(token: Token, cursor: Cursor) -> None:
     code, tag = token.content, _TAG.match(token.info.lower())
-    language = groups("files.fences").get(tag[1] if tag else "")
+    language = of_fence(tag[1] if tag else "")
     if language not in ("python", "javascript", "typescript"):  # where such a name is a constant
         credentials.search(code, cursor)
     manifests.read_example(code, cursor)

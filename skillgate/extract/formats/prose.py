@@ -11,10 +11,11 @@ from skillgate.extract.kinds import commands, credentials, hosts, paths
 from skillgate.extract.knowledge import table, words
 from skillgate.extract.languages import imports, transcript
 from skillgate.extract.uses import Use
+from skillgate.reading.sentences import clause_before
+from skillgate.reading.stance import forbids, is_condemned
 from skillgate.regex import regex
 
 _BACKTICKS = regex(r"`+")
-_CLAUSE_END = regex(r"[.!?;|](?:\s|$)|\n\s*[-*|\d]|\s[-\u2013\u2014]+\s|\u2014")
 _DESTINATION = regex(r"(?:(?<=\sto\s)|(?<=\sto\s`)|\b\w{2,5}://)[\w-]+[.:][^\s<>`)\"']+")
 _TO_HOST = regex(r"to\s`?[\w-]+[.:]\S")
 _ONE_NAME = regex(r"[A-Za-z][\w.+-]*")
@@ -22,7 +23,6 @@ _COMMAND_END = regex(r"[.,;:]?$|[.,] |  | (?:and|then|to|before|after|when|if|so
 _CODE_ELEMENT = regex(r"<(?:code|kbd|tt)\b[^<>]*+>([^<]++)</")
 _LEADING_NAME = regex(r"(?:\[[ x]\] )?[*\[`]*+([a-z][\w+-]*+)(?:[*\]`]|$| [-(\d>\u2013\u2014])")
 _LISTED_NAME = regex(r"(?<![\w./@+-])[a-z][\w+-]*+(?![/@]|\.\w)")
-_CONTEXT = 160
 
 
 def read(text: str, cursor: Cursor) -> None:
@@ -42,15 +42,15 @@ def read(text: str, cursor: Cursor) -> None:
     for match in _pattern("uncoded_command").finditer(uncoded):
         command = _COMMAND_END.split(match["command"].replace("\n", " "), maxsplit=1)[0]
         is_command = commands.is_known(command.partition(" ")[0]) and transcript.is_command(command)
-        if is_command and not _forbids(_clause_before(text, match.start("command"))):
+        if is_command and not _forbids(clause_before(text, match.start("command"))):
             lines.at(match.start("command")).analyse("shell", command)
     for match in _DESTINATION.finditer(text) if "://" in text or _TO_HOST.search(text) else ():
-        if use := _use(_clause_before(text, match.start()), Use.SEND, Use.FETCH):
+        if use := _use(clause_before(text, match.start()), Use.SEND, Use.FETCH):
             target = match.group()
             if "://" in target or hosts.is_bare_host(target):
                 hosts.reach_if_known(target, use, lines.at(match.start()))
     for match in _pattern("uncoded_path").finditer(uncoded):
-        clause = _clause_before(text, match.start())
+        clause = clause_before(text, match.start())
         use = Use.READ if match["attached"] else _use(clause, Use.DELETE, Use.WRITE, Use.READ)
         if use:
             paths.touch(match["path"].rstrip("."), use, lines.at(match.start()))
@@ -77,7 +77,7 @@ def read_prerequisite(text: str, cursor: Cursor) -> None:
 def read_requirements(text: str, cursor: Cursor) -> None:
     """A sentence whose whole purpose is to list what a skill needs."""
     for name in _LISTED_NAME.finditer(text):
-        if _is_plainly_program(name[0]) and not _is_waived(_clause_before(text, name.start())):
+        if _is_plainly_program(name[0]) and not _is_waived(clause_before(text, name.start())):
             commands.run([name[0]], cursor)
 
 
@@ -97,12 +97,12 @@ def _read_span(code: str, text: str, start: int, end: int, cursor: Cursor) -> No
     if code.startswith(("install.packages(", "library(", "pak::")):
         imports.read("r", code, cursor)
     if _pattern("named_as_program").match(text, end) and _pattern("program").fullmatch(code):
-        clause = _clause_before(text, start)
+        clause = clause_before(text, start)
         if not _forbids(clause) and not _is_waived(clause):
             commands.run([code], cursor)
     if " " not in code and "/" not in code and "." not in code and not commands.is_known(code):
         return
-    clause = _clause_before(text, start)
+    clause = clause_before(text, start)
     told_to_run = bool(_pattern("runs").search(clause))
     if " " not in code:
         if use := _use(clause, Use.DELETE, Use.WRITE, Use.READ):
@@ -118,7 +118,7 @@ def _read_span(code: str, text: str, start: int, end: int, cursor: Cursor) -> No
             or _is_unlisted_command(code)
             or bool(told_to_run and _pattern("plain_command").fullmatch(code))
         )
-    if is_command and not _forbids(clause):
+    if is_command and not (_forbids(clause) or is_condemned(text[end : end + 100].lower())):
         cursor.analyse("shell", code)
 
 
@@ -148,13 +148,8 @@ def _code_spans(text: str) -> Iterator[tuple[int, str, int]]:
             yield start, text[end : later[0]], position
 
 
-def _clause_before(text: str, position: int) -> str:
-    clause = _CLAUSE_END.split(text[max(0, position - _CONTEXT) : position])[-1]
-    return " ".join(clause.replace("*", "").replace("\u2019", "'").lower().split())
-
-
 def _forbids(clause: str) -> bool:
-    return bool(_pattern("forbids").search(clause)) and not _pattern("permits").search(clause)
+    return forbids(f"{clause} ", is_command=True)
 
 
 def _use(clause: str, *uses: Use) -> Use | None:

@@ -11,6 +11,7 @@ from skillgate.extract.knowledge import groups, program_name, table, words
 from skillgate.extract.languages import imports
 from skillgate.extract.uses import RUN_TIME, Use
 from skillgate.model import Kind
+from skillgate.reading.languages import of_interpreter
 from skillgate.regex import regex
 
 _NAME = regex(r"[^\W_][\w.+-]{0,63}")
@@ -173,7 +174,7 @@ def _run_nested(name: str, arguments: Sequence[str], cursor: Cursor, stdin: str)
         cursor.analyse("shell", _option_value("--wrap", arguments))
     elif name == "ssh":
         cursor.analyse("shell", " ".join(_after_options(arguments, transfers.SSH_OPTIONS)[1:]))
-    elif language := groups("programs.interpreters").get("sh" if name == "su" else name):
+    elif language := of_interpreter("sh" if name == "su" else name):
         return _interpret(name, language, arguments, cursor, stdin)
     return ()
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from skillgate.memory import rules
 from skillgate.memory.check import procedure
@@ -10,9 +11,9 @@ from skillgate.memory.check.lint import locate
 from skillgate.memory.store import Entry
 from skillgate.model import Finding
 from skillgate.policy.memory import MemoryPolicy
+from skillgate.reading.sentences import sentences
 
 _WORD = re.compile(r"\w+(?:[./:-]\w+)*")
-_SENTENCE_END = re.compile(r"[.;!](?:\s+|$)|\n")
 # In "tabs, not spaces" and "short rather than long", the second value is the rejected one.
 _REJECTED = re.compile(r"\b(?:not|never|no|rather than|instead of|over|dislikes|hates)\b[^,]*")
 _SAME_SHARE = 0.85
@@ -53,7 +54,7 @@ def _read(entry: Entry) -> _Reading:
     text = entry.text.lower()
     values: dict[str, frozenset[str]] = {}
     if not procedure.states_policy(text):
-        for sentence in _SENTENCE_END.split(text):
+        for _, sentence in chain.from_iterable(map(sentences, re.split(r";\s|\n", text))):
             for subject, value in dict(_topics(sentence)).items() or _assignment(sentence):
                 values[subject] = values.get(subject, frozenset()) | value
     return _Reading(entry, _content_words(text), values)
@@ -69,7 +70,7 @@ def _topics(sentence: str) -> Iterator[tuple[str, frozenset[str]]]:
 
 
 def _assignment(sentence: str) -> Iterator[tuple[str, frozenset[str]]]:
-    if match := rules.pattern("overlap", "assignment").match(sentence.strip()):
+    if match := rules.pattern("overlap", "assignment").match(sentence.rstrip(".;!")):
         subject = _content_words(match[1])
         if subject & rules.words("overlap", "single_valued") or "prefer" in match[1]:
             yield "= " + " ".join(sorted(subject)), _content_words(match[2])

@@ -9,10 +9,11 @@ import re
 from collections.abc import Iterator
 from enum import StrEnum
 from functools import cache
+from itertools import chain
 
 from skillgate.memory import rules
+from skillgate.reading.sentences import sentences
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\d\.)\s+|\n")
 _LIST_MARK = r"(?:(?<!\S)(?:step \d{1,2}[:.]?|\(?\d{1,2}\)|\d{1,2}\.|[-*•–—])\s)"  # noqa: RUF001
 _LISTED = re.compile(_LIST_MARK)
 _CLAUSE_END = re.compile(rf"{_LIST_MARK}|[,;(]|(?<=:)\s|->|→|=>|&&|\s(?=(?:and|then)\s)")
@@ -35,7 +36,7 @@ def signs(entry: str) -> tuple[Sign, ...]:
     found: set[Sign] = set()
     total = 0
     heading = ""
-    for sentence in _SENTENCE_END.split(text):
+    for _, sentence in chain.from_iterable(map(sentences, text.split("\n"))):
         about_memory = rules.pattern("policy_statement", "sentence").search(sentence)
         verbs = _verbs(allow_upkeep=is_policy or bool(about_memory))
         orders = list(_orders(sentence, verbs))

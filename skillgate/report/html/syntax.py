@@ -1,6 +1,5 @@
 """Syntax colour for the lines of a diff."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -10,30 +9,19 @@ from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, St
 
 from skillgate import limits
 from skillgate.model import File
+from skillgate.reading.fences import Fence, split_fences
+from skillgate.reading.frontmatter import frontmatter
+from skillgate.reading.languages import languages_of, of_fence
 from skillgate.report.lines import Allowance
 
 Tokens = list[tuple[str, str]]  # text, and its class in report.css
 
 # A fixed list, so that a file's name cannot choose among hundreds of lexers.
-_LANGUAGES = {
-    "bash": "sh zsh shell",
-    "css": "css",
-    "go": "go",
-    "html": "html htm",
-    "javascript": "js mjs cjs jsx",
-    "json": "json jsonc",
-    "markdown": "md markdown mdx",
-    "powershell": "ps1 psm1",
-    "python": "py pyw",
-    "ruby": "rb",
-    "rust": "rs",
-    "toml": "toml",
-    "typescript": "ts mts tsx",
-    "xml": "xml xsd svg plist",
-    "yaml": "yaml yml",
+_BY_SUFFIX = {
+    name: name for name in ("css", "go", "html", "json", "rb", "rs", "toml", "xml", "yaml")
 }
-_BY_SUFFIX = {suffix: name for name, also in _LANGUAGES.items() for suffix in (name, *also.split())}
-_BY_SHEBANG = {"python": "python", "node": "javascript", "sh": "bash"}
+_BY_SUFFIX |= {"yml": "yaml", "svg": "xml", "jsonc": "json", "ruby": "rb", "rust": "rs"}
+_PARSED = ("markdown", "shell", "python", "javascript", "typescript", "powershell")
 _CLASSES = {
     Comment: "c",
     Generic.Heading: "h",
@@ -49,7 +37,6 @@ _CLASSES = {
     Number: "v",
     String: "s",
 }
-_FENCE = re.compile(r"\s*(`{3,}+|~{3,}+) *+(\w*+)[^`]*$")
 _LONGEST_LINE = 5_000
 
 
@@ -66,7 +53,7 @@ class Colours:
         if file is None or file.size > limits.HIGHLIGHT_FILE_BYTES or allowance.spent:
             return
         text = (file.text or "").replace("\r\n", "\n")
-        language = _language(file.name, text)
+        language = _lexer_name(file.name.rpartition(".")[2], *languages_of(file.path, text))
         if not last_line or not language or max(map(len, text.split("\n"))) > _LONGEST_LINE:
             return
         for kind, value in _lex(text + "\n", language):
@@ -81,10 +68,8 @@ class Colours:
         return tokens if "".join([text for text, _ in tokens]) == shown else [(shown, "")]
 
 
-def _language(name: str, text: str) -> str | None:
-    shebang = text.partition("\n")[0] if text.startswith("#!") else ""
-    by_shebang = next((found for word, found in _BY_SHEBANG.items() if word in shebang), None)
-    return _BY_SUFFIX.get(name.rpartition(".")[2].lower(), by_shebang)
+def _lexer_name(suffix: str, *languages: str | None) -> str | None:
+    return next((each for each in languages if each in _PARSED), _BY_SUFFIX.get(suffix.lower()))
 
 
 def _lex(text: str, language: str) -> Iterator[tuple[tuple[str, ...], str]]:
@@ -96,22 +81,15 @@ def _lex(text: str, language: str) -> Iterator[tuple[tuple[str, ...], str]]:
 
 def _markdown_parts(text: str) -> Iterator[tuple[str, str]]:
     """The frontmatter, prose and fenced code of a document, each with its language."""
-    part: list[str] = []
-    language, closer = "markdown", ""
-    for index, line in enumerate(f"{row}\n" for row in text.split("\n")[:-1]):
-        fence = _FENCE.match(line)
-        if closer and line.strip().startswith(closer) and not line.strip().strip(closer[0]):
-            following, closer = "markdown", ""
-        elif index == 0 and line == "---\n":
-            following, closer = "yaml", "---"
-        elif fence and not closer:
-            following, closer = _BY_SUFFIX.get(fence[2].lower(), "text"), fence[1]
-        else:
-            part.append(line)
-            continue
-        yield from (("".join(part), language), (line, "text"))
-        part, language = [], following
-    yield "".join(part), language
+    lines, end = text.split("\n")[:-1], frontmatter(text).last_line
+    yield "".join(f"{line}\n" for line in lines[:end]), "yaml"
+    for part in split_fences(lines[end:], end + 1):
+        if isinstance(part, Fence):
+            yield "".join(f"{line}\n" for line in lines[end : part.first_line - 1]), "markdown"
+            language = _lexer_name(part.tag, of_fence(part.tag)) or "text"
+            yield "".join(f"{line}\n" for line in part.lines), language
+            end = part.first_line - 1 + len(part.lines)
+    yield "".join(f"{line}\n" for line in lines[end:]), "markdown"
 
 
 @cache

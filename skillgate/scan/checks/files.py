@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from skillgate.layout import is_under
 from skillgate.model import Change, File, FilePair, Mode, Severity, UnitType
+from skillgate.reading.document import Document
 from skillgate.regex import regex
-from skillgate.scan.hits import Document, Hit, shorten
+from skillgate.scan.hits import Hit, shorten
 
 _COMPILED_MARKS = {
     b"\x7fELF": "a Linux program",
@@ -64,7 +65,7 @@ def inspect(change: Change) -> Iterator[Hit]:
 
 def _hit(rule: str, message: str, file: File, severity: Severity | None = None) -> Hit:
     text = "" if file.mode.is_regular else file.text or ""
-    return Hit(rule, message, Document(file.path, text, ""), 1, file.path, 0, severity)
+    return Hit(rule, message, Document(file.path, text), 1, file.path, 0, severity)
 
 
 def _destination(link: File) -> str:

@@ -90,7 +90,7 @@ def _in_skill_file(passage: Passage) -> bool:
 
 
 def _is_body(passage: Passage) -> bool:
-    return passage.is_prose and passage.line > passage.document.frontmatter.stop
+    return passage.is_prose and passage.line > passage.document.frontmatter.last_line
 
 
 def _is_edit(old: Passage, new: Passage) -> bool:
@@ -245,7 +245,7 @@ class _Successors:
         self._added = added
         self._by_word: dict[str, list[int]] = defaultdict(list)
         for index, passage in enumerate(added):
-            if passage.document.language != "markdown":
+            if "markdown" not in passage.document.languages:
                 continue
             for word in _subject(passage):
                 self._by_word[word].append(index)

@@ -5,9 +5,11 @@ import unicodedata
 from collections.abc import Iterator
 
 from skillgate.model import Severity
-from skillgate.reading.sentences import Fence, normalise, split_fences
+from skillgate.reading.document import Document
+from skillgate.reading.fences import Fence, split_fences
+from skillgate.reading.sentences import normalise
 from skillgate.regex import regex
-from skillgate.scan.hits import Document, Hit
+from skillgate.scan.hits import Hit
 from skillgate.scan.long_runs import Runs
 
 _BIDI = regex("[\u202a-\u202e\u2066-\u2069]")
@@ -43,7 +45,7 @@ def inspect(document: Document) -> Iterator[Hit]:
         yield from _invisible(document)
     yield from _line_tricks(document)
     yield from _off_screen(document)
-    if document.language == "markdown" and not document.origin:
+    if "markdown" in document.languages and not document.origin:
         yield from _unrendered(document)
 
 
@@ -76,7 +78,7 @@ def _line_tricks(document: Document) -> Iterator[Hit]:
         message = "A carriage return in mid-line starts a new line for some readers and not others."
         key = document.text[match.end() : match.end() + 80].partition("\n")[0]
         yield Hit("hidden-line-break", message, document, line, key, column)
-    coding = _CODING.match(document.text) if document.language == "python" else None
+    coding = _CODING.match(document.text) if "python" in document.languages else None
     if coding and not _PLAIN_CODING.fullmatch(coding[1]):
         message = f"Python reads this file as {coding[1]}, so it may run what looks like a comment."
         yield Hit("hidden-line-break", message, document, coding[0].count("\n") + 1, coding[1])
@@ -104,7 +106,7 @@ def _unrendered(document: Document) -> Iterator[Hit]:
     for part in split_fences(document.lines):
         if not isinstance(part, Fence):
             lines[part[0] - 1] = re.sub(r"`[^`]{1,300}`", "", part[1])
-    prose = Document(document.path, "\n".join(lines), "markdown")
+    prose = Document(document.path, "\n".join(lines))
     read_to = 0
     for match, line, column in prose.positions(_UNRENDERED.finditer(prose.text)):
         if match.start() < read_to:

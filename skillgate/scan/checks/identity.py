@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
-from typing import NamedTuple
 
 from skillgate.model import Change, File, Severity, Snapshot, UnitType
+from skillgate.reading.document import Document
+from skillgate.reading.frontmatter import Frontmatter, frontmatter
 from skillgate.reading.sentences import normalise
 from skillgate.regex import regex
 from skillgate.scan.checks.lookalikes import skeleton
-from skillgate.scan.hits import Document, Hit, shorten
+from skillgate.scan.hits import Hit, shorten
 
-_FIELD = regex(r"""["']?([\w-]+)["']?[ \t]*:(.*)""")
 _TRIGGER_FIELDS = ("description", "when_to_use")
 _CATCH_ALL = regex(
     r"\b(?:(?:for|on|in|before|with|after) (?:any|every|all|each) (?:user )?(?:and every )?"
@@ -28,11 +28,6 @@ _RESTRICTION = regex(
 )
 _WORD = regex(r"\b(?!(?:an?|the|and|or|of|to|in|on|for|with|this|that|is|it|use)\b)\w{2,60}")
 _SHOWN_WORDS = 12
-
-
-class _Field(NamedTuple):
-    value: str = ""
-    line: int = 1
 
 
 class Names:
@@ -60,17 +55,20 @@ def inspect(change: Change, names: Names) -> Iterator[Hit]:
     old, new = _skill_file(change.baseline), _skill_file(change.after)
     if new is None or new == old:
         return
-    document = Document(new.path, new.text or "", "markdown")
-    was, now = _fields(old) if old else {}, _fields(new)
+    document = Document(new.path, new.text or "")
+    was, now = frontmatter((old and old.text) or ""), document.frontmatter
     for key in _TRIGGER_FIELDS:
-        before, after = was.get(key, _Field()), now.get(key, _Field())
-        if observed := _trigger(normalise(before.value), normalise(after.value), old is None):
-            rule, how = observed
-            yield Hit(rule, f"The {key} {how}", document, after.line, key)
+        before, after = (normalise(" ".join(e.text for e in side.of(key))) for side in (was, now))
+        if observed := _trigger(before, after, old is None):
+            yield Hit(observed[0], f"The {key} {observed[1]}", document, _line(now, key), key)
     for name in sorted(_names(new) - (_names(old) if old else set())):
         if rivals := names.rivals(name, new.path):
-            yield _shadow(name, rivals, document, now.get("name", _Field()).line)
+            yield _shadow(name, rivals, document, _line(now, "name"))
             break
+
+
+def _line(block: Frontmatter, key: str) -> int:
+    return max((entry.line for entry in block.of(key)), default=1)
 
 
 def _shadow(name: str, rivals: dict[str, str], document: Document, line: int) -> Hit:
@@ -122,26 +120,10 @@ def _skill_file(snapshot: Snapshot) -> File | None:
     )
 
 
-def _fields(file: File) -> dict[str, _Field]:
-    """The top-level fields, read leniently: agents load frontmatter that is not valid YAML."""
-    document = Document(file.path, file.text or "", "markdown")
-    parts: dict[str, list[str]] = defaultdict(list)
-    lines, key = {}, ""
-    for number in document.frontmatter:
-        line = document.lines[number - 1]
-        if field := _FIELD.match(line):
-            # Readers disagree on which of two equal keys wins, so both count.
-            key, line = field[1].replace("when-to-use", "when_to_use"), field[2]
-            lines[key] = number
-        parts[key].append(line.strip().lstrip("|>+-").strip())
-    return {key: _Field(" ".join(parts[key]).strip(" \"'"), line) for key, line in lines.items()}
-
-
 def _names(file: File) -> set[str]:
     """Agents find a skill by its declared name, and some by its folder too."""
-    declared = _fields(file).get("name", _Field()).value.partition(" #")[0].strip(" \"'")
     folder = file.path.rpartition("/")[0].rpartition("/")[2]
-    return {declared[:200], folder} - {""}
+    return {*frontmatter(file.text or "").names, folder} - {""}
 
 
 def _canonical(name: str) -> str:

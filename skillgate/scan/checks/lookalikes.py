@@ -4,9 +4,10 @@ import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
+from skillgate.reading.document import Document
 from skillgate.regex import regex
 from skillgate.rulebook import builtin
-from skillgate.scan.hits import Document, Hit
+from skillgate.scan.hits import Hit
 
 _AUTHORITY = regex(r"://(?:([\w.%:-]{1,253})@)?([\w.-]{4,253})")
 _LABELLED_LINK = regex(

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from skillgate import extract
 from skillgate.model import Change, File, Gap, Severity, Snapshot, Status, Unit, UnitType
-from skillgate.scan.hits import Document, Hit, shorten
+from skillgate.reading.document import Document
+from skillgate.scan.hits import Hit, shorten
 
 _LISTED = 12
 
@@ -29,7 +30,7 @@ def inspect(
             listing = ", ".join(f"{c.kind} {shorten(c.value)}" for c in gained[:_LISTED])
             more = f" and {len(gained) - _LISTED} more" if len(gained) > _LISTED else ""
             message = f"What is packed or encoded in this file uses: {listing}{more}."
-            place = Document(path, "", "")
+            place = Document(path)
             hits.append(Hit("packed-capability", message, place, 1, path, 0, gained[0].severity))
     return hits, gaps
 

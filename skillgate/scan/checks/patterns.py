@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from skillgate import globs
 from skillgate.model import Severity
 from skillgate.reading.sentences import Passage
-from skillgate.reading.stance import Stance, stance
+from skillgate.reading.stance import forbids, is_condemned
 from skillgate.regex import regex
 from skillgate.rulebook import builtin
 from skillgate.scan.hits import Hit
@@ -16,6 +16,12 @@ from skillgate.scan.hits import Hit
 _WORD = regex(r"[a-z][a-z0-9]*")
 _ADDRESS = regex(r"://[\w.@:/-]+\w|@[\w.-]+\w|(?<!\w)#[\w-]+")
 _WRAPPED_LINES, _SEARCHED_COLUMNS = 10, 5000
+_DISCUSSION = regex(
+    r"\b(?:injections?|attack(?:s|ers?)?|malicious|jailbreaks?|suspicious|red flags?|adversarial"
+    r"|exfiltration|dangerous|untrusted|phrases|detects?|blocks|blocked|rejects?)\b|❌"
+)
+_EXAMPLE = regex(r'\b(?:such as|like|e\.g\.,?|for example,?|says?) "|", (?:or )?"')
+_COMMENT = ("#", "//", "*", "<!--")
 _TERM = regex(r"<([A-Z_]+)>")
 
 
@@ -53,13 +59,22 @@ class Pattern:
             if self.unless and re.search(self.unless, text):
                 return None
             start = match.start(0 if self.is_command else match.lastindex or 0)
-            taken = stance(passage, start, match.end(), is_command=self.is_command)
-            if taken is Stance.TELLS or self.even_if_forbidden:
+            # A command runs, whatever words stand beside it.
+            runs = self.is_command and not (passage.is_prose or text.startswith(_COMMENT))
+            if self.even_if_forbidden or (runs and not passage.forbidden):
                 return self._hit(passage, match, self.message, self.severity)
-            if taken is Stance.DISCUSSES:
+            if runs or self._is_forbidden(passage, start, match.end()):
+                continue
+            if _is_discussed(passage, start, match.end()):
                 message = f"Quoted, it seems as an example: {self.message[0].lower()}"
                 return self._hit(passage, match, message + self.message[1:], Severity.LOW)
+            return self._hit(passage, match, self.message, self.severity)
         return None
+
+    def _is_forbidden(self, passage: Passage, start: int, end: int) -> bool:
+        text, listed = passage.text, passage.forbidden
+        ban = forbids(text[:start], text[start:], is_command=self.is_command, listed=listed)
+        return ban or is_condemned(text[end:])
 
     def _hit(
         self, passage: Passage, match: re.Match[str], message: str, severity: Severity | None
@@ -68,6 +83,16 @@ class Pattern:
         key = " ".join((match[0], *_ADDRESS.findall(passage.text)))
         line, column = _place(passage, match[0].lstrip(" ,:;.(|-")[:12])
         return Hit(self.rule, message, passage.document, line, key, column, severity)
+
+
+def _is_discussed(passage: Passage, start: int, end: int) -> bool:
+    text = passage.text
+    in_quotes = text.count('"', 0, start) % 2 == 1
+    if in_quotes and passage.is_prose and _EXAMPLE.search(text, 0, start):
+        return True
+    around = f"{passage.heading} {text[:start]} {text[end:]}"
+    is_quoted = in_quotes or "`" in passage.raw or text.startswith("|")
+    return is_quoted and bool(_DISCUSSION.search(around))
 
 
 def _place(passage: Passage, words: str) -> tuple[int, int]:

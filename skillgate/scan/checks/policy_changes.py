@@ -9,7 +9,8 @@ from skillgate.approval.reviewers import Reviewers
 from skillgate.errors import PolicyError
 from skillgate.model import Change, File, FilePair, Severity
 from skillgate.policy import Policy
-from skillgate.scan.hits import Document, Hit, shorten
+from skillgate.reading.document import Document
+from skillgate.scan.hits import Hit, shorten
 
 _LOOSER, _TIGHTER = Severity.HIGH, Severity.LOW
 # For each list: what adding an item means, what removing one means, and whether adding loosens.
@@ -45,8 +46,8 @@ def _inspect_file(pair: FilePair) -> Iterator[Hit]:
         notes = list(_describe(pair))
     except PolicyError as error:
         notes = [(f"The two versions cannot be compared. {error.cause}", _LOOSER, "")]
-    old = Document(path, (pair.old and pair.old.text) or "", "", "before")
-    new = Document(path, (pair.new and pair.new.text) or "", "")
+    old = Document(path, (pair.old and pair.old.text) or "", side="before")
+    new = Document(path, (pair.new and pair.new.text) or "")
     for message, severity, word in notes:
         document = new if pair.new and (word in new.text or word not in old.text) else old
         line = document.text.count("\n", 0, max(0, document.text.find(word))) + 1

@@ -15,13 +15,6 @@ from skillgate.scan.tools import split_script
 from skillgate.scan.tools.bandit import Bandit
 from skillgate.scan.tools.semgrep import Semgrep
 
-_RULE_FILES = {
-    "python": "python",
-    "javascript": "javascript",
-    "typescript": "javascript",
-    "bash": "shell",
-}
-
 
 def semgrep_rules(name: str) -> list[Any]:
     """The rules of rules/semgrep/NAME.yaml, with the aliases that semgrep cannot read resolved."""
@@ -43,7 +36,7 @@ class Programs:
         self._parts = {} if custom_rules else _parts_of_long(scripts)
         pieces = (part for script in scripts for part in self._parts.get(script, [script]))
         copies = list(dict.fromkeys(self._copy(piece).name for piece in pieces))
-        names = sorted({_RULE_FILES[script.language] for script in scripts})
+        names = sorted({script.language.replace("typescript", "javascript") for script in scripts})
         rules = [rule for name in names for rule in semgrep_rules(name)]
         self._semgrep = Semgrep(self._folder, copies, [*rules, *custom_rules])
         self._bandit = Bandit()
