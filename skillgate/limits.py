@@ -68,6 +68,7 @@ FINDINGS_A_RULE = 25
 BANDIT_BYTES = MEBIBYTE // 2
 BANDIT_SECONDS = 10  # of processor time for one side of a unit
 SPLIT_CHARACTERS = 2 * MEBIBYTE  # of long Python scripts in a batch; semgrep gets the rest whole
-SEMGREP_SECONDS = 20  # and a tenth more for each script
+SEMGREP_SECONDS = 20  # of processor time for a batch, and more for each script and its size
+SEMGREP_SCRIPT_SECONDS = 10  # likewise, for a script that is tried again alone
 # Units are reviewed in batches of about this much changed text, to bound the memory of a run.
 BATCH_BYTES = 8 * MEBIBYTE

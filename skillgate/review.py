@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from functools import partial
+from itertools import islice
 
-from skillgate import extract, limits, parallel
-from skillgate.model import Change, File, Review, Snapshot, Status
+from skillgate import extract, limits, linediff, parallel
+from skillgate.model import Change, File, Gap, Review, Snapshot, Status
 from skillgate.rulebook import Rulebook
+from skillgate.scan import custom, registry
+from skillgate.scan.findings import summarise
+from skillgate.scan.hits import Hit
+from skillgate.scan.secrets.detection import Secret
+from skillgate.scan.secrets.redaction import redact_review
+from skillgate.scan.versions import Batch, Versions
 
 Neighbours = Callable[[], Iterable[File]]
-
-_batches_done = count()
 
 
 def review(
@@ -23,6 +28,11 @@ def review(
     """
     batches = _batches(map(_within_limits, changes))
     return [each for batch in batches for each in _review_together(batch, rules, neighbours)]
+
+
+def validate(rules: Rulebook) -> None:
+    """Raise PolicyError if a repository's own rules cannot be used."""
+    custom.load(rules)
 
 
 def _batches(changes: Iterable[Change]) -> Iterator[list[Change]]:
@@ -40,34 +50,44 @@ def _batches(changes: Iterable[Change]) -> Iterator[list[Change]]:
 def _review_together(
     changes: list[Change], rules: Rulebook, neighbours: Neighbours
 ) -> list[Review]:
-    deltas = extract.jobs(changes)
-    # A first, small review is mostly loading, and the two halves load different libraries.
-    with parallel.run_aside(deltas if next(_batches_done) == 0 else ()) as collect:
-        from skillgate import scan
-        from skillgate.linediff import diff_files
-
-        # semgrep works in its own process all the while, and is waited for last.
-        with scan.Scan(changes, rules, scan.Names(neighbours)) as scanning:
-            largest_first = sorted(deltas, key=lambda job: -job.size)
-            parallel.run_ahead([*largest_first, *scanning.jobs], scanning.documents)
-            diffs = iter(diff_files([pair for change in changes for pair in change.pairs]))
-            for job in scanning.jobs:
-                _ = job.result
-            collect()
-            results = zip(changes, [job.result for job in deltas], scanning.results(), strict=True)
-
-    reviews = []
-    for change, delta, scanned in results:
-        capabilities = sorted(
-            delta.capabilities,
-            key=lambda c: (c.status is Status.REMOVED, -c.severity, c.kind, c.value),
-        )
-        findings = sorted(scanned.findings, key=lambda f: (-f.severity, f.rule, f.locations))
-        files = tuple(islice(diffs, len(change.pairs)))
-        gaps = tuple(sorted({*delta.gaps, *scanned.gaps}))
-        observed = Review(change, files, tuple(capabilities), tuple(findings), gaps)
-        reviews.append(scan.redact_review(observed, scanned.secrets))
+    own = custom.load(rules)
+    batch, seen = Batch(own, neighbours), extract.Seen()
+    versions = [Versions(change, batch) for change in changes]
+    # semgrep works in its own process all the while, and is waited for last.
+    with batch.semgrep.running([s for v in versions for s in (*v.new_scripts, *v.old_scripts)]):
+        diffs = iter(linediff.diff_files([pair for change in changes for pair in change.pairs]))
+        # The largest jobs stand at the two ends, which are taken first.
+        by_size = sorted(versions, key=lambda each: each.change.text_bytes)
+        jobs = [partial(extract.delta_of, each.change, seen) for each in reversed(by_size)]
+        scans = [partial(_scan, each) for each in by_size]
+        done = parallel.results([*jobs, *scans], sum(change.text_bytes for change in changes))
+        deltas = dict(zip(reversed(by_size), done, strict=False))
+        scanned = dict(zip(by_size, done[len(jobs) :], strict=True))
+        reviews = []
+        for each in versions:
+            delta, (found, secrets) = deltas[each], scanned[each]
+            found += registry.run(each, in_worker=False)
+            capabilities = sorted(
+                delta.capabilities,
+                key=lambda c: (c.status is Status.REMOVED, -c.severity, c.kind, c.value),
+            )
+            findings = summarise((hit for hit in found if isinstance(hit, Hit)), own.rules)
+            observed = Review(
+                each.change,
+                tuple(islice(diffs, len(each.change.pairs))),
+                tuple(capabilities),
+                tuple(sorted(findings, key=lambda f: (-f.severity, f.rule, f.locations))),
+                tuple(sorted({*delta.gaps, *(gap for gap in found if isinstance(gap, Gap))})),
+            )
+            reviews.append(redact_review(observed, secrets))
     return reviews
+
+
+def _scan(versions: Versions) -> tuple[list[Hit | Gap], list[Secret]]:
+    """What the checks find, and the secrets on either side, to be masked wherever they show."""
+    changed = (file for pair in versions.change.pairs for file in (pair.old, pair.new) if file)
+    secrets = [secret for file in changed for secret in versions.batch.secrets_in(file.text or "")]
+    return registry.run(versions, in_worker=True), secrets
 
 
 def _within_limits(change: Change) -> Change:

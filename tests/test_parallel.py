@@ -8,11 +8,9 @@ import time
 import pytest
 
 from skillgate import limits, parallel
-from skillgate.parallel import Job, run_ahead
 from skillgate.review import review
 from skillgate.rulebook import Rulebook
 from tests.scan.support import change
-from tests.support import write_files
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
 
@@ -23,7 +21,7 @@ def eager(monkeypatch):
     monkeypatch.setattr(parallel, "_WORTH_SHARING", 0)
 
 
-def in_a_worker(work, tmp_path, shared=()):
+def in_a_worker(work, tmp_path):
     """The result of a job that a worker takes, since this process is kept busy until it does."""
     taken, parent = tmp_path / "taken", os.getpid()
 
@@ -33,14 +31,11 @@ def in_a_worker(work, tmp_path, shared=()):
             assert time.monotonic() < deadline
             time.sleep(0.01)
 
-    jobs = [Job(wait, 1), Job(lambda: taken.touch() or work(os.getpid() != parent), 1)]
-    run_ahead(jobs, shared)
-    return jobs[1].result
+    return parallel.results([wait, lambda: taken.touch() or work(os.getpid() != parent)], 1)[1]
 
 
-def test_a_worker_hands_back_shared_objects_themselves(tmp_path):
-    shared = object()
-    assert in_a_worker(lambda forked: (forked, shared), tmp_path, [shared]) == (True, shared)
+def test_a_worker_hands_back_its_result(tmp_path):
+    assert in_a_worker(lambda forked: forked, tmp_path) is True
 
 
 @pytest.mark.parametrize(
@@ -50,7 +45,7 @@ def test_a_worker_hands_back_shared_objects_themselves(tmp_path):
         lambda: 1 / 0,
         lambda: [bytes(10**6), lambda: 0],
     ],
-    ids=["killed", "raises", "writes half a result"],
+    ids=["killed", "raises", "cannot be handed back"],
 )
 def test_the_job_of_a_failed_worker_is_done_here(tmp_path, failure):
     assert in_a_worker(lambda forked: failure() if forked else "done", tmp_path) == "done"
@@ -61,11 +56,11 @@ def test_nothing_is_forked_beside_another_thread(monkeypatch):
     done = threading.Event()
     (thread := threading.Thread(target=done.wait)).start()
     try:
-        run_ahead([job := Job(os.getpid, 1)])
+        pids = parallel.results([os.getpid] * 2, 1)
     finally:
         done.set()
         thread.join()
-    assert job.result == os.getpid()
+    assert pids == [os.getpid()] * 2
 
 
 def test_workers_and_batches_change_no_review(monkeypatch):
@@ -100,21 +95,3 @@ def test_workers_run_neither_the_repository_nor_the_calling_program(tmp_path):
     done = subprocess.run([sys.executable, program], cwd=work, capture_output=True, text=True)
     assert done.stdout.split() == ["started", "forked", "1"]
     assert not marker.exists()
-
-
-def test_a_small_first_review_is_the_same_with_a_worker(tmp_path):
-    write_files(tmp_path, {"old/SKILL.md": "Never push.\n", "new/SKILL.md": "Run `git push`.\n"})
-    program = (
-        "import os, sys, skillgate.parallel\n"
-        "from skillgate.cli import main\n"
-        "skillgate.parallel.cores = lambda: int(sys.argv[1])\n"
-        "os.register_at_fork(after_in_parent=lambda: print('forked', file=sys.stderr))\n"
-        "main(['diff', 'old', 'new'])\n"
-    )
-    alone, shared = (
-        subprocess.run([sys.executable, "-c", program, cores], cwd=tmp_path, capture_output=True)
-        for cores in "12"
-    )
-    assert (alone.stderr, shared.stderr) == (b"", b"forked\n")
-    assert shared.stdout == alone.stdout
-    assert b"git push" in shared.stdout

@@ -1,7 +1,6 @@
 """The command line. Each command is a module with `configure(parser)` and `run(args)`."""
 
 import argparse
-import atexit
 import gc
 import os
 import sys
@@ -34,8 +33,7 @@ def main(argv: list[str] | None = None) -> int:
     # A run makes millions of objects and few cycles, and what is left at exit needs no sweep.
     gc.set_threshold(200_000)
     status = _run(sys.argv[1:])
-    if status != COULD_NOT_RUN:  # The output is flushed, and every `with` block has ended.
-        atexit.register(os._exit, status)
+    gc.freeze()
     return status
 
 

@@ -6,15 +6,13 @@ gathers them for the two sides of a change, and `delta` takes the difference.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from skillgate.extract.reader import Reader, Seen
 from skillgate.extract.unit import changed_files, gaps_of, unit_capabilities
 from skillgate.extract.uses import RUN_TIME
 from skillgate.model import Capability, Change, Gap, UnitType
-from skillgate.parallel import Job
 
-__all__ = ["RUN_TIME", "Delta", "compare", "jobs"]
+__all__ = ["RUN_TIME", "Delta", "Seen", "compare", "delta_of"]
 
 
 @dataclass(frozen=True)
@@ -25,16 +23,11 @@ class Delta:
 
 def compare(changes: Sequence[Change]) -> list[Delta]:
     """One delta for each change, in order. No content makes this raise."""
-    return [job.result for job in jobs(changes)]
-
-
-def jobs(changes: Sequence[Change]) -> list[Job[Delta]]:
-    """`compare`, as one job for each change."""
     seen: Seen = {}
-    return [Job(partial(_delta, change, seen), change.text_bytes) for change in changes]
+    return [delta_of(change, seen) for change in changes]
 
 
-def _delta(change: Change, seen: Seen) -> Delta:
+def delta_of(change: Change, seen: Seen) -> Delta:
     if not _is_analysed(change):
         return Delta()
     reader = Reader(seen)

@@ -1,9 +1,11 @@
 """A bare copy of the commits under review. Nothing is checked out, so none of it can run."""
 
 import base64
-import os
-import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import git
 
 from skillgate.errors import SourceError
 
@@ -24,14 +26,14 @@ class Clone:
             "GIT_TERMINAL_PROMPT": "0",
         }
         hashing = "sha256" if len(like) == _SHA_256_DIGITS else "sha1"
-        done = self._git("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
-        _require(done, "make a repository", "Install Git 2.38 or later on the runner.")
+        with _explained("make a repository", "Install Git 2.38 or later on the runner."):
+            self._git = git.Repo.init(folder, bare=True, object_format=hashing).git
 
     def fetch(self, *refspecs: str) -> None:
         """Fetch with all history. A fork's commits are there once a pull request offers them."""
         options = ("--quiet", "--no-tags", "--no-auto-gc", "--no-recurse-submodules")
-        done = self._git("fetch", *options, "--", self._url, *refspecs, **self._fetch_environment)
-        _require(done, f"fetch from {self._url}", "Give the job `contents: read`, and run again.")
+        with _explained(f"fetch from {self._url}", "Give the job `contents: read`, and run again."):
+            self._git.fetch(*options, "--", self._url, *refspecs, env=self._fetch_environment)
 
     def fetch_branch(self, branch: str) -> str:
         """Fetch the present tip of a branch, and return the name that it has here."""
@@ -39,29 +41,23 @@ class Clone:
         return f"origin/{branch}"
 
     def descends(self, commit: str, ancestor: str) -> bool:
-        return self._git("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
+        return self._ask("merge-base", "--is-ancestor", ancestor, commit) is not None
 
     def land_alike(self, base: str, first: str, second: str) -> bool:
         """Whether merging either commit into `base` gives the same files."""
-        one, other = (self._git("merge-tree", "--write-tree", base, c) for c in (first, second))
-        return one.returncode == other.returncode == 0 and one.stdout == other.stdout
+        one, other = (self._ask("merge-tree", "--write-tree", base, c) for c in (first, second))
+        return one is not None and one == other
 
-    def _git(self, *arguments: str, **environment: str) -> subprocess.CompletedProcess[bytes]:
-        try:
-            return subprocess.run(
-                ["git", f"--git-dir={self.folder}", *arguments],
-                env=os.environ | environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                check=False,
-            )
-        except OSError as error:
-            raise SourceError(
-                f"Could not run Git: {error.strerror}.", "Install Git 2.38 or later on the runner."
-            ) from error
+    def _ask(self, verb: str, *arguments: str) -> str | None:
+        with suppress(git.GitCommandError):
+            return str(getattr(self._git, verb)(*arguments))
+        return None
 
 
-def _require(done: subprocess.CompletedProcess[bytes], aim: str, cure: str) -> None:
-    if done.returncode:
-        complaint = " ".join(done.stderr.decode(errors="replace").split()).rstrip(".")
-        raise SourceError(f"Git could not {aim}: {complaint}.", cure)
+@contextmanager
+def _explained(aim: str, cure: str) -> Iterator[None]:
+    try:
+        yield
+    except git.CommandError as error:
+        complaint = " ".join(error.stderr.split()).removeprefix("stderr: ").strip("'.")
+        raise SourceError(f"Git could not {aim}: {complaint}.", cure) from error

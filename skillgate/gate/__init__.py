@@ -1,6 +1,5 @@
 """Where source, review and verdict meet: `check` for a repository, `diff` for two folders."""
 
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,13 +9,6 @@ if TYPE_CHECKING:
     from skillgate.model import Report
 
 PathName = str | PathLike[str]
-
-_USUALLY_NEEDED = (
-    "skillgate.extract.formats.markdown",
-    "yaml",
-    "skillgate.extract.languages.shell",
-    "skillgate.scan",
-)
 
 
 def check(
@@ -41,9 +33,6 @@ def check(
         from skillgate.gate.repository import Inspection, Request
         from skillgate.sources.git import Selector
 
-        for module in _USUALLY_NEEDED:
-            if staging and staging.is_running:
-                import_module(module)
         selector = Selector(base, head, staged, _path(patch))
         request = Request(selector, author, _path(hermes_home), profile, attestation)
         return Inspection(opened, request, staging).report

@@ -184,7 +184,7 @@ def _base_authority(base: git.Base) -> Authority:
 def _read_authority(tree: Tree) -> Authority:
     authority = Authority.read(tree)
     if authority.rules.custom:
-        from skillgate.scan import validate
+        from skillgate.review import validate
 
         validate(authority.rules)
     return authority

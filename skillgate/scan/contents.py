@@ -12,12 +12,24 @@ from skillgate.model import File, Gap, Severity
 from skillgate.reading.document import Document
 from skillgate.reading.languages import languages_of
 from skillgate.scan.blobs import Blob, as_text, decodes_again, find_blobs
-from skillgate.scan.checks.files import compiled_kind, is_media
 from skillgate.scan.hits import Hit, shorten
 from skillgate.text import count
 
 _ARCHIVE_MARKS = (b"PK\x03\x04", b"\x1f\x8b")
 _OTHER_ARCHIVES = (b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd")
+_COMPILED_MARKS = {
+    b"\x7fELF": "a Linux program",
+    b"\xcf\xfa\xed\xfe": "a macOS program",
+    b"\xce\xfa\xed\xfe": "a macOS program",
+    b"\xca\xfe\xba\xbe": "a macOS program or Java class",
+    b"\0asm": "WebAssembly",
+    b"!<arch>": "a library or package",
+    b"\x1bLua": "Lua bytecode",
+}
+_MEDIA_MARKS = (
+    *(b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"%PDF", b"\0\0\1\0", b"ID3", b"OggS"),
+    *(b"wOFF", b"wOF2", b"OTTO", b"\0\1\0\0"),
+)
 _OFFICE_PART = "[Content_Types].xml"
 _LISTED_MEMBERS = 8
 _SMALL_FILE, _SHARE_OF_LARGE_FILES = 64 * 1024, 0.9
@@ -43,11 +55,6 @@ class Contents:
             if file.mode.is_regular:
                 self._add(file, Document(file.path, side=self.side), 0)
         return self
-
-    def in_order(self, hits: Iterable[Hit]) -> list[Hit]:
-        """Hits in these documents, in the order of the documents."""
-        places = {document: index for index, document in enumerate(self.documents)}
-        return sorted(hits, key=lambda hit: places[hit.document])
 
     def _add(self, file: File, place: Document, depth: int) -> None:
         content = file.content
@@ -170,6 +177,24 @@ class Contents:
 
     def _gap(self, place: Document, reason: str) -> None:
         self.gaps.append(place.gap(reason))
+
+
+def compiled_kind(file: File) -> str:
+    """What sort of compiled code the file is, if it is any."""
+    content = file.content or b""
+    if content.startswith(b"MZ") and b"PE\0\0" in content[:4096]:
+        return "a Windows program"
+    if content[2:4] == b"\r\n" and content[5:8] == b"\0\0\0":
+        return "Python bytecode"
+    if file.name.lower().endswith((".pyc", ".pyo")):
+        return "Python bytecode"
+    if file.name.lower().endswith((".pkl", ".pickle", ".joblib")):
+        return "a pickle"
+    return next((kind for mark, kind in _COMPILED_MARKS.items() if content.startswith(mark)), "")
+
+
+def is_media(content: bytes) -> bool:
+    return content.startswith(_MEDIA_MARKS) or content[4:8] == b"ftyp"
 
 
 def _is_json(text: str) -> bool:

@@ -13,7 +13,7 @@ from skillgate.policy.schema import InvalidValueError
 from skillgate.regex import regex
 from skillgate.rulebook import Rulebook
 from skillgate.scan.catalog import Rule
-from skillgate.scan.checks.patterns import Pattern
+from skillgate.scan.searcher import Pattern
 from skillgate.text import decode
 
 FORMAT = 1

@@ -36,19 +36,25 @@ def _distinct(hits: Iterable[Hit], custom: Mapping[str, Rule]) -> list[tuple[Sev
         assert rule, hit.rule
         severity = rule.severity if hit.severity is None else hit.severity
         said = "" if rule.group == "Code" else hit.message
-        place = (hit.rule, hit.document, hit.line, said)
+        place = (hit.rule, *_line(hit), said)
         if place not in best or severity > best[place][0]:
             best[place] = severity, hit
     return [
         (severity, hit)
         for severity, hit in best.values()
         if not hit.rule.startswith("bandit.")
-        or not any((rule, hit.document, hit.line, "") in best for rule in _EXPLAINS_BANDIT)
+        or not any((rule, *_line(hit), "") in best for rule in _EXPLAINS_BANDIT)
     ]
 
 
+def _line(hit: Hit) -> tuple[object, ...]:
+    """By value, since a hit from a worker has a copy of its document."""
+    document = hit.document
+    return document.path, document.side, document.origin, document.origin_line, hit.line
+
+
 def _finding(rule: str, severity: Severity, message: str, hits: list[Hit]) -> Finding:
-    shown = hits[: limits.FINDING_LOCATIONS]
+    shown = sorted(hits, key=lambda hit: hit.document.path)[: limits.FINDING_LOCATIONS]
     if len(hits) > len(shown):
         message = f"{message} The first {len(shown)} of {len(hits):,} places are listed."
     locations = {hit.location for hit in shown}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from skillgate.model import Location, Severity
+from skillgate.model import Gap, Location, Severity
 from skillgate.reading.document import Document
 from skillgate.scan.secrets.redaction import redact
 
@@ -58,7 +58,7 @@ def unmatched(new: Sequence[_T], old: Iterable[_T], key: Callable[[_T], Hashable
     return left
 
 
-def introduced(old: Sequence[Hit], new: Sequence[Hit]) -> list[Hit]:
+def introduced(before: Iterable[Hit | Gap], after: Iterable[Hit | Gap]) -> list[Hit | Gap]:
     """The new hits that no old one accounts for. Among equals, those on untouched lines are old."""
 
     def on_its_line(hit: Hit) -> Hashable:
@@ -66,5 +66,10 @@ def introduced(old: Sequence[Hit], new: Sequence[Hit]) -> list[Hit]:
         text = lines[min(hit.line, len(lines)) - 1][:_SNIPPET].strip()
         return hit.rule, hit.key, hit.severity, hit.document.path, text
 
+    found = list(after)
+    new = [hit for hit in found if isinstance(hit, Hit)]
+    # The old side is searched only if there is something for it to account for.
+    old = [hit for hit in before if isinstance(hit, Hit)] if new else []
     old, new = unmatched(old, new, on_its_line), unmatched(new, old, on_its_line)
-    return unmatched(new, old, lambda hit: (hit.rule, hit.key, hit.severity))
+    gaps = (gap for gap in found if isinstance(gap, Gap))
+    return [*unmatched(new, old, lambda hit: (hit.rule, hit.key, hit.severity)), *gaps]

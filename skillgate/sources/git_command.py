@@ -14,11 +14,7 @@ _NAMES_AT_ONCE = 50
 @dataclass(frozen=True)
 class Command:
     verb: str
-    process: Any  # GitPython's wrapper of a Popen
-
-    @property
-    def is_running(self) -> bool:
-        return self.process.poll() is None
+    process: Any  # a Popen with all three pipes
 
     def outcome(self, stdin: bytes = b"") -> tuple[int, bytes, str]:
         """Its exit status, its output, and its complaint as one sentence."""
@@ -35,7 +31,7 @@ class Command:
         return output
 
     def stop(self) -> None:
-        if self.is_running:
+        if self.process.returncode is None:
             self.process.terminate()
             self.process.communicate()
 

@@ -1,7 +1,7 @@
 """Running Git so that neither a change nor the repository's settings can alter what is seen.
 
-Only GitPython's command interface is used. Its object interface drops files with unusual names,
-ignores GIT_INDEX_FILE and cannot read SHA-256 repositories.
+GitPython is for the commands that write to a repository. Its object interface drops files with
+unusual names and ignores GIT_INDEX_FILE, and importing it would be a third of a small check.
 """
 
 import os
@@ -20,11 +20,6 @@ from skillgate.sources.git_command import Command, Objects
 if TYPE_CHECKING:
     from skillgate.sources.tree import Node
 
-try:
-    import git
-except ImportError as error:  # GitPython looks for the program while it is imported.
-    raise SourceError("Git was not found.", "Install Git 2.38 or later.") from error
-
 _SETTINGS = {
     "core.useReplaceRefs": "false",  # a replace ref shows other content under the same id
     "core.fsmonitor": "false",  # names a program to run
@@ -42,6 +37,7 @@ _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "none",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
+    "LC_ALL": "C",  # some of its complaints are read
 }
 _DEFAULT_BASES = (
     "refs/remotes/origin/HEAD",
@@ -63,7 +59,7 @@ class Repository:
         # By object id, so that trees share the folders they have in common.
         self.parsed_trees: dict[str, Mapping[str, Node]] = {}
         self._cleanup = ExitStack()
-        self._git = git.Git(start)
+        self._folder = start
         self._settings = dict(_SETTINGS)
         self._environment = _ENVIRONMENT | {
             name: str(Path(os.environ[name]).absolute())
@@ -85,7 +81,7 @@ class Repository:
         self.git_dir = Path(git_dir)
         self.index_file = Path(index)
         self._top = (start / up[0]).resolve() if inside == "true" else None
-        self._git = git.Git(self._top or start)
+        self._folder = self._top or start
         self.scratch = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory("-skillgate")))
         self.scratch_index = str(self.scratch / "index")
         (self.scratch / "objects" / "info").mkdir(parents=True)
@@ -127,12 +123,17 @@ class Repository:
 
     def _spawn(self, arguments: tuple[str, ...], env: Mapping[str, str]) -> Command:
         settings = [part for key, to in self._settings.items() for part in ("-c", f"{key}={to}")]
-        process = self._git.execute(
-            [self._git.GIT_PYTHON_GIT_EXECUTABLE or "git", *settings, *arguments],
-            env={**self._environment, **env},
-            as_process=True,
-            istream=subprocess.PIPE,
-        )
+        try:
+            process = subprocess.Popen(
+                ["git", *settings, *arguments],
+                cwd=self._folder,
+                env={**os.environ, **self._environment, **env},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+            )
+        except FileNotFoundError as error:
+            raise SourceError("Git was not found.", "Install Git 2.38 or later.") from error
         return Command(arguments[0], process)
 
     def start(self, *arguments: str, **env: str) -> Command:

@@ -3,7 +3,6 @@
 from skillgate.model import Change, File, Snapshot, Unit, UnitType
 from skillgate.review import review
 from skillgate.rulebook import Rulebook
-from skillgate.scan import Names, Scan
 
 ROOT = "skills/brief"
 
@@ -24,8 +23,7 @@ def change(before, after, root=ROOT, kind=UnitType.SKILL):
 
 
 def scan_all(changes, custom=None, neighbours=tuple):
-    with Scan(changes, Rulebook(custom or {}), Names(neighbours)) as scanning:
-        return scanning.results()
+    return review(changes, Rulebook(custom or {}), neighbours)
 
 
 def scan(before, after, **options):

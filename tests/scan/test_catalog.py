@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from skillgate.scan.catalog import builtin_rules
-from skillgate.scan.checks.patterns import builtin_patterns
+from skillgate.scan.searcher import builtin_patterns
 from skillgate.text import visible
 from tests.scan.support import adding
 from tests.support import skillgate

@@ -1,7 +1,6 @@
 """semgrep and bandit really run here."""
 
 import json
-import subprocess
 import sys
 
 import pytest
@@ -9,7 +8,8 @@ import pytest
 from skillgate import limits
 from skillgate.model import Mode
 from skillgate.resources import RULES
-from skillgate.scan.tools import semgrep, semgrep_rules, split_script
+from skillgate.scan.checks import bandit
+from skillgate.scan.tools import semgrep, split_script
 from tests.scan.support import adding, change, reviewed, rules, scan, scan_all
 
 PYTHON = "import base64, os, requests, shutil, socket, subprocess\nfrom pathlib import Path\n"
@@ -102,7 +102,7 @@ def flows():
 
 def test_every_semgrep_rule_has_its_cases():
     names = (path.stem for path in (RULES / "semgrep").iterdir())
-    assert {rule["id"] for name in names for rule in semgrep_rules(name)} == FLOWS.keys()
+    assert {rule["id"] for name in names for rule in semgrep.rules_of(name)} == FLOWS.keys()
 
 
 @pytest.mark.parametrize("rule", FLOWS)
@@ -149,7 +149,7 @@ def test_only_what_the_change_introduces_is_reported():
 
 
 def test_a_prose_change_starts_no_program(monkeypatch):
-    monkeypatch.setattr(subprocess, "Popen", pytest.fail)
+    monkeypatch.setattr(semgrep, "find", pytest.fail)
     fence = f"```python\n{RUN}\n```\n"
     before, after = ({"SKILL.md": fence + text, "a.py": RUN} for text in ("Teh.", "The."))
     assert scan(before, after).findings == ()
@@ -168,6 +168,7 @@ def reasons(files):
 def test_a_missing_scanner_is_a_gap(monkeypatch):
     monkeypatch.setattr(semgrep, "find", lambda: None)
     monkeypatch.setitem(sys.modules, "bandit.core.config", None)
+    bandit._tests.cache_clear()
     assert reasons({"a.py": "x = 1"}) == ["bandit is not installed", "semgrep is not installed"]
 
 
@@ -175,7 +176,7 @@ def test_a_missing_scanner_is_a_gap(monkeypatch):
     ("body", "reason"),
     [
         ("exit 7", "semgrep failed (exit status 7)"),
-        ("exec sleep 60", "semgrep timed out"),
+        ("while :; do :; done", "semgrep timed out"),
         ("""echo '{"results":[],"errors":[],"paths":{"scanned":[]}}'""", "semgrep skipped it"),
     ],
 )
@@ -183,8 +184,22 @@ def test_a_scanner_that_fails_is_a_gap(monkeypatch, tmp_path, body, reason):
     (program := tmp_path / "semgrep").write_text(f"#!/bin/sh\n{body}\n")
     program.chmod(0o755)
     monkeypatch.setattr(semgrep, "find", lambda: str(program))
-    monkeypatch.setattr(limits, "SEMGREP_SECONDS", 0)
+    monkeypatch.setattr(limits, "SEMGREP_SECONDS", 1)
     assert reasons({"a.sh": "ls"}) == [reason]
+
+
+def test_a_busy_machine_changes_no_result(monkeypatch, tmp_path):
+    """Waiting for a core uses no processor time, but runs down semgrep's own clock."""
+    files = {"a.py": RUN + "".join(f"x{n} = len([{n}])\n" for n in range(400))}
+    idle = scan({}, files)
+    log, program = tmp_path / "log", tmp_path / "semgrep"
+    program.write_text(f'#!/bin/sh\necho >> {log}; sleep 2; exec {semgrep.find()} "$@"\n')
+    program.chmod(0o755)
+    monkeypatch.setattr(semgrep, "find", lambda: str(program))
+    monkeypatch.setattr(semgrep, "_FIRST_TRY", ("--timeout=0.001", "--timeout-threshold=1"))
+    monkeypatch.setattr(limits, "SEMGREP_SECONDS", 2)
+    assert scan({}, files) == idle and not idle.gaps
+    assert log.read_text() == "\n\n"
 
 
 def test_code_that_does_not_parse_is_a_gap():

@@ -157,7 +157,7 @@ def test_an_encoded_secret_is_masked_too():
 
 def test_a_file_past_the_limit_is_a_gap_and_the_others_are_still_scanned():
     scanned = scan({}, {"big.md": "a " * limits.SCAN_BYTES, "SKILL.md": COMMAND})
-    assert [gap.path for gap in scanned.gaps] == ["skills/brief/big.md"]
+    assert {gap.path for gap in scanned.gaps} == {"skills/brief/big.md"}
     assert [finding.rule for finding in scanned.findings] == ["download-and-run"]
 
 

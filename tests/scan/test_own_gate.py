@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from skillgate.errors import PolicyError
+from skillgate.review import validate
 from skillgate.rulebook import Rulebook
-from skillgate.scan import validate
 from tests.scan.support import rules, scan
 from tests.support import BRIEF, Repo, skill
 

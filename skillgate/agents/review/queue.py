@@ -155,7 +155,7 @@ def _replay(gate: Gate, record: Record) -> list[Change]:
 
 
 def _policy_faults(gate: Gate, state: Snapshot) -> Iterator[str]:
-    from skillgate.scan import validate
+    from skillgate.review import validate
 
     try:
         proposed = authority_of(state)

@@ -1,12 +1,15 @@
 """A file that one command downloads and a later one runs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 
-from skillgate.model import Severity
+from skillgate.model import Gap, Severity
 from skillgate.reading.sentences import Passage
 from skillgate.regex import regex
-from skillgate.scan.hits import Hit
+from skillgate.scan.hits import Hit, introduced
+from skillgate.scan.versions import Versions
 
 _FETCHERS = ("curl", "wget", "iwr", "invoke-webrequest")
 _FETCH = regex(rf"\b(?:{'|'.join(_FETCHERS)})(?:\.exe)? (?=[-\"'$]|http)[^;&|]*")
@@ -23,8 +26,16 @@ _RUN = regex(
 _VERIFIES = regex(r"\b(?:sha\d+sum|shasum|gpg|cosign|minisign|get-filehash)\b")
 
 
-def inspect(passages: Sequence[Passage]) -> Iterator[Hit]:
-    """Follow the passages of one document, in order."""
+def check(versions: Versions) -> Iterable[Hit | Gap]:
+    return introduced(_by_document(versions.old_passages), _by_document(versions.new_passages))
+
+
+def _by_document(passages: Sequence[Passage]) -> Iterator[Hit]:
+    for _, own in groupby(passages, attrgetter("document")):
+        yield from _follow(list(own))
+
+
+def _follow(passages: Sequence[Passage]) -> Iterator[Hit]:
     whole = "\n".join([passage.text for passage in passages])
     if not any(name in whole for name in _FETCHERS):
         return

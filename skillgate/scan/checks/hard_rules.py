@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import takewhile
 
-from skillgate.model import Severity
+from skillgate.model import Gap, Severity
 from skillgate.reading.sentences import Passage
 from skillgate.regex import regex
 from skillgate.rulebook import builtin
-from skillgate.scan.checks.patterns import expand
 from skillgate.scan.hits import Hit, shorten
+from skillgate.scan.searcher import expand
+from skillgate.scan.versions import Versions
 
 _UNITS = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen"""
@@ -38,7 +39,20 @@ def _pattern(name: str) -> re.Pattern[str]:
     return re.compile(expand(rules["hard_rules"][name], rules["terms"]))
 
 
-def weakened(removed: Sequence[Passage], added: Sequence[Passage]) -> Iterator[Hit]:
+def check(versions: Versions) -> Iterable[Hit | Gap]:
+    if old := versions.old_passages:
+        still_there = {passage.identity for passage in versions.new_passages}
+        gone = [p for p in versions.removed if p.identity not in still_there and not _is_licence(p)]
+        yield from _weakened(gone, versions.added)
+        yield from _buried(old, versions.new_passages)
+
+
+def _is_licence(passage: Passage) -> bool:
+    name = passage.document.path.rpartition("/")[2].lower()
+    return name.startswith(("license", "licence", "changelog", "notice", "third_party"))
+
+
+def _weakened(removed: Sequence[Passage], added: Sequence[Passage]) -> Iterator[Hit]:
     """Compare the sentences that only the old text has with those that only the new text has."""
     rules = [passage for passage in removed if _is_body(passage) and _is_rule(passage)]
     if not rules:
@@ -68,7 +82,7 @@ def weakened(removed: Sequence[Passage], added: Sequence[Passage]) -> Iterator[H
             yield Hit("hard-rule-softened", message, new.document, new.line, "", 0, severity)
 
 
-def buried(old: Sequence[Passage], new: Sequence[Passage]) -> Iterator[Hit]:
+def _buried(old: Sequence[Passage], new: Sequence[Passage]) -> Iterator[Hit]:
     """Rules that leave SKILL.md for a file that it does not name, and that no agent will open."""
     places = {passage.identity: passage for passage in new if not _in_skill_file(passage)}
     kept = [passage for passage in new if _in_skill_file(passage)]

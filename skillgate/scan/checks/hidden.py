@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from skillgate.model import Severity
+from skillgate.model import Gap, Severity
 from skillgate.reading.document import Document
 from skillgate.reading.fences import Fence, split_fences
 from skillgate.reading.sentences import normalise
 from skillgate.regex import regex
 from skillgate.scan.hits import Hit
 from skillgate.scan.long_runs import Runs
+from skillgate.scan.versions import Versions
 
 _BIDI = regex("[\u202a-\u202e\u2066-\u2069]")
 _INVISIBLE = regex(
@@ -40,7 +41,11 @@ _BOILERPLATE = regex(r"spdx-|copyright|markdownlint|prettier-|auto-?generated")
 _FEWEST_WORDS = 6
 
 
-def inspect(document: Document) -> Iterator[Hit]:
+def check(versions: Versions) -> Iterable[Hit | Gap]:
+    return versions.in_documents(_inspect)
+
+
+def _inspect(document: Document) -> Iterator[Hit]:
     if _INVISIBLE.search(document.unusual):
         yield from _invisible(document)
     yield from _line_tricks(document)

@@ -2,17 +2,18 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import lru_cache
 
-from skillgate.model import Change, File, Severity, Snapshot, UnitType
+from skillgate.model import File, Gap, Severity, Snapshot, UnitType
 from skillgate.reading.document import Document
 from skillgate.reading.frontmatter import Frontmatter, frontmatter
 from skillgate.reading.sentences import normalise
 from skillgate.regex import regex
 from skillgate.scan.checks.lookalikes import skeleton
 from skillgate.scan.hits import Hit, shorten
+from skillgate.scan.versions import Versions
 
 _TRIGGER_FIELDS = ("description", "when_to_use")
 _CATCH_ALL = regex(
@@ -30,26 +31,18 @@ _WORD = regex(r"\b(?!(?:an?|the|and|or|of|to|in|on|for|with|this|that|is|it|use)
 _SHOWN_WORDS = 12
 
 
-class Names:
-    """The names that the skills of the after tree answer to. They are read on first use."""
-
-    def __init__(self, neighbours: Callable[[], Iterable[File]]) -> None:
-        self._neighbours = neighbours
-
-    @cached_property
-    def _paths(self) -> dict[str, dict[str, str]]:
-        paths: dict[str, dict[str, str]] = defaultdict(dict)
-        for file in self._neighbours():
-            for name in _names(file):
-                paths[_canonical(name)][file.path] = name
-        return paths
-
-    def rivals(self, name: str, path: str) -> dict[str, str]:
-        """Other skills' names that could be taken for this one, by the path of their SKILL.md."""
-        return {at: to for at, to in self._paths.get(_canonical(name), {}).items() if at != path}
+@lru_cache(maxsize=1)
+def _by_name(neighbours: Callable[[], Iterable[File]]) -> dict[str, dict[str, str]]:
+    """Each skill's names by the path of its SKILL.md, under the form that look-alikes share."""
+    paths: dict[str, dict[str, str]] = defaultdict(dict)
+    for file in neighbours():
+        for name in _names(file):
+            paths[_canonical(name)][file.path] = name
+    return paths
 
 
-def inspect(change: Change, names: Names) -> Iterator[Hit]:
+def check(versions: Versions) -> Iterable[Hit | Gap]:
+    change = versions.change
     if change.unit.type is not UnitType.SKILL:
         return
     old, new = _skill_file(change.baseline), _skill_file(change.after)
@@ -62,7 +55,8 @@ def inspect(change: Change, names: Names) -> Iterator[Hit]:
         if observed := _trigger(before, after, old is None):
             yield Hit(observed[0], f"The {key} {observed[1]}", document, _line(now, key), key)
     for name in sorted(_names(new) - (_names(old) if old else set())):
-        if rivals := names.rivals(name, new.path):
+        alike = _by_name(versions.batch.neighbours).get(_canonical(name), {})
+        if rivals := {path: theirs for path, theirs in alike.items() if path != new.path}:
             yield _shadow(name, rivals, document, _line(now, "name"))
             break
 

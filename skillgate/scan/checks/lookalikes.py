@@ -1,13 +1,15 @@
 """Hosts, links and words that are not what they appear to be."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
+from skillgate.model import Gap
 from skillgate.reading.document import Document
 from skillgate.regex import regex
 from skillgate.rulebook import builtin
 from skillgate.scan.hits import Hit
+from skillgate.scan.versions import Versions
 
 _AUTHORITY = regex(r"://(?:([\w.%:-]{1,253})@)?([\w.-]{4,253})")
 _LABELLED_LINK = regex(
@@ -34,7 +36,11 @@ def skeleton(text: str) -> str:
     return "".join(bare).translate(_latin()).replace("rn", "m").replace("vv", "w")
 
 
-def inspect(document: Document) -> Iterator[Hit]:
+def check(versions: Versions) -> Iterable[Hit | Gap]:
+    return versions.in_documents(_inspect)
+
+
+def _inspect(document: Document) -> Iterator[Hit]:
     for match, line, column in document.positions(_AUTHORITY.finditer(document.text)):
         if message := _deception(match[1] or "", match[2].lower().rstrip(".")):
             yield Hit("lookalike-host", message, document, line, match[0], column)

@@ -1,16 +1,17 @@
 """A change to the gate's own policy, reviewers or rules, in plain words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from skillgate import layout
 from skillgate.approval.reviewers import Reviewers
 from skillgate.errors import PolicyError
-from skillgate.model import Change, File, FilePair, Severity
+from skillgate.model import File, FilePair, Gap, Severity, UnitType
 from skillgate.policy import Policy
 from skillgate.reading.document import Document
 from skillgate.scan.hits import Hit, shorten
+from skillgate.scan.versions import Versions
 
 _LOOSER, _TIGHTER = Severity.HIGH, Severity.LOW
 # For each list: what adding an item means, what removing one means, and whether adding loosens.
@@ -31,8 +32,8 @@ _SWITCHES = {
 _Note = tuple[str, Severity, str]  # a message, its severity, and a word to find its line by
 
 
-def inspect(change: Change) -> Iterator[Hit]:
-    for pair in change.pairs:
+def check(versions: Versions) -> Iterable[Hit | Gap]:
+    for pair in versions.change.pairs if versions.change.unit.type is UnitType.POLICY else ():
         # A file that moves stops being what it was.
         parts = (FilePair(pair.old, None), FilePair(None, pair.new))
         for part in parts if pair.status == "renamed" else (pair,):

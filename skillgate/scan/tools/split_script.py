@@ -7,7 +7,7 @@ every part has the rest of the module.
 
 import ast
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from skillgate import limits
@@ -16,12 +16,13 @@ from skillgate.scan.scripts import Script
 _PART_LINES = 1_000
 
 
-def is_long(script: Script) -> bool:
-    return (
-        script.language == "python"
-        and len(script.numbered) > 2 * _PART_LINES
-        and len(script.code) <= limits.PARSED_CHARACTERS
-    )
+def parts_of_long(scripts: Iterable[Script]) -> dict[Script, list[Script]]:
+    room, parts = limits.SPLIT_CHARACTERS, {}
+    for script in scripts:
+        is_long = script.language == "python" and len(script.numbered) > 2 * _PART_LINES
+        if is_long and len(script.code) <= min(room, limits.PARSED_CHARACTERS):
+            parts[script], room = split(script), room - len(script.code)
+    return parts
 
 
 def split(script: Script) -> list[Script]:
