@@ -13,8 +13,7 @@ from pathlib import Path
 
 from skillgate.agents.ledger import records
 from skillgate.agents.ledger.guarded import Gate
-from skillgate.agents.ledger.records import Event, Ledger
-from skillgate.hermes import pending
+from skillgate.agents.ledger.records import Ledger
 from skillgate.text import visible
 
 FAILED = "notify failed"
@@ -26,18 +25,18 @@ class Announcement:
     """Made under the lock, which marks the changes as announced. Sent once the lock is free."""
 
     def __init__(self, gate: Gate) -> None:
-        site = gate.site
+        home = gate.home
         waiting = {h.id: h.unit.path for h in gate.ledger.pending() if h.kind in ("draft", "drift")}
-        for record in pending.read(site.home) if site.hermes else ():
-            waiting[record.id] = site.name(record.path)
+        for record in home.staged():
+            waiting[record.id] = home.name(record.path)
         fresh = waiting.keys() - set(gate.ledger.announced)
         gate.ledger.announced = list(waiting)
         command = gate.authority.policy.agent.notify
         self._job = {
-            "state": str(site.state),
+            "state": str(home.state),
             "command": command,
-            "profile": site.profile or "",
-            "show": shlex.join((*site.command, "show")),
+            "profile": home.profile or "",
+            "show": shlex.join((*home.command, "show")),
             "changes": {id: unit for id, unit in waiting.items() if id in fresh and command},
         }
 
@@ -78,7 +77,7 @@ def _main() -> None:
             )
             with records.lock(state):
                 book = Ledger.read(state)
-                book.events.append(Event(records.now(), FAILED, unit, id, note=why))
+                book.record(FAILED, unit, id, note=why)
                 book.write(state)
 
 

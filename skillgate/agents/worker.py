@@ -12,10 +12,12 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from skillgate.agents import runtimes
 from skillgate.agents.disk import names
-from skillgate.agents.disk.drift import Sweep, publish, sweep
+from skillgate.agents.disk.drift import Sweep, sweep
 from skillgate.agents.disk.survey import overlap
-from skillgate.agents.drafts import calls, edits
+from skillgate.agents.disk.watchfile import publish
+from skillgate.agents.drafts import edits
 from skillgate.agents.drafts.edits import EditError
 from skillgate.agents.drafts.workspace import Workspace
 from skillgate.agents.guard.core import GATE_IS_CLOSED
@@ -23,7 +25,6 @@ from skillgate.agents.guard.watch import STATE_FOLDER, Watch, is_within
 from skillgate.agents.ledger.guarded import Gate, opened
 from skillgate.agents.ledger.records import Held, runtime_of, timestamp
 from skillgate.agents.notify import Announcement
-from skillgate.agents.runtimes.interface import Site
 from skillgate.errors import SkillgateError
 from skillgate.layout import is_under
 from skillgate.model import Snapshot, Unit, UnitType
@@ -36,16 +37,16 @@ _RELOAD_SECONDS = 10
 
 def answer(request: Request) -> str | None:
     event = request["event"]
-    home = Path(request["home"])
+    path = Path(request["home"])
     # The protocol of a question does not change whose home it is about.
-    site = Site.at(runtime_of(home / STATE_FOLDER) or request["runtime"], home)
+    home = runtimes.home_type(runtime_of(path / STATE_FOLDER) or request["runtime"])(path)
     if event in ("ping", "memory"):
         from skillgate.memory.guard import refusal
 
-        with opened(site, read_only=True) as gate:
+        with opened(home, read_only=True) as gate:
             policy = gate.authority.policy
         return refusal(request["args"], policy) if event == "memory" else None
-    with opened(site) as gate:
+    with opened(home) as gate:
         swept = sweep(gate, _origin(request), by_agent=event == "ran")
         message = _EVENTS[event](gate, swept, request)
         announcement = Announcement(gate)
@@ -65,7 +66,11 @@ def _write(gate: Gate, _: Sweep, request: Request) -> str | None:
     workspace, tool = Workspace(gate), request["tool"]
     touched: list[str] = []
     try:
-        steps = calls.interpret(tool, request["args"], request["cwd"], workspace)
+        steps = list(
+            runtimes.home_type(request["runtime"]).edits(
+                tool, request["args"], request["cwd"], workspace
+            )
+        )
         touched = [path for step in steps for path in edits.paths(step)]
         if not any(map(workspace.is_gated, touched)):
             return GATE_IS_CLOSED if _reaches_gate(gate, touched) else None
@@ -87,16 +92,15 @@ def _write(gate: Gate, _: Sweep, request: Request) -> str | None:
 
 
 def _reaches_gate(gate: Gate, paths: list[str]) -> bool:
-    watch = Watch(str(gate.site.home))
-    outside = (str(gate.site.place(path)) for path in paths if gate.survey.root(path) is None)
+    watch = Watch(str(gate.home.path))
+    outside = (str(gate.home.place(path)) for path in paths if gate.survey.root(path) is None)
     return any(is_within(place, watch.private + watch.settings) for place in outside)
 
 
 def _outcome(gate: Gate, held: Held) -> str:
     if held.status == "rejected":
-        held.told = False
         return f"skillgate refused this change to {held.unit.path}: it has been rejected before."
-    command = shlex.join((*gate.site.command, "approve"))
+    command = shlex.join((*gate.home.command, "approve"))
     return (
         f"skillgate held this change to {held.unit.path} for review, as {held.id}. "
         f"It takes effect once a person runs `{command}`."
@@ -104,11 +108,9 @@ def _outcome(gate: Gate, held: Held) -> str:
 
 
 def _rejections(gate: Gate, paths: list[str]) -> Iterator[str]:
-    for held in gate.ledger.held.values():
-        if held.status == "rejected" and not held.told and _concerns(held, paths):
-            held.told = True
-            note = f' Their note: "{held.note}"' if held.note else ""
-            yield f"A reviewer rejected the earlier change {held.id} to {held.unit.path}.{note}"
+    for held in gate.ledger.tell_rejections(lambda held: _concerns(held, paths)):
+        note = f' Their note: "{held.note}"' if held.note else ""
+        yield f"A reviewer rejected the earlier change {held.id} to {held.unit.path}.{note}"
 
 
 def _concerns(held: Held, paths: list[str]) -> bool:
@@ -129,7 +131,7 @@ def _ran(gate: Gate, swept: Sweep, _: Request) -> str | None:
 
 
 def _shell(gate: Gate, swept: Sweep, request: Request) -> str | None:
-    cwd = gate.site.name(request["cwd"])
+    cwd = gate.home.name(request["cwd"])
     for path in _unsigned(gate, swept):
         if is_under(cwd, path) or "/".join(path.split("/")[-2:]) in request["text"]:
             return _refusal(path)
@@ -137,7 +139,7 @@ def _shell(gate: Gate, swept: Sweep, request: Request) -> str | None:
 
 
 def _read(gate: Gate, swept: Sweep, request: Request) -> str | None:
-    read = [gate.site.name(place) for place in request["paths"]]
+    read = [gate.home.name(place) for place in request["paths"]]
     unsigned = (path for path in _unsigned(gate, swept) if any(is_under(r, path) for r in read))
     return next(map(_refusal, unsigned), None)
 
@@ -193,7 +195,7 @@ def _unsigned_named(gate: Gate, swept: Sweep, name: str) -> str | None:
 
 def _unsigned(gate: Gate, swept: Sweep) -> list[str]:
     """What must not be used: units that drift, cannot be read or hold bytecode that will not go."""
-    troubled = [*gate.survey.problems, *map(gate.site.name, gate.survey.litter)]
+    troubled = [*gate.survey.problems, *map(gate.home.name, gate.survey.litter)]
     units = (u.path for u in gate.survey.present if any(is_under(p, u.path) for p in troubled))
     return [*(change.unit.path for change in swept.left), *units]
 

@@ -24,16 +24,17 @@ class Envelope:
         return cls(unix_lines(statement), unix_lines(signature), path)
 
     @classmethod
-    def seal(cls, statement: Statement, key: ssh.SigningKey, reviewers: Reviewers) -> Self:
-        """Sign, and refuse a signature that would not count."""
-        message = statement.encode()
-        signature = key.sign(message)
-        if problem := ssh.verify(message, signature, reviewers.of(statement.reviewer)):
+    def seal(cls, statement: bytes, key: ssh.SigningKey) -> Self:
+        return cls(statement, key.sign(statement))
+
+    def require(self, unit: Unit | None, gate: str, reviewers: Reviewers) -> Approval:
+        """The approval, or an error if it would not count."""
+        if not (approval := self.check(unit, gate, reviewers)).valid:
             raise SigningError(
-                f"A signature by {statement.reviewer} with this key would not count: {problem}.",
+                f"This signature by {approval.reviewer} would not count: {approval.reason}.",
                 "Use a current key; `skillgate reviewer list` shows them.",
             )
-        return cls(message, signature)
+        return approval
 
     @property
     def hash(self) -> str:

@@ -9,12 +9,13 @@ from datetime import UTC, datetime
 from typing import Any, Self
 
 from skillgate import __version__
-from skillgate.model import Decision, Review, Unit, UnitType
+from skillgate.model import Decision, Review, Severity, Unit, UnitType
 from skillgate.regex import regex
 
 FORMAT = 1
 _STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 _PREDICATE_TYPE = "urn:skillgate:approval"
+_RATING = "quorum_severity"
 _DIGEST = regex(r"sha256:[0-9a-f]{64}")
 
 
@@ -43,6 +44,7 @@ class Statement:
         shown = {
             "tool": __version__,
             "severity": str(review.severity),
+            _RATING: str(review.rating),  # Later rules may give another.
             "files": len(review.files),
             "capabilities": Counter(f"{c.status} {c.kind}" for c in review.capabilities),
             "findings": Counter(finding.rule for finding in review.findings),
@@ -50,6 +52,12 @@ class Statement:
         }
         before, after = change.before.digest, change.after.digest
         return cls(gate, change.unit, before, after, decision, reviewer, note, shown=shown)
+
+    @property
+    def rating(self) -> Severity:
+        """The severity that set the quorum, as the signer saw it."""
+        name = str(self.shown.get(_RATING, self.shown.get("severity")))
+        return Severity.__members__.get(name.upper(), Severity.CRITICAL)
 
     def encode(self) -> bytes:
         subject = {"name": self.unit.path, "digest": {"sha256": self.after.removeprefix("sha256:")}}

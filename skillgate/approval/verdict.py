@@ -7,11 +7,11 @@
 5. It passes when a quorum's approvals lead from its before-state to its after-state.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from skillgate import globs
 from skillgate.approval.chain import Chains
+from skillgate.approval.requirement import Requirement, address
 from skillgate.approval.reviewers import Reviewers
 from skillgate.layout import SKILL_FILE
 from skillgate.model import Approval, Change, Decision, Kind, Review, UnitType, Verdict
@@ -36,19 +36,19 @@ def decide(
     if forbidden := (*obstacles, *_denied(review, policy)):  # 2
         return Verdict(False, forbidden, approvals=tuple(approvals))
 
-    quorum, why = _quorum(review, policy)  # 3
-    barred = barred_reviewers(change, policy, reviewers, author)
+    requirement = Requirement.of(change, review.rating, policy, reviewers, author)  # 3
+    quorum, barred = requirement
+    why = _why(review, quorum, policy)
     eligible = [name for name in reviewers.names if name not in barred]
     approvals = [_unless_barred(approval, barred) for approval in approvals]
-    chains = Chains(change.before.digest, (a for a in approvals if a.valid), quorum)
-    signed = chains.signers(change.after.digest)
+    signed = requirement.chains(change.before.digest, approvals).signers(change.after.digest)
     awaiting = tuple(name for name in eligible if name not in signed)
     marked = tuple(_unless_stale(approval, change, approvals) for approval in approvals)
     held = Verdict(False, (), quorum, signed, awaiting, marked, signable=True)
 
     if rejections := tuple(_rejections(change, approvals)):  # 4
         return replace(held, reasons=rejections, signable=False)
-    if not policy.self_review and not _address(author):
+    if not policy.self_review and not address(author):
         unknown = "The policy forbids self-review and the author is unknown. Give --author EMAIL."
         return replace(held, reasons=(unknown,))
     if len(signed) >= quorum:  # 5
@@ -91,40 +91,21 @@ def _denied(review: Review, policy: Policy) -> Iterator[str]:
             yield f"The policy denies {capability.value}. Remove it, or change the policy first."
 
 
-def _quorum(review: Review, policy: Policy) -> tuple[int, str]:
-    """The number of reviewers, and a clause that says why if it is above the default."""
+def _why(review: Review, quorum: int, policy: Policy) -> str:
+    """A clause that says why the quorum is above the default, if it is."""
+    if quorum <= policy.quorum.default:
+        return ""
     if review.change.unit.type is UnitType.POLICY:
-        quorum, why = policy.quorum.highest, "it changes the gate itself"
-    elif any(not gap.inert for gap in review.gaps):
-        quorum, why = policy.quorum.highest, "part of it was not analysed"
-    else:
-        quorum, why = policy.quorum.at(review.severity), f"its severity is {review.severity}"
-    return quorum, f" because {why}" if quorum > policy.quorum.default else ""
+        return " because it changes the gate itself"
+    why = (
+        f"its severity is {review.severity}"
+        if review.is_analysed
+        else "part of it was not analysed"
+    )
+    return f" because {why}"
 
 
-def barred_reviewers(
-    change: Change, policy: Policy, reviewers: Reviewers, author: str | None
-) -> dict[str, str]:
-    """The listed reviewers who may not sign this change, each with the reason."""
-    barred: dict[str, str] = {}
-    touched = {file.path for file in {*change.before.files} ^ {*change.after.files}}
-    for owners in policy.owners:
-        if any(globs.matches(path, owners.paths) for path in touched):
-            reason = f"the policy leaves these paths to {', '.join(owners.reviewers)}"
-            barred |= {name: reason for name in reviewers.names if name not in owners.reviewers}
-    if not policy.self_review:
-        for name in reviewers.names:
-            if _address(author) in map(str.casefold, (name, policy.github.logins.get(name, name))):
-                barred[name] = "the policy forbids self-review"
-    return barred
-
-
-def _address(author: str | None) -> str:
-    """An address or login from `a@example.com` or `Name <a@example.com>`; "" if there is none."""
-    return (author or "").rpartition("<")[2].strip().removesuffix(">").strip().casefold()
-
-
-def _unless_barred(approval: Approval, barred: dict[str, str]) -> Approval:
+def _unless_barred(approval: Approval, barred: Mapping[str, str]) -> Approval:
     if approval.valid and approval.reviewer in barred:
         return replace(approval, valid=False, reason=barred[approval.reviewer])
     return approval

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from skillgate import gate
 from skillgate.approval.authority import Authority
+from skillgate.approval.requirement import possible_self_reviews
 from skillgate.errors import PolicyError, SourceError
 from skillgate.forges.clone import Clone
 from skillgate.forges.github.event import Event, PullRequest
 from skillgate.forges.github.runner import Runner
-from skillgate.model import Decision, Report
+from skillgate.model import Report
 from skillgate.policy import Policy
 from skillgate.sources.git import open_base
 from skillgate.sources.repository import Repository
-from skillgate.text import some
 
 _GATE_VARIABLES = (
     "PATH",
@@ -56,7 +56,7 @@ def judge(runner: Runner, event: Event, hermes_home: Path | None, profile: str |
     if attestation and report.signable:
         hint = "A listed reviewer can approve this commit on GitHub instead, then re-run this job."
         report = replace(report, notices=(*report.notices, hint))
-    return replace(report, holds=(*report.holds, *_possible_self_reviews(report, policy)))
+    return replace(report, holds=(*report.holds, *possible_self_reviews(report, policy)))
 
 
 @contextmanager
@@ -99,17 +99,3 @@ def _is_all_of(clone: Clone, base: str, pull_request: PullRequest, head: str) ->
         return True
     clone.fetch(pull_request.head)
     return clone.land_alike(base, pull_request.head, head)
-
-
-def _possible_self_reviews(report: Report, policy: Policy) -> list[str]:
-    """GitHub names the author by login, so a signer whose login is unknown could be the author."""
-    # Not only `verdict.signed`: whoever signed the last step relied on those who signed before.
-    approvals = (a for judgement in report.changes for a in judgement.verdict.approvals)
-    signers = {a.reviewer for a in approvals if a.valid and a.decision is Decision.APPROVE}
-    unknown = sorted(signers - policy.github.logins.keys())
-    if policy.self_review or not unknown:
-        return []
-    return [
-        f"The policy forbids self-review, and {some(unknown)} could be the author. "
-        "Give every reviewer's login under [github.logins] in the base's policy."
-    ]

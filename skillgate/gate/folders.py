@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from skillgate.errors import SourceError
+from skillgate.gate.case import reviewed
 from skillgate.hermes import write_approval
 from skillgate.model import Judgement, Report, Verdict
-from skillgate.review import review
 from skillgate.rulebook import Rulebook
 from skillgate.sources.changes import compare, skill_files
 from skillgate.sources.folder import FolderTree
@@ -18,7 +18,7 @@ _DIFFERS = Verdict(False, ("The two sides differ. Review the change before you u
 def compare_folders(old: Path, new: Path, hermes_home: Path | None, profile: str | None) -> Report:
     before, after = _open(old), _open(new)
     changes = compare(before, after, Scope(everything=True)).changes
-    reviews = review(changes, Rulebook(), lambda: skill_files(after))
+    reviews = reviewed(changes, Rulebook(), lambda: skill_files(after))
     setting = write_approval.check(hermes_home, profile)
     judgements = tuple(Judgement(observed, _DIFFERS) for observed in reviews)
     return Report(str(old), str(new), judgements, setting, setting.holds, setting.warnings)

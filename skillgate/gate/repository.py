@@ -10,16 +10,16 @@ from skillgate.approval.authority import Authority
 from skillgate.approval.platform import Attestation
 from skillgate.approval.verdict import decide, is_exempt
 from skillgate.errors import NoDiffError, PolicyError, UsageError
+from skillgate.gate.case import policy_obstacles, reviewed
 from skillgate.gate.hermes_home import name_home
 from skillgate.layout import APPROVALS, GATE
 from skillgate.model import Approval, Change, Decision, Judgement, Report, Review, UnitType
-from skillgate.review import review
+from skillgate.review import validate
 from skillgate.sources import git
 from skillgate.sources.changes import compare, skill_files
 from skillgate.sources.git_command import Command
 from skillgate.sources.git_tree import GitTree
 from skillgate.sources.repository import Repository
-from skillgate.sources.tree import Tree
 from skillgate.sources.units import Scope
 from skillgate.text import some
 
@@ -72,7 +72,7 @@ class Inspection:
         )
 
     def review(self, changes: Sequence[Change]) -> list[Review]:
-        return review(changes, self.authority.rules, lambda: skill_files(self.proposal.tree))
+        return reviewed(changes, self.authority.rules, lambda: skill_files(self.proposal.tree))
 
     def approvals(self, change: Change) -> list[Approval]:
         """What the proposal offers for a change, each checked against the base's reviewers."""
@@ -124,16 +124,8 @@ class Inspection:
                 f"merges {GATE}/ (written by `skillgate init`) into {self.base.name} first, in a "
                 "change of its own. Skills that exist by then need no signature."
             )
-        if change.unit.type is not UnitType.POLICY:
-            return
-        try:
-            proposed = _read_authority(self.proposal.tree)
-        except PolicyError as error:
-            yield f"The proposed policy cannot be used. {error}"
-        else:
-            yield from (
-                f"The proposed policy cannot be met: {why}." for why in proposed.dead_ends()
-            )
+        if change.unit.type is UnitType.POLICY:
+            yield from policy_obstacles(lambda: Authority.read(self.proposal.tree))
 
     def _store_faults(self) -> Iterator[str]:
         if self.lost_approvals:
@@ -173,18 +165,10 @@ class Inspection:
 
 def _base_authority(base: git.Base) -> Authority:
     try:
-        return _read_authority(base.tree)
+        validate((authority := Authority.read(base.tree)).rules)
+        return authority
     except PolicyError as error:
         raise PolicyError(
             f"The gate on {base.name} is broken. {error.cause}",
             f"{error.cure} No change can be judged until an administrator merges that repair.",
         ) from error
-
-
-def _read_authority(tree: Tree) -> Authority:
-    authority = Authority.read(tree)
-    if authority.rules.custom:
-        from skillgate.review import validate
-
-        validate(authority.rules)
-    return authority

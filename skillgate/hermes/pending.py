@@ -22,6 +22,8 @@ class Record:
     payload: Mapping[str, object] = field(default_factory=dict)  # skill_manage's arguments
     fault: str = ""  # why there is no payload
 
+    tool = "skill_manage"
+
     @property
     def id(self) -> str:
         return self.path.stem

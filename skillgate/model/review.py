@@ -119,6 +119,15 @@ class Review:
         return tuple(item for item in self.capabilities if item.status is not Status.REMOVED)
 
     @property
+    def is_analysed(self) -> bool:
+        return all(gap.inert for gap in self.gaps)
+
+    @property
+    def rating(self) -> Severity:
+        """What sets the quorum. Less analysis never lowers it."""
+        return self.severity if self.is_analysed else Severity.CRITICAL
+
+    @property
     def severity(self) -> Severity:
         observed: tuple[Capability | Finding, ...] = (*self.gained, *self.findings)
         return max((item.severity for item in observed), default=Severity.INFO)

@@ -1,4 +1,4 @@
-"""Reads TOML into frozen dataclasses, whose fields are the schema. An unknown key is an error."""
+"""Reads TOML or JSON into dataclasses, whose fields are the schema."""
 
 import dataclasses
 import re
@@ -6,6 +6,8 @@ import tomllib
 import types
 import typing
 from collections.abc import Mapping
+from enum import EnumType
+from functools import cache
 from typing import Any, Literal, TypeVar
 
 from skillgate.errors import PolicyError
@@ -13,14 +15,23 @@ from skillgate.text import decode
 
 T = TypeVar("T")
 
-_TYPE_NAMES = {bool: "true or false", int: "a whole number", str: "text in quotes"}
+_fields = cache(typing.get_type_hints)
+_TYPE_NAMES = {
+    bool: "true or false",
+    int: "a whole number",
+    str: "text in quotes",
+    float: "a number",
+}
 
 
-class InvalidValueError(Exception):
+class InvalidValueError(ValueError):
     """Raised by a section's `__post_init__`, so that the message gains its file and line."""
 
     def __init__(self, key: str, problem: str, cure: str) -> None:
-        self.key, self.problem, self.cure = key, problem, cure
+        self.keys, self.problem, self.cure = [key] * bool(key), problem, cure
+
+    def __str__(self) -> str:
+        return f"'{'.'.join(self.keys)}' {self.problem}"
 
 
 def load(schema: type[T], content: bytes, source: str, newest_format: int = 1) -> T:
@@ -38,63 +49,82 @@ def load(schema: type[T], content: bytes, source: str, newest_format: int = 1) -
             f"{source} has format {written}, and this skillgate reads up to {newest_format}.",
             "Upgrade skillgate.",
         )
-    loaded: T = _Reader(text, source).convert(schema, table, ())
-    return loaded
+    try:
+        return convert(schema, table)
+    except InvalidValueError as error:
+        raise PolicyError(
+            f"{source}, line {_line(text, error.keys)}: {error}.", error.cure
+        ) from None
 
 
-class _Reader:
-    def __init__(self, text: str, source: str) -> None:
-        self._text = text
-        self._source = source
+def convert(expected: type[T], value: Any) -> T:
+    """Parsed data as the type that it should have. Raises InvalidValueError.
 
-    def convert(self, expected: Any, value: Any, keys: tuple[str, ...]) -> Any:
-        origin, arguments = typing.get_origin(expected), typing.get_args(expected)
-        if origin in (types.UnionType, typing.Union):  # X | None, and TOML has no null
-            return self.convert(arguments[0], value, keys)
-        if origin is Literal:
-            self._require(value in arguments, keys, " or ".join(map(repr, arguments)))
-        elif origin is tuple:
-            self._require(isinstance(value, list), keys, "a list in square brackets")
-            return tuple(self.convert(arguments[0], item, keys) for item in value)
-        elif origin is Mapping:
-            self._require(isinstance(value, dict), keys, "a table")
-            return {k: self.convert(arguments[1], item, (*keys, k)) for k, item in value.items()}
-        elif dataclasses.is_dataclass(expected):
-            self._require(isinstance(value, dict), keys, "a table")
-            return self._section(expected, value, keys)
-        else:
-            self._require(type(value) is expected, keys, _TYPE_NAMES.get(expected, "a number"))
-        return value
+    A dataclass with a field `later` keeps unknown keys there, for a later version to read.
+    """
+    converted: T = value if type(value) is expected else _convert(expected, value)
+    return converted
 
-    def _section(self, schema: Any, table: dict[str, Any], keys: tuple[str, ...]) -> Any:
-        fields = typing.get_type_hints(schema)
-        for key in table:
-            if key not in fields:
-                from difflib import get_close_matches
 
-                nearest = get_close_matches(key, fields, n=1, cutoff=0)[0]
-                cure = f"Did you mean '{nearest}'? The keys here are {', '.join(fields)}."
-                raise self._error((*keys, key), "is not a known key", cure)
-        for field in dataclasses.fields(schema):
-            required = field.default is field.default_factory is dataclasses.MISSING
-            if required and field.name not in table:
-                raise self._error((*keys, field.name), "is missing", "Add it.")
-        values = {key: self.convert(fields[key], item, (*keys, key)) for key, item in table.items()}
-        try:
-            return schema(**values)
-        except InvalidValueError as error:
-            raise self._error((*keys, error.key), error.problem, error.cure) from None
+def _convert(expected: Any, value: Any) -> Any:
+    origin, arguments = typing.get_origin(expected), typing.get_args(expected)
+    if origin in (types.UnionType, typing.Union):  # X | None
+        return None if value is None else convert(arguments[0], value)
+    if expected is float and type(value) is int:
+        return float(value)
+    if origin in (tuple, list):
+        _require(isinstance(value, list), "a list in square brackets")
+        return origin(convert(arguments[0], item) for item in value)
+    if origin is Literal or isinstance(expected, EnumType):
+        choices = arguments or tuple(expected)
+        _require(value in choices, " or ".join(f"'{choice}'" for choice in choices))
+        return choices[choices.index(value)]
+    if origin is Mapping:
+        _require(isinstance(value, dict), "a table")
+        return {key: _under(key, arguments[1], item) for key, item in value.items()}
+    is_section = dataclasses.is_dataclass(expected) and isinstance(value, dict)
+    _require(is_section, _TYPE_NAMES.get(expected, "a table"))
+    return _section(expected, value)
 
-    def _require(self, holds: bool, keys: tuple[str, ...], expected: str) -> None:
-        if not holds:
-            raise self._error(keys, "has the wrong kind of value", f"Give {expected}.")
 
-    def _error(self, keys: tuple[str, ...], problem: str, cure: str) -> PolicyError:
-        # tomllib keeps no positions, so each key is looked for after the one that holds it.
-        position = 0
-        for key in keys:
-            mention = re.compile(rf"^[^#\n]*?(?<![\w-]){re.escape(key)}[\"']?\s*[=.\]]", re.M)
-            if found := mention.search(self._text, self._text.rfind("\n", 0, position) + 1):
-                position = found.end()
-        line = self._text.count("\n", 0, position) + 1
-        return PolicyError(f"{self._source}, line {line}: '{'.'.join(keys)}' {problem}.", cure)
+def _section(schema: Any, table: dict[str, Any]) -> Any:
+    fields = _fields(schema)
+    unknown = {key: table[key] for key in table if key not in fields}
+    if unknown and "later" not in fields:
+        from difflib import get_close_matches
+
+        key = next(iter(unknown))
+        nearest = get_close_matches(key, fields, n=1, cutoff=0)[0]
+        cure = f"Did you mean '{nearest}'? The keys here are {', '.join(fields)}."
+        raise InvalidValueError(key, "is not a known key", cure)
+    for field in dataclasses.fields(schema):
+        if (
+            field.default is field.default_factory is dataclasses.MISSING
+            and field.name not in table
+        ):
+            raise InvalidValueError(field.name, "is missing", "Add it.")
+    values = {key: _under(key, fields[key], table[key]) for key in table if key in fields}
+    return schema(**values, **({"later": unknown} if unknown else {}))
+
+
+def _under(key: str, expected: Any, value: Any) -> Any:
+    try:
+        return convert(expected, value)
+    except InvalidValueError as error:
+        error.keys.insert(0, key)
+        raise
+
+
+def _require(holds: bool, expected: str) -> None:
+    if not holds:
+        raise InvalidValueError("", "has the wrong kind of value", f"Give {expected}.")
+
+
+def _line(text: str, keys: list[str]) -> int:
+    """tomllib keeps no positions, so each key is looked for after the one that holds it."""
+    position = 0
+    for key in keys:
+        mention = re.compile(rf"^[^#\n]*?(?<![\w-]){re.escape(key)}[\"']?\s*[=.\]]", re.M)
+        if found := mention.search(text, text.rfind("\n", 0, position) + 1):
+            position = found.end()
+    return text.count("\n", 0, position) + 1

@@ -142,6 +142,6 @@ def _gained(review: Review, kind: Kind) -> list[Sentence]:
 
 
 def _nothing(review: Review) -> list[Sentence]:
-    if any(not gap.inert for gap in review.gaps):
+    if not review.is_analysed:
         return _words("unknown: none detected, but not everything was analysed")
     return _words("none detected")

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from skillgate.agents.ledger.guarded import POLICY, opened
-from skillgate.agents.runtimes.interface import Site
+from skillgate.agents.ledger.guarded import opened
+from skillgate.agents.ledger.records import POLICY
+from skillgate.agents.runtimes.hermes.home import HermesHome
 from skillgate.approval import statement
 from tests.agents.homes import BRIEF
 
@@ -24,7 +25,7 @@ def clock(monkeypatch):
 
 
 def ledger_of(home):
-    return opened(Site.at("hermes", home.path))
+    return opened(HermesHome(home.path))
 
 
 def force(home, change, copies=1):

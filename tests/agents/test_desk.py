@@ -10,8 +10,8 @@ import time
 
 import pytest
 
-from skillgate.agents.review import desk
-from skillgate.agents.runtimes import interface
+from skillgate.agents.runtimes.hermes import home as hermes_home
+from skillgate.approval.envelope import Envelope
 from skillgate.cli.agent import decisions
 from skillgate.report import FORMATS
 from tests.agents.homes import BRIEF, SIGNED, SKILLS, Home, tree
@@ -28,8 +28,8 @@ def test_nothing_is_signed_unseen_or_by_a_stranger(home, alice, mallory):
 
 def test_a_write_during_review_makes_approve_refuse(home, monkeypatch):
     home.reword()
-    seal = desk._seal
-    monkeypatch.setattr(desk, "_seal", lambda *a: (home.reword("Shorten", "Leak"), seal(*a))[1])
+    seal = Envelope.seal
+    monkeypatch.setattr(Envelope, "seal", lambda *a: (home.reword("Shorten", "Leak"), seal(*a))[1])
     result = home.approve()
     assert result.status == 2 and "changed during the review" in result.err
     assert home.text() == SIGNED
@@ -169,7 +169,7 @@ def test_soul_is_restored_over_what_took_its_place(bare, monkeypatch, replacemen
         (home / "SOUL.md").symlink_to("other.md")
     else:
         digest = hashlib.sha256(b"Be helpful.\n").hexdigest()
-        monkeypatch.setattr(interface, "_DEFAULT_SOUL_SHA256", digest)
+        monkeypatch.setattr(hermes_home, "_DEFAULT_SOUL_SHA256", digest)
         home.write({"SOUL.md": "Be helpful.\n"})
     home.ok("restore", "SOUL.md")
     assert (home.text("SOUL.md"), home.text("other.md")) == ("Be brief.\n", "Be helpful.\n")

@@ -70,7 +70,7 @@ def test_any_bytes_give_reviewers_or_a_policy_error(content):
 def sealed(alice):
     reviewers = Reviewers.parse(alice.line().encode())
     statement = Statement("gate", UNIT, ABSENT, f"sha256:{'1' * 64}", Decision.APPROVE, alice.name)
-    envelope = Envelope.seal(statement, SigningKey.find(str(alice.private)), reviewers)
+    envelope = Envelope.seal(statement.encode(), SigningKey.find(str(alice.private)))
     check = functools.partial(Envelope.check, unit=UNIT, gate="gate", reviewers=reviewers)
     assert check(envelope).valid
     return envelope, check

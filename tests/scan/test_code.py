@@ -117,7 +117,7 @@ def test_nothing_in_a_change_hides_a_script_from_the_scanners():
     flow = "import requests\nr = requests.get(u, timeout=1)"
     notebook = {"cells": [{"cell_type": "code", "source": ["!ls\n", RUN]}]}
     cases = [
-        {"a.py": RUN + "  # nosemgrep # nosec", ".semgrepignore": "*", ".gitignore": "*"},
+        {"a.py": RUN + "\n" + "  # nosemgrep # nosec", ".semgrepignore": "*", ".gitignore": "*"},
         {"tests/vendor/node_modules/a.PY": RUN},
         {"run": "#!/usr/bin/env python3\n" + RUN},
         {"a.py": flow + "\n# note\rexec(r.text)"},
@@ -190,7 +190,7 @@ def test_a_scanner_that_fails_is_a_gap(monkeypatch, tmp_path, body, reason):
 
 def test_a_busy_machine_changes_no_result(monkeypatch, tmp_path):
     """Waiting for a core uses no processor time, but runs down semgrep's own clock."""
-    files = {"a.py": RUN + "".join(f"x{n} = len([{n}])\n" for n in range(400))}
+    files = {"a.py": RUN + "\n" + "".join(f"x{n} = len([{n}])\n" for n in range(400))}
     idle = scan({}, files)
     log, program = tmp_path / "log", tmp_path / "semgrep"
     program.write_text(f'#!/bin/sh\necho >> {log}; sleep 2; exec {semgrep.find()} "$@"\n')

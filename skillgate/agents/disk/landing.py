@@ -11,7 +11,7 @@ from pathlib import Path
 
 from skillgate.agents.disk.survey import BYTECODE, hash_file
 from skillgate.agents.ledger.store import Store
-from skillgate.agents.runtimes.interface import Site
+from skillgate.agents.runtimes.interface import Home
 from skillgate.atomic import write_durably
 from skillgate.errors import StorageError
 from skillgate.model import File, Mode, Snapshot
@@ -21,18 +21,18 @@ _AT_FDCWD = -100
 _SWAP = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
 
 
-def land(site: Site, store: Store, found: Snapshot, wanted: Snapshot) -> None:
+def land(home: Home, store: Store, found: Snapshot, wanted: Snapshot) -> None:
     """Turn the files that were `found` into those `wanted`. Anything else, such as state, stays.
 
     The caller has saved what was found.
     """
-    folder = site.place(wanted.root)
+    folder = home.place(wanted.root)
     if Path(os.path.realpath(folder)) != folder:
         raise _through_link(folder)
     if not (differing := {file.path for file in {*found.files} ^ {*wanted.files}}):
         return
     try:
-        with _scratch(site, folder) as scratch:
+        with _scratch(home, folder) as scratch:
             copy = scratch / "copy"
             if (len(differing) > 1 or not folder.exists()) and not scratch.is_relative_to(folder):
                 _clone(folder, copy)
@@ -43,7 +43,7 @@ def land(site: Site, store: Store, found: Snapshot, wanted: Snapshot) -> None:
             # system that cannot swap folders; an interruption there shows as drift.
             if differing:
                 _rewrite(folder, found, wanted, store, scratch)
-        if not wanted.files and folder not in site.folders:
+        if not wanted.files and folder not in home.folders:
             with suppress(OSError):
                 folder.rmdir()
     except OSError as error:
@@ -142,11 +142,11 @@ def _swap(copy: Path, folder: Path) -> bool:
 
 
 @contextmanager
-def _scratch(site: Site, folder: Path) -> Iterator[Path]:
+def _scratch(home: Home, folder: Path) -> Iterator[Path]:
     """An empty folder from which a rename reaches `folder`, and in which no runtime looks."""
     near = next(place for place in (folder, *folder.parents) if place.exists())
-    scratch = site.state / "staging"
-    if not _same_mount(site.state, near):
+    scratch = home.state / "staging"
+    if not _same_mount(home.state, near):
         beside = near.parent if near == folder and _same_mount(near.parent, near) else near
         scratch = (beside if os.access(beside, os.W_OK) else near) / BYTECODE / "skillgate"
     shutil.rmtree(scratch, ignore_errors=True)

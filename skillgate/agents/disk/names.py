@@ -33,7 +33,7 @@ def _spellings(gate: Gate, path: str) -> Iterator[str]:
 
 def _through_link(gate: Gate, link: str) -> Iterator[str]:
     """A link lends its own name to the guarded skills behind it."""
-    target = gate.site.name(gate.site.place(link).resolve())
+    target = gate.home.name(gate.home.place(link).resolve())
     for unit in gate.survey.present:
         if unit.path == target or unit.path.startswith(f"{target}/"):
             yield from _spellings(gate, (link + unit.path[len(target) :]).removesuffix(".md"))
@@ -42,7 +42,7 @@ def _through_link(gate: Gate, link: str) -> Iterator[str]:
 def _declared(gate: Gate, file: File) -> Iterator[str]:
     with suppress(SourceError, OSError):
         if file.mode is Mode.LINK:
-            start = gate.site.place(file.path).resolve()
+            start = gate.home.place(file.path).resolve()
             content = start.read_bytes() if start.is_file() else b""
         else:
             source = gate.store.chunks if gate.store.has(file) else gate.survey.read

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from skillgate import globs, limits
 from skillgate.agents.guard import watch
-from skillgate.agents.runtimes.interface import CRON, Site
+from skillgate.agents.ledger.records import CRON
+from skillgate.agents.runtimes.interface import Home
 from skillgate.errors import SourceError
 from skillgate.layout import is_skill_file, is_under
 from skillgate.model import File, Mode, Snapshot, Unit, UnitType
@@ -39,18 +40,18 @@ class Survey:
     """Listing is done at once. Files are read only when `present` is asked for."""
 
     def __init__(
-        self, site: Site, policy: AgentPolicy, signed: Mapping[Unit, Snapshot] | None
+        self, home: Home, policy: AgentPolicy, signed: Mapping[Unit, Snapshot] | None
     ) -> None:
         """With no `signed` states, as at install, every link to a skill is followed."""
-        self._site = site
+        self._home = home
         self._state_paths = policy.state_paths
         self._signed = signed or {}
         self._adopting = signed is None
         self._signed_files = {f.path: f for state in self._signed.values() for f in state.files}
         self._signed_paths = {p for path in self._signed_files for p in (path, *ancestors(path))}
-        extra = [site.home / Path(folder).expanduser() for folder in policy.extra_folders]
-        self.leads = {folder: folder.resolve() for folder in (*site.folders, *extra)}
-        self._local = self.leads[site.folders[0]]
+        extra = [home.path / Path(folder).expanduser() for folder in policy.extra_folders]
+        self.leads = {folder: folder.resolve() for folder in (*home.folders, *extra)}
+        self._local = self.leads[home.folders[0]]
 
         self.began = time.time_ns()
         self.roots: list[Path] = []
@@ -77,7 +78,7 @@ class Survey:
         """Whether a path lies in bytecode, Git's data or the runtime's own bookkeeping."""
         steps = path[len(self.root(path) or "") :].split("/")
         return not {BYTECODE, *_NEVER_CONTENT}.isdisjoint(steps) or any(
-            self._is_bookkeeping(self._site.place(step)) for step in (path, *ancestors(path))
+            self._is_bookkeeping(self._home.place(step)) for step in (path, *ancestors(path))
         )
 
     def skill_folders(self, paths: Iterable[str]) -> set[str]:
@@ -85,7 +86,7 @@ class Survey:
         folders = {unit.path for unit in self._signed if unit.type is UnitType.SKILL}
         for folder in sorted(parent(path) for path in paths if is_skill_file(path)):
             taken = folder in self._signed_paths or not folders.isdisjoint(ancestors(folder))
-            if not taken and self.root(folder) and self._site.place(folder) != self._local:
+            if not taken and self.root(folder) and self._home.place(folder) != self._local:
                 folders.add(folder)
         return folders
 
@@ -121,7 +122,7 @@ class Survey:
 
     def read(self, file: File) -> Iterator[bytes]:
         """The content of a file in `present`. Read it to the end: it may have changed since."""
-        place, digest = self._site.place(file.path), hashlib.sha256()
+        place, digest = self._home.place(file.path), hashlib.sha256()
         try:
             for chunk in _chunks(place, file.mode):
                 digest.update(chunk)
@@ -133,14 +134,14 @@ class Survey:
 
     @cached_property
     def _root_names(self) -> list[str]:
-        return [self._site.name(root) for root in self.roots]
+        return [self._home.name(root) for root in self.roots]
 
     def _add_root(self, root: Path) -> list[Path]:
         """List a folder, and give the places that its links add."""
         if any(root.is_relative_to(known) for known in self.roots):
             return []
-        if any(inner.is_relative_to(root) for inner in (self._site.state, *self.roots)):
-            self._problems[self._site.name(root)] = (
+        if any(inner.is_relative_to(root) for inner in (self._home.state, *self.roots)):
+            self._problems[self._home.name(root)] = (
                 "It contains the ledger or another skills folder, so it cannot be guarded. "
                 "Point the agent at the folder that holds only the skills."
             )
@@ -149,7 +150,7 @@ class Survey:
         links = []
         for place, status in watch.walk(str(root), self._is_kept):
             self.entries.append((place, status))
-            path = self._site.name(place)
+            path = self._home.name(place)
             bytecode = BYTECODE in place[len(str(root)) :].split("/")
             if stat.S_ISDIR(status.st_mode):
                 self._problems[path] = "It cannot be listed."
@@ -162,7 +163,7 @@ class Survey:
 
     def _skill_behind(self, link: str) -> Path | None:
         """Where a link leads, if it is signed and stands for a skill or for a SKILL.md."""
-        place, signed = self._site.place(link), self._signed_files.get(link)
+        place, signed = self._home.place(link), self._signed_files.get(link)
         if not self._adopting and signed != self._hashed(link, self._files[link]):
             return None
         target = Path(os.path.realpath(place))
@@ -175,7 +176,7 @@ class Survey:
         name = place.rpartition("/")[2]
         kept = name in _NEVER_CONTENT or (name[0] == "." and self._is_bookkeeping(Path(place)))
         if not kept and self._state_paths and BYTECODE not in place:
-            kept = self.is_state(self._site.name(place))
+            kept = self.is_state(self._home.name(place))
         if kept:
             self.kept.append(place)
         return kept
@@ -184,13 +185,13 @@ class Survey:
         # Hermes writes each of them through a temporary file with one more dot in front.
         names = (place.name, place.name[1:])
         return place.parent == self._local and any(
-            fnmatchcase(name, pattern) for name in names for pattern in self._site.bookkeeping
+            fnmatchcase(name, pattern) for name in names for pattern in self._home.bookkeeping
         )
 
     def _hashed(self, path: str, status: os.stat_result) -> File:
         mode = Mode.EXECUTABLE if status.st_mode & stat.S_IXUSR else Mode.FILE
         mode = Mode.LINK if stat.S_ISLNK(status.st_mode) else mode
-        return File(path, mode, *hash_file(self._site.place(path), mode), None)
+        return File(path, mode, *hash_file(self._home.place(path), mode), None)
 
 
 def hash_file(place: Path, mode: Mode) -> tuple[str, int]:

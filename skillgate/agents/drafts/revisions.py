@@ -1,4 +1,4 @@
-"""What an owner can do with held content besides decide on it: carry it forward, or purge it."""
+"""What an owner can do with held content: carry it forward, edit or purge it."""
 
 import subprocess
 import tempfile
@@ -20,13 +20,19 @@ def carry_forward(gate: Gate, stale: Held) -> Held | None:
     merged = (_merge(gate, *(side.get(name) for side in sides)) for name in names)
     after = Snapshot.of(signed.root, filter(None, merged))
     if after == signed:
-        stale.status = "withdrawn"
-        gate.ledger.log("withdrawn", stale, note="the signed state has these edits already")
+        gate.ledger.withdraw(stale, note="the signed state has these edits already")
         return None
     kind = "drift" if stale.unit in gate.ledger.drafts() else stale.kind
     held = gate.hold(Change(stale.unit, signed, after), kind, "carried forward", [stale.id])
     held.author = stale.author
     return held
+
+
+def keep_edit(gate: Gate, change: Change, base: Held | None, author: str) -> None:
+    """Hold what a reviewer wrote in an editor. `author` is empty if they changed nothing."""
+    replaces = [base.id] if base and base.id in gate.ledger.held else []
+    held = gate.hold(change, "draft", "edit", replaces)
+    held.author = author or held.author
 
 
 def _merge(gate: Gate, base: File | None, signed: File | None, held: File | None) -> File | None:
@@ -63,10 +69,7 @@ def purge(gate: Gate, chosen: Iterable[Held]) -> tuple[list[Held], list[File]]:
             earlier = (gate.ledger.held[id] for id in held.replaces)
             pending += (revision for revision in earlier if revision.status == "superseded")
     for held in purged.values():
-        if not held.purged:
-            gate.ledger.log("purged", held)
-        held.purged = True
-        held.status = "withdrawn" if held.status == "pending" else held.status
+        gate.ledger.purge(held)
     gate.commit()
 
     everything = gate.ledger.held.values()

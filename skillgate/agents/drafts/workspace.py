@@ -41,23 +41,23 @@ class Workspace:
         if not path or "\0" in path:
             raise EditError("The path is missing or malformed.")
         _, through_folders, through_all = places = spellings(path, cwd)
-        found = self._gate.site.name(through_all if follow else through_folders)
+        found = self._gate.home.name(through_all if follow else through_folders)
         if self._survey.root(found) is None:
-            for written in map(self._gate.site.name, places):
+            for written in map(self._gate.home.name, places):
                 if self._survey.root(written) and not self._survey.is_state(written):
                     raise EditError(f"{path} leads out of the skills folders through a link.")
         return found
 
     def below(self, folder: str, relative: str, *, follow: bool = True) -> str:
-        return self.locate(f"./{relative}", str(self._gate.site.place(folder)), follow=follow)
+        return self.locate(f"./{relative}", str(self._gate.home.place(folder)), follow=follow)
 
     def new_skill_folder(self, relative: str) -> str:
-        return self.locate(relative, str(self._gate.site.folders[0]))
+        return self.locate(relative, str(self._gate.home.folders[0]))
 
     def find_skill(self, name: str) -> str | None:
         """By its folder's name, local skills first; else by any name that would load it."""
         folders = [parent(path) for path in self._files if is_skill_file(path)]
-        local = self._gate.site.name(self._gate.site.folders[0])
+        local = self._gate.home.name(self._gate.home.folders[0])
         folders = sorted(
             filter(self._survey.root, folders), key=lambda f: (not is_under(f, local), f)
         )
@@ -65,14 +65,14 @@ class Workspace:
             return found
         for unit, state in self._signed.items():
             if self._survey.root(unit.path) and name in names.of(self._gate, state):
-                target = self._gate.site.name(self._gate.site.place(unit.path).resolve())
+                target = self._gate.home.name(self._gate.home.place(unit.path).resolve())
                 if target in folders:
                     return target
         return None
 
     def link_to(self, folder: str) -> str | None:
         """The link through which a skill is installed, if it is one that lives elsewhere."""
-        place = self._gate.site.place
+        place = self._gate.home.place
         links = (file.path for file in self._files.values() if file.mode is Mode.LINK)
         return next((link for link in links if place(link).resolve() == place(folder)), None)
 
@@ -139,8 +139,7 @@ class Workspace:
         for draft in self._drafts.values():
             undone = not any(overlap(draft.unit, change.unit) for change in changes)
             if undone and _meets(draft.unit.path, touched):
-                draft.status = "withdrawn"
-                self._gate.ledger.log("withdrawn", draft, origin)
+                self._gate.ledger.withdraw(draft, origin)
         return saved
 
     def _file(self, path: str) -> File:

@@ -4,24 +4,19 @@ from pathlib import Path
 
 from skillgate import atomic
 from skillgate.agents.disk.survey import Survey, overlap
+from skillgate.agents.disk.watchfile import publish
 from skillgate.agents.ledger import audit, records
-from skillgate.agents.ledger.guarded import (
-    POLICY,
-    Gate,
-    authority_of,
-    is_installed,
-    opened,
-    read_reviewers,
-)
-from skillgate.agents.ledger.records import Event, Ledger, Signed
+from skillgate.agents.ledger.guarded import Gate, authority_of, is_installed, opened, read_reviewers
+from skillgate.agents.ledger.records import POLICY, Ledger
 from skillgate.agents.ledger.store import PRIVATE
-from skillgate.agents.runtimes.interface import Site
+from skillgate.agents.runtimes.interface import Home
 from skillgate.approval.envelope import Envelope
+from skillgate.approval.requirement import anyone_suffices
 from skillgate.approval.reviewers import Reviewers, Signer
 from skillgate.approval.ssh import SigningKey
 from skillgate.approval.statement import Statement
 from skillgate.errors import SigningError, SourceError, UsageError
-from skillgate.model import ABSENT, Decision, Snapshot, Unit
+from skillgate.model import ABSENT, Change, Decision, Snapshot, Unit
 from skillgate.policy import FORMAT, new_gate_id
 
 _NOTE = "adopted, not reviewed"
@@ -44,31 +39,30 @@ default = 1
 """
 
 
-def begin(site: Site, name: str, key: SigningKey, reviewers_file: Path | None) -> dict[Unit, str]:
+def begin(home: Home, name: str, key: SigningKey, reviewers_file: Path | None) -> dict[Unit, str]:
     """Create the ledger. Until its one file is written, the home counts as not guarded."""
     signer = Signer(name, key.public)
     if reviewers_file:
         _require(read_reviewers(reviewers_file), name, key, reviewers_file)
-    site.state.mkdir(mode=0o700, exist_ok=True)
-    site.state.chmod(0o700)
-    with records.lock(site.state):
-        if is_installed(site.home):
+    home.state.mkdir(mode=0o700, exist_ok=True)
+    home.state.chmod(0o700)
+    with records.lock(home.state):
+        if is_installed(home.path):
             raise UsageError("Another install has just finished.", "Run this again.")
         files = {"allowed_signers": f"{signer}\n", ".gitignore": "*\n"}
-        if not (site.state / "policy.toml").exists():
+        if not (home.state / "policy.toml").exists():
             files["policy.toml"] = _POLICY.format(format=FORMAT, id=new_gate_id())
         for file, text in files.items():
-            atomic.write_file(site.state / file, text.encode(), PRIVATE)
-        gate = Gate(site, Ledger(reviewers_file=str(reviewers_file) if reviewers_file else None))
+            atomic.write_file(home.state / file, text.encode(), PRIVATE)
+        gate = Gate(home, Ledger(reviewers_file=str(reviewers_file) if reviewers_file else None))
         return _adopt(gate, name, key)
 
 
-def again(site: Site, name: str, key: SigningKey) -> dict[Unit, str]:
+def again(home: Home, name: str, key: SigningKey) -> dict[Unit, str]:
     """Adopt the skills as they are now, as after adding a folder or replacing a reviewer."""
-    with opened(site) as gate:
-        _require(gate.authority.reviewers, name, key, site.state / "allowed_signers")
-        policy = gate.authority.policy
-        if policy.quorum.highest > 1 or policy.owners or not policy.self_review:
+    with opened(home) as gate:
+        _require(gate.authority.reviewers, name, key, home.state / "allowed_signers")
+        if not anyone_suffices(gate.authority.policy):
             raise UsageError(
                 "The policy does not let one reviewer alone pass every change.",
                 "Approve the changes one by one.",
@@ -76,15 +70,24 @@ def again(site: Site, name: str, key: SigningKey) -> dict[Unit, str]:
         return _adopt(gate, name, key)
 
 
-def check_reviewer(site: Site, name: str, key: SigningKey) -> None:
-    with opened(site, read_only=True) as gate:
-        listed = Path(gate.ledger.reviewers_file or site.state / "allowed_signers")
+def finish(home: Home) -> list[Change]:
+    """Ready a home whose guard has just been attached. Gives the changes that it will hold."""
+    with opened(home) as gate:
+        gate.ledger.runtime = home.runtime
+        gate.clear_litter()
+        publish(gate)
+        return gate.drift()
+
+
+def check_reviewer(home: Home, name: str, key: SigningKey) -> None:
+    with opened(home, read_only=True) as gate:
+        listed = Path(gate.ledger.reviewers_file or home.state / "allowed_signers")
         _require(gate.authority.reviewers, name, key, listed)
 
 
-def move_reviewers(site: Site, name: str, key: SigningKey, listed: Path) -> None:
+def move_reviewers(home: Home, name: str, key: SigningKey, listed: Path) -> None:
     """Use a list that is kept elsewhere. It may name nobody who is not a reviewer already."""
-    with opened(site) as gate:
+    with opened(home) as gate:
         known = {(signer.name, signer.key) for signer in gate.authority.reviewers.signers}
         gate.use_reviewers(listed)
         _require(gate.authority.reviewers, name, key, listed)
@@ -94,7 +97,7 @@ def move_reviewers(site: Site, name: str, key: SigningKey, listed: Path) -> None
                     f"{listed} has a key for {signer.name} that is not a reviewer's yet.",
                     "Start from a copy of the present list, and add to it afterwards.",
                 )
-        gate.ledger.events.append(Event(records.now(), "reviewers", str(listed), by=name))
+        gate.ledger.record("reviewers", str(listed), by=name)
 
 
 def _adopt(gate: Gate, name: str, key: SigningKey) -> dict[Unit, str]:
@@ -102,10 +105,10 @@ def _adopt(gate: Gate, name: str, key: SigningKey) -> dict[Unit, str]:
     if POLICY in book.signed:
         states[POLICY] = gate.signed(POLICY)  # an edit to the policy is never adopted
     authority = authority_of(gate.store.filled(states[POLICY]))
-    survey = Survey(gate.site, authority.policy.agent, None)
+    survey = Survey(gate.home, authority.policy.agent, None)
     states |= survey.present
     for path, problem in survey.problems.items():
-        raise SourceError(f"{gate.site.place(path)}: {problem}", "Correct that and run this again.")
+        raise SourceError(f"{gate.home.place(path)}: {problem}", "Correct that and run this again.")
     doubtful = {unit for unit, _ in audit.Audit(gate).unverified()} if book.signed else set()
     gone = (u for u in book.units() if survey.root(u.path) or any(overlap(u, o) for o in states))
     states = {**dict.fromkeys(gone, Snapshot()), **states}
@@ -120,17 +123,14 @@ def _adopt(gate: Gate, name: str, key: SigningKey) -> dict[Unit, str]:
     statement = Statement(
         authority.policy.id, audit.ADOPTION, ABSENT, listing.digest, Decision.APPROVE, name, _NOTE
     )
-    envelope = Envelope.seal(statement, key, Reviewers((Signer(name, key.public),)))
+    envelope = Envelope.seal(statement.encode(), key)
+    envelope.require(None, authority.policy.id, Reviewers((Signer(name, key.public),)))
     for state in (listing, *(states[unit] for unit in digests)):
         gate.store.save(state, survey.read)
     approval = gate.store.add_envelope(envelope)
     for unit, digest in digests.items():
-        book.signed[unit] = Signed(unit, digest, [approval], records.now(), adopted=True)
-        book.events.append(Event(records.now(), "adopted", unit.path, by=name, note="not reviewed"))
-    for held in book.pending():
-        if held.after == digests.get(held.unit):
-            held.status = "superseded"
-    book.roots = sorted({*book.roots, *map(gate.site.name, survey.roots)})
+        book.adopt(unit, digest, approval, name)
+    book.roots = sorted({*book.roots, *map(gate.home.name, survey.roots)})
     gate.commit()
     return digests
 

@@ -1,22 +1,20 @@
 """Checking the ledger against its signatures. The ledger file can be edited; they cannot."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import cache
 
 from skillgate.agents.disk.survey import root_of
-from skillgate.agents.ledger.guarded import NOTED, POLICY, Gate, authority_of
-from skillgate.agents.ledger.records import Signed
+from skillgate.agents.ledger.guarded import Gate, authority_of
+from skillgate.agents.ledger.records import NOTED, POLICY, Signed
+from skillgate.approval.requirement import Requirement
 from skillgate.approval.statement import Statement
-from skillgate.approval.verdict import barred_reviewers, is_exempt
+from skillgate.approval.verdict import is_exempt
 from skillgate.model import (
     ABSENT,
     Approval,
     Change,
     Decision,
     File,
-    Review,
-    Severity,
     Snapshot,
     Unit,
     UnitType,
@@ -27,20 +25,10 @@ from skillgate.text import count
 # What is signed at install: one list of every unit that was there, so a key is asked for once.
 ADOPTION = Unit(UnitType.SUPPORT, "adopted at install")
 
-_RATING = "quorum_severity"
-_SEVERITIES = {str(severity): severity for severity in Severity}
-
 
 def adoption_list(digests: dict[Unit, str]) -> Snapshot:
     lines = (_line(unit, digest) for unit, digest in sorted(digests.items()))
     return Snapshot.of("", [File.of("adopted", b"".join(lines))])
-
-
-def rated(statement: Statement, review: Review) -> Statement:
-    """Have the reviewer sign the severity that sets the quorum. Later rules may give another."""
-    unanalysed = any(not gap.inert for gap in review.gaps)
-    severity = Severity.CRITICAL if unanalysed else review.severity
-    return replace(statement, shown={**statement.shown, _RATING: str(severity)})
 
 
 class Audit:
@@ -48,7 +36,7 @@ class Audit:
 
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
-        self._checked = cache(self._check)
+        self.checked = cache(self._check)
         self._adopted = cache(self._read_adoption)
 
     def unverified(self) -> Iterator[tuple[Unit, str]]:
@@ -69,7 +57,7 @@ class Audit:
         if not signed.approvals:
             yield "there is none"
         for name in signed.approvals:
-            approval = self._checked(name, ADOPTION if signed.adopted else signed.unit)
+            approval = self.checked(name, ADOPTION if signed.adopted else signed.unit)
             if not approval.valid:
                 yield approval.reason
             elif signed.adopted:
@@ -78,33 +66,34 @@ class Audit:
             elif (approval.after, approval.decision) != (signed.digest, Decision.APPROVE):
                 yield "it is for other content"
         if not signed.adopted:
-            envelopes = map(self._gate.store.envelope, signed.approvals)
-            yield from self._shortfall([Statement.decode(e.statement) for e in envelopes])
+            yield from self._shortfall(signed)
 
-    def _shortfall(self, statements: Sequence[Statement]) -> Iterator[str]:
-        """Why the statements met the quorum of no policy that could have applied them."""
-        gate, last = self._gate, max(statements, key=lambda statement: statement.time)
-        unit, reviewers = last.unit, gate.authority.reviewers
-        before = gate.store.snapshot(root_of(unit), last.before)
-        change = Change(unit, before, gate.signed(unit))
-        signers = {s.reviewer for s in statements if s.before == last.before}
-        for policy in self._policies_for(last):
-            needed = policy.quorum.at(max(map(_rating, statements)))
-            counted = signers - barred_reviewers(change, policy, reviewers, None).keys()
-            if len(counted) >= needed:
+    def _shortfall(self, signed: Signed) -> Iterator[str]:
+        """Why the approvals met the requirement of no policy that could have applied them."""
+        gate, unit = self._gate, signed.unit
+        approvals = [self.checked(name, unit) for name in signed.approvals]
+        rating = max(
+            Statement.decode(gate.store.envelope(n).statement).rating for n in signed.approvals
+        )
+        last = max(approvals, key=lambda approval: approval.time)
+        change = Change(unit, gate.store.snapshot(root_of(unit), last.before), gate.signed(unit))
+        for policy in self._policies_for(unit, last):
+            needed = Requirement.of(change, rating, policy, gate.authority.reviewers, None)
+            counted = len(needed.chains(last.before, approvals).signers(signed.digest))
+            if counted >= needed.quorum:
                 return
-        yield f"it needed {count(needed, 'reviewer')}, and has {len(counted)}"
+        yield f"it needed {count(needed.quorum, 'reviewer')}, and has {counted}"
 
-    def _policies_for(self, last: Statement) -> Iterator[Policy]:
+    def _policies_for(self, unit: Unit, last: Approval) -> Iterator[Policy]:
         """Those in force since a change's last signature. The ledger's own dates prove nothing."""
-        if last.unit == POLICY and last.before != ABSENT:
+        if unit == POLICY and last.before != ABSENT:
             yield self._policy(last.before)
             return
         yield self._gate.authority.policy
         # Whoever signed a change to the policy saw its before-state in force at that time.
         changes = (held for held in self._gate.ledger.held.values() if held.unit == POLICY)
         for name in (name for held in changes for name in held.approvals):
-            approval = self._checked(name, POLICY)
+            approval = self.checked(name, POLICY)
             if approval.valid and approval.time >= last.time and approval.before != ABSENT:
                 yield self._policy(approval.before)
 
@@ -119,13 +108,6 @@ class Audit:
     def _read_adoption(self, digest: str) -> frozenset[bytes]:
         (file,) = self._gate.store.snapshot("", digest).files
         return frozenset(b"".join(self._gate.store.chunks(file)).splitlines(keepends=True))
-
-
-def _rating(statement: Statement) -> Severity:
-    if statement.unit == POLICY:
-        return Severity.CRITICAL
-    name = statement.shown.get(_RATING, statement.shown.get("severity"))
-    return _SEVERITIES.get(str(name), Severity.CRITICAL)
 
 
 def _line(unit: Unit, digest: str) -> bytes:

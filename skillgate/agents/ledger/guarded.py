@@ -1,7 +1,6 @@
 """One guarded home, opened under its lock: the ledger, the store and the disk together."""
 
 import os
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -12,20 +11,16 @@ from skillgate import layout
 from skillgate.agents.disk.survey import BYTECODE, Survey, overlap, root_of
 from skillgate.agents.guard.watch import STATE_FOLDER
 from skillgate.agents.ledger import records as ledger_file
-from skillgate.agents.ledger.records import Held, Kind, Ledger
+from skillgate.agents.ledger.records import NOTED, POLICY, Held, Kind, Ledger
 from skillgate.agents.ledger.store import Store
-from skillgate.agents.runtimes.interface import CRON, SOUL, Site
+from skillgate.agents.runtimes.interface import Home
 from skillgate.approval.authority import Authority
 from skillgate.approval.reviewers import Reviewers
 from skillgate.approval.verdict import is_exempt
 from skillgate.errors import PolicyError, SourceError, UsageError
 from skillgate.hermes.files import DISK
-from skillgate.model import Change, File, Snapshot, Unit, UnitType
+from skillgate.model import Change, File, Snapshot, Unit
 from skillgate.sources.tree import MemoryTree
-
-POLICY = Unit(UnitType.POLICY, STATE_FOLDER)
-# Changes to these are reported and signed, and their files are left as they are.
-NOTED = (POLICY, SOUL, CRON)
 
 
 def is_installed(home: Path) -> bool:
@@ -33,15 +28,15 @@ def is_installed(home: Path) -> bool:
 
 
 @contextmanager
-def opened(site: Site, *, read_only: bool = False) -> Iterator["Gate"]:
+def opened(home: Home, *, read_only: bool = False) -> Iterator["Gate"]:
     """The ledger is written when the block ends without an error."""
-    if not is_installed(site.home):
+    if not is_installed(home.path):
         raise UsageError(
-            f"skillgate does not guard {site.home}.",
-            f"Run `{shlex.join(site.command)} install --reviewer EMAIL --key FILE`.",
+            f"skillgate does not guard {home.path}.",
+            f"Run `{home.install_command}`.",
         )
-    with ledger_file.lock(site.state, shared=read_only):
-        gate = Gate(site, Ledger.read(site.state))
+    with ledger_file.lock(home.state, shared=read_only):
+        gate = Gate(home, Ledger.read(home.state))
         gate.recover()
         yield gate
         if not read_only:
@@ -59,10 +54,10 @@ def authority_of(state: Snapshot) -> Authority:
 
 
 class Gate:
-    def __init__(self, site: Site, ledger: Ledger) -> None:
-        self.site = site
+    def __init__(self, home: Home, ledger: Ledger) -> None:
+        self.home = home
         self.ledger = ledger
-        self.store = Store(site.state)
+        self.store = Store(home.state)
 
     @cached_property
     def authority(self) -> Authority:
@@ -74,7 +69,7 @@ class Gate:
 
     @cached_property
     def survey(self) -> Survey:
-        return Survey(self.site, self.authority.policy.agent, self.signed_states)
+        return Survey(self.home, self.authority.policy.agent, self.signed_states)
 
     @property
     def signed_states(self) -> dict[Unit, Snapshot]:
@@ -94,7 +89,7 @@ class Gate:
         vars(self).pop("survey", None)
 
     def commit(self) -> None:
-        self.ledger.write(self.site.state)
+        self.ledger.write(self.home.state)
 
     def signed(self, unit: Unit) -> Snapshot:
         return self.store.snapshot(root_of(unit), self.ledger.digest(unit))
@@ -108,7 +103,7 @@ class Gate:
         if change.id != held.id:
             raise SourceError(
                 f"The ledger's entry for {held.id} has been edited.",
-                f"Put {self.site.state / ledger_file.FILE} back from a backup.",
+                f"Put {self.home.state / ledger_file.FILE} back from a backup.",
             )
         return change
 
@@ -125,7 +120,7 @@ class Gate:
             unit
             for unit in self.ledger.units()
             if unit not in NOTED
-            and (self.survey.root(unit.path) or not os.path.lexists(self.site.place(unit.path)))
+            and (self.survey.root(unit.path) or not os.path.lexists(self.home.place(unit.path)))
         }
         changes = (
             Change(unit, self.signed(unit), present.get(unit, Snapshot(root_of(unit))))
@@ -136,15 +131,15 @@ class Gate:
 
     def noted(self) -> dict[Unit, Snapshot]:
         """The present state of everything in NOTED."""
-        state = self.site.state
+        state = self.home.state
         rules = sorted(path for path in (state / "rules").rglob("*") if path.is_file())
         contents = {
             p: DISK.read(p) for p in (state / "policy.toml", state / "allowed_signers", *rules)
         }
         files = (
-            File.of(self.site.name(p), text) for p, text in contents.items() if text is not None
+            File.of(self.home.name(p), text) for p, text in contents.items() if text is not None
         )
-        return {POLICY: Snapshot.of(POLICY.path, files), **self.site.standing_instructions()}
+        return {POLICY: Snapshot.of(POLICY.path, files), **self.home.standing_instructions()}
 
     def hold(self, change: Change, kind: Kind, origin: str, replaces: Sequence[str] = ()) -> Held:
         """Keep a change's content, and put it in the queue."""
@@ -163,7 +158,7 @@ class Gate:
         self.clear_litter()
         # Additions go first: one may stand where a signed folder belongs.
         for change in sorted(drift, key=lambda change: change.status != "added"):
-            land(self.site, self.store, change.after, change.before)
+            land(self.home, self.store, change.after, change.before)
             saved[change.id].in_place = False
             self.ledger.log("restored", saved[change.id], origin)
             self.look_again()
@@ -189,7 +184,7 @@ class Gate:
             self.store.save(found, self.survey.read)
             self.ledger.landing = held.id
             self.commit()
-            land(self.site, self.store, found, wanted)
+            land(self.home, self.store, found, wanted)
         self.ledger.conclude(held)
         self.commit()
         vars(self).pop("authority", None)
@@ -222,7 +217,7 @@ class Gate:
     def _on_disk(self, unit: Unit) -> Snapshot:
         if self.survey.root(unit.path) is None:
             raise UsageError(
-                f"{self.site.place(unit.path)} is in none of the agent's skills folders.",
+                f"{self.home.place(unit.path)} is in none of the agent's skills folders.",
                 "Put that folder back in the agent's settings, or reject the change.",
             )
         return self.survey.present.get(unit, Snapshot(root_of(unit)))

@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,17 +12,27 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from skillgate import atomic
+from skillgate.agents import runtimes
+from skillgate.agents.guard.watch import STATE_FOLDER
 from skillgate.agents.ledger.store import PRIVATE
-from skillgate.errors import SourceError, StorageError
+from skillgate.errors import SourceError, StorageError, UsageError
 from skillgate.model import ABSENT, Change, Unit, UnitType
+from skillgate.policy import schema
+from skillgate.regex import regex
 
 FORMAT = 1
 FILE = "ledger.json"
+POLICY = Unit(UnitType.POLICY, STATE_FOLDER)
+SOUL, CRON = Unit(UnitType.SUPPORT, "SOUL.md"), Unit(UnitType.SUPPORT, "cron")
+# Changes to these are reported and signed, and their files are left as they are.
+NOTED = (POLICY, SOUL, CRON)
+_DIGEST = regex(r"sha256:[0-9a-f]{64}")
 _LOCK_SECONDS = 60
 
 # draft: a write that was stopped. drift: bytes found on disk. staged: from Hermes's own queue.
 # noted: a change to something that is only reported. unverified: a signature no longer counts.
 Kind = Literal["draft", "drift", "staged", "noted", "unverified"]
+State = Literal["pending", "superseded", "approved", "rejected", "withdrawn"]
 
 
 def now() -> str:
@@ -33,8 +43,13 @@ def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
+@dataclass(kw_only=True)
+class _Stored:
+    later: Mapping[str, Any] = field(default_factory=dict)  # fields that only a later version knows
+
+
 @dataclass
-class Signed:
+class Signed(_Stored):
     """The state of a unit that the agent may use."""
 
     unit: Unit
@@ -45,7 +60,7 @@ class Signed:
 
 
 @dataclass
-class Held:
+class Held(_Stored):
     """One change that was proposed. Its content never changes: a later write is a new one."""
 
     id: str
@@ -55,7 +70,7 @@ class Held:
     kind: Kind
     origin: str
     time: str
-    status: Literal["pending", "superseded", "approved", "rejected", "withdrawn"] = "pending"
+    status: State = "pending"
     replaces: list[str] = field(default_factory=list)
     approvals: list[str] = field(default_factory=list)
     note: str = ""
@@ -71,7 +86,7 @@ class Held:
 
 
 @dataclass
-class Event:
+class Event(_Stored):
     time: str
     event: str
     unit: str
@@ -81,7 +96,7 @@ class Event:
 
 
 @dataclass
-class Ledger:
+class Ledger(_Stored):
     signed: dict[Unit, Signed] = field(default_factory=dict)
     held: dict[str, Held] = field(default_factory=dict)  # oldest first
     events: list[Event] = field(default_factory=list)
@@ -98,20 +113,41 @@ class Ledger:
             stored = json.loads(path.read_bytes())
             if (found := stored.pop("format")) != FORMAT:
                 raise SourceError(f"{path} has format {found}.", "Upgrade skillgate to read it.")
-            signed = [Signed(**_with_unit(entry)) for entry in stored.pop("signed")]
-            held = [Held(**_with_unit(entry)) for entry in stored.pop("held")]
-            events = [Event(**entry) for entry in stored.pop("events")]
-            return cls({s.unit: s for s in signed}, {h.id: h for h in held}, events, **stored)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            signed = schema.convert(list[Signed], stored.pop("signed"))
+            held = schema.convert(list[Held], stored.pop("held"))
+            ledger = schema.convert(cls, {"events": None, "roots": None, **stored})
+            ledger.signed, ledger.held = {s.unit: s for s in signed}, {h.id: h for h in held}
+            ledger._require_whole()
+            return ledger
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise SourceError(
-                f"{path} cannot be read: {getattr(error, 'strerror', 'it is damaged')}.",
+                f"{path} cannot be read: {getattr(error, 'strerror', f'it is damaged ({error})')}.",
                 f"Put it back from a backup, or move {folder} away and install again.",
             ) from error
 
+    def _require_whole(self) -> None:
+        held, signed = self.held.values(), self.signed.values()
+        named = {self.landing, *(id for h in held for id in h.replaces)}
+        named |= {event.change for event in self.events if event.event == "restored"}
+        digests = {*(s.digest for s in signed), *(d for h in held for d in (h.before, h.after))}
+        paths = {*self.roots, *(unit.path for unit in self.signed), *(h.unit.path for h in held)}
+        wrong = {
+            "an unknown change": named - {None, *self.held},
+            "a malformed digest": [digest for digest in digests if not _DIGEST.fullmatch(digest)],
+            "a malformed path": [path for path in paths if {"", ".."} & {*path.split("/")}],
+            "a time with no zone": [h for h in held if not datetime.fromisoformat(h.time).tzinfo],
+            "an unknown runtime": self.runtime not in (None, *runtimes.NAMES),
+            "no policy": self.digest(POLICY) == ABSENT,
+        }
+        if what := next((what for what, found in wrong.items() if found), None):
+            raise ValueError(f"it has {what}")
+
     def write(self, folder: Path) -> None:
-        stored = vars(self).copy()
+        stored = _as_stored(self)
         stored["signed"], stored["held"] = list(self.signed.values()), list(self.held.values())
-        content = json.dumps({"format": FORMAT, **stored}, default=vars, indent=1).encode() + b"\n"
+        content = (
+            json.dumps({"format": FORMAT, **stored}, default=_as_stored, indent=1).encode() + b"\n"
+        )
         path = folder / FILE
         if not path.exists() or path.read_bytes() != content:
             atomic.write_file(path, content, PRIVATE)
@@ -141,20 +177,68 @@ class Ledger:
             self.log(f"held {held.kind}", held, held.origin)
         elif proposed.kind == "draft":
             held.kind = "draft"
-        held.purged = False
+        held.purged = held.told = False
         for id in proposed.replaces:
-            if id != held.id and self.held[id].status == "pending" and held.status == "pending":
-                self.held[id].status = "superseded"
+            if id != held.id and self.held[id].status == held.status == "pending":
+                self._move(self.held[id], "superseded")
         return held
+
+    def approve(self, held: Held, approval: str, by: str, note: str) -> None:
+        self._move(held, "pending")
+        held.approvals.append(approval)
+        self.log("approved", held, by, note)
 
     def conclude(self, held: Held) -> None:
         """Make an approved change the signed state."""
-        held.status, held.in_place, self.landing = "approved", False, None
+        self._move(held, "approved")
+        held.in_place, self.landing = False, None
         self.signed[held.unit] = Signed(held.unit, held.after, held.approvals, now())
         self.log("applied", held)
 
+    def adopt(self, unit: Unit, digest: str, approval: str, by: str) -> None:
+        self.signed[unit] = Signed(unit, digest, [approval], now(), adopted=True)
+        self.record("adopted", unit.path, by=by, note="not reviewed")
+        for held in self.pending():
+            if (held.unit, held.after) == (unit, digest):
+                self._move(held, "superseded")
+
+    def reject(self, held: Held, approvals: list[str], by: str, note: str) -> None:
+        self._move(held, "rejected")
+        held.note, held.told = note or held.note, False
+        held.approvals += approvals
+        self.log("rejected", held, by, note)
+
+    def withdraw(self, held: Held, by: str = "", note: str = "") -> None:
+        self._move(held, "withdrawn")
+        self.log("withdrawn", held, by, note)
+
+    def purge(self, held: Held) -> None:
+        if held.status == "pending":
+            self._move(held, "withdrawn")
+        if not held.purged:
+            self.log("purged", held)
+        held.purged = True
+
+    def tell_rejections(self, concerns: Callable[[Held], bool]) -> Iterator[Held]:
+        """The rejections that the agent has not heard of, which it now has."""
+        for held in self.held.values():
+            if held.status == "rejected" and not held.told and concerns(held):
+                held.told = True
+                yield held
+
     def log(self, event: str, held: Held, by: str = "", note: str = "") -> None:
-        self.events.append(Event(now(), event, held.unit.path, held.id, by, note))
+        self.record(event, held.unit.path, held.id, by, note)
+
+    def record(self, event: str, unit: str, change: str = "", by: str = "", note: str = "") -> None:
+        self.events.append(Event(now(), event, unit, change, by, note))
+
+    @staticmethod
+    def _move(held: Held, to: State) -> None:
+        """Only a pending change moves, but a rejection can be said again."""
+        if held.status not in ("pending", to):
+            cause = f"{held.id} is {held.status}, and cannot become {to}."
+            raise UsageError(cause, "See `skillgate agent pending`.")
+        held.status = to
 
 
 def runtime_of(folder: Path) -> str | None:
@@ -165,8 +249,10 @@ def runtime_of(folder: Path) -> str | None:
         return None
 
 
-def _with_unit(entry: dict[str, Any]) -> dict[str, Any]:
-    return {**entry, "unit": Unit(UnitType(entry["unit"]["type"]), entry["unit"]["path"])}
+def _as_stored(entry: object) -> dict[str, Any]:
+    fields = vars(entry).copy()
+    later = fields.pop("later", {})
+    return {**fields, **later}
 
 
 @contextmanager

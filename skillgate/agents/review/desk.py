@@ -5,155 +5,210 @@ the change is still exactly the one that was reviewed.
 """
 
 import getpass
-import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
-from skillgate.agents.ledger.audit import Audit, rated
-from skillgate.agents.ledger.guarded import Gate, opened
-from skillgate.agents.ledger.records import Held
+from skillgate.agents.ledger.audit import Audit
+from skillgate.agents.ledger.guarded import Gate, authority_of, is_installed, opened
+from skillgate.agents.ledger.records import NOTED, POLICY, Held
 from skillgate.agents.review import preview, queue
 from skillgate.agents.review.queue import Item
-from skillgate.agents.runtimes.interface import Site
+from skillgate.agents.runtimes.interface import Home
 from skillgate.approval.authority import Authority
 from skillgate.approval.envelope import Envelope
-from skillgate.approval.ssh import SigningKey
-from skillgate.approval.statement import Statement
-from skillgate.approval.verdict import barred_reviewers, decide
-from skillgate.errors import SigningError
+from skillgate.approval.requirement import Requirement
+from skillgate.approval.verdict import decide
+from skillgate.errors import PolicyError, SigningError
+from skillgate.gate.case import Case, Desk, policy_obstacles, reviewed
 from skillgate.layout import is_skill_file
-from skillgate.model import ABSENT, Decision, File, Judgement, Review, Snapshot, Verdict
-from skillgate.review import review
+from skillgate.model import (
+    ABSENT,
+    Approval,
+    Decision,
+    File,
+    Judgement,
+    Report,
+    Review,
+    Snapshot,
+    Verdict,
+)
 
 _THE_AGENT = "the agent"
+_AGES = (("d", 86400), ("h", 3600), ("m", 60))
 
 
 @dataclass(frozen=True)
-class Case:
-    """A change with its review, as it stood when it was read."""
-
-    site: Site
+class HeldCase(Case):
+    desk: "LedgerDesk"
     item: Item
-    authority: Authority
-    judgement: Judgement
 
     @property
-    def id(self) -> str:
-        return self.item.held.id
+    def home(self) -> Home:
+        return self.desk.home
 
-    def reviewer(self, key: SigningKey) -> str:
-        return reviewer(self.site, self.authority, key)
-
-    def objection(self, key: SigningKey) -> str | None:
-        """Why an approval with this key would not count, if it would not."""
-        name, verdict, authority = self.reviewer(key), self.judgement.verdict, self.authority
+    def objection(self, reviewer: str, decision: Decision) -> str | None:
         if self.item.held.status == "approved":
             return "It has been approved already."
-        if not (verdict.signable or verdict.passed):
-            return " ".join(verdict.reasons)
-        author = self.item.held.author or _THE_AGENT
-        barred = barred_reviewers(self.item.change, authority.policy, authority.reviewers, author)
-        return f"{name} may not sign it: {barred[name]}." if name in barred else None
-
-
-def reviewer(site: Site, authority: Authority, key: SigningKey) -> str:
-    if name := authority.reviewers.holder(key.public):
-        return name
-    raise SigningError(
-        f"The key {key.public.fingerprint} is not a reviewer's in {site.home}.",
-        "Use a listed key, or add this one to the reviewer list and have that approved.",
-    )
-
-
-def cases(site: Site, choose: Callable[[Gate], Iterable[Item]]) -> list[Case]:
-    """Review the chosen changes."""
-    with opened(site, read_only=True) as gate:
-        items = list(choose(gate))
-        changes = [gate.filled(item.change) for item in items]
-    # What is signed is never rewritten, so the store can be read without the lock.
-    reviews = review(changes, gate.authority.rules, lambda: _skill_files(gate)) if items else []
-    audit = Audit(gate)
-    return [
-        Case(site, item, gate.authority, Judgement(observed, _verdict(gate, item, observed, audit)))
-        for item, observed in zip(items, reviews, strict=True)
-    ]
-
-
-def previews(site: Site, wanted: Callable[[Item], bool]) -> list[Case]:
-    """Review the records of Hermes's queue in a home that is not guarded."""
-    gate = preview.unguarded(site)
-    items = list({item.held.id: item for item in queue.staged(gate) if wanted(item)}.values())
-    changes = [gate.filled(item.change) for item in items]
-    reviews = review(changes, gate.authority.rules, lambda: _skill_files(gate)) if items else []
-    install = (
-        f"skillgate does not guard {site.home}. To decide on this, first run "
-        f"`{shlex.join(site.command)} install --reviewer EMAIL --key FILE`."
-    )
-    verdicts = (Verdict(False, (*item.obstacles, install)) for item in items)
-    return [
-        Case(site, item, gate.authority, Judgement(observed, verdict))
-        for item, observed, verdict in zip(items, reviews, verdicts, strict=True)
-    ]
-
-
-def refreshed(case: Case) -> Case | None:
-    """The case after other decisions, which may have made it stale. None if it has gone."""
-    with opened(case.site, read_only=True) as gate:
-        item, observed = queue.again(gate, case.item), case.judgement.review
-        if item is None or item.held.status == "superseded":
+        # A rejection lets nothing in. An exempt skill needs no signature, but has to be written.
+        verdict = self.judgement.verdict
+        if decision is Decision.REJECT or (verdict.passed and not verdict.signable):
             return None
-        verdict = _verdict(gate, item, observed, Audit(gate))
-        return Case(case.site, item, gate.authority, Judgement(observed, verdict))
+        hint = " To carry it forward, add --carry-forward." * self.item.stale
+        return (objection := super().objection(reviewer, decision)) and objection + hint
+
+    @property
+    def provenance(self) -> str:
+        held = self.item.held
+        where = f" in profile {self.home.profile}" if self.home.other_homes() else ""
+        return f"{held.unit.path}{where}: {self.description}, {self.age} ago."
+
+    @property
+    def description(self) -> str:
+        item, verdict = self.item, self.judgement.verdict
+        what = {
+            "draft": f"draft from {item.held.origin}",
+            "drift": "unsigned, on disk" if item.on_disk else f"set aside ({item.held.origin})",
+            "staged": item.held.origin,
+            "noted": "changed on disk",
+            "unverified": "its signature no longer counts",
+        }[item.held.kind]
+        if item.held.status != "pending":
+            return f"{what}; {item.held.status}"
+        if item.stale:
+            return f"{what}; stale"
+        if not verdict.signable and (item.obstacles or is_installed(self.home.path)):
+            return f"{what}; cannot be approved"
+        return (
+            f"{what}; {len(verdict.signed)} of {verdict.quorum} signed" if verdict.signed else what
+        )
+
+    @property
+    def age(self) -> str:
+        seconds = max(
+            int((datetime.now(UTC) - datetime.fromisoformat(self.item.held.time)).total_seconds()),
+            0,
+        )
+        return next(
+            (f"{seconds // size}{unit}" for unit, size in _AGES if seconds >= size), f"{seconds}s"
+        )
 
 
-def approve(case: Case, key: SigningKey, note: str = "") -> Verdict:
-    """Sign, and write the change if that completes its quorum."""
-    if objection := case.objection(key):
-        raise SigningError(f"{case.item.held.unit.path} cannot be approved.", objection)
-    name = case.reviewer(key)
-    signed = name in case.judgement.verdict.signed
-    envelope = None if signed else _seal(case, key, Decision.APPROVE, note)
-    with opened(case.site) as gate:
-        item = queue.again(gate, case.item)
-        if item is None or item.obstacles or item.held.status != "pending":
-            raise SigningError(
-                f"{case.item.held.unit.path} changed during the review, so nothing was approved.",
-                " ".join([*(item.obstacles if item else ()), "See `skillgate agent pending`."]),
+class LedgerDesk(Desk[HeldCase]):
+    def __init__(self, home: Home, *, guarded: bool = True) -> None:
+        """Unless it is `guarded`, its cases are what the runtime has staged, only to read."""
+        self.home, self.where, self._guarded = home, f"in {home.path}", guarded
+
+    def cases(self, choose: Callable[[Gate], Iterable[Item]] = queue.waiting) -> list[HeldCase]:
+        home = self.home
+        with opened(home, read_only=True) if self._guarded else preview.unguarded(home) as gate:
+            items = list(choose(gate))
+            changes = [gate.filled(item.change) for item in items]
+        self.authority = gate.authority
+        # What is signed is never rewritten, so the store can be read without the lock.
+        reviews = reviewed(changes, gate.authority.rules, lambda: _skill_files(gate))
+        audit = Audit(gate)
+        return [self._case(gate, *pair, audit) for pair in zip(items, reviews, strict=True)]
+
+    def refreshed(self, case: HeldCase) -> HeldCase:
+        """The case after other decisions, which may have made it stale."""
+        with opened(self.home, read_only=True) as gate:
+            item = _still(gate, case, "pending", "rejected", "approved", "withdrawn")
+            return self._case(gate, item, case.judgement.review, Audit(gate))
+
+    def to_show(self, case: HeldCase, reviewer: str) -> tuple[HeldCase, Report]:
+        case = self.refreshed(case)
+        return case, replace(report_of([case], self.home), notices=(case.provenance,))
+
+    def reject_unsigned(self, case: HeldCase, note: str) -> list[str]:
+        """A rejection lets nothing in, so it binds with or without a signature."""
+        return self._reject(case, None, f"{getpass.getuser()} (unsigned)", note)
+
+    def _keep(self, case: HeldCase, envelope: Envelope, approval: Approval) -> list[str]:
+        """The change is written if this completes its quorum."""
+        if approval.decision is Decision.REJECT:
+            return self._reject(case, envelope, approval.reviewer, approval.note)
+        with opened(self.home) as gate:
+            if (item := _still(gate, case, "pending")).obstacles:
+                raise _moved(case, *item.obstacles)
+            held = _enter(gate, item)
+            gate.ledger.approve(
+                held, gate.store.add_envelope(envelope), approval.reviewer, approval.note
             )
-        held = _enter(gate, item)
-        if envelope:
-            held.approvals.append(gate.store.add_envelope(envelope))
-            gate.ledger.log("approved", held, name, note)
-        gate.commit()
-        verdict = _verdict(gate, replace(item, held=held), case.judgement.review, Audit(gate))
-        if verdict.passed:
+            gate.commit()
+            now = self._case(gate, replace(item, held=held), case.judgement.review, Audit(gate))
+            if not (verdict := now.judgement.verdict).passed:
+                return [f"{verdict.reasons[-1]} Still to sign: {', '.join(verdict.awaiting)}."]
             held.approvals = [a.path for a in verdict.approvals if a.valid]
             gate.apply(held)
-        return verdict
+        if not item.change.after.files:
+            return ["It is removed."]
+        return [
+            "It is now the signed state." if held.unit in NOTED else "The agent can use it now."
+        ]
 
-
-def reject(case: Case, key: SigningKey | None, note: str) -> None:
-    """A rejection lets nothing in, so it binds with or without a signature."""
-    envelope = _seal(case, key, Decision.REJECT, note) if key else None
-    by = case.reviewer(key) if key else f"{getpass.getuser()} (unsigned)"
-    with opened(case.site) as gate:
-        item = queue.again(gate, case.item)
-        if item is None or item.held.status in ("approved", "superseded"):
-            raise SigningError(
-                f"{case.item.held.unit.path} changed during the review, so nothing was rejected.",
-                "See `skillgate agent pending`.",
+    def _reject(self, case: HeldCase, envelope: Envelope | None, by: str, note: str) -> list[str]:
+        with opened(self.home) as gate:
+            held = _enter(gate, _still(gate, case, "pending", "rejected", "withdrawn"))
+            gate.ledger.reject(
+                held, [gate.store.add_envelope(envelope)] if envelope else [], by, note
             )
-        held = _enter(gate, item)
-        held.status, held.note, held.told = "rejected", note or held.note, False
-        held.approvals += [gate.store.add_envelope(envelope)] if envelope else []
-        gate.ledger.log("rejected", held, by, note)
-        gate.restore([change for change in gate.drift() if change.id == held.id], "on disk")
+            gate.restore([change for change in gate.drift() if change.id == held.id], "on disk")
+        stays = held.unit in NOTED or held.kind == "unverified"
+        return ["It is still on disk." if stays else "The agent will be told at its next attempt."]
+
+    def _case(self, gate: Gate, item: Item, observed: Review, audit: Audit) -> HeldCase:
+        held, policy, reviewers = item.held, gate.authority.policy, gate.authority.reviewers
+        author = held.author or _THE_AGENT
+        if self._guarded:
+            approvals = [
+                replace(audit.checked(name, held.unit), path=name) for name in held.approvals
+            ]
+            obstacles = item.obstacles or (
+                *_unsigned_base(held, audit),
+                *_policy_faults(gate, held, observed),
+            )
+            verdict = decide(
+                observed, approvals, policy, reviewers, author=author, obstacles=obstacles
+            )
+            verdict = replace(verdict, reasons=(*filter(None, [item.remark]), *verdict.reasons))
+        else:
+            install = f"To decide on this, first run `{self.home.install_command}`."
+            verdict = Verdict(
+                False, (*item.obstacles, f"skillgate does not guard {self.home.path}. {install}")
+            )
+        requirement = Requirement.of(item.change, observed.rating, policy, reviewers, author)
+        return HeldCase(self, Judgement(observed, verdict), requirement, item)
 
 
-def _seal(case: Case, key: SigningKey, decision: Decision, note: str) -> Envelope:
-    authority, observed = case.authority, case.judgement.review
-    statement = Statement.about(observed, authority.policy.id, decision, case.reviewer(key), note)
-    return Envelope.seal(rated(statement, observed), key, authority.reviewers)
+def report_of(cases: Sequence[HeldCase], home: Home) -> Report:
+    exempt = {name for case in cases for name in case.desk.authority.policy.gate.exempt_skills}
+    return Report(
+        before=f"the {'signed state' if is_installed(home.path) else 'skills'} of {home.path}",
+        after="what is held",
+        changes=tuple(case.judgement for case in cases),
+        write_approval=home.write_approval(),
+        holds=tuple(
+            f"{case.id} has its signatures but is not applied. Approve it again to finish."
+            for case in cases
+            if case.judgement.verdict.passed and case.item.held.status == "pending"
+        ),
+        exempt=tuple(sorted(exempt)),
+        sign_command=(*home.command, "approve"),
+    )
+
+
+def _still(gate: Gate, case: HeldCase, *states: str) -> Item:
+    if (item := queue.again(gate, case.item)) is None or item.held.status not in states:
+        raise _moved(case)
+    return item
+
+
+def _moved(case: HeldCase, *obstacles: str) -> SigningError:
+    return SigningError(
+        f"{case.change.unit.path} changed during the review, so nothing was decided.",
+        " ".join([*obstacles, "See `skillgate agent pending`."]),
+    )
 
 
 def _enter(gate: Gate, item: Item) -> Held:
@@ -170,16 +225,20 @@ def _enter(gate: Gate, item: Item) -> Held:
     return held
 
 
-def _verdict(gate: Gate, item: Item, observed: Review, audit: Audit) -> Verdict:
-    held, policy, reviewers = item.held, gate.authority.policy, gate.authority.reviewers
-    approvals = [
-        replace(gate.store.envelope(name).check(held.unit, policy.id, reviewers), path=name)
-        for name in held.approvals
-    ]
-    author = held.author or _THE_AGENT
-    obstacles = item.obstacles or tuple(_unsigned_base(held, audit))
-    verdict = decide(observed, approvals, policy, reviewers, author=author, obstacles=obstacles)
-    return replace(verdict, reasons=(*filter(None, [item.remark]), *verdict.reasons))
+def _policy_faults(gate: Gate, held: Held, observed: Review) -> Iterator[str]:
+    def proposed() -> Authority:
+        authority, present = authority_of(observed.change.after), gate.authority
+        if authority.policy.id != present.policy.id:
+            raise PolicyError(
+                "It has another id, which would void every signature.", "Put it back."
+            )
+        return (
+            replace(authority, reviewers=present.reviewers)
+            if gate.ledger.reviewers_file
+            else authority
+        )
+
+    return policy_obstacles(proposed) if (held.unit, held.kind) == (POLICY, "noted") else iter(())
 
 
 def _unsigned_base(held: Held, audit: Audit) -> Iterator[str]:

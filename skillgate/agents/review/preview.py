@@ -1,28 +1,30 @@
-"""Hermes's own queue in a home with no ledger. The disk stands in for one, and is only read."""
+"""A runtime's own queue in a home with no ledger. The disk stands in for one, and is only read."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from skillgate.agents.disk.survey import Survey
 from skillgate.agents.ledger.guarded import Gate
 from skillgate.agents.ledger.records import Ledger, Signed
 from skillgate.agents.ledger.store import Store
-from skillgate.agents.runtimes.interface import Site
+from skillgate.agents.runtimes.interface import Home
 from skillgate.model import File, Snapshot
 
 
-def unguarded(site: Site) -> Gate:
+@contextmanager
+def unguarded(home: Home) -> Iterator[Gate]:
     """The gate as it would be just after an install, but with no reviewer."""
-    gate = Gate(site, Ledger())
-    survey = Survey(site, gate.authority.policy.agent, None)
-    gate.store = _OnDisk(site, survey)
+    gate = Gate(home, Ledger())
+    survey = Survey(home, gate.authority.policy.agent, None)
+    gate.store = _OnDisk(home, survey)
     for unit, state in survey.present.items():
         gate.ledger.signed[unit] = Signed(unit, state.digest, [], "", adopted=True)
-    return gate
+    yield gate
 
 
 class _OnDisk(Store):
-    def __init__(self, site: Site, survey: Survey) -> None:
-        super().__init__(site.state)
+    def __init__(self, home: Home, survey: Survey) -> None:
+        super().__init__(home.state)
         self._survey = survey
         self._states = {(state.root, state.digest): state for state in survey.present.values()}
 

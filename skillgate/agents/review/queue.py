@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from skillgate.agents.disk.survey import root_of
-from skillgate.agents.drafts import calls, edits
+from skillgate.agents.drafts import edits
 from skillgate.agents.drafts.edits import EditError, Replace
 from skillgate.agents.drafts.workspace import Workspace
 from skillgate.agents.ledger import audit
-from skillgate.agents.ledger.guarded import POLICY, Gate, authority_of
-from skillgate.agents.ledger.records import Held, timestamp
-from skillgate.errors import PolicyError
-from skillgate.hermes import pending
+from skillgate.agents.ledger.guarded import Gate, is_installed
+from skillgate.agents.ledger.records import POLICY, Held, timestamp
 from skillgate.hermes.pending import Record
 from skillgate.layout import is_under
 from skillgate.model import ABSENT, Change, File, Snapshot, Unit, UnitType
@@ -35,7 +33,9 @@ class Item:
 
 def waiting(gate: Gate) -> list[Item]:
     """Oldest first."""
-    found = {item.held.id: item for item in (*staged(gate), *in_place(gate))}
+    found = {item.held.id: item for item in staged(gate)}
+    if is_installed(gate.home.path):
+        found |= {item.held.id: item for item in in_place(gate)}
     for held in gate.ledger.pending():
         if held.id not in found and held.kind not in _ONLY_IN_PLACE:
             found[held.id] = recorded(gate, held)
@@ -91,8 +91,7 @@ def _noted(gate: Gate) -> Iterator[Item]:
     for unit, state in gate.noted().items():
         if state.digest != gate.ledger.digest(unit):
             change = Change(unit, gate.signed(unit), state)
-            obstacles = list(_policy_faults(gate, state)) if unit == POLICY else []
-            item = _item(gate, Held.of(change, "noted", "on disk"), change, obstacles)
+            item = _item(gate, Held.of(change, "noted", "on disk"), change)
             force = "It has no force until it is" if unit == POLICY else "It is in use, though not"
             yield replace(item, remark=f"{force} approved.", on_disk=True)
 
@@ -107,17 +106,17 @@ def _unverified(gate: Gate) -> Iterator[Item]:
 
 
 def staged(gate: Gate, like: Record | None = None) -> Iterator[Item]:
-    """Hermes's own queue, each record as the change that it would really make."""
-    for record in pending.read(gate.site.home) if gate.site.hermes else ():
+    """The runtime's own queue, each record as the change that it would really make."""
+    for record in gate.home.staged():
         if like and not record.repeats(like):
             continue
-        origin = f"Hermes's queue, record {record.id}"
+        origin = f"{gate.home.title}'s queue, record {record.id}"
         obstacles = []
         try:
             changes = _replay(gate, record)
         except EditError as error:
             obstacles = [f"This record can only be rejected. {error}"]
-            file = File.of(gate.site.name(record.path), record.content)
+            file = File.of(gate.home.name(record.path), record.content)
             unit = Unit(UnitType.SUPPORT, file.path)
             changes = [Change(unit, Snapshot(root_of(unit)), Snapshot.of(root_of(unit), [file]))]
         for change in changes:
@@ -140,7 +139,7 @@ def _replay(gate: Gate, record: Record) -> list[Change]:
     if record.fault:
         raise EditError(record.fault)
     workspace = Workspace(gate, with_drafts=False)
-    steps = list(calls.skill_manage(record.payload, workspace))
+    steps = list(gate.home.edits(record.tool, record.payload, "", workspace))
     # A record names no base. A patch shows its own in the text it replaces; a rewrite does not.
     overwritten = [s.path for s in steps if not isinstance(s, Replace) and workspace.exists(s.path)]
     for unit, signed in gate.ledger.signed.items():
@@ -152,19 +151,3 @@ def _replay(gate: Gate, record: Record) -> list[Change]:
     if not (changes := workspace.changes(touched)):
         raise EditError(f"It would change nothing in {touched[0]}.")
     return changes
-
-
-def _policy_faults(gate: Gate, state: Snapshot) -> Iterator[str]:
-    from skillgate.review import validate
-
-    try:
-        proposed = authority_of(state)
-        validate(proposed.rules)
-    except PolicyError as error:
-        yield f"The proposed policy cannot be used. {error}"
-        return
-    if gate.ledger.reviewers_file:
-        proposed = replace(proposed, reviewers=gate.authority.reviewers)
-    if proposed.policy.id != gate.authority.policy.id:
-        yield "The proposed policy has another id, which would void every signature. Put it back."
-    yield from (f"The proposed policy cannot be met: {why}." for why in proposed.dead_ends())

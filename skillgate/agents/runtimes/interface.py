@@ -1,102 +1,129 @@
-"""One agent home, as its runtime lays it out."""
+"""What the gate needs of a runtime: one agent's home, and the hook that calls the guard from it."""
 
-import json
 import os
-from collections.abc import Iterator, Mapping
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, Self
 
+from skillgate.agents.drafts.edits import Edit
 from skillgate.agents.guard.watch import STATE_FOLDER
-from skillgate.errors import UsageError
-from skillgate.hermes import environment, settings
-from skillgate.hermes import home as hermes_home
 from skillgate.hermes.files import DISK
-from skillgate.hermes.settings import Settings
-from skillgate.model import File, Snapshot, Unit, UnitType
+from skillgate.hermes.pending import Record
+from skillgate.model import Snapshot, Unit, WriteApproval
 from skillgate.text import decode_name, encode_name
 
-Runtime = Literal["hermes", "claude-code"]
-
-PLUGIN = "plugins/skillgate"
-SOUL = Unit(UnitType.SUPPORT, "SOUL.md")
-CRON = Unit(UnitType.SUPPORT, "cron")
+if TYPE_CHECKING:
+    from skillgate.agents.drafts.workspace import Workspace
 
 _EXTERNAL = "external"
-# What Hermes itself keeps at the top of its skills folder.
-_BOOKKEEPING = (
-    ".archive", ".bundled_manifest*", ".curator_*", ".hub", ".restore-backups", ".usage*",
-)  # fmt: skip
-# Hermes 0.19.0 writes this SOUL.md when it first starts, which is no change of the user's.
-_DEFAULT_SOUL_SHA256 = "2765a846e1bb371d78d3b93b403dfb0f8d1ba1a9895edb5f608367abfe81194d"
-_CRON_INSTRUCTIONS = ("name", "skill", "skills", "script", "no_agent", "deliver", "prompt")
 
 
 @dataclass(frozen=True)
-class Site:
-    runtime: Runtime
-    home: Path  # with its links resolved
-    profile: str | None
+class Check:
+    name: str
+    state: Literal["ok", "warning", "problem"]  # only a problem makes the exit status 1
+    detail: str
+    fix: str = ""
+
+
+class Hook(Protocol):
+    settings: Path
+    turns_on: str  # what attaching does to the settings, in words
+
+    def attached(self, text: str) -> str:
+        """The settings with the guard switched on. Raises ValueError if they cannot be edited."""
+
+    def detached(self, text: str, original: str | None) -> str:
+        """The settings without it, given what they were before it was attached."""
+
+    def files(self) -> dict[Path, bytes]:
+        """What the runtime needs besides its settings."""
+
+    def faults(self) -> Iterator[str]:
+        """Why the runtime would not call the guard."""
+
+    def python(self) -> str:
+        """The interpreter that the installed guard would start."""
+
+
+class Home(ABC):
+    runtime: ClassVar[str]
+    title: ClassVar[str]
+    bookkeeping: ClassVar[tuple[str, ...]] = ()  # what the runtime keeps among the skills
+    plugins: ClassVar[tuple[str, ...]] = ()  # folders of a home that hold a copy of the guard
+
+    profile: str | None = None
     folders: tuple[Path, ...]  # where skills load from; new skills go in the first
     settings_files: tuple[Path, ...]  # these can switch the gate off
-    bookkeeping: tuple[str, ...] = ()
-    hermes: Settings | None = None
+    queue_folders: tuple[Path, ...] = ()  # where it stages writes by itself
+
+    def __init__(self, path: Path) -> None:
+        """Exactly this home, whichever profile is active."""
+        self.path = path.resolve()
+        self.state = self.path / STATE_FOLDER
 
     @classmethod
-    def at(cls, runtime: str, home: Path, environ: Mapping[str, str] = os.environ) -> Self:
-        """Exactly this home, whichever profile is active."""
-        home = home.resolve()
-        if runtime == "claude-code":
-            files = (home / "settings.json", home / "settings.local.json")
-            return cls("claude-code", home, None, (home / "skills", home / "commands"), files)
-        profile = home.name if home.parent.name == "profiles" else hermes_home.DEFAULT_PROFILE
-        variables = environment.effective(home, {**environ, "HERMES_HOME": str(home)}, DISK)
-        top = hermes_home.root(home, environ).resolve()
-        loaded = settings.load(hermes_home.Home(home, top, profile, variables))
-        return cls(
-            "hermes",
-            home,
-            profile,
-            folders=(home / "skills", *loaded.external_dirs),
-            settings_files=(
-                *(home / name for name in ("config.yaml", ".env", ".op.env")),
-                top / "active_profile",
-            ),
-            bookkeeping=_BOOKKEEPING,
-            hermes=loaded,
-        )
+    @abstractmethod
+    def find(cls, path: Path | None, profile: str | None) -> Self:
+        """The home that the runtime would use."""
 
     @property
-    def state(self) -> Path:
-        return self.home / STATE_FOLDER
+    @abstractmethod
+    def hook(self) -> Hook: ...
+
+    @staticmethod
+    @abstractmethod
+    def edits(
+        tool: str, args: Mapping[str, object], cwd: str, workspace: "Workspace"
+    ) -> Iterable[Edit]:
+        """What a call would do, with paths as the ledger names them. Raises EditError."""
 
     @property
     def command(self) -> tuple[str, ...]:
         """The start of a command line that acts on this home."""
-        if self.runtime == "claude-code":
-            return ("skillgate", "agent", "--runtime", self.runtime, "--home", str(self.home))
-        assert self.hermes and self.profile
-        top = self.hermes.home.root
-        usual = top == hermes_home.root(None, os.environ).resolve()
-        alone = len(hermes_home.profiles(top)) == 1
-        return (
-            *("skillgate", "agent"),
-            *(() if usual else ("--home", str(top))),
-            *(() if alone else ("--profile", self.profile)),
-        )
+        return ("skillgate", "agent", "--runtime", self.runtime, "--home", str(self.path))
+
+    @property
+    def install_command(self) -> str:
+        return f"{shlex.join(self.command)} install --reviewer EMAIL --key FILE"
 
     def other_homes(self) -> list[Path]:
-        """The other profiles of the same Hermes installation."""
-        if self.hermes is None:
-            return []
-        top = self.hermes.home.root
-        homes = [top, *(top / "profiles" / name for name in hermes_home.profiles(top)[1:])]
-        return [home.resolve() for home in homes if home.resolve() != self.home]
+        """The other profiles of the same installation."""
+        return []
+
+    def others_settings(self) -> list[Path]:
+        """What this agent must not write in those."""
+        return []
+
+    def standing_instructions(self) -> dict[Unit, Snapshot]:
+        """What steers the agent besides skills. Changes to these are reported, never undone."""
+        return {}
+
+    def staged(self) -> Sequence[Record]:
+        """The calls that wait in the runtime's own queue."""
+        return ()
+
+    def checks(self) -> Iterable[Check]:
+        """What `doctor` says of its settings."""
+        return ()
+
+    def write_approval(self, *, required: bool = False) -> WriteApproval:
+        return self.write_approval_at(self.path, None)
+
+    @classmethod
+    def write_approval_at(cls, path: Path | None, profile: str | None) -> WriteApproval:
+        """For a home that may not be found, or not open."""
+        return WriteApproval(
+            "not_checked", "", f"It is a setting of Hermes, and this is {cls.title}."
+        )
 
     def name(self, place: Path | str) -> str:
         """What the ledger calls a place: its path from the home, or else external/FULL/PATH."""
         full = os.fspath(place)
-        inside = full.removeprefix(f"{self.home}/")
+        inside = full.removeprefix(f"{self.path}/")
         if inside == full or inside.partition("/")[0] == _EXTERNAL:
             inside = _EXTERNAL + full
         return decode_name(os.fsencode(inside))
@@ -104,52 +131,8 @@ class Site:
     def place(self, name: str) -> Path:
         """The inverse of `name`."""
         first, _, rest = os.fsdecode(encode_name(name)).partition("/")
-        return Path("/", rest) if first == _EXTERNAL else self.home / first / rest
-
-    def standing_instructions(self) -> dict[Unit, Snapshot]:
-        """What steers the agent besides skills. Changes to these are reported, never undone."""
-        if self.hermes is None:
-            return {}
-        text = DISK.read(self.home / SOUL.path)
-        soul = [] if text is None else [File.of(SOUL.path, text)]
-        return {
-            SOUL: Snapshot.of("", (file for file in soul if file.sha256 != _DEFAULT_SOUL_SHA256)),
-            CRON: Snapshot.of(CRON.path, _cron_prompts(self.home / "cron" / "jobs.json")),
-        }
-
-
-def find(runtime: str, home: Path | None, profile: str | None) -> Site:
-    """The home that the runtime would use."""
-    if runtime == "hermes":
-        return Site.at(runtime, hermes_home.locate(home, profile).path)
-    if profile:
-        raise UsageError("Claude Code has no profiles.", "Name its folder with --home.")
-    folder = home or Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    if not folder.is_dir():
-        raise UsageError(
-            f"There is no Claude Code folder at {folder}.",
-            "Name the user's or a project's .claude folder with --home.",
-        )
-    return Site.at(runtime, folder)
+        return Path("/", rest) if first == _EXTERNAL else self.path / first / rest
 
 
 def read_text(path: Path) -> str:
     return (DISK.read(path) or b"").decode()
-
-
-def _cron_prompts(path: Path) -> Iterator[File]:
-    """One text for each job, without the run times and counters that change by themselves."""
-    content = DISK.read(path) or b"[]"
-    try:
-        stored = json.loads(content, strict=False)
-        jobs = stored["jobs"] if isinstance(stored, dict) else stored
-        texts: dict[str, str] = {}
-        for job in jobs:
-            name = "".join(c if c.isalnum() else "-" for c in str(job.get("id")))
-            lines = (f"{key}: {job[key]}\n" for key in _CRON_INSTRUCTIONS if job.get(key))
-            texts[name] = texts.get(name, "") + "".join(lines)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        yield File.of(f"{CRON.path}/{path.name}", content)
-        return
-    for name, text in texts.items():
-        yield File.of(f"{CRON.path}/{name}.md", text.encode(errors="backslashreplace"))

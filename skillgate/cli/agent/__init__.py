@@ -7,6 +7,7 @@ import argparse
 import sys
 from importlib import import_module
 
+from skillgate.agents import runtimes
 from skillgate.errors import UsageError
 
 _VERBS = {
@@ -59,9 +60,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _add_home(parser: argparse.ArgumentParser, default: str | None) -> None:
-    runtimes = ("hermes", "claude-code")
     parser.add_argument(
-        "--runtime", choices=runtimes, default=default, help="(default: that of --home, or hermes)"
+        "--runtime",
+        choices=runtimes.NAMES,
+        default=default,
+        help="(default: that of --home, or hermes)",
     )
     parser.add_argument(
         "--home", metavar="DIR", default=default, help="the Hermes home, or a .claude folder"

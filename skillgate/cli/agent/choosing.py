@@ -6,51 +6,57 @@ import subprocess
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from skillgate.agents import runtimes
 from skillgate.agents.guard.watch import STATE_FOLDER
 from skillgate.agents.ledger.guarded import Gate, is_installed
 from skillgate.agents.ledger.records import Held, runtime_of
-from skillgate.agents.review import desk, queue
-from skillgate.agents.review.desk import Case
+from skillgate.agents.review import queue
+from skillgate.agents.review.desk import HeldCase, LedgerDesk
 from skillgate.agents.review.queue import Item
-from skillgate.agents.runtimes.interface import Site, find
+from skillgate.agents.runtimes.interface import Home
 from skillgate.approval.ssh import SigningKey
 from skillgate.cli import keys, output
 from skillgate.errors import UsageError
-from skillgate.hermes import pending
 
 _ID = re.compile(r"[0-9a-f]{8,32}")
 
 
-def active(args: argparse.Namespace) -> Site:
+def active(args: argparse.Namespace) -> Home:
     """The home that the runtime would use."""
-    home = Path(args.home).expanduser() if args.home else None
-    found = find(args.runtime or _runtime_at(home), home, args.profile)
+    found = runtimes.home_type(runtime(args)).find(named_home(args), args.profile)
     if (recorded := runtime_of(found.state)) not in (None, found.runtime):
         raise UsageError(
-            f"{found.home} is guarded for {recorded}, not for {found.runtime}.",
+            f"{found.path} is guarded for {recorded}, not for {found.runtime}.",
             f"Give --runtime {recorded}, or name another folder with --home.",
         )
     return found
 
 
-def _runtime_at(home: Path | None) -> str:
-    if home is None:
-        return "hermes"
-    by_name = "claude-code" if home.absolute().name == ".claude" else "hermes"
-    return runtime_of(home / STATE_FOLDER) or by_name
+def named_home(args: argparse.Namespace) -> Path | None:
+    return Path(args.home).expanduser() if args.home else None
 
 
-def other_homes(args: argparse.Namespace, first: Site) -> list[Path]:
+def runtime(args: argparse.Namespace) -> str:
+    """The one named, else the one whose ledger or usual folder --home is, else the default."""
+    if args.runtime or (path := named_home(args)) is None:
+        return str(args.runtime or runtimes.NAMES[0])
+    usual = (
+        n for n in runtimes.NAMES if Path(runtimes.hook(n).FOLDER).name == path.absolute().name
+    )
+    return runtime_of(path / STATE_FOLDER) or next(usual, runtimes.NAMES[0])
+
+
+def other_homes(args: argparse.Namespace, first: Home) -> list[Path]:
     """The other profiles, unless the command line named one."""
     named = args.profile or (args.home and Path(args.home).resolve().parent.name == "profiles")
     return [] if named else first.other_homes()
 
 
-def guarded(args: argparse.Namespace) -> list[Site]:
+def guarded(args: argparse.Namespace) -> list[Home]:
     """Every profile that has a ledger, the active one first."""
     first = active(args)
-    others = (Site.at("hermes", home) for home in other_homes(args, first) if is_installed(home))
-    return [*([first] if is_installed(first.home) else []), *others] or [first]
+    others = (type(first)(path) for path in other_homes(args, first) if is_installed(path))
+    return [*([first] if is_installed(first.path) else []), *others] or [first]
 
 
 def command(args: argparse.Namespace) -> tuple[str, ...]:
@@ -90,28 +96,23 @@ def named(names: Sequence[str], *, past: bool = False) -> Callable[[Gate], Itera
     return choose
 
 
-def _unguarded_queues(args: argparse.Namespace) -> list[Site]:
-    """Every profile that has no ledger, and records in Hermes's own queue."""
+def _unguarded_queues(args: argparse.Namespace) -> list[Home]:
+    """Every profile that has no ledger, and records in the runtime's own queue."""
     first = active(args)
-    homes = [first.home, *other_homes(args, first)] if first.hermes else []
-    return [
-        Site.at("hermes", home) for home in homes if not is_installed(home) and pending.read(home)
-    ]
+    paths = (path for path in (first.path, *other_homes(args, first)) if not is_installed(path))
+    return [home for home in map(type(first), paths) if home.staged()]
 
 
 def cases(
     args: argparse.Namespace, names: Sequence[str], *, past: bool = False, unguarded: bool = False
-) -> list[Case]:
+) -> list[HeldCase]:
     """Review what the names mean. Each has to mean something."""
 
-    def wanted(item: Item) -> bool:
-        return not names or any(matches(name, item) for name in names)
-
     queues = _unguarded_queues(args) if unguarded else []
-    homes = [home for home in guarded(args) if is_installed(home.home) or not queues]
+    desks = [LedgerDesk(home) for home in guarded(args) if is_installed(home.path) or not queues]
+    desks += [LedgerDesk(home, guarded=False) for home in queues]
     with output.progress("Reviewing"):
-        found = [case for home in homes for case in desk.cases(home, named(names, past=past))]
-        found += [case for home in queues for case in desk.previews(home, wanted)]
+        found = [case for desk in desks for case in desk.cases(named(names, past=past))]
     for name in names:
         if not any(matches(name, case.item) for case in found):
             raise UsageError(

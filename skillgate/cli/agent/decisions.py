@@ -2,17 +2,16 @@
 
 import argparse
 import shlex
-from dataclasses import replace
 
 from skillgate.agents.drafts import revisions
-from skillgate.agents.ledger.guarded import NOTED, POLICY, opened
-from skillgate.agents.review import desk
-from skillgate.agents.review.desk import Case
+from skillgate.agents.ledger.guarded import opened
+from skillgate.agents.ledger.records import POLICY
+from skillgate.agents.review.desk import HeldCase
 from skillgate.approval.ssh import SigningKey
-from skillgate.cli import HOLD, PASS, options
-from skillgate.cli.agent import choosing, reports
+from skillgate.cli import HOLD, PASS, deciding, options
+from skillgate.cli.agent import choosing
 from skillgate.cli.messages import on_terminal, question, say, warn
-from skillgate.errors import SigningError, SkillgateError, UsageError
+from skillgate.errors import SkillgateError, UsageError
 from skillgate.model import Decision
 
 
@@ -34,26 +33,17 @@ def approve(args: argparse.Namespace) -> int:
     if not cases:
         say("No change is waiting.")
         return PASS
-    if not (args.change or on_terminal()):
-        raise UsageError(
-            "There is no terminal on which to show the changes and ask.",
-            "Read `skillgate agent show SKILL`, then name what you reviewed with --change ID.",
-        )
-    key = choosing.key(args)
     if not args.change:
+        deciding.require_terminal("skillgate agent show SKILL")
+        key = choosing.key(args)
         undecided = [case for case in cases if not ask(case, key, args)]
         return HOLD if undecided else PASS
-    for case in cases:
-        if objection := case.objection(key):
-            hint = " To carry it forward, add --carry-forward." if case.item.stale else ""
-            raise SigningError(f"{case.item.held.unit.path} cannot be approved.", objection + hint)
-    if len({(case.site.home, case.item.held.unit) for case in cases}) < len(cases):
+    if len({(case.desk, case.change.unit) for case in cases}) < len(cases):
         raise UsageError(
             "Two of these changes are to the same skill, and the first would make the other stale.",
             "Approve one, then carry the other forward.",
         )
-    for case in cases:
-        sign(case, key, args.note)
+    deciding.sign(cases, choosing.key(args), Decision.APPROVE, args.note)
     return PASS
 
 
@@ -70,8 +60,13 @@ def reject(args: argparse.Namespace) -> int:
     # A rejection is final, and a skill's name can mean a hand edit as well as the agent's draft.
     asking = on_terminal() and len(cases) > len(named)
     for case in cases:
-        if not asking or _agrees(f"{reports.provenance(case)} Reject it?"):
-            _reject(case, key, args.note)
+        if asking and not _agrees(f"{case.provenance} Reject it?"):
+            continue
+        if key:
+            deciding.sign([case], key, Decision.REJECT, args.note)
+        else:
+            outcome = case.desk.reject_unsigned(case, args.note)
+            say(" ".join([f"Rejected {case.id} to {case.change.unit.path}.", *outcome]))
     say(*([] if cases else ["No change is waiting."]))
     return PASS
 
@@ -81,14 +76,9 @@ def _options(parser: argparse.ArgumentParser) -> None:
     options.add_decision(parser, "decide on these changes without asking; `pending` has the ids")
 
 
-def _cases(args: argparse.Namespace) -> list[Case]:
+def _cases(args: argparse.Namespace) -> list[HeldCase]:
     cases = choosing.cases(args, args.change or args.names, past=True)
-    if args.change:
-        # The same change can wait in two profiles. An id means it once, in the active one first.
-        by_id = {case.id: case for case in reversed(cases)}
-        if unknown := [id for id in args.change if id not in by_id]:
-            raise UsageError(f"'{unknown[0]}' is not a whole id.", "Give all 32 digits.")
-        cases = [by_id[id] for id in dict.fromkeys(args.change)]
+    cases = deciding.with_ids(cases, args.change) or cases
     # What has to be signed again goes first, since other changes wait for it. The policy goes
     # last, so that the rest is judged by the policy that it was shown under.
     return sorted(
@@ -96,61 +86,32 @@ def _cases(args: argparse.Namespace) -> list[Case]:
     )
 
 
-def ask(case: Case, key: SigningKey, args: argparse.Namespace) -> bool:
-    """Show one change and act on the answer. Gives whether it was decided."""
-    from skillgate.cli import prompt
-
+def ask(case: HeldCase, key: SigningKey, args: argparse.Namespace) -> bool:
+    """An earlier decision may have made the change stale, and it is then offered anew."""
     try:
-        current = desk.refreshed(case)
-        if current and current.item.stale:
-            say(f"{reports.provenance(current)} The signed skill has changed since.")
-            if _agrees("Carry it forward for a new review?"):
-                if (id := _carry_forward(current)) is None:
-                    return True
-                (current,) = desk.cases(case.site, choosing.named([id]))
-        if current is None:
-            warn(f"Skipped {case.item.held.unit.path}: it changed. Run this again to see it.")
-            return False
-        report = reports.report_of(args, [current])
-        answer = prompt.ask(replace(report, notices=(reports.provenance(current),)))
-        if answer.decision is Decision.APPROVE:
-            sign(current, key, args.note)
-        elif answer.decision is Decision.REJECT:
-            _reject(current, key, answer.note or args.note)
+        stale = case.desk.refreshed(case).item.stale
+        if stale and _agrees(
+            f"{case.provenance} The signed skill has changed since. Carry it forward?"
+        ):
+            if (id := _carry_forward(case)) is None:
+                return True
+            (case,) = case.desk.cases(choosing.named([id]))
     except SkillgateError as error:
         warn(f"error: {error.cause}", error.cure)
         return False
-    return answer.decision is not None
-
-
-def sign(case: Case, key: SigningKey, note: str) -> None:
-    verdict, unit = desk.approve(case, key, note), case.item.held.unit
-    done = "It is now the signed state." if unit in NOTED else "The agent can use it now."
-    if not verdict.passed:
-        done = f"{verdict.reasons[-1]} Still to sign: {', '.join(verdict.awaiting)}."
-    elif not case.item.change.after.files:
-        done = "It is removed."
-    say(f"Approved {unit.path} as {case.reviewer(key)}. {done}")
-
-
-def _reject(case: Case, key: SigningKey | None, note: str) -> None:
-    desk.reject(case, key, note)
-    unit = case.item.held.unit
-    stays = unit in NOTED or case.item.held.kind == "unverified"
-    then = "It is still on disk." if stays else "The agent will be told at its next attempt."
-    say(f"Rejected {case.id} to {unit.path}. {then}")
+    return deciding.ask(case, key, args.note)
 
 
 def _agrees(text: str) -> bool:
     return question(f"{text} [y/N]").lower()[:1] == "y"
 
 
-def _carry_forward(case: Case) -> str | None:
-    with opened(case.site) as gate:
+def _carry_forward(case: HeldCase) -> str | None:
+    with opened(case.home) as gate:
         held = revisions.carry_forward(gate, gate.ledger.held[case.id])
     if held is None:
         say(f"The signed {case.item.held.unit.path} has these edits already. Nothing is left.")
         return None
-    show = shlex.join((*case.site.command, "show", held.id))
+    show = shlex.join((*case.home.command, "show", held.id))
     say(f"Carried {held.unit.path} forward. It needs a new review: {show}")
     return held.id

@@ -4,13 +4,13 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-from skillgate.agents.doctor import Check, examine, skills_approval
-from skillgate.agents.runtimes.interface import Site
+from skillgate.agents import runtimes
+from skillgate.agents.doctor import examine
+from skillgate.agents.runtimes.interface import Check, Home
 from skillgate.cli import HOLD, PASS, options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, say_json
 from skillgate.errors import HermesError
-from skillgate.hermes import write_approval
 from skillgate.report import json as json_report
 
 
@@ -19,18 +19,15 @@ def doctor_options(parser: argparse.ArgumentParser) -> None:
 
 
 def doctor(args: argparse.Namespace) -> int:
-    home = Path(args.home).expanduser() if args.home else None
+    kind, named = runtimes.home_type(choosing.runtime(args)), choosing.named_home(args)
     try:
         first = choosing.active(args)
     except HermesError as error:
-        homes = [(args.profile, home, [Check("home", "problem", error.cause, error.cure)])]
+        homes = [(args.profile, named, [Check("home", "problem", error.cause, error.cure)])]
     else:
-        homes = [(first.profile, first.home, examine(first))]
-        homes += map(_profile, choosing.other_homes(args, first))
-    if args.runtime == "claude-code":
-        setting = skills_approval(first)
-    else:
-        setting = write_approval.check(home, args.profile)
+        homes = [(first.profile, first.path, examine(first))]
+        homes += (_profile(kind, path) for path in choosing.other_homes(args, first))
+    setting = kind.write_approval_at(named, args.profile)
     passed = all(check.state != "problem" for _, _, checks in homes for check in checks)
     if args.format == "json":
         say_json(
@@ -43,16 +40,15 @@ def doctor(args: argparse.Namespace) -> int:
         )
     else:
         for number, (name, path, checks) in enumerate(homes):
-            say(*[""] * bool(number), f"{f'Profile {name}: ' if name else ''}{path or 'Hermes'}")
+            say(*[""] * bool(number), f"{f'Profile {name}: ' if name else ''}{path or kind.title}")
             for check in checks:
                 say(f"  {check.state:<8} {check.name:<22} {check.detail}")
                 say(*[f"{'':<34}Fix: {check.fix}"] * bool(check.fix))
     return PASS if passed else HOLD
 
 
-def _profile(home: Path) -> tuple[str | None, Path | None, list[Check]]:
+def _profile(kind: type[Home], path: Path) -> tuple[str | None, Path | None, list[Check]]:
     try:
-        site = Site.at("hermes", home)
-        return site.profile, home, examine(site)
+        return (home := kind(path)).profile, path, examine(home)
     except HermesError as error:
-        return home.name, home, [Check("home", "problem", error.cause, error.cure)]
+        return path.name, path, [Check("home", "problem", error.cause, error.cure)]

@@ -11,15 +11,16 @@ from pathlib import Path
 
 from skillgate.agents.disk.landing import export
 from skillgate.agents.disk.survey import BYTECODE
+from skillgate.agents.drafts import revisions
 from skillgate.agents.ledger.guarded import Gate, opened
-from skillgate.agents.review import desk
+from skillgate.agents.review.desk import LedgerDesk
 from skillgate.agents.review.queue import Item
-from skillgate.cli import HOLD, PASS, options
+from skillgate.cli import HOLD, PASS, deciding, options
 from skillgate.cli.agent import choosing, decisions
 from skillgate.cli.messages import on_terminal, say
 from skillgate.errors import SkillgateError, UsageError
 from skillgate.layout import is_skill_file
-from skillgate.model import Change, Snapshot
+from skillgate.model import Change, Decision, Snapshot
 from skillgate.sources.folder import FolderTree
 from skillgate.sources.tree import join
 
@@ -32,11 +33,12 @@ def edit_options(parser: argparse.ArgumentParser) -> None:
 
 
 def edit(args: argparse.Namespace) -> int:
-    site, key = choosing.active(args), choosing.key(args)
-    folder = Path(tempfile.mkdtemp("-skillgate"))
+    home, key = choosing.active(args), choosing.key(args)
+    desk, folder = LedgerDesk(home), Path(tempfile.mkdtemp("-skillgate"))
     try:
-        with opened(site, read_only=True) as gate:
-            author = desk.reviewer(site, gate.authority, key)
+        with opened(home, read_only=True) as gate:
+            desk.authority = gate.authority
+            author = desk.reviewer(key.public)
             start, base = _starting_point(gate, args.name)
             export(gate.store, gate.store.filled(start.after, gate.survey.read), folder)
         opened_file = _file_to_open(start, args.file)
@@ -46,11 +48,10 @@ def edit(args: argparse.Namespace) -> int:
     try:
         _run_editor(folder, opened_file)
         change = replace(start, after=_read_back(folder, start))
-        with opened(site) as gate:
-            replaces = [base.held.id] if base and base.held.id in gate.ledger.held else []
-            if change.after != change.before:
-                held = gate.hold(change, "draft", "edit", replaces)
-                held.author = author if change.after != start.after else held.author
+        if change.after != change.before:
+            with opened(home) as gate:
+                wrote = author if change.after != start.after else ""
+                revisions.keep_edit(gate, change, base.held if base else None, wrote)
     except SkillgateError as error:
         raise type(error)(error.cause, f"{error.cure} Your edit is in {folder}.") from error
     shutil.rmtree(folder)
@@ -58,7 +59,7 @@ def edit(args: argparse.Namespace) -> int:
         say(f"{change.unit.path} is as it was signed. Nothing was changed.")
         return PASS
 
-    (case,) = desk.cases(site, choosing.named([change.id], past=True))
+    (case,) = desk.cases(choosing.named([change.id], past=True))
     if on_terminal():
         return PASS if decisions.ask(case, key, args) else HOLD
     # With no terminal to show the change on, the editor has shown one file of it.
@@ -66,7 +67,7 @@ def edit(args: argparse.Namespace) -> int:
     if unseen:
         say(f"Kept as draft {change.id}, unsigned: it also changes {', '.join(sorted(unseen))}.")
         return HOLD
-    decisions.sign(case, key, args.note)
+    deciding.sign([case], key, Decision.APPROVE, args.note)
     return PASS
 
 

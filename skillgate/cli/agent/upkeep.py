@@ -23,8 +23,8 @@ def restore(args: argparse.Namespace) -> int:
         return any(choosing.is_path(name, path) for name in args.names)
 
     restored, left = 0, 0
-    for site in choosing.guarded(args):
-        with opened(site) as gate:
+    for home in choosing.guarded(args):
+        with opened(home) as gate:
             result = drift.restore(gate, chosen if args.names else None)
         for held in result.restored:
             say(f"Restored {held.unit.path}. What was there is kept as {held.id}.")
@@ -45,8 +45,8 @@ def export_options(parser: argparse.ArgumentParser) -> None:
 def export(args: argparse.Namespace) -> int:
     if args.folder.exists() and (not args.folder.is_dir() or any(args.folder.iterdir())):
         raise UsageError(f"{args.folder} exists and is not an empty folder.", "Name a new one.")
-    for site in choosing.guarded(args):
-        with opened(site, read_only=True) as gate:
+    for home in choosing.guarded(args):
+        with opened(home, read_only=True) as gate:
             units = [unit for unit in gate.ledger.units() if choosing.is_path(args.name, unit.path)]
             states = [gate.signed(unit) for unit in units] or [
                 item.change.after for item in choosing.named([args.name], past=True)(gate)
@@ -76,8 +76,8 @@ def purge(args: argparse.Namespace) -> int:
     names, total = [*args.names, *args.change], 0
     if not (names or args.rejected):
         raise UsageError("Purging cannot be undone.", "Name a skill or an id, or give --rejected.")
-    for site in choosing.guarded(args):
-        with opened(site) as gate:
+    for home in choosing.guarded(args):
+        with opened(home) as gate:
             chosen = [
                 held
                 for held in gate.ledger.held.values()
@@ -107,21 +107,22 @@ def log_options(parser: argparse.ArgumentParser) -> None:
 
 
 def log(args: argparse.Namespace) -> int:
-    sites, name = choosing.guarded(args), args.name
+    homes, name = choosing.guarded(args), args.name
     entries = []
-    for site in sites:
-        with opened(site, read_only=True) as gate:
+    for home in homes:
+        with opened(home, read_only=True) as gate:
             for event in gate.ledger.events:
                 held = gate.ledger.held.get(event.change)
                 if not name or choosing.is_path(name, event.unit) or event.change.startswith(name):
                     digests = {"before": held and held.before, "after": held and held.after}
-                    entries.append({"profile": site.profile, **asdict(event), **digests})
+                    entries.append({"profile": home.profile, **asdict(event), **digests})
+                    del entries[-1]["later"]
     entries.sort(key=lambda entry: entry["time"])
     if args.format == "json":
         say_json(events=entries)
         return PASS
     for entry in entries:
-        unit = f"{entry['profile']}:{entry['unit']}" if len(sites) > 1 else entry["unit"]
+        unit = f"{entry['profile']}:{entry['unit']}" if len(homes) > 1 else entry["unit"]
         details = (unit, entry["change"], entry["by"], entry["note"] and f"({entry['note']})")
         say(f"{entry['time'][:19]}Z  {entry['event']:<13}{'  '.join(filter(None, details))}")
     say(*([] if entries else [f"The ledger has nothing about {name}."]))

@@ -4,12 +4,13 @@ import json
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from skillgate import atomic
 from skillgate.errors import StorageError, UsageError
 from skillgate.limits import SETTINGS_BYTES
-from skillgate.memory.store import FILES, Target
+from skillgate.memory.store import Target
+from skillgate.policy import schema
 
 FORMAT = 1
 
@@ -82,37 +83,17 @@ def load(path: Path) -> Sheet:
     try:
         with path.open("rb") as file:
             stored = json.loads(file.read(SETTINGS_BYTES))
-        if stored["format"] != FORMAT or stored["target"] not in FILES:
+        if stored.pop("format") != FORMAT:
             raise ValueError
-        texts = ("home", "profile", "hermes_revision", "expected", "corrected")
-        return Sheet(
-            **{key: str(stored[key]) for key in texts},
-            target=stored["target"],
-            started_at=_seconds(stored["started_at"]),
-            records=tuple(map(_record, stored["records"])),
-        )
+        sheet = schema.convert(Sheet, stored)
+        times = (sheet.started_at, *(record.time for record in sheet.records))
+        if not all(0 <= time < 2**35 for time in times):  # beyond that, no date can be printed
+            raise ValueError
+        return sheet
     except OSError as error:
         raise StorageError(f"Could not read {path}: {error.strerror}.", "Check it.") from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise StorageError(
             f"{path} is not an evidence sheet of format {FORMAT}.",
             "It was left as it is. Name another with --sheet, or upgrade skillgate.",
         ) from error
-
-
-def _record(stored: dict[str, Any]) -> Record:
-    lists = ("conversations", "retained_in", "unknown")
-    return Record(
-        Step(stored["step"]),
-        Status(stored["status"]),
-        str(stored["observed"]),
-        _seconds(stored["time"]),
-        revision=str(stored["revision"]),
-        **{key: tuple(map(str, stored[key])) for key in lists},
-    )
-
-
-def _seconds(stored: float) -> float:
-    if not 0 <= stored < 2**35:  # beyond that, no date can be printed
-        raise ValueError
-    return float(stored)

@@ -41,7 +41,8 @@ def _scan(scripts: list[Script]) -> Iterator[Hit | Gap]:
 def _issues(code: bytes) -> tuple[list[Any], str]:
     """With the reason, if it was not fully scanned."""
     try:
-        tests, visitor_type = _tests(), _visitor_type()
+        with warnings.catch_warnings(action="ignore"):
+            tests, visitor_type = _tests(), _visitor_type()
     except ImportError:
         return [], "bandit is not installed"
     # It logs what it cannot do and carries on, so its log is where its gaps are.

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from skillgate.agents.guard.core import Guard
 
+VARIABLE, FOLDER = "CLAUDE_CONFIG_DIR", "~/.claude"
 _WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _SHELLS = ("Bash", "PowerShell", "Monitor")
 _READERS = ("Read", "Grep")
@@ -17,6 +18,15 @@ EVENTS = {
     "UserPromptSubmit": "",
     "UserPromptExpansion": "",
 }
+
+
+def speaks(event_name: str) -> bool:
+    return not event_name.islower()
+
+
+def refusal(message: str) -> dict[str, object] | None:
+    """Claude Code blocks on the exit status alone."""
+    return None
 
 
 def reply(guard: Guard, event: Mapping[str, object]) -> dict[str, object] | None:

@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from skillgate.agents.runtimes.claude_code import hook
-from skillgate.agents.runtimes.interface import Site, read_text
+from skillgate.agents.runtimes.interface import Home, read_text
 
 
 class ClaudeCodeHook:
+    turns_on = "the hooks"
     _MARK = " -m skillgate agent "
 
-    def __init__(self, site: Site) -> None:
-        self.settings = site.settings_files[0]
-        self._site = site
+    def __init__(self, home: Home) -> None:
+        self.settings = home.settings_files[0]
+        self._home = home
 
     def attached(self, text: str) -> str:
         stored = self._without_hooks(text)
@@ -37,7 +38,7 @@ class ClaudeCodeHook:
 
     def faults(self) -> Iterator[str]:
         try:
-            layers = {path: _object(read_text(path)) for path in self._site.settings_files}
+            layers = {path: _object(read_text(path)) for path in self._home.settings_files}
             python, hooks = self.python(), layers[self.settings].get("hooks", {})
             missing = [e for e in hook.EVENTS if self._group(e, python) not in hooks.get(e, ())]
         except (ValueError, AttributeError, TypeError) as error:
@@ -55,7 +56,7 @@ class ClaudeCodeHook:
         return shlex.split(next(ours, "none"))[0]
 
     def _group(self, event: str, python: str) -> dict[str, object]:
-        home = str(self._site.home)
+        home = str(self._home.path)
         words = [python, "-E", "-P", "-m", "skillgate", "agent", "--runtime", "claude-code"]
         command = shlex.join([*words, "--home", home, "hook"])
         # Only status 2 blocks, so a missing or crashed skillgate has to end in it as well.

@@ -9,9 +9,10 @@ from skillgate import __version__
 from skillgate.agents import guard
 from skillgate.agents.guard import core, hermes
 from skillgate.agents.runtimes.hermes import yaml_edit
-from skillgate.agents.runtimes.interface import PLUGIN, Site, read_text
+from skillgate.agents.runtimes.interface import read_text
 from skillgate.hermes import write_approval
 from skillgate.hermes.files import DISK
+from skillgate.hermes.settings import Settings
 
 _NAME = "skillgate"
 _MANIFEST = f"""\
@@ -33,11 +34,11 @@ def register(context):
 
 
 class HermesPlugin:
-    def __init__(self, site: Site) -> None:
-        assert site.hermes
-        self.settings = site.home / "config.yaml"
-        self._effective = site.hermes
-        self._folder = site.home / PLUGIN
+    turns_on = "the plugin and skills.write_approval"
+
+    def __init__(self, effective: Settings, folder: Path) -> None:
+        self.settings = effective.home.path / "config.yaml"
+        self._effective, self._folder = effective, folder
 
     def attached(self, text: str) -> str:
         on = write_approval.of(self._effective, "skills").state == "on"

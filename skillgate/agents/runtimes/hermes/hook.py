@@ -1,0 +1,13 @@
+"""The guard as a shell hook of Hermes. The plugin, in guard/hermes.py, decides the same."""
+
+from skillgate.agents.guard.hermes import reply
+
+__all__ = ["FOLDER", "VARIABLE", "refusal", "reply", "speaks"]
+
+VARIABLE, FOLDER = "HERMES_HOME", "~/.hermes"
+speaks = str.islower  # of an event's name
+
+
+def refusal(message: str) -> dict[str, object] | None:
+    """Hermes blocks on this, and not on the exit status."""
+    return {"action": "block", "message": message}

@@ -1,0 +1,67 @@
+"""Hermes's writing tools, each read as a list of edits."""
+
+import re
+from collections.abc import Iterator
+
+from skillgate.agents.drafts import v4a
+from skillgate.agents.drafts.calls import Args, located, objects, replacement, text
+from skillgate.agents.drafts.edits import Delete, Edit, EditError, Write
+from skillgate.agents.drafts.workspace import Workspace
+
+_SKILL_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
+
+
+def edits(tool: str, args: Args, cwd: str, workspace: Workspace) -> list[Edit]:
+    steps: list[Edit]
+    if tool == "write_file":
+        steps = [Write(text(args, "path", ""), text(args, "content"))]
+    elif tool != "patch":
+        return list(_skill_manage(args, workspace))
+    elif args.get("mode") == "patch":
+        steps = v4a.parse(text(args, "patch"))
+    else:
+        steps = [replacement(text(args, "path", ""), args)]
+    return [located(step, cwd, workspace) for step in steps]
+
+
+def _skill_manage(args: Args, workspace: Workspace) -> Iterator[Edit]:
+    """One action, or a batch of them under `operations`."""
+    created: dict[str, str] = {}
+    for operation in objects(args, "operations") if args.get("operations") else [args]:
+        name, action = text(operation, "name", args.get("name")), text(operation, "action")
+        folder = created.get(name) or workspace.find_skill(name)
+        if action == "create":
+            if folder and workspace.is_signed(folder):
+                raise EditError(f"The skill '{name}' exists already. Use edit or patch.")
+            steps = [*filter(None, [text(operation, "category", "").strip()]), name]
+            if not all(map(_SKILL_NAME.fullmatch, steps)):
+                raise EditError(
+                    f"'{'/'.join(steps)}' is not a skill's name and category: each is at most 64 "
+                    "lower-case letters, digits, dots, dashes and underscores."
+                )
+            created[name] = folder or workspace.new_skill_folder("/".join(steps))
+            yield Write(f"{created[name]}/SKILL.md", text(operation, "content"))
+        elif folder is None:
+            raise EditError(f"There is no skill named '{name}'.")
+        else:
+            yield _skill_edit(action, operation, folder, workspace)
+
+
+def _skill_edit(action: str, args: Args, folder: str, workspace: Workspace) -> Edit:
+    if action == "delete":
+        return Delete(workspace.link_to(folder) or folder)
+    needs_file = action in ("write_file", "remove_file")
+    file = text(args, "file_path", None if needs_file else "") or "SKILL.md"
+    if file.startswith(("/", "~")) or ".." in re.split(r"[/\\]", file):
+        raise EditError(f"The path '{file}' leaves the skill's folder.")
+    if action == "edit" or (
+        action == "patch" and args.get("content") and not args.get("old_string")
+    ):
+        return Write(workspace.below(folder, "SKILL.md"), text(args, "content"))
+    if action == "patch":
+        return replacement(workspace.below(folder, file), args)
+    if action == "write_file":
+        return Write(workspace.below(folder, file), text(args, "file_content"))
+    if action == "remove_file":
+        return Delete(workspace.below(folder, file, follow=False))
+    raise EditError(f"'{action}' is not an action that skillgate knows.")
