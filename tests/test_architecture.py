@@ -1,9 +1,14 @@
 """Imports run one way, and only the GitHub Action can reach a network."""
 
 import ast
+import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
+
+from skillgate.agents import runtimes
+from skillgate.scan.registry import CHECKS
 
 PACKAGE = Path(__file__).parents[1] / "skillgate"
 
@@ -21,6 +26,15 @@ LAYERS = [
     {"agents", "forges"},
     {"cli"},
 ]
+# A fault in one of these can pass an unsigned change. docs/threat-model.md names the same.
+TRUSTED = (
+    *("model", "policy", "sources", "approval", "gate", "hermes", "forges", "agents"),
+    *("reading.frontmatter", "atomic", "errors", "globs", "layout", "limits", "regex"),
+    *("resources", "rulebook", "text"),
+)
+HEURISTICS = ("extract", "scan", "reading", "memory", "review")
+# The ways through: a review, and the worker's refusal of a memory write, which can only block.
+ALLOWED = {("gate.case", "review"), ("gate.repository", "review"), ("agents.worker", "memory")}
 RANK = {part: rank for rank, parts in enumerate(LAYERS) for part in parts}
 NETWORK = ("socket", "http.", "urllib.request", "requests", "httpx")
 MODULES = [path for path in PACKAGE.rglob("*.py") if path.parent != PACKAGE or path.stem[0] != "_"]
@@ -44,3 +58,51 @@ def test_imports(part):
     ours = {name.split(".")[1] for name in names if name.startswith("skillgate.")}
     assert {used for used in ours - {part, "__version__"} if RANK[used] >= RANK[part]} == set()
     assert part == "forges" or not [name for name in names if name.startswith(NETWORK)]
+
+
+def name_of(path):
+    return ".".join(path.relative_to(PACKAGE).with_suffix("").parts)
+
+
+def is_in(name, parts):
+    return any(f"{name}.".startswith(f"{part}.") for part in parts)
+
+
+def test_trusted_modules_reach_a_heuristic_only_through_a_review():
+    reached = {
+        (name_of(path), used.split(".")[0])
+        for path in MODULES
+        for used in (name.removeprefix("skillgate.") for name in imports(path))
+        if is_in(name_of(path), TRUSTED) and is_in(used, HEURISTICS) and not is_in(used, TRUSTED)
+    }
+    assert reached == ALLOWED
+
+
+def test_the_threat_model_names_the_trusted_modules():
+    page = (PACKAGE.parent / "docs/threat-model.md").read_text("utf-8")
+    section = page.partition("## Trusted code")[2].partition("\n## ")[0]
+    named = re.findall(r"`([\w/]+?)(?:/|\.py)`", "".join(re.findall(r"(?m)^\|.*", section)))
+    assert sorted(name.replace("/", ".") for name in named) == sorted(TRUSTED)
+
+
+def test_only_its_own_folder_names_a_runtime():
+    """guard/ has Hermes's plugin, because that package is what is copied into Hermes."""
+    for path in MODULES:
+        if is_in(name_of(path), ("agents", "cli.agent")) and path.parent.name != "guard":
+            named = {
+                node.value
+                for node in ast.walk(ast.parse(path.read_bytes()))
+                if isinstance(node, ast.Constant) and node.value in runtimes.NAMES
+            }
+            assert not named or "runtimes" in path.parts, path
+            folders = [f"skillgate.agents.runtimes.{n.replace('-', '_')}" for n in runtimes.NAMES]
+            assert "runtimes" in path.parts or not any(is_in(i, folders) for i in imports(path))
+
+
+def test_every_check_is_listed_once():
+    files = sorted(path.stem for path in (PACKAGE / "scan/checks").glob("[!_]*.py"))
+    assert sorted(check.run.__module__.rpartition(".")[2] for check in CHECKS) == files
+
+
+def test_no_package_is_a_heap():
+    assert max(Counter(path.parent for path in MODULES).values()) < 25

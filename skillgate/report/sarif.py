@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -49,7 +49,6 @@ def render(report: Report, options: Options) -> str:
             seen[identity] += 1
             fingerprint = f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}:{seen[identity]}"
             results.append(_result(result, fingerprint, judgement))
-    descriptions = [{"id": id, "shortDescription": {"text": rules[id]}} for id in sorted(rules)]
     notifications = [
         {
             "level": "error" if remark.tone == "bad" else "warning",
@@ -59,7 +58,6 @@ def render(report: Report, options: Options) -> str:
         if remark.tone in ("bad", "warn")
     ]
     run = {
-        "tool": {"driver": {"name": "skillgate", "version": __version__, "rules": descriptions}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
         "results": results,
         "properties": {
@@ -69,7 +67,28 @@ def render(report: Report, options: Options) -> str:
             "write_approval": write_approval(report.write_approval),
         },
     }
-    return dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
+    return document(rules, run)
+
+
+def document(titles: dict[str, str], run: Object) -> str:
+    """A log of one run. `titles` has each rule that its results name."""
+    rules = [{"id": id, "shortDescription": {"text": titles[id]}} for id in sorted(titles)]
+    tool = {"driver": {"name": "skillgate", "version": __version__, "rules": rules}}
+    return dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [{"tool": tool, **run}]})
+
+
+def result_object(
+    rule: str, severity: Severity, message: str, places: Sequence[Location]
+) -> Object:
+    related = enumerate(places[1 : 1 + _RELATED_LOCATIONS], 1)
+    return {
+        "ruleId": visible(rule),
+        "level": LEVELS[severity],
+        "message": message_object(message),
+        "locations": [location_object(place) for place in places[:1]],
+        "relatedLocations": [{"id": id, **location_object(place)} for id, place in related],
+        "properties": {"severity": str(severity)},
+    }
 
 
 def _results(judgement: Judgement) -> Iterator[Result]:
@@ -115,21 +134,9 @@ def _result(result: Result, fingerprint: str, judgement: Judgement) -> Object:
     message = result.message
     if first.side == "before":
         message += f" At {wording.place(first)}: {first.snippet}"
-    entry: Object = {
-        "ruleId": visible(result.rule),
-        "level": LEVELS[result.severity],
-        "message": message_object(message),
-        "locations": [location_object(first)],
-        "partialFingerprints": {"skillgate/v1": fingerprint},
-        "properties": {
-            "severity": str(result.severity),
-            "unit": visible(change.unit.path),
-            "change": change.id,
-        },
-    }
-    if others:
-        numbered = enumerate(others[:_RELATED_LOCATIONS], 1)
-        entry["relatedLocations"] = [{"id": id, **location_object(place)} for id, place in numbered]
+    entry = result_object(result.rule, result.severity, message, (first, *others))
+    entry["partialFingerprints"] = {"skillgate/v1": fingerprint}
+    entry["properties"] |= {"unit": visible(change.unit.path), "change": change.id}
     if judgement.verdict.passed:
         why = visible(" ".join(judgement.verdict.reasons))
         entry["suppressions"] = [{"kind": "external", "status": "accepted", "justification": why}]

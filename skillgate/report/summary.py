@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skillgate import __version__
 from skillgate.model import Finding, Location
-from skillgate.report import json
+from skillgate.report import json, sarif
 from skillgate.report.html.page import code, document, escape
 from skillgate.report.markdown import escaping
 from skillgate.report.text.terminal import Page
@@ -139,20 +139,6 @@ def _html(summary: Summary) -> Iterator[str]:
 
 
 def _sarif(summary: Summary) -> str:
-    from skillgate.report.sarif import LEVELS, SCHEMA, location_object, message_object
-
-    rules = [{"id": rule} for rule in sorted({item.rule for item in summary.findings})]
-    results = [
-        {
-            "ruleId": item.rule,
-            "level": LEVELS[item.severity],
-            "message": message_object(item.message),
-            "locations": [location_object(place) for place in item.locations[:1]],
-            "relatedLocations": [location_object(place) for place in item.locations[1:]],
-            "properties": {"severity": str(item.severity)},
-        }
-        for item in summary.findings
-    ]
-    tool = {"driver": {"name": "skillgate", "version": __version__, "rules": rules}}
-    run = {"tool": tool, "results": results}
-    return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
+    found = summary.findings
+    results = [sarif.result_object(f.rule, f.severity, f.message, f.locations) for f in found]
+    return sarif.document({f.rule: f"Finding: {f.rule}" for f in found}, {"results": results})

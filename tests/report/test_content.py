@@ -170,5 +170,5 @@ def test_only_html_pays_for_syntax_colour(format):
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert f"skillgate.report.{format.replace('-', '_')}" in loaded
+    assert "skillgate.report.wording" in loaded
     assert not {"pygments", "rich", "markdown_it"} & set(loaded)

@@ -6,6 +6,8 @@ import html
 import re
 from pathlib import Path
 
+from markupsafe import Markup
+
 from skillgate.report import safe
 from skillgate.report.sentences import Sentence
 from skillgate.text import visible
@@ -14,27 +16,27 @@ _ASSETS = Path(__file__).with_name("assets")
 _UNUSUAL = re.compile(r"[^\t\x20-\x7e]")
 
 
-def escape(text: str) -> str:
+def escape(text: str) -> Markup:
     """Untrusted text for the body of an element. Invisible characters become labelled boxes."""
-    return _UNUSUAL.sub(_label, html.escape(text))
+    return text if isinstance(text, Markup) else Markup(_UNUSUAL.sub(_label, html.escape(text)))
 
 
 def _label(match: re.Match[str]) -> str:
     shown = visible(match[0])
-    return shown if shown == match[0] else f'<span class="unseen">{html.escape(shown)}</span>'
+    return shown if shown == match[0] else Markup('<span class="unseen">{}</span>').format(shown)
 
 
-def code(text: str) -> str:
-    return f"<code>{escape(text)}</code>"
+def code(text: str) -> Markup:
+    return Markup("<code>{}</code>").format(escape(text))
 
 
-def sentence(words: Sentence) -> str:
-    return f"{escape(words.start)}{code(words.value) if words.value else ''}{escape(words.end)}"
+def sentence(words: Sentence) -> Markup:
+    return escape(words.start) + (code(words.value) if words.value else "") + escape(words.end)
 
 
-def badge(word: str) -> str:
+def badge(word: str) -> Markup:
     """A verdict or a severity."""
-    return f'<span class="badge {word.lower()}">{word}</span>'
+    return Markup('<span class="badge {}">{}</span>').format(word.lower(), word)
 
 
 def document(title: str, body: str, *, scripted: bool) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
@@ -82,14 +84,13 @@ def _lex(text: str, language: str) -> Iterator[tuple[tuple[str, ...], str]]:
 def _markdown_parts(text: str) -> Iterator[tuple[str, str]]:
     """The frontmatter, prose and fenced code of a document, each with its language."""
     lines, end = text.split("\n")[:-1], frontmatter(text).last_line
-    yield "".join(f"{line}\n" for line in lines[:end]), "yaml"
+    kinds = ["yaml"] * end + ["markdown"] * (len(lines) - end)
     for part in split_fences(lines[end:], end + 1):
         if isinstance(part, Fence):
-            yield "".join(f"{line}\n" for line in lines[end : part.first_line - 1]), "markdown"
-            language = _lexer_name(part.tag, of_fence(part.tag)) or "text"
-            yield "".join(f"{line}\n" for line in part.lines), language
-            end = part.first_line - 1 + len(part.lines)
-    yield "".join(f"{line}\n" for line in lines[end:]), "markdown"
+            inside = [_lexer_name(part.tag, of_fence(part.tag)) or "text"] * len(part.lines)
+            kinds[part.first_line - 2 : part.first_line + len(inside)] = ["text", *inside, "text"]
+    for language, run in groupby(zip(kinds, lines, strict=False), itemgetter(0)):
+        yield "".join(f"{line}\n" for _, line in run), language
 
 
 @cache

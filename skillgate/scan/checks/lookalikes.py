@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
+from typing import Any
 
 from skillgate.model import Gap
 from skillgate.reading.document import Document
@@ -26,14 +27,14 @@ _SHORTEST_TYPO = 6
 
 @cache
 def _latin() -> dict[int, str]:
-    letters = builtin("lookalikes")["letters"]
-    return {ord(twin): letter for letter, twins in letters.items() for twin in twins}
+    tables = builtin("confusables"), builtin("lookalikes")["letters"]
+    return {ord(twin): letter for t in tables for letter, twins in t.items() for twin in twins}
 
 
 def skeleton(text: str) -> str:
     """A form that is the same for texts that look alike."""
     bare = (c for c in unicodedata.normalize("NFKD", text.lower()) if not unicodedata.combining(c))
-    return "".join(bare).translate(_latin()).replace("rn", "m").replace("vv", "w")
+    return "".join(bare).translate(_latin()).replace("i", "l").replace("rn", "m").replace("vv", "w")
 
 
 def check(versions: Versions) -> Iterable[Hit | Gap]:
@@ -63,7 +64,18 @@ def _passes_for_latin(word: str) -> bool:
 
 
 def _domain(host: str) -> str:
-    return ".".join(host.rstrip(".").split(".")[-2:])
+    """The part that someone registered, such as bbc.co.uk."""
+    labels = host.rstrip(".").split(".")
+    # Only under a country's ending can that be more than two labels, and the list is slow to load.
+    is_deep = len(labels) > 2 and len(labels[-1]) == 2
+    return (is_deep and _suffixes().privatesuffix(".".join(labels))) or ".".join(labels[-2:])
+
+
+@cache
+def _suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList(only_icann=True)
 
 
 @lru_cache(maxsize=4096)
