@@ -169,6 +169,7 @@ def test_a_missing_scanner_is_a_gap(monkeypatch):
     monkeypatch.setattr(semgrep, "find", lambda: None)
     monkeypatch.setitem(sys.modules, "bandit.core.config", None)
     bandit._tests.cache_clear()
+    bandit._issues.cache_clear()
     assert reasons({"a.py": "x = 1"}) == ["bandit is not installed", "semgrep is not installed"]
 
 

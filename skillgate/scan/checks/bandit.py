@@ -6,7 +6,7 @@ import logging
 import time
 import warnings
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from skillgate import limits
@@ -38,6 +38,7 @@ def _scan(scripts: list[Script]) -> Iterator[Hit | Gap]:
             yield script.document.gap(reason)
 
 
+@lru_cache(maxsize=256)  # Skills often carry copies of one script.
 def _issues(code: bytes) -> tuple[list[Any], str]:
     """With the reason, if it was not fully scanned."""
     try:
