@@ -1,23 +1,29 @@
-"""The path patterns of a policy."""
+"""When two paths are the same, and the path patterns of a policy."""
 
 import re
 from collections.abc import Iterable
 from functools import cache
+from unicodedata import normalize
 
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
+def fold(path: str) -> str:
+    """One spelling for all that a Mac takes for one file: any letter case, any Unicode form."""
+    return normalize("NFC", normalize("NFD", path).casefold())
+
+
 def matches(path: str, patterns: Iterable[str]) -> bool:
     """Whether a pattern names the path, or a folder above it, from the top of the repository."""
-    return any(_compile(pattern).fullmatch(path) for pattern in patterns)
+    # Folding can lengthen a name, and "?" stands for one character as it was written.
+    return any(_compile(p).fullmatch(name) for p in patterns for name in (path, fold(path)))
 
 
 @cache
 def _compile(pattern: str) -> re.Pattern[str]:
-    pattern = pattern.removeprefix("./").strip("/").removesuffix("/**")
+    pattern = fold(pattern).removeprefix("./").strip("/").removesuffix("/**")
     if pattern in ("", "."):
         pattern = "**"
     parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern)
     expression = "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
-    # Case is ignored because Skills/ and skills/ are one folder on a Mac.
     return re.compile(f"{expression}(?:/.*)?", re.DOTALL | re.IGNORECASE)

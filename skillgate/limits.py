@@ -5,6 +5,7 @@ MEBIBYTE = 1024 * 1024
 FILE_BYTES = 16 * MEBIBYTE
 FILE_LINES = 200_000
 UNIT_BYTES = 128 * MEBIBYTE
+HELD_BYTES = 32 * MEBIBYTE  # of all units together; the rest waits in a temporary file
 UNIT_LINES = 600_000  # of changed files, on both sides together
 UNIT_TEXT_BYTES = 32 * MEBIBYTE  # likewise
 PATCH_BYTES = 128 * MEBIBYTE

@@ -104,7 +104,7 @@ def _within_limits(change: Change) -> Change:
         return change
 
     def reduced(snapshot: Snapshot) -> Snapshot:
-        files = (replace(file, content=None) if file in excess else file for file in snapshot.files)
+        files = (replace(file, stored=None) if file in excess else file for file in snapshot.files)
         return Snapshot(snapshot.root, tuple(files))
 
     origin = change.moved_from and reduced(change.moved_from)

@@ -13,9 +13,9 @@ from dataclasses import replace
 from skillgate.approval.chain import Chains
 from skillgate.approval.requirement import Requirement, address
 from skillgate.approval.reviewers import Reviewers
-from skillgate.layout import SKILL_FILE
 from skillgate.model import Approval, Change, Decision, Kind, Review, UnitType, Verdict
 from skillgate.policy import Policy
+from skillgate.sources.units import Scope
 from skillgate.text import count
 
 
@@ -70,11 +70,9 @@ def decide(
 
 
 def is_exempt(change: Change, policy: Policy) -> bool:
-    """A bare name covers only skills that exist, or a new one could take an exempt name."""
-    path, exempt = change.unit.path, policy.gate.exempt_skills
-    was_a_skill = SKILL_FILE in map(str.lower, change.before.by_name)
-    by_name = was_a_skill and path.rpartition("/")[2] in exempt
-    return change.unit.type is UnitType.SKILL and (path in exempt or by_name)
+    """An exemption does not cover files that the change brings under review."""
+    scope = Scope(exempt_skills=policy.gate.exempt_skills)
+    return scope.exempts(change.unit, change.before.has_skill_file) and not change.unseen
 
 
 def _denied(review: Review, policy: Policy) -> Iterator[str]:

@@ -29,7 +29,7 @@ class Reader:
         if seconds > 0 or not file.mode.is_regular:
             observed = observe(name, file, seconds)
         else:
-            observed = observe(name, replace(file, content=None))
+            observed = observe(name, replace(file, stored=None))
             observed.gaps = ["its unit has more changed text than is analysed"]
         # Another unit may have the same file, and time to read it.
         (self._seen if time.thread_time() < self._deadline else self._cut_short)[key] = observed

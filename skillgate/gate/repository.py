@@ -8,12 +8,13 @@ from pathlib import Path
 from skillgate.approval import store
 from skillgate.approval.authority import Authority
 from skillgate.approval.platform import Attestation
-from skillgate.approval.verdict import decide, is_exempt
+from skillgate.approval.verdict import decide
 from skillgate.errors import NoDiffError, PolicyError, UsageError
 from skillgate.gate.case import policy_obstacles, reviewed
-from skillgate.gate.hermes_home import name_home
-from skillgate.layout import APPROVALS, GATE
+from skillgate.gate.hermes_home import NamedHome, name_home
+from skillgate.layout import APPROVALS, GATE, POLICY
 from skillgate.model import Approval, Change, Decision, Judgement, Report, Review, UnitType
+from skillgate.policy import Policy
 from skillgate.review import validate
 from skillgate.sources import git
 from skillgate.sources.changes import compare, skill_files
@@ -48,12 +49,23 @@ class Inspection:
             self.no_diff = (str(error),)
             self.proposal = git.Proposal("unknown", self.base.tree)
 
-        policy, trees = self.authority.policy, (self.base.tree, self.proposal.tree)
-        self._home = name_home(
-            repository, trees, request.hermes_home, request.profile, policy.hermes
-        )
-        scope = Scope(policy.gate.extra_paths, self._home.folder)
-        self.comparison = compare(*trees, scope, lambda change: not is_exempt(change, policy))
+        self._trees = self.base.tree, self.proposal.tree
+        self._home, scope = self._gated_by(self.authority.policy)
+        self.comparison = compare(*self._trees, scope, self._proposed_scope())
+
+    def _gated_by(self, policy: Policy) -> tuple[NamedHome, Scope]:
+        home, profile = self.request.hermes_home, self.request.profile
+        named = name_home(self.repository, self._trees, home, profile, policy.hermes)
+        gate = policy.gate
+        return named, Scope(gate.extra_paths, named.folder, exempt_skills=gate.exempt_skills)
+
+    def _proposed_scope(self) -> Scope | None:
+        if self.base.tree.node(POLICY) == self.proposal.tree.node(POLICY):
+            return None
+        try:
+            return self._gated_by(Authority.read(self.proposal.tree).policy)[1]
+        except PolicyError:
+            return None  # `policy_obstacles` holds the change, and says why
 
     @cached_property
     def report(self) -> Report:
@@ -138,7 +150,7 @@ class Inspection:
 
     def _notices(self) -> Iterator[str]:
         if named := self.comparison.newly_gated:
-            yield f"Shown as added, because no gated file named it until now: {some(named)}."
+            yield f"Shown as added, because it was not under review until now: {some(named)}."
         if not self.authority.reviewers.names and not self.comparison.changes:
             yield f"{self.base.name} has no gate yet. Run `skillgate init` and commit the result."
         if self.proposal.head == self.base.commit and not (self.comparison.changes or self.no_diff):

@@ -1,13 +1,15 @@
 """What a signature covers: a unit, and its exact content before and after."""
 
 import hashlib
-from collections.abc import Iterable
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Literal, Self
 
-from skillgate.model.renames import pair_renames
+from skillgate.layout import SKILL_FILE
+from skillgate.model.renames import pair_renames, sample
 from skillgate.text import decode, encode_name
 
 
@@ -44,11 +46,27 @@ class File:
     mode: Mode
     sha256: str
     size: int
-    content: bytes | None = field(repr=False, compare=False)  # None past a size limit
+    stored: bytes | Callable[[], bytes] | None = field(repr=False, compare=False)
 
     @classmethod
     def of(cls, path: str, content: bytes, mode: Mode = Mode.FILE) -> Self:
         return cls(path, mode, hashlib.sha256(content).hexdigest(), len(content), content)
+
+    @classmethod
+    def streamed(cls, path: str, mode: Mode, chunks: Iterable[bytes], limit: int) -> Self:
+        """Past `limit` it is hashed, and its content is not kept."""
+        digest, size, kept = hashlib.sha256(), 0, []
+        for chunk in chunks:
+            digest.update(chunk)
+            size += len(chunk)
+            if size <= limit:
+                kept.append(chunk)
+        return cls(path, mode, digest.hexdigest(), size, b"".join(kept) if size <= limit else None)
+
+    @property
+    def content(self) -> bytes | None:
+        """None past a size limit. It may be fetched at each use, so that it takes no memory."""
+        return self.stored() if callable(self.stored) else self.stored
 
     @property
     def name(self) -> str:
@@ -57,16 +75,17 @@ class File:
     @property
     def text(self) -> str | None:
         """The decoded content, or None if it is binary or too large. Not cached."""
-        return None if self.content is None else decode(self.content)
+        return None if (content := self.content) is None else decode(content)
 
     @property
     def text_bytes(self) -> int:
         """Its size if it is probably text, and otherwise 0. Nothing is decoded."""
-        return self.size if self.content and b"\0" not in self.content[:1024] else 0
+        return self.size if (content := self.content) and b"\0" not in content[:1024] else 0
 
     @property
-    def distinct_lines(self) -> frozenset[bytes]:
-        return frozenset(map(bytes.strip, (self.content or b"").splitlines())) - {b""}
+    def distinct_lines(self) -> frozenset[int]:
+        lines = map(bytes.strip, (self.content or b"").splitlines())
+        return sample(map(zlib.crc32, filter(None, lines)))
 
 
 @dataclass(frozen=True)
@@ -87,6 +106,10 @@ class Snapshot:
     def by_name(self) -> dict[str, File]:
         """The files by their path from `root`."""
         return {self.relative(file.path): file for file in self.files}
+
+    @property
+    def has_skill_file(self) -> bool:
+        return SKILL_FILE in map(str.lower, self.by_name)
 
     @cached_property
     def digest(self) -> str:
@@ -139,7 +162,7 @@ class Change:
     after: Snapshot
     moved_from: Snapshot | None = None
     moved_to: str | None = None
-    unseen: frozenset[str] = frozenset()  # files that no unit covered before: shown as added
+    unseen: frozenset[str] = frozenset()  # files that were not under review before: shown as added
 
     @cached_property
     def id(self) -> str:

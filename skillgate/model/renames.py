@@ -1,6 +1,7 @@
 """Pairing what was removed with what was added, so that a move shows only its real differences."""
 
-from collections.abc import Callable, Hashable, Sequence
+import heapq
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from skillgate import limits
@@ -8,13 +9,14 @@ from skillgate import limits
 T = TypeVar("T")
 
 _SHARED_LINES_NEEDED = 0.5
+_SAMPLED_LINES = 2000
 
 
 def pair_renames(
     removed: Sequence[T],
     added: Sequence[T],
     identity: Callable[[T], Hashable],
-    lines: Callable[[T], frozenset[bytes]],
+    lines: Callable[[T], frozenset[int]],
 ) -> dict[int, int]:
     """For each renamed item, its index in `added` mapped to its index in `removed`."""
     pairs: dict[int, int] = {}
@@ -39,5 +41,10 @@ def pair_renames(
     return pairs
 
 
-def _likeness(old: frozenset[bytes], new: frozenset[bytes]) -> float:
+def sample(checksums: Iterable[int]) -> frozenset[int]:
+    """The lowest checksums of a text's lines: little to hold, and alike for texts that are."""
+    return frozenset(heapq.nsmallest(_SAMPLED_LINES, set(checksums)))
+
+
+def _likeness(old: frozenset[int], new: frozenset[int]) -> float:
     return len(old & new) / max(len(old), len(new), 1)

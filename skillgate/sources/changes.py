@@ -1,11 +1,11 @@
 """Two trees as the changes between their units."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from skillgate.layout import GATE, is_skill_file
 from skillgate.model import Change, File, Snapshot, Unit, UnitType
-from skillgate.model.renames import pair_renames
+from skillgate.model.renames import pair_renames, sample
 from skillgate.sources.references import References
 from skillgate.sources.tree import Tree, changed_paths
 from skillgate.sources.units import Scope, Units
@@ -15,63 +15,62 @@ from skillgate.sources.units import Scope, Units
 class Comparison:
     changes: tuple[Change, ...]
     ungated: tuple[str, ...]  # changed files outside every unit
-    newly_gated: tuple[str, ...]  # files of the base that a unit names for the first time
+    newly_gated: tuple[str, ...]  # files of the base that this change alone brings under review
     approvals: tuple[str, ...]  # changed files in the approval store
     units: Units
 
 
-def compare(
-    before: Tree,
-    after: Tree,
-    scope: Scope,
-    was_reviewed: Callable[[Change], bool] = lambda _: True,
-) -> Comparison:
-    """Read the units that differ, and no others.
+def compare(before: Tree, after: Tree, scope: Scope, proposed: Scope | None = None) -> Comparison:
+    """Read the units that differ or that come under review, and no others.
 
-    A removed skill stands as the baseline of an added one only if it `was_reviewed`.
+    `proposed` is the scope once the change has landed. It can add to what is shown, and no more.
     """
     units = Units((before, after), scope)
+    was, will_be = Units((before,), scope), Units((after,), proposed or scope)
     paths = changed_paths(before, after)
     approvals = tuple(path for path in paths if units.is_approval(path))
     owners = {path: units.owner(path) for path in paths if not units.is_approval(path)}
-    changed = {unit for unit in owners.values() if unit}
-    changes = [_read(unit, units, before, after) for unit in changed]
-
-    # A file that was merged ungated must be seen before a unit comes to rely on it.
-    gated_before = Units((before,), scope)
-    changes = [_with_unseen(change, gated_before) for change in changes]
-    references = References(before, after, units.unowned(), gated_before)
+    references = References(before, after, units.unowned(), was)
     ungated = {path for path, unit in owners.items() if unit is None}
     reached = references.reached_before(ungated)
-    changes += [_read(Unit(UnitType.SUPPORT, path), units, before, after) for path in reached]
-    starts = (
-        pair.latest.path for c in changes if c.unit.type is not UnitType.POLICY for pair in c.pairs
-    )
-    newly_gated = {path for path in references.first_reached(starts) if _is_file(after, path)}
-    for unit in (Unit(UnitType.SUPPORT, path) for path in newly_gated):
-        changes.append(Change(unit, Snapshot(), units.snapshot(unit, after)))
+    changes: dict[Unit, Change] = {}
 
-    changes.sort(key=lambda change: change.unit)
+    # A file that was merged unreviewed must be seen before anything comes to rely on it.
+    def read(unit: Unit, old: Snapshot) -> None:
+        new = units.snapshot(unit, after)
+        if scope.exempts(unit, old.has_skill_file):
+            unseen = [file.path for file in new.files if will_be.is_reviewed(file.path)]
+        else:
+            kept = (file.path for file in old.files if after.mode(file.path))
+            unseen = [path for path in kept if not (path in reached or was.is_reviewed(path))]
+        changes[unit] = Change(unit, old, new, unseen=frozenset(unseen))
+
+    def bring_in(files: Iterable[str]) -> set[str]:
+        fresh = {p: units.owner(p) or Unit(UnitType.SUPPORT, p) for p in files}
+        fresh = {p: unit for p, unit in fresh.items() if unit not in changes and after.mode(p)}
+        for unit in set(fresh.values()):
+            read(unit, Snapshot())
+        return set(fresh)
+
+    for unit in {*filter(None, owners.values()), *(Unit(UnitType.SUPPORT, p) for p in reached)}:
+        read(unit, units.snapshot(unit, before))
+    newly_gated: set[str] = set()
+    # What a unit claims depends on names and modes, so an edit alone brings nothing in.
+    if proposed not in (None, scope) or any(before.mode(p) != after.mode(p) for p in owners):
+        free = before.walk("", lambda f: f != GATE) if scope.exempt_skills else was.unowned()
+        unreviewed = (path for path in {*free, *ungated} if not was.is_reviewed(path))
+        newly_gated = bring_in(filter(will_be.is_reviewed, unreviewed))
+    loaded = (change for change in changes.values() if change.unit.type is not UnitType.POLICY)
+    starts = (pair.latest.path for change in loaded for pair in change.pairs)
+    newly_gated |= bring_in(references.first_reached(starts))
+
     return Comparison(
-        changes=_tie_moves(changes, was_reviewed),
+        changes=_tie_moves([changes[unit] for unit in sorted(changes)], scope),
         ungated=tuple(sorted(ungated - reached - newly_gated)),
-        newly_gated=tuple(sorted(path for path in newly_gated if _is_file(before, path))),
+        newly_gated=tuple(sorted(path for path in newly_gated if before.mode(path))),
         approvals=approvals,
         units=units,
     )
-
-
-def _read(unit: Unit, units: Units, before: Tree, after: Tree) -> Change:
-    return Change(unit, units.snapshot(unit, before), units.snapshot(unit, after))
-
-
-def _is_file(tree: Tree, path: str) -> bool:
-    return bool((node := tree.node(path)) and node.mode)
-
-
-def _with_unseen(change: Change, gated_before: Units) -> Change:
-    kept = {file.path for file in change.before.files} & {file.path for file in change.after.files}
-    return replace(change, unseen=frozenset(p for p in kept if not gated_before.owner(p)))
 
 
 def skill_files(tree: Tree) -> Iterator[File]:
@@ -81,9 +80,10 @@ def skill_files(tree: Tree) -> Iterator[File]:
             yield file
 
 
-def _tie_moves(changes: list[Change], was_reviewed: Callable[[Change], bool]) -> tuple[Change, ...]:
+def _tie_moves(changes: list[Change], scope: Scope) -> tuple[Change, ...]:
+    """An exempt skill was never reviewed, so it cannot stand as the baseline of another."""
     skills = [change for change in changes if change.unit.type is UnitType.SKILL]
-    removed = [change for change in skills if change.status == "removed" and was_reviewed(change)]
+    removed = [c for c in skills if c.status == "removed" and not scope.exempts(c.unit, True)]
     added = [change for change in skills if change.status == "added"]
     moves = pair_renames(
         [change.before for change in removed],
@@ -99,7 +99,7 @@ def _tie_moves(changes: list[Change], was_reviewed: Callable[[Change], bool]) ->
     return tuple(tied.get(change.unit, change) for change in changes)
 
 
-def _distinct_lines(snapshot: Snapshot) -> frozenset[bytes]:
+def _distinct_lines(snapshot: Snapshot) -> frozenset[int]:
     # Skills from one author share a licence, which says nothing about being the same skill.
     files = (file for file in snapshot.files if not file.name.lower().startswith("licen"))
-    return frozenset().union(*(file.distinct_lines for file in files))
+    return sample(line for file in files for line in file.distinct_lines)

@@ -1,16 +1,15 @@
 """A folder on disk as a tree."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from skillgate import limits
 from skillgate.errors import SourceError
-from skillgate.model import Mode
-from skillgate.sources.tree import Node, Tree, join
+from skillgate.model import File
+from skillgate.sources.tree import Node, Tree, join, mode_of
 from skillgate.text import decode_name, encode_name
 
 # A file swapped for a link or a FIFO after it was listed must not be followed or waited on.
@@ -42,12 +41,8 @@ class FolderTree(Tree):
             bits = place.lstat().st_mode
         if stat.S_ISDIR(bits):
             return Node(None, "")
-        digest = hashlib.sha256()
-        for chunk in self.chunks(path):
-            digest.update(chunk)
-        if stat.S_ISLNK(bits):
-            return Node(Mode.LINK, digest.hexdigest())
-        return Node(Mode.EXECUTABLE if bits & stat.S_IXUSR else Mode.FILE, digest.hexdigest())
+        mode = mode_of(bits)
+        return Node(mode, File.streamed(path, mode, self.chunks(path), limit=0).sha256)
 
     def chunks(self, path: str) -> Iterator[bytes]:
         with self._reading(path) as place:
@@ -65,12 +60,21 @@ class FolderTree(Tree):
                 while chunk := stream.read(limits.MEBIBYTE):
                     yield chunk
 
-    @contextmanager
-    def _reading(self, path: str) -> Iterator[Path]:
-        place = self._top / os.fsdecode(encode_name(path))
-        try:
-            yield place
-        except OSError as error:
-            raise SourceError(
-                f"Could not read {place}: {error.strerror}.", "Make it readable and run again."
-            ) from error
+    def _reading(self, path: str) -> AbstractContextManager[Path]:
+        return _reading(self._top / os.fsdecode(encode_name(path)))
+
+
+def read_bounded(file: Path, limit: int) -> bytes:
+    """A file that the user named. One past `limit` gives a byte more, and is read no further."""
+    with _reading(file), file.open("rb") as stream:
+        return stream.read(limit + 1)
+
+
+@contextmanager
+def _reading(place: Path) -> Iterator[Path]:
+    try:
+        yield place
+    except OSError as error:
+        raise SourceError(
+            f"Could not read {place}: {error.strerror}.", "Check the path, and that it is readable."
+        ) from error

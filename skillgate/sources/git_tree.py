@@ -9,7 +9,7 @@ from itertools import chain
 from skillgate.errors import SourceError
 from skillgate.model import Mode
 from skillgate.sources.repository import Repository
-from skillgate.sources.tree import Node, Tree, join
+from skillgate.sources.tree import Node, Tree, join, mode_of
 from skillgate.text import decode_name
 
 _RESERVED_NAMES = frozenset({".", "..", ".git"})
@@ -65,6 +65,4 @@ def _mode(octal: bytes) -> Mode | None:
     bits = int(octal, 8)
     if stat.S_ISDIR(bits):
         return None
-    if stat.S_ISREG(bits):
-        return Mode.EXECUTABLE if bits & stat.S_IXUSR else Mode.FILE
-    return Mode.LINK if stat.S_ISLNK(bits) else Mode.SUBMODULE
+    return mode_of(bits) if stat.S_ISREG(bits) or stat.S_ISLNK(bits) else Mode.SUBMODULE

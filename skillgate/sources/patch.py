@@ -13,6 +13,7 @@ from unidiff.patch import PatchedFile, PatchSet
 from skillgate import limits
 from skillgate.errors import NoDiffError, SourceError
 from skillgate.regex import regex
+from skillgate.sources.folder import read_bounded
 from skillgate.sources.git_tree import GitTree
 from skillgate.sources.repository import Repository
 from skillgate.sources.tree import Tree
@@ -33,7 +34,9 @@ def store_patched(repository: Repository, base: str, patch_file: Path, carry: st
 
     Files of the working tree under the folder `carry` that the base lacks are added to it.
     """
-    patch = _read(patch_file)
+    patch = read_bounded(patch_file, limits.PATCH_BYTES)
+    if len(patch) > limits.PATCH_BYTES:
+        raise SourceError(f"{patch_file} is too large.", "Commit it and check with --head REV.")
     if _MERGE_DIFF.search(patch):
         raise NoDiffError(
             f"{patch_file} is a merge diff, which shows only part of a change.", _CURE
@@ -56,19 +59,6 @@ def store_patched(repository: Repository, base: str, patch_file: Path, carry: st
         )
         tree = repository.line("write-tree", GIT_INDEX_FILE=index)
     return tree
-
-
-def _read(patch_file: Path) -> bytes:
-    try:
-        with patch_file.open("rb") as stream:
-            patch = stream.read(limits.PATCH_BYTES + 1)
-    except OSError as error:
-        raise SourceError(
-            f"Could not read {patch_file}: {error.strerror}.", "Check the path."
-        ) from error
-    if len(patch) > limits.PATCH_BYTES:
-        raise SourceError(f"{patch_file} is too large.", "Commit it and check with --head REV.")
-    return patch
 
 
 def _edited_paths(counts: bytes) -> list[str]:

@@ -4,9 +4,10 @@ This errs towards gating: a name is tried from every folder that it could be rel
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from unicodedata import normalize
 
 from skillgate import rulebook
+from skillgate.globs import fold
 from skillgate.layout import GATE, is_under
 from skillgate.model import File, Mode
 from skillgate.sources.mentions import ROOT, path_words, python_modules
@@ -46,45 +47,52 @@ class References:
         pending = list(starts)
         while pending and not enough <= reached:
             path = pending.pop()
-            node = tree.node(path)
-            is_media = node and node.mode is Mode.FILE and path.lower().endswith(media)
+            is_media = tree.mode(path) is Mode.FILE and path.lower().endswith(media)
             if not is_media and (file := tree.read(path)):
-                fresh = set(self._finder.targets(file, tree)) - reached
+                fresh = self._finder.targets(file, tree) - reached
                 reached |= fresh
                 pending += fresh
         return reached
 
 
 class _Finder:
+    """Works on folded paths, since a name reaches a file in any spelling on a Mac."""
+
     def __init__(self, trees: Sequence[Tree], outside: set[str]) -> None:
-        self._trees = trees
         self.outside = outside
         self._scripts = tuple(rulebook.builtin("units")["script_suffixes"])
-        self._under = cache(self._files_under)
-        self._folders = {folder for path in outside for folder in ancestors(path)}
+        self._spellings: dict[str, set[str]] = {}
+        self._under: dict[str, set[str]] = {}
+        for path in outside:
+            self._spellings.setdefault(folded := fold(path), set()).add(path)
+            for place in (folded, *ancestors(folded)):
+                self._under.setdefault(place, set()).add(folded)
+        self._folders = {folder for path in self._spellings for folder in ancestors(path)}
         # A path may lead through a link or a submodule as if it were a folder.
-        nodes = ((path, tree.node(path)) for path in outside for tree in trees)
-        self._passages = {
-            p for p, node in nodes if node and node.mode in (Mode.LINK, Mode.SUBMODULE)
-        }
+        ways = Mode.LINK, Mode.SUBMODULE
+        self._passages = {fold(p) for p in outside for tree in trees if tree.mode(p) in ways}
         # Only a word that has a part of one of these paths in it can name one.
-        self._parts = {part for path in outside for part in path.split("/")}
+        self._parts = {part for path in self._spellings for part in path.split("/")}
         self._parts |= {part.rpartition(".")[0] for part in self._parts} - {""}
         self._has_spaces = any(" " in part for part in self._parts)
 
-    def targets(self, file: File, tree: Tree) -> Iterator[str]:
+    def targets(self, file: File, tree: Tree) -> set[str]:
+        return {path for name in self._names(file, tree) for path in self._spellings.get(name, ())}
+
+    def _names(self, file: File, tree: Tree) -> Iterator[str]:
+        source = fold(file.path)
         if file.mode is Mode.LINK:
-            hop = resolve(parent(file.path), file.text or "") or ""
+            hop = resolve(parent(source), fold(file.text or "")) or ""
             yield from self._passages.intersection([hop, *ancestors(hop)])
             if (target := tree.follow(file.path)) is not None:
-                yield from self._under(target)
-        elif (text := file.text) and self._may_name_one(text):
-            is_code = file.path.lower().endswith(self._scripts) or text.startswith("#!")
-            for word in path_words(text, with_spaces=self._has_spaces):
+                yield from self._under.get(fold(target), ())
+        elif (text := file.text) and self._may_name_one(fold(text)):
+            is_code = source.endswith(self._scripts) or text.startswith("#!")
+            for word in map(fold, path_words(normalize("NFC", text), with_spaces=self._has_spaces)):
                 if not self._parts.isdisjoint(word.split("/")):
-                    yield from self._named(word, file.path, is_code)
+                    yield from self._named(word, source, is_code)
             if "import " in text or "-m" in text:
-                yield from self._imported(text, file.path)
+                yield from self._imported(text, source)
 
     def _may_name_one(self, text: str) -> bool:
         """Searching for a few plain names is far quicker than splitting the text into words."""
@@ -98,24 +106,21 @@ class _Finder:
         prefixed = slash and (head in ("", ".") or head.startswith(("$", "%")))
         relative = tail.lstrip("/") if prefixed else word
         # A plugin's manifest, in .claude-plugin/ or the like, gives paths from the plugin's top.
-        rooted = head == ROOT or (head == "." and parent(source).endswith("-plugin"))
+        rooted = head == fold(ROOT) or (head == "." and parent(source).endswith("-plugin"))
         folders = list(ancestors(source))
         # A lone README.md or ./notes.txt rarely means the one at the top of the repository.
-        if "/" not in relative and not rooted and not relative.lower().endswith(self._scripts):
+        if "/" not in relative and not rooted and not relative.endswith(self._scripts):
             folders = folders[:1] if is_code or prefixed or "." in relative else []
         for path in filter(None, (resolve(folder, relative) for folder in folders)):
             modules = [path + ending for ending in _MODULE_ENDINGS] if is_code else []
-            yield from self.outside.intersection([path, *modules])
+            yield from (path, *modules)
             yield from self._passages.intersection(ancestors(path))
             if ("../" in word or rooted) and not is_under(source, path):
-                yield from self._under(path)
+                yield from self._under.get(path, ())
 
     def _imported(self, text: str, source: str) -> Iterator[str]:
         folders = self._folders if "sys.path" in text else list(ancestors(source))
-        for module in python_modules(text):
+        for module in map(fold, python_modules(text)):
             if not self._parts.isdisjoint(module.split("/")):
                 for path in (join(folder, module) for folder in folders):
-                    yield from self.outside & {f"{path}.py", f"{path}/__init__.py"}
-
-    def _files_under(self, path: str) -> set[str]:
-        return self.outside & {file for tree in self._trees for file in tree.walk(path)}
+                    yield from (f"{path}.py", f"{path}/__init__.py")

@@ -27,6 +27,8 @@ _SETTINGS = {
     "core.splitIndex": "false",  # a scratch index must leave nothing in the repository
     "core.safecrlf": "false",
     "core.looseCompression": "0",  # scratch objects last for one run
+    "core.packedGitLimit": "128m",  # or Git keeps every pack that it has read in memory
+    "core.packedGitWindowSize": "32m",
     "core.warnAmbiguousRefs": "true",
     "merge.renormalize": "false",
 }

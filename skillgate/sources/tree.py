@@ -1,7 +1,7 @@
 """The one view that every source gives of its files. Folders are listed only when asked for."""
 
-import hashlib
 import posixpath
+import stat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -15,6 +15,12 @@ from skillgate.text import decode_name
 class Node(NamedTuple):
     mode: Mode | None  # None for a folder
     key: str  # equal keys mean equal content; a folder whose content is not known has ""
+
+
+def mode_of(bits: int) -> Mode:
+    if stat.S_ISLNK(bits):
+        return Mode.LINK
+    return Mode.EXECUTABLE if bits & stat.S_IXUSR else Mode.FILE
 
 
 def join(folder: str, name: str) -> str:
@@ -73,9 +79,13 @@ class Tree(ABC):
         folder, _, name = path.rpartition("/")
         return self.children(folder).get(name)
 
+    def mode(self, path: str) -> Mode | None:
+        """None unless there is a file at the path."""
+        return node.mode if (node := self.node(path)) else None
+
     def walk(self, path: str = "", enter: Callable[[str], bool] = lambda _: True) -> Iterator[str]:
         """Every file at or under a path, leaving out subfolders that `enter` refuses."""
-        if path and (node := self.node(path)) and node.mode is not None:
+        if self.mode(path):
             yield path
         pending = [path]
         while pending:
@@ -90,23 +100,16 @@ class Tree(ABC):
 
     def read(self, path: str, limit: int = limits.FILE_BYTES) -> File | None:
         """The file at a path, if any. Past `limit` it is hashed, and its content is not kept."""
-        node = self.node(path)
-        if node is None or node.mode is None:
-            return None
-        digest, size, kept = hashlib.sha256(), 0, []
-        for chunk in self.chunks(path):
-            digest.update(chunk)
-            size += len(chunk)
-            if size <= limit:
-                kept.append(chunk)
-        content = b"".join(kept) if size <= limit else None
-        return File(path, node.mode, digest.hexdigest(), size, content)
+        mode = self.mode(path)
+        return File.streamed(path, mode, self.chunks(path), limit) if mode else None
 
-    def snapshot(self, root: str, paths: Iterable[str]) -> Snapshot:
+    def snapshot(
+        self, root: str, paths: Iterable[str], keep: Callable[[File], File] = lambda file: file
+    ) -> Snapshot:
         files, room = [], limits.UNIT_BYTES
         for path in paths:
             if file := self.read(path, min(limits.FILE_BYTES, room)):
-                files.append(file)
+                files.append(keep(file))
                 room -= len(file.content or b"")
         return Snapshot.of(root, files)
 
@@ -117,8 +120,7 @@ class Tree(ABC):
             step = resolve(reached, rest.pop(0))
             if step is None:
                 return None
-            node = self.node(step)
-            if node is None or node.mode is not Mode.LINK:
+            if self.mode(step) is not Mode.LINK:
                 reached = step
                 continue
             target = decode_name(b"".join(self.chunks(step)))

@@ -139,3 +139,27 @@ def test_ungated_files_that_become_a_unit_are_shown_as_added(marker):
 def test_what_those_files_name_is_new_as_well():
     before = {"extras/x/run.sh": "sh ../../lib/x.sh", "lib/x.sh": "true"}
     assert units(before, {"extras/x/SKILL.md": "x"}) == ["skill extras/x", "support lib/x.sh"]
+
+
+@pytest.mark.parametrize(
+    ("beside", "twin"),
+    [
+        ({"brief/SKILL.md": "x"}, "Brief/run.sh"),
+        ({"caf\u00e9/SKILL.md": "x"}, "cafe\u0301/run.sh"),
+        ({"a/b/SKILL.md": "x"}, "A/B/deep/run.sh"),
+        ({"p/.claude-plugin/plugin.json": "{}"}, "P/commands/go.md"),
+        ({"p/.Claude-Plugin/plugin.json": "{}"}, "p/commands/go.md"),
+        ({"t/skills/a/SKILL.md": "x"}, "T/hooks/go.sh"),
+        ({"a/SKILL.md": "x", "b": "-> /elsewhere"}, "B/run.sh"),
+        ({"skills/a/SKILL.md": "Run lib/go.sh"}, "Lib/Go.sh"),
+        ({"skills/a/SKILL.md": "Run lib/cafe\u0301.sh"}, "lib/caf\u00e9.sh"),
+        ({"skills/a/run.py": "import lib.go"}, "LIB/go.py"),
+        ({"skills/a/lib": "-> ../../lib"}, "Lib/go.sh"),
+        ({}, "AGENT\u017f.md"),
+        ({}, "re\u0301gles/a.md"),
+    ],
+)
+def test_a_twin_of_what_is_gated_is_gated(beside, twin):
+    after = tree(SKILL | beside | {twin: "new"})
+    result = compare(tree(SKILL | beside), after, Scope(("r\u00e9gles",)))
+    assert [pair.new.path for change in result.changes for pair in change.pairs] == [twin]

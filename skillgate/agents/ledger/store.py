@@ -57,7 +57,7 @@ class Store:
         for file in snapshot.files:
             if file.content is None and file.size <= min(limits.FILE_BYTES, room):
                 source = read if read and not self.has(file) else self.chunks
-                file = replace(file, content=b"".join(source(file)))
+                file = replace(file, stored=b"".join(source(file)))
                 room -= file.size
             files.append(file)
         return Snapshot(snapshot.root, tuple(files))

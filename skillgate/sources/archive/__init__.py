@@ -17,6 +17,7 @@ from skillgate.model import File
 from skillgate.sources.archive.members import Members, RefusedError, in_units
 from skillgate.sources.archive.tars import is_tar, read_tar
 from skillgate.sources.archive.zips import is_zip, read_zip
+from skillgate.sources.folder import read_bounded
 from skillgate.sources.tree import MemoryTree, Tree
 from skillgate.text import visible
 
@@ -29,15 +30,9 @@ _DAMAGE = (
 
 def open_archive(path: Path) -> Tree:
     """The files of a .zip, .skill or .tar.gz, without the one folder that wraps them all."""
-    try:
-        if not path.is_file():
-            raise SourceError(f"{path} is not a file.", "Check the path.")
-        with path.open("rb") as stream:
-            content = stream.read(limits.ARCHIVE_BYTES + 1)
-    except OSError as error:
-        raise SourceError(
-            f"Could not read {path}: {error.strerror}.", "Make it readable and run again."
-        ) from error
+    if not path.is_file():
+        raise SourceError(f"{path} is not a file.", "Check the path.")
+    content = read_bounded(path, limits.ARCHIVE_BYTES)
     return MemoryTree(_unwrap(read_archive(content, str(path))))
 
 

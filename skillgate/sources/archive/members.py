@@ -1,7 +1,6 @@
 """The rules that hold for the members of any archive."""
 
-import hashlib
-import stat
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO
 
@@ -35,16 +34,13 @@ class Members:
     def add_file(self, name: str, mode: Mode, stream: IO[bytes]) -> None:
         path = self._admit(name)
         room = min(limits.FILE_BYTES, limits.UNIT_BYTES - self._kept)
-        digest, size, chunks = hashlib.sha256(), 0, []
+        self._files[path] = file = File.streamed(path, mode, self._counted(stream), room)
+        self._kept += len(file.content or b"")
+
+    def _counted(self, stream: IO[bytes]) -> Iterator[bytes]:
         while chunk := stream.read(limits.MEBIBYTE):
-            digest.update(chunk)
-            size += len(chunk)
             self._count(len(chunk))
-            if size <= room:
-                chunks.append(chunk)
-        content = b"".join(chunks) if size <= room else None
-        self._kept += len(content or b"")
-        self._files[path] = File(path, mode, digest.hexdigest(), size, content)
+            yield chunk
 
     def add_hard_link(self, name: str, target: str) -> None:
         path, original = self._admit(name), self._files.get(_tidy(target))
@@ -84,12 +80,6 @@ def _tidy(name: str) -> str:
     if len(name) > _NAME_BYTES or name.count("/") > limits.FOLDER_DEPTH:
         raise RefusedError("has too long a path", name)
     return "/".join(part for part in name.split("/") if part not in ("", "."))
-
-
-def mode_of(bits: int) -> Mode:
-    if stat.S_ISLNK(bits):
-        return Mode.LINK
-    return Mode.EXECUTABLE if bits & stat.S_IXUSR else Mode.FILE
 
 
 def too_many() -> RefusedError:

@@ -9,12 +9,8 @@ from contextlib import suppress
 from skillgate import limits
 from skillgate.model import Mode
 from skillgate.regex import regex
-from skillgate.sources.archive.members import (
-    Members,
-    RefusedError,
-    mode_of,
-    too_large,
-)
+from skillgate.sources.archive.members import Members, RefusedError, too_large
+from skillgate.sources.tree import mode_of
 from skillgate.text import encode_name
 
 _GZIP_MARK = b"\x1f\x8b"

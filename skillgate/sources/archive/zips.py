@@ -7,7 +7,8 @@ import zipfile
 from collections.abc import Iterator
 
 from skillgate import limits
-from skillgate.sources.archive.members import Members, RefusedError, mode_of, too_many
+from skillgate.sources.archive.members import Members, RefusedError, too_many
+from skillgate.sources.tree import mode_of
 from skillgate.text import decode_name
 
 _MEMBER_MARK, _LISTING_MARK, _END_MARK = b"PK\x03\x04", b"PK\x01\x02", b"PK\x05\x06"
