@@ -29,6 +29,16 @@ class Check:
     fix: str = ""
 
 
+@dataclass(frozen=True)
+class Place:
+    """A file or folder, besides the skills, that steers the agent. It need not exist yet."""
+
+    path: Path
+    depth: int | None = None  # each folder this far down is one unit; by default each file is
+    hand_edited: bool = False  # held against the agent, and only reported if a person changed it
+    bookkeeping: tuple[str, ...] = ()  # names, at any depth, that the runtime keeps there
+
+
 class Hook(Protocol):
     settings: Path
     turns_on: str  # what attaching does to the settings, in words
@@ -52,12 +62,15 @@ class Hook(Protocol):
 class Home(ABC):
     runtime: ClassVar[str]
     title: ClassVar[str]
+    tested: ClassVar[str]  # the newest version of the runtime that the tests drive
     bookkeeping: ClassVar[tuple[str, ...]] = ()  # what the runtime keeps among the skills
     plugins: ClassVar[tuple[str, ...]] = ()  # folders of a home that hold a copy of the guard
 
     profile: str | None = None
-    folders: tuple[Path, ...]  # where skills load from; new skills go in the first
+    folders: tuple[Path, ...]  # where skills load from; the first has the bookkeeping
+    places: tuple[Place, ...] = ()
     settings_files: tuple[Path, ...]  # these can switch the gate off
+    inputs: tuple[Path, ...] = ()  # other files that decide the above, or the standing instructions
     queue_folders: tuple[Path, ...] = ()  # where it stages writes by itself
 
     def __init__(self, path: Path) -> None:
@@ -87,6 +100,11 @@ class Home(ABC):
         return ("skillgate", "agent", "--runtime", self.runtime, "--home", str(self.path))
 
     @property
+    def new_skills(self) -> Path:
+        """The folder that a new skill goes in."""
+        return self.folders[0]
+
+    @property
     def install_command(self) -> str:
         return f"{shlex.join(self.command)} install --reviewer EMAIL --key FILE"
 
@@ -109,6 +127,14 @@ class Home(ABC):
     def checks(self) -> Iterable[Check]:
         """What `doctor` says of its settings."""
         return ()
+
+    def unguarded(self) -> Iterable[str]:
+        """What this agent loads that the guard does not hold, each as a path or a phrase."""
+        return ()
+
+    def version(self) -> str | None:
+        """Of the runtime that is installed, if that can be told."""
+        return None
 
     def write_approval(self, *, required: bool = False) -> WriteApproval:
         return self.write_approval_at(self.path, None)
