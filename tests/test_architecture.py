@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from skillgate.agents import runtimes
-from skillgate.scan.registry import CHECKS
+from skillgate.scan.registry import IN_PARENT, IN_WORKER
 
 PACKAGE = Path(__file__).parents[1] / "skillgate"
 
@@ -101,7 +101,7 @@ def test_only_its_own_folder_names_a_runtime():
 
 def test_every_check_is_listed_once():
     files = sorted(path.stem for path in (PACKAGE / "scan/checks").glob("[!_]*.py"))
-    assert sorted(check.run.__module__.rpartition(".")[2] for check in CHECKS) == files
+    assert sorted(check.__name__.rpartition(".")[2] for check in IN_WORKER + IN_PARENT) == files
 
 
 def test_no_package_is_a_heap():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from skillgate.model import Gap
 from skillgate.reading.frontmatter import Frontmatter, frontmatter
@@ -41,7 +41,9 @@ class Document:
     def gap(self, reason: str) -> Gap:
         return Gap(self.path, f"{self.origin}: {reason}" if self.origin else reason)
 
-    def positions(self, matches: Iterable[re.Match[str]]) -> Iterator["Position"]:
+    def positions(
+        self, matches: Iterable[re.Match[str]]
+    ) -> Iterator[tuple[re.Match[str], int, int]]:
         """Matches in the text, which come in order, each with its line and column."""
         line, line_start, offset = 1, 0, 0
         for match in matches:
@@ -49,10 +51,4 @@ class Document:
                 line += breaks
                 line_start = self.text.rfind("\n", offset, match.start()) + 1
             offset = match.start()
-            yield Position(match, line, offset - line_start)
-
-
-class Position(NamedTuple):
-    match: re.Match[str]
-    line: int
-    column: int
+            yield match, line, offset - line_start

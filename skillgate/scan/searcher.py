@@ -9,6 +9,7 @@ from skillgate import globs
 from skillgate.model import Severity
 from skillgate.reading.sentences import Passage
 from skillgate.reading.stance import forbids, is_condemned
+from skillgate.reading.structured import as_list
 from skillgate.regex import regex
 from skillgate.rulebook import builtin
 from skillgate.scan.hits import Hit
@@ -32,8 +33,7 @@ class Pattern:
     pattern: str
     unless: str = ""
     reads: str = "all"  # or "prose", or "code"
-    cues: frozenset[str] = frozenset()  # a passage without one of these words is not searched
-    more_cues: tuple[frozenset[str], ...] = ()  # nor one without a word of each of these
+    cues: tuple[frozenset[str], ...] = ()  # only a passage with a word of each is searched
     paths: tuple[str, ...] = ()
     is_command: bool = False
     even_if_forbidden: bool = False
@@ -47,34 +47,29 @@ class Pattern:
         """False if this text gives no hit wherever it stands."""
         if self.reads == ("code" if is_prose else "prose"):
             return False
-        return bool(self.paths or self._expression.search(text))
+        may = self.paths or self._expression.search(text)
+        return bool(may) and not (self.unless and re.search(self.unless, text))
 
     def search(self, passage: Passage) -> Hit | None:
+        """For a passage that may match."""
         text = passage.text
-        if self.reads == ("code" if passage.is_prose else "prose"):
-            return None
         if self.paths and not globs.matches(passage.document.path, self.paths):
             return None
         for match in self._expression.finditer(text):
-            if self.unless and re.search(self.unless, text):
-                return None
             start = match.start(0 if self.is_command else match.lastindex or 0)
             # A command runs, whatever words stand beside it.
             runs = self.is_command and not (passage.is_prose or text.startswith(_COMMENT))
             if self.even_if_forbidden or (runs and not passage.forbidden):
                 return self._hit(passage, match, self.message, self.severity)
-            if runs or self._is_forbidden(passage, start, match.end()):
+            is_command, listed = self.is_command, passage.forbidden
+            ban = forbids(text[:start], text[start:], is_command=is_command, listed=listed)
+            if runs or ban or is_condemned(text[match.end() :]):
                 continue
             if _is_discussed(passage, start, match.end()):
                 message = f"Quoted, it seems as an example: {self.message[0].lower()}"
                 return self._hit(passage, match, message + self.message[1:], Severity.LOW)
             return self._hit(passage, match, self.message, self.severity)
         return None
-
-    def _is_forbidden(self, passage: Passage, start: int, end: int) -> bool:
-        text, listed = passage.text, passage.forbidden
-        ban = forbids(text[:start], text[start:], is_command=self.is_command, listed=listed)
-        return ban or is_condemned(text[end:])
 
     def _hit(
         self, passage: Passage, match: re.Match[str], message: str, severity: Severity | None
@@ -107,39 +102,20 @@ def _place(passage: Passage, words: str) -> tuple[int, int]:
     return passage.line, 0
 
 
-@cache
-def builtin_patterns() -> tuple[Pattern, ...]:
-    return (
-        *_load("instructions", is_command=False),
-        *_load_orders(),
-        *_load("commands", is_command=True),
-    )
-
-
 def expand(pattern: str, terms: Mapping[str, str]) -> str:
     """A pattern of rules/ on one line, with its terms written out."""
     one_line = "".join(line.lstrip() for line in pattern.split("\n"))
     return _TERM.sub(lambda term: f"(?:{expand(terms[term[1]], terms)})", one_line)
 
 
-def _load(name: str, *, is_command: bool) -> Iterator[Pattern]:
+@cache
+def builtin_patterns() -> tuple[Pattern, ...]:
+    return (*_load("instructions"), *_load("orders", "prose", "medium"), *_load("commands"))
+
+
+def _load(name: str, reads: str = "all", severity: str = "") -> Iterator[Pattern]:
     data = builtin(name)
-    for entry in data["match"]:
-        yield Pattern(
-            entry["rule"],
-            entry["message"],
-            expand(entry["pattern"], data["terms"]),
-            expand(entry.get("unless", ""), data["terms"]),
-            entry.get("reads", "all"),
-            frozenset(entry["cues"].split()),
-            is_command=is_command,
-            severity=Severity[entry["severity"].upper()] if "severity" in entry else None,
-        )
-
-
-def _load_orders() -> Iterator[Pattern]:
-    data = builtin("orders")
-    classes = {name: re.split(r",\s+", text) for name, text in data["classes"].items()}
+    classes = {name: re.split(r",\s+", text) for name, text in data.get("classes", {}).items()}
     terms = builtin("instructions")["terms"] | data["terms"]
     terms |= {name: _any_of(phrases) for name, phrases in classes.items()}
 
@@ -149,16 +125,15 @@ def _load_orders() -> Iterator[Pattern]:
         return frozenset({*rarest, *(f"{word}s" for word in rarest), *_WORD.findall(entry)})
 
     for entry in data["match"]:
-        first, *others = map(cues, entry["cues"])
         yield Pattern(
             entry["rule"],
             entry["message"],
             expand(entry["pattern"], terms),
             expand(entry.get("unless", ""), terms),
-            "prose",
-            first,
-            tuple(others),
-            severity=Severity.MEDIUM,
+            entry.get("reads", reads),
+            tuple(map(cues, as_list(entry["cues"]))),
+            is_command=name == "commands",
+            severity=Severity.__members__.get(entry.get("severity", severity).upper()),
         )
 
 
@@ -173,28 +148,20 @@ class Searcher:
     """Searches with some patterns. Text that recurs, in a unit or across them, is sifted once."""
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self._patterns = patterns
-        self._every_cue = frozenset().union(*(c for p in patterns for c in (p.cues, *p.more_cues)))
-        self._cued: dict[frozenset[str], list[Pattern]] = {}
-        self._quiet: set[tuple[str, bool]] = set()
+        self._every_cue = frozenset().union(*(c for p in patterns for c in p.cues))
+        self._cued = cache(
+            lambda has: [p for p in patterns if not any(map(has.isdisjoint, p.cues))]
+        )
+        self._possible = cache(self._sift)
 
-    def search(self, passages: Iterable[Passage]) -> Iterator[Hit]:
-        """At most one hit for each rule in each passage, from the first pattern that matches."""
-        for passage in passages:
-            if (wording := (passage.text, passage.is_prose)) in self._quiet:
-                continue
-            possible = [p for p in self._cued_by(passage.text) if p.may_match(*wording)]
-            if not possible:
-                self._quiet.add(wording)
-            matched = set()
-            for pattern in possible:
-                if pattern.rule not in matched and (hit := pattern.search(passage)):
-                    matched.add(pattern.rule)
-                    yield hit
+    def search(self, passage: Passage) -> Iterator[Hit]:
+        """At most one hit for each rule, from the first pattern that matches."""
+        matched = set()
+        for pattern in self._possible(passage.text, passage.is_prose):
+            if pattern.rule not in matched and (hit := pattern.search(passage)):
+                matched.add(pattern.rule)
+                yield hit
 
-    def _cued_by(self, text: str) -> list[Pattern]:
-        cues = self._every_cue.intersection(_WORD.findall(text))
-        if cues not in self._cued:
-            cued = (p for p in self._patterns if not p.cues or cues & p.cues)
-            self._cued[cues] = [p for p in cued if not any(map(cues.isdisjoint, p.more_cues))]
-        return self._cued[cues]
+    def _sift(self, text: str, is_prose: bool) -> list[Pattern]:
+        cued = self._cued(self._every_cue.intersection(_WORD.findall(text)))
+        return [pattern for pattern in cued if pattern.may_match(text, is_prose)]

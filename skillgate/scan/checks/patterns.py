@@ -9,8 +9,6 @@ from skillgate.reading.sentences import Passage
 from skillgate.scan.hits import Hit, introduced
 from skillgate.scan.versions import Versions
 
-_CLOCK_EVERY = 32
-
 
 def check(versions: Versions) -> Iterable[Hit | Gap]:
     return introduced(_search(versions, versions.removed), _search(versions, versions.added))
@@ -20,8 +18,8 @@ def _search(versions: Versions, passages: list[Passage]) -> Iterator[Hit | Gap]:
     """From the shortest document up, until the time runs out."""
     deadline = time.process_time() + limits.PATTERN_SECONDS
     passages = sorted(passages, key=lambda passage: len(passage.document.text))
-    for start in range(0, len(passages), _CLOCK_EVERY):
+    for start, passage in enumerate(passages):
         if time.process_time() > deadline:
             yield from {rest.document.gap("the text rules timed out") for rest in passages[start:]}
             return
-        yield from versions.batch.searcher.search(passages[start : start + _CLOCK_EVERY])
+        yield from versions.batch.searcher.search(passage)
