@@ -7,7 +7,7 @@ from pathlib import Path
 from skillgate import limits
 from skillgate.errors import HermesError
 from skillgate.hermes import write_approval
-from skillgate.hermes.files import DISK
+from skillgate.hermes.files import DISK, Files
 from skillgate.model import WriteApproval
 from skillgate.policy import Hermes
 from skillgate.sources.repository import Repository
@@ -64,7 +64,7 @@ def _tree_path(top: Path, path: Path) -> str | None:
 
 
 @dataclass(frozen=True)
-class _Proposed:
+class _Proposed(Files):
     """The disk, with the proposed tree in place of the working tree."""
 
     top: Path

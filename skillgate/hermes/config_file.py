@@ -24,10 +24,17 @@ class ConfigFile:
 
     def get(self, *keys: str) -> object:
         """The value under these keys as it is written, or None."""
+        depth, value = self.descend(*keys)
+        return value if depth == len(keys) else None
+
+    def descend(self, *keys: str) -> tuple[int, object]:
+        """How many of the keys lead somewhere, and what is there."""
         value: object = self.data
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        for depth, key in enumerate(keys):
+            if not isinstance(value, dict) or key not in value:
+                return depth, value
+            value = value[key]
+        return len(keys), value
 
     def lines(self, *keys: str) -> list[int]:
         """Every line that writes this key, those that a later duplicate erases included."""

@@ -4,60 +4,64 @@ A config.yaml can come from the change under review and name any variable, so a 
 variable was used and never what it holds.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from skillgate.hermes import version
 from skillgate.hermes.config_file import ConfigFile
+from skillgate.hermes.files import DISK
 from skillgate.hermes.settings import VARIABLE, Setting, Settings
+from skillgate.model import WriteApproval
 
 _KEY = "write_approval"
 _LINE = f"`{_KEY}: true`"
 _ACCEPTED = "true, on, yes, approve or enabled"
 _LONGEST_QUOTE = 12
+_ON = ("on", "true", "yes", "1", "approve", "enabled")
 
 
-@dataclass(frozen=True)
-class Diagnosis:
-    source: str
-    reason: str
-    fix: str = ""  # empty only when approval is on
-
-
-def diagnose(settings: Settings, section: str, setting: Setting, *, on: bool) -> Diagnosis:
-    """Explain `setting`, the effective `SECTION.write_approval`."""
+def diagnose(settings: Settings, section: str, *, required: bool = False) -> WriteApproval:
+    """The effective `SECTION.write_approval` of settings that are already loaded."""
+    setting = settings.get(f"{section}.{_KEY}", False)
+    value = setting.value
     if failure := _load_failure(settings.own):
         found = failure
-    elif on:
-        found = Diagnosis(setting.source, f"{section}.{_KEY} is on{_through(setting)}.")
+    elif value is True or (isinstance(value, str) and value.strip().lower() in _ON):
+        found = WriteApproval("on", setting.source, f"{section}.{_KEY} is on{_through(setting)}.")
     elif setting.path is None:
         found = _unset(settings.own, section)
     else:
         found = _refused(settings, section, setting)
-    return replace(found, reason=" ".join([found.reason, *_context(settings, setting)]))
+    home, reason = settings.home, " ".join([found.reason, *_context(settings, setting)])
+    found = replace(found, reason=reason, required=required, profile=home.profile)
+    return replace(found, hermes_version=version.installed()) if home.files is DISK else found
 
 
-def _load_failure(own: ConfigFile) -> Diagnosis | None:
+def _load_failure(own: ConfigFile) -> WriteApproval | None:
     # Hermes's loader raises on this, and its approval check takes any error for "off".
     agent = own.data.get("agent")
     if not agent or isinstance(agent, dict):
         return None
     line = own.lines("agent")[-1]
-    return Diagnosis(
+    return WriteApproval(
+        "off",
         f"{own.path}:{line}",
         "`agent` is not a section, so Hermes fails to load its settings and approval is off.",
         f"Remove line {line} of {own.path}, or make `agent:` a section.",
     )
 
 
-def _refused(settings: Settings, section: str, setting: Setting) -> Diagnosis:
+def _refused(settings: Settings, section: str, setting: Setting) -> WriteApproval:
     layer = settings.managed if setting.managed and settings.managed else settings.own
     place = f"line {setting.line} of {layer.path}"
     if not isinstance(layer.data.get(section), dict):
         reason = f"`{section}` is a plain value, not a section, so {_KEY} is off."
-        return Diagnosis(setting.source, reason, f"Make {place} `{section}: {{{_KEY}: true}}`.")
+        return WriteApproval(
+            "off", setting.source, reason, f"Make {place} `{section}: {{{_KEY}: true}}`."
+        )
     reason = f"{section}.{_KEY} {_fault(setting, settings)}."
     if len(lines := layer.lines(section, _KEY)) > 1:
         reason += f" It is also set on line {lines[-2]}, but the last one wins."
-    return Diagnosis(setting.source, reason, f"Change {place} to {_LINE}.")
+    return WriteApproval("off", setting.source, reason, f"Change {place} to {_LINE}.")
 
 
 def _fault(setting: Setting, settings: Settings) -> str:
@@ -81,14 +85,14 @@ def _fault(setting: Setting, settings: Settings) -> str:
     return f"is off: its value is not {_ACCEPTED}"
 
 
-def _unset(own: ConfigFile, section: str) -> Diagnosis:
+def _unset(own: ConfigFile, section: str) -> WriteApproval:
     blocks = own.lines(section)
     add = f"Add `{section}: {{{_KEY}: true}}` to {own.path}."
     if blocks:
         add = f"Add {_LINE}, indented, under `{section}:` on line {blocks[-1]} of {own.path}."
 
-    def at(line: int | None, reason: str, fix: str = add) -> Diagnosis:
-        return Diagnosis(f"{own.path}:{line}" if line else str(own.path), reason, fix)
+    def at(line: int | None, reason: str, fix: str = add) -> WriteApproval:
+        return WriteApproval("off", f"{own.path}:{line}" if line else str(own.path), reason, fix)
 
     if own.fault:
         where = f" near line {own.fault_line}" if own.fault_line else ""
@@ -106,7 +110,9 @@ def _unset(own: ConfigFile, section: str) -> Diagnosis:
     if stray := own.lines(_KEY) or own.lines(f"{section}.{_KEY}"):
         return at(stray[-1], f"{_KEY} is not nested under `{section}:`, so it has no effect.")
     why = f"{own.path} does not set" if own.exists else f"There is no {own.path} to set"
-    return Diagnosis("Hermes's default", f"{why} {section}.{_KEY}, and the default is off.", add)
+    return WriteApproval(
+        "off", "Hermes's default", f"{why} {section}.{_KEY}, and the default is off.", add
+    )
 
 
 def _through(setting: Setting) -> str:

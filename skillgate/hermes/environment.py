@@ -16,7 +16,7 @@ _DEFAULT_MANAGED = "/etc/hermes"
 
 def effective(home: Path, process: Mapping[str, str], files: Files) -> dict[str, str]:
     """The process's variables, overridden by .env, filled from .op.env, then the managed .env."""
-    variables = dict(process)
+    variables = {**process, "HERMES_HOME": str(home)}
     _load(home / ".env", variables, files, override=True)
     if not variables.get("OP_SERVICE_ACCOUNT_TOKEN"):
         _load(home / ".op.env", variables, files, override=False)

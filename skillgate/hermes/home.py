@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skillgate.errors import HermesError
 from skillgate.hermes import environment
-from skillgate.hermes.files import DISK, Files, unreadable
+from skillgate.hermes.files import DISK, Files, children
 
 DEFAULT_PROFILE = "default"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -56,7 +56,7 @@ def locate(
     if not files.is_dir(path):
         raise _no_home(path)
 
-    variables = environment.effective(path, {**environ, "HERMES_HOME": str(path)}, files)
+    variables = environment.effective(path, environ, files)
     final = _start(None, variables)
     return Home(final, top, profile, variables, files, None if final == path else path)
 
@@ -71,11 +71,7 @@ def root(home: Path | None = None, environ: Mapping[str, str] = os.environ) -> P
 
 def profiles(top: Path) -> tuple[str, ...]:
     """The names of the profiles under a root on disk, the default first."""
-    folder = top / "profiles"
-    try:
-        entries = list(folder.iterdir()) if DISK.is_dir(folder) else []
-    except OSError as error:
-        raise unreadable(folder, error) from error
+    entries = children(top / "profiles")
     names = {p.name for p in entries if _PROFILE_NAME.fullmatch(p.name) and DISK.is_dir(p)}
     return (DEFAULT_PROFILE, *sorted(names - {DEFAULT_PROFILE}))
 

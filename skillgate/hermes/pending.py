@@ -1,7 +1,8 @@
-"""The skill writes that Hermes itself has staged. Hermes checks nothing as it stages one."""
+"""The writes that Hermes itself has staged. Hermes checks nothing as it stages one."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,8 +20,9 @@ class Record:
     content: bytes = field(repr=False)
     created: float
     origin: str = ""
-    payload: Mapping[str, object] = field(default_factory=dict)  # skill_manage's arguments
+    payload: Mapping[str, object] = field(default_factory=dict)  # the tool's arguments
     fault: str = ""  # why there is no payload
+    for_provider: bool = False  # a memory provider's, such as Mnemosyne
 
     tool = "skill_manage"
 
@@ -39,18 +41,17 @@ def folder(home: Path) -> Path:
 
 def read(home: Path) -> list[Record]:
     """Every record, oldest first. One that cannot be understood is listed with its fault."""
-    return sorted(_records(home), key=lambda record: (record.created, record.id))
-
-
-def _records(home: Path) -> Iterator[Record]:
+    records = []
     for path in folder(home).glob("*.json"):
-        try:
-            yield _record(path, path.lstat().st_mtime)
-        except FileNotFoundError:
-            continue  # Hermes has just dealt with it
+        with suppress(FileNotFoundError):  # Hermes has just dealt with it
+            records.append(
+                record(path, path.lstat().st_mtime, "It is not a record of a skill write.")
+            )
+    return sorted(records, key=lambda found: (found.created, found.id))
 
 
-def _record(path: Path, modified: float) -> Record:
+def record(path: Path, modified: float, fault: str) -> Record:
+    """`fault` is what to say if it holds no call. `modified` stands in for a missing time."""
     try:
         content = DISK.read(path) or b""
     except HermesError as error:
@@ -61,7 +62,8 @@ def _record(path: Path, modified: float) -> Record:
     except (ValueError, KeyError, TypeError, RecursionError):
         payload = None
     if not isinstance(payload, dict):
-        return Record(path, content, modified, fault="It is not a record of a skill write.")
+        return Record(path, content, modified, fault=fault)
     plausible = isinstance(created, int | float) and 0 < created < _YEAR_3000
     origin = str(stored.get("origin") or "")[:40]
-    return Record(path, content, created if plausible else modified, origin, payload)
+    when, for_provider = created if plausible else modified, "provider" in {*stored, *payload}
+    return Record(path, content, when, origin, payload, for_provider=for_provider)

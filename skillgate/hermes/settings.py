@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillgate.errors import HermesError
 from skillgate.hermes import config_file, environment
 from skillgate.hermes.config_file import ConfigFile
+from skillgate.hermes.files import real
 from skillgate.hermes.home import Home, user_folder
 from skillgate.limits import SETTINGS_BYTES
 
@@ -45,18 +45,16 @@ class Settings:
         Layers merge leaf by leaf, so ask for a leaf: a section comes from one layer alone.
         """
         keys = name.split(".")
-        for layer in (self.managed, self.own):
-            if layer is None:
-                continue
-            depth, written = _descend(layer.data, keys)
+        for layer in filter(None, (self.managed, self.own)):
+            depth, written = layer.descend(*keys)
             if depth == len(keys):
                 value = self._expand(written, [SETTINGS_BYTES])
             elif isinstance(written, dict) or written is None:
                 continue
             else:
                 value, written = default, None  # a plain value in place of the whole section
-            line = layer.lines(*keys[:depth])[-1:] or [0]
-            return Setting(value, written, layer.path, line[0] or None, layer is self.managed)
+            line = max(layer.lines(*keys[:depth]), default=None)
+            return Setting(value, written, layer.path, line, layer is self.managed)
         return Setting(default)
 
     @property
@@ -72,8 +70,8 @@ class Settings:
         if not isinstance(entries, list):
             return ()
         names = (str(entry).strip() for entry in entries if not isinstance(entry, list | dict))
-        folders = (_real(self.home.path / self._expand_path(name)) for name in names if name)
-        local = _real(self.home.path / "skills")
+        folders = (real(self.home.path / self._expand_path(name)) for name in names if name)
+        local = real(self.home.path / "skills")
         return tuple(
             folder
             for folder in dict.fromkeys(folders)
@@ -116,16 +114,3 @@ def load(home: Home) -> Settings:
         own=config_file.read(home.path / "config.yaml", home.files),
         managed=config_file.read(folder / "config.yaml", home.files) if folder else None,
     )
-
-
-def _descend(data: object, keys: list[str]) -> tuple[int, object]:
-    """How many of the keys lead somewhere, and what is there."""
-    for depth, key in enumerate(keys):
-        if not isinstance(data, Mapping) or key not in data:
-            return depth, data
-        data = data[key]
-    return len(keys), data
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))

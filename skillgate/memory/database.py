@@ -5,18 +5,17 @@ A database at rest is opened as immutable. One with a journal is copied, with it
 folder. Either way the read counts only if the files did not change meanwhile.
 """
 
-import os
 import shutil
 import sqlite3
 import stat
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
 from skillgate.errors import HermesError
-from skillgate.hermes.files import unreadable
+from skillgate.hermes.files import reading, real
 
 T = TypeVar("T")
 
@@ -29,42 +28,33 @@ _Stamp = dict[str, tuple[int, int]]  # size and time of change, by suffix
 
 def read(path: Path, query: Callable[[sqlite3.Connection], T]) -> T:
     """The result of `query`, which may run more than once. Raises HermesError."""
-    real = Path(os.path.realpath(path))
-    try:
-        for _ in range(_ATTEMPTS):
-            before = _stamp(real)
+    file = real(path)
+    for _ in range(_ATTEMPTS):
+        with reading(path):
+            before = _stamp(file)
             if len(before) == 1:
-                result = _query(f"{real.as_uri()}?immutable=1", query)
-                if _stamp(real) == before:
+                result = _query(path, f"{file.as_uri()}?immutable=1", query)
+                if _stamp(file) == before:
                     return result
                 continue
             with tempfile.TemporaryDirectory(prefix="skillgate-") as folder:
                 copy = Path(folder, "copy.db")
                 for suffix in before:
-                    shutil.copyfile(f"{real}{suffix}", f"{copy}{suffix}")
-                if _stamp(real) == before:
-                    return _query(copy.as_uri(), query)
-    except OSError as error:
-        raise unreadable(path, error) from error
-    except sqlite3.Error as error:
-        raise HermesError(
-            f"{path} is damaged, or has a schema that skillgate does not know ({error}).",
-            "Inspect a copy of it with sqlite3.",
-        ) from error
+                    shutil.copyfile(f"{file}{suffix}", f"{copy}{suffix}")
+                if _stamp(file) == before:
+                    return _query(path, copy.as_uri(), query)
     raise HermesError(f"{path} kept changing while it was read.", "Try again when Hermes is idle.")
 
 
-def tables(connection: sqlite3.Connection) -> list[str]:
-    """The tables that hold rows. A virtual table keeps its rows in some of these."""
-    rows = connection.execute("SELECT name FROM sqlite_master WHERE type='table' AND rootpage > 0")
-    return [name for (name,) in rows]
-
-
-def rows_as_text(connection: sqlite3.Connection, table: str) -> Iterator[str]:
-    """Each row, as its values with a NUL between them."""
-    quoted = table.replace('"', '""')
-    for row in connection.execute(f'SELECT * FROM "{quoted}"'):
-        yield "\0".join(map(as_text, row))
+def matching_rows(connection: sqlite3.Connection, holds: Callable[[str], bool]) -> dict[str, int]:
+    """How many rows of each table. A virtual table keeps its rows in ordinary ones."""
+    counts = {}
+    listing = "SELECT name FROM sqlite_master WHERE type='table' AND rootpage > 0"
+    for (table,) in connection.execute(listing).fetchall():
+        quoted = table.replace('"', '""')
+        rows = connection.execute(f'SELECT * FROM "{quoted}"')
+        counts[table] = sum(holds("\0".join(map(as_text, row))) for row in rows)
+    return counts
 
 
 def as_text(value: object) -> str:
@@ -73,11 +63,15 @@ def as_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _query(uri: str, query: Callable[[sqlite3.Connection], T]) -> T:
-    with closing(sqlite3.connect(uri, uri=True)) as connection:
-        connection.text_factory = as_text
-        connection.execute("PRAGMA trusted_schema = OFF")
-        return query(connection)
+def _query(path: Path, uri: str, query: Callable[[sqlite3.Connection], T]) -> T:
+    try:
+        with closing(sqlite3.connect(uri, uri=True)) as connection:
+            connection.text_factory = as_text
+            connection.execute("PRAGMA trusted_schema = OFF")
+            return query(connection)
+    except sqlite3.Error as error:
+        cause = f"{path} is damaged, or has a schema that skillgate does not know ({error})."
+        raise HermesError(cause, "Inspect a copy of it with sqlite3.") from error
 
 
 def _stamp(path: Path) -> _Stamp:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillgate.hermes import config_file
-from skillgate.hermes.config_file import ConfigFile
 from skillgate.hermes.home import DEFAULT_PROFILE, Home, user_folder
 from skillgate.hermes.settings import Settings
 
@@ -45,17 +44,26 @@ def provider(settings: Settings) -> Provider:
     # The variable moves Mnemosyne's configuration and its command line's bank, but the provider
     # still writes under the home.
     moved = Path(named) if (named := home.environ.get("MNEMOSYNE_DATA_DIR")) else None
-    keys = _Keys(settings, config_file.read((moved or own) / "config.yaml", home.files))
+    config = config_file.read((moved or own) / "config.yaml", home.files)
 
-    isolated = str(keys.get("profile_isolation")[0]).lower() in _TRUE
+    def setting(key: str, variable: str = "") -> tuple[object, str]:
+        """A value and its source. The provider reads Hermes's file itself: no managed layer."""
+        for file, keys in ((settings.own, ("memory", "mnemosyne", key)), (config, (key,))):
+            if (value := file.get(*keys)) is not None:
+                return value, f"{file.path}:{file.lines(*keys)[-1]}"
+        if variable in home.environ:
+            return home.environ[variable], variable
+        return None, "Mnemosyne's default"
+
+    isolated = str(setting("profile_isolation")[0]).lower() in _TRUE
     folder = own / "data"
     if isolated and (name := _bank_name(home)):
         folder = folder / "banks" / name
-    sleep = keys.get("auto_sleep")[0]
+    sleep = setting("auto_sleep")[0]
     if sleep is None:
-        sleep = keys.get("auto_sleep_enabled", "MNEMOSYNE_AUTO_SLEEP_ENABLED")[0]
-    roles, source = keys.get("sync_roles", "MNEMOSYNE_SYNC_ROLES")
-    surface = str(keys.get("shared_surface_path")[0] or f"~/.mnemosyne/data/shared/{BANK}")
+        sleep = setting("auto_sleep_enabled", "MNEMOSYNE_AUTO_SLEEP_ENABLED")[0]
+    roles, source = setting("sync_roles", "MNEMOSYNE_SYNC_ROLES")
+    surface = str(setting("shared_surface_path")[0] or f"~/.mnemosyne/data/shared/{BANK}")
     copies = [Path(named) for key in _COPIES if (named := home.environ.get(key))]
     return Provider(
         active=settings.get("memory.provider").value == "mnemosyne",
@@ -94,21 +102,6 @@ def count_rows(connection: sqlite3.Connection) -> Rows:
         consolidated=count("episodic_memory", "sleep_consolidation"),
         mirrored=count("working_memory", "builtin_memory_*"),
     )
-
-
-@dataclass(frozen=True)
-class _Keys:
-    settings: Settings
-    own: ConfigFile
-
-    def get(self, key: str, variable: str = "") -> tuple[object, str]:
-        """A value and its source. The provider reads Hermes's file itself: no managed layer."""
-        for file, keys in ((self.settings.own, ("memory", "mnemosyne", key)), (self.own, (key,))):
-            if (value := file.get(*keys)) is not None:
-                return value, f"{file.path}:{file.lines(*keys)[-1]}"
-        if variable in self.settings.home.environ:
-            return self.settings.home.environ[variable], variable
-        return None, "Mnemosyne's default"
 
 
 def _bank_name(home: Home) -> str | None:

@@ -1,13 +1,13 @@
 """MEMORY.md and USER.md, and the writes that wait for approval."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from skillgate.errors import HermesError
-from skillgate.hermes.files import DISK, unreadable
+from skillgate.hermes import pending
+from skillgate.hermes.files import DISK, children
 from skillgate.hermes.settings import Settings
 from skillgate.memory import links
 from skillgate.memory.writes import Operation, operations
@@ -30,7 +30,6 @@ class Entry:
 @dataclass(frozen=True)
 class PendingWrite:
     path: str
-    created_at: float
     target: Target | None  # None if it is for a memory provider, such as Mnemosyne
     operations: tuple[Operation, ...]
 
@@ -80,35 +79,23 @@ def limit(settings: Settings, target: Target) -> int:
         return default
 
 
-def pending_paths(home: Path) -> list[str]:
-    """Raises HermesError."""
-    folder = home / PENDING
-    links.require_target(folder)
-    try:
-        names = [path.name for path in folder.iterdir()] if DISK.is_dir(folder) else []
-    except OSError as error:
-        raise unreadable(folder, error) from error
-    return sorted(f"{PENDING}/{name}" for name in names if name.endswith(".json"))
+def staged(home: Path) -> list[pending.Record]:
+    """Oldest first. Raises HermesError."""
+    links.require_target(home / PENDING)
+    paths = (path for path in children(home / PENDING) if path.name.endswith(".json"))
+    records = (pending.record(path, 0, f"{path} is not a staged write.") for path in paths)
+    return sorted(records, key=lambda record: record.created)
 
 
-def read_pending(home: Path, path: str) -> PendingWrite:
-    """Raises HermesError."""
-    try:
-        record = json.loads(DISK.read(home / path) or b"")
-    except (ValueError, RecursionError):
-        record = None
-    payload = record.get("payload") if isinstance(record, dict) else None
-    if not isinstance(payload, dict):
-        raise HermesError(f"{home / path} is not a staged write.", "Inspect it, then delete it.")
-    created = record.get("created_at")
-    created = created if isinstance(created, int | float) else 0.0
-    if "provider" in record or "provider" in payload:
-        return PendingWrite(path, created, None, tuple(_provider_writes(payload)))
+def pending_write(record: pending.Record) -> PendingWrite:
+    path, payload = f"{PENDING}/{record.path.name}", record.payload
+    if record.for_provider:
+        return PendingWrite(path, None, tuple(_provider_writes(payload)))
     target: Target = "user" if payload.get("target") == "user" else "memory"
-    return PendingWrite(path, created, target, tuple(operations(payload)))
+    return PendingWrite(path, target, tuple(operations(payload)))
 
 
-def _provider_writes(payload: dict[str, object]) -> Iterator[Operation]:
+def _provider_writes(payload: Mapping[str, object]) -> Iterator[Operation]:
     waiting: list[object] = [payload]
     while waiting:
         item = waiting.pop()

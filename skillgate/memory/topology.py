@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from skillgate.errors import HermesError
 from skillgate.hermes import home as hermes_home
 from skillgate.hermes import settings
-from skillgate.hermes.files import unreadable
+from skillgate.hermes.files import reading, real
 from skillgate.memory import database, links, mnemosyne, rules, store
 from skillgate.memory.mnemosyne import Provider, Rows
 from skillgate.memory.trace.surfaces import HISTORY
@@ -47,7 +48,7 @@ class Store:
 
     @property
     def path(self) -> Path:
-        return _real(self.uses[0].path)
+        return real(self.uses[0].path)
 
     @property
     def profiles(self) -> tuple[str, ...]:
@@ -64,10 +65,6 @@ class Topology:
     providers: Mapping[str, Provider | None]  # by profile; None if it could not be read
     stores: tuple[Store, ...]
     findings: tuple[Finding, ...]
-
-    @property
-    def passed(self) -> bool:
-        return not self.findings
 
 
 def topology(root: Path, environ: Mapping[str, str] = os.environ) -> Topology:
@@ -106,14 +103,12 @@ def _uses(profile: str, home: Path, provider: Provider) -> Iterator[Use]:
             yield Use(profile, Kind.BANK, bank)
     files = {HISTORY: Kind.HISTORY, **dict.fromkeys(store.FILES.values(), Kind.CURATED)}
     for name, kind in files.items():
-        try:
-            (home / name).lstat()
-        except FileNotFoundError:
-            links.require_target(home / name)
-        except OSError as error:
-            raise unreadable(home / name, error) from error
-        else:
+        with reading(home / name), suppress(FileNotFoundError):
+            (home / name).lstat()  # a folder that cannot be entered is no proof of absence
+        if os.path.lexists(home / name):
             yield Use(profile, kind, home / name)
+        else:
+            links.require_target(home / name)
 
 
 def _rows(found: Store) -> Rows | None:
@@ -123,26 +118,23 @@ def _rows(found: Store) -> Rows | None:
     for use in found.uses:
         links.require_target(use.path)
     # Each name of a hard-linked bank has its own WAL, and so shows its own rows.
-    names = dict.fromkeys(_real(use.path) for use in found.uses if use.path.exists())
+    names = dict.fromkeys(real(use.path) for use in found.uses if use.path.exists())
     counts = (database.read(name, mnemosyne.count_rows) for name in names)
     return max(counts, key=lambda rows: rows.conversation, default=None)
 
 
 def _identity(path: Path) -> object:
-    try:
+    with reading(path), suppress(FileNotFoundError):
         status = path.stat()
-    except FileNotFoundError:
-        return _real(path)
-    except OSError as error:
-        raise unreadable(path, error) from error
-    return status.st_dev, status.st_ino
+        return status.st_dev, status.st_ino
+    return real(path)
 
 
 def _links(found: Store) -> Iterator[Finding]:
     """SQLite keeps a WAL and an SHM file beside a database, and all its users must share them."""
     if found.kind is Kind.CURATED:
         return
-    folders = {(_identity(_real(use.path).parent), _real(use.path).name) for use in found.uses}
+    folders = {(_identity(real(use.path).parent), real(use.path).name) for use in found.uses}
     if len(folders) > 1 or links.hard_linked(found.path):
         words = (
             f"This {found.kind} is hard-linked or mounted as a lone file, so each name has its own "
@@ -183,7 +175,3 @@ def _sharing(found: Store) -> Iterator[Finding]:
 
 def _place(use: Use) -> Location:
     return Location(str(use.path), 0)
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))

@@ -40,7 +40,7 @@ def of_check(checked: Checked, policy: str) -> Summary:
     found = count(len(checked.findings), "finding") if checked.findings else "No findings"
     read = f"{entries} {'entry' if entries == 1 else 'entries'}"
     return Summary(
-        checked.passed,
+        not checked.findings,
         f"{found} in {read} and {count(checked.pending, 'pending write')}",
         (_where(checked.home), f"Policy: {policy}", checked.write_approval.reason),
         {"Use": [_usage(usage) for usage in checked.usage]},
@@ -124,7 +124,7 @@ def of_topology(found: Topology) -> Summary:
         for store in found.stores
     ]
     return Summary(
-        found.passed,
+        not found.findings,
         f"{count(len(profiles), 'profile')}, {count(shared, 'shared store')}, "
         f"{count(len(found.findings), 'finding')}",
         (f"Hermes root {found.root}",),

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from skillgate.hermes import settings
+from skillgate.hermes.diagnosis import diagnose
+from skillgate.hermes.home import locate
 from skillgate.hermes.write_approval import check
 
 # Each `expected` is what hermes-agent 0.19.0 itself answered.
@@ -131,7 +134,7 @@ def test_a_variable_is_named_but_never_shown(tmp_path):
 
 def test_memory_resolves_on_its_own(tmp_path):
     assert check_config(tmp_path, "memory: {write_approval: true}").state == "off"
-    assert check(tmp_path, None, environ={}, subsystem="memory").state == "on"
+    assert diagnose(settings.load(locate(tmp_path, environ={})), "memory").state == "on"
 
 
 def test_nothing_is_written(tmp_path):

@@ -1,19 +1,19 @@
 """`memory check`: the curated files and the pending writes, against the retention policy."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 from skillgate.errors import HermesError
-from skillgate.hermes import write_approval
+from skillgate.hermes.diagnosis import diagnose
 from skillgate.hermes.home import Home
 from skillgate.hermes.settings import Settings
 from skillgate.limits import MEMORY_ENTRIES, MEMORY_ENTRY_CHARACTERS
 from skillgate.memory import rules, store, writes
 from skillgate.memory.check.lint import lint, locate
 from skillgate.memory.check.overlap import overlaps
-from skillgate.memory.store import Entry, PendingWrite, Target
+from skillgate.memory.store import Entry, PendingWrite
+from skillgate.memory.writes import NotApplicableError
 from skillgate.model import Finding, Location, WriteApproval
 from skillgate.policy.memory import MemoryPolicy
 
@@ -35,10 +35,6 @@ class Checked:
     pending: int
     findings: tuple[Finding, ...]
 
-    @property
-    def passed(self) -> bool:
-        return not self.findings
-
 
 def check(settings: Settings, policy: MemoryPolicy, today: date) -> Checked:
     """What cannot be read or is too large to check is a finding, so it never passes."""
@@ -53,11 +49,20 @@ def check(settings: Settings, policy: MemoryPolicy, today: date) -> Checked:
         except HermesError as error:
             findings.append(_unreadable(path, error.cause))
             continue
-        ledger = _Ledger(target, stored, store.limit(settings, target), policy)
-        findings += ledger.approve([write for write in pending if write.target == target])
-        usage.append(ledger.usage)
+        limit, after = store.limit(settings, target), stored
+        for write in (write for write in pending if write.target == target):
+            try:
+                after = _approved(after, write, path, limit)
+            except NotApplicableError as error:
+                quoted = _within_limits(write.entries)[0]
+                place = locate(quoted[0], policy) if quoted else Location(write.path, 1)
+                findings.append(rules.finding(error.rule, f"This pending write {error}.", place))
+        if (used := _size(stored)) > limit:
+            words = f"This file uses {used:,} characters, and its limit is {limit:,}."
+            findings.append(rules.finding("memory-over-limit", words, Location(path, 1)))
+        usage.append(Usage(path, len(stored), used, limit, _size(after)))
         entries += stored
-        outcome += ledger.entries
+        outcome += after
 
     checkable, skipped = _within_limits(entries)
     findings += skipped
@@ -65,65 +70,27 @@ def check(settings: Settings, policy: MemoryPolicy, today: date) -> Checked:
     # Compared as they would stand after approval: a correction does not compete with its target.
     findings += overlaps(_within_limits(outcome)[0], policy)
     findings.sort(key=lambda finding: (-finding.severity, finding.locations))
-    approval = write_approval.of(settings, "memory")
+    approval = diagnose(settings, "memory")
     return Checked(settings.home, approval, tuple(usage), len(pending), tuple(findings))
 
 
-class _Ledger:
-    """One file, as its pending writes are approved in turn."""
-
-    def __init__(self, target: Target, stored: list[Entry], limit: int, policy: MemoryPolicy):
-        self._path = store.FILES[target]
-        self._stored = stored
-        self._limit = limit
-        self._policy = policy
-        self.entries = stored
-
-    @property
-    def usage(self) -> Usage:
-        used, after = _size(self._stored), _size(self.entries)
-        return Usage(self._path, len(self._stored), used, self._limit, after)
-
-    def approve(self, pending: list[PendingWrite]) -> list[Finding]:
-        findings = [finding for write in pending for finding in self._approve(write)]
-        if (used := _size(self._stored)) > self._limit:
-            words = f"This file uses {used:,} characters, and its limit is {self._limit:,}."
-            findings.append(rules.finding("memory-over-limit", words, Location(self._path, 1)))
-        return findings
-
-    def _approve(self, write: PendingWrite) -> Iterator[Finding]:
-        quoted = _within_limits(write.entries)[0]
-        place = locate(quoted[0], self._policy) if quoted else Location(write.path, 1)
-        try:
-            texts = writes.apply([entry.text for entry in self.entries], write.operations)
-        except writes.NotApplicableError as error:
-            words = f"This pending write cannot be applied: {error}."
-            yield rules.finding("memory-will-not-apply", words, place)
-            return
-        kept = set(texts)
-        known = {entry.text for entry in self.entries}
-        if (needed := store.size(texts)) > self._limit and kept - known:
-            words = (
-                f"This pending write would take {self._path} to {needed:,} characters, "
-                f"{needed - self._limit:,} over its limit."
-            )
-            yield rules.finding("memory-will-not-fit", words, place)
-            return
-        self.entries = [entry for entry in (*self.entries, *write.entries) if entry.text in kept]
+def _approved(entries: list[Entry], write: PendingWrite, path: str, limit: int) -> list[Entry]:
+    """The entries of a file after one pending write. Raises NotApplicableError."""
+    known = [entry.text for entry in entries]
+    kept = set(writes.apply(known, write.operations))
+    if (needed := store.size(kept)) > limit and kept.difference(known):
+        words = f"would take {path} to {needed:,} characters, {needed - limit:,} over its limit"
+        raise NotApplicableError(words, "memory-will-not-fit")
+    return [entry for entry in (*entries, *write.entries) if entry.text in kept]
 
 
 def _pending_writes(home: Path) -> tuple[list[PendingWrite], list[Finding]]:
-    pending, findings = [], []
     try:
-        paths = store.pending_paths(home)
+        records = store.staged(home)
     except HermesError as error:
         return [], [_unreadable(store.PENDING, error.cause)]
-    for path in paths:
-        try:
-            pending.append(store.read_pending(home, path))
-        except HermesError as error:
-            findings.append(_unreadable(path, error.cause))
-    return sorted(pending, key=lambda write: write.created_at), findings
+    faults = [_unreadable(f"{store.PENDING}/{r.path.name}", r.fault) for r in records if r.fault]
+    return [store.pending_write(record) for record in records if not record.fault], faults
 
 
 def _within_limits(entries: list[Entry]) -> tuple[list[Entry], list[Finding]]:

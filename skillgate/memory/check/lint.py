@@ -24,7 +24,10 @@ class _Observation(NamedTuple):
 def lint(entry: Entry, policy: MemoryPolicy, today: date) -> list[Finding]:
     """At most one finding for each thing that is wrong with the entry."""
     text = entry.text
-    observed = [*_never_stored(text, policy), *_procedure(text)]
+    observed = list(_never_stored(text, policy))
+    if signs := procedure.signs(text):
+        words = f"This entry is a procedure: it has {procedure.describe(signs)}."
+        observed.append(_Observation("memory-procedure", words))
     # A statement of the policy speaks of prices and rumours without holding any.
     if not procedure.states_policy(text):
         observed += [*_review(text, policy, today), *_unconfirmed(text, policy)]
@@ -52,12 +55,6 @@ def _never_stored(text: str, policy: MemoryPolicy) -> Iterator[_Observation]:
     for what, pattern in rules.table("retention")["raw_output"].items():
         if match := rules.compiled(pattern).search(text):
             yield _Observation("memory-raw-output", f"This entry holds {what}.", match.start())
-
-
-def _procedure(text: str) -> Iterator[_Observation]:
-    if signs := procedure.signs(text):
-        words = f"This entry is a procedure: it has {procedure.describe(signs)}."
-        yield _Observation("memory-procedure", words)
 
 
 def _review(text: str, policy: MemoryPolicy, today: date) -> Iterator[_Observation]:

@@ -59,9 +59,8 @@ def observe(sheet: Sheet, step: Step, settings: Settings, drafts: Path, now: flo
     traces = [trace(settings, Phrase(text), drafts) for text in (sheet.expected, sheet.corrected)]
     disk = _Disk(sheet, *traces)
     outcome = _judge(step, disk)
-    others = [name for name in (s.name for s in traces[0].surfaces) if name != disk.file]
-    held = [name for name in others if any(t.state(name) is State.PRESENT for t in traces)]
-    unknown = [name for name in others if any(t.state(name) is State.UNKNOWN for t in traces)]
+    others = [surface.name for surface in traces[0].surfaces if surface.name != disk.file]
+    states = {name: {found.state(name) for found in traces} for name in others}
     return Record(
         step,
         outcome.status,
@@ -69,8 +68,8 @@ def observe(sheet: Sheet, step: Step, settings: Settings, drafts: Path, now: flo
         now,
         conversations=(outcome.conversation.id,) if outcome.conversation else (),
         revision=_revision(settings.home.path / store.FILES[sheet.target]),
-        retained_in=tuple(held),
-        unknown=tuple(name for name in unknown if name not in held),
+        retained_in=tuple(name for name in others if State.PRESENT in states[name]),
+        unknown=tuple(name for name in others if states[name] - {State.ABSENT} == {State.UNKNOWN}),
     )
 
 

@@ -7,7 +7,6 @@ import bz2
 import codecs
 import gzip
 import lzma
-import sqlite3
 import stat
 import tarfile
 import tempfile
@@ -121,14 +120,8 @@ class Search:
             self.unread.append(f"{name}: it is damaged or encrypted")
 
     def _database(self, path: Path, name: str) -> None:
-        def matches(connection: sqlite3.Connection) -> list[str]:
-            counts = (
-                (table, sum(map(self.phrase.within, database.rows_as_text(connection, table))))
-                for table in database.tables(connection)
-            )
-            return [f"{name}: {count(rows, 'row')} of {table}" for table, rows in counts if rows]
-
-        rows = database.read(path, matches)
+        counts = database.read(path, lambda db: database.matching_rows(db, self.phrase.within))
+        rows = [f"{name}: {count(n, 'row')} of {table}" for table, n in counts.items() if n]
         self.found += rows
         if not rows and self.raw(path):
             self.found.append(f"{name}: in freed space, not in a row")

@@ -132,15 +132,6 @@ class _Surfaces:
             search.tree(path)
         return Surface(name, tuple(search.found), tuple(search.unread))
 
-    def minding_links(self, surface: Surface, *databases: Path) -> Surface:
-        """The latest rows of a hard-linked database can be in a WAL beside another name."""
-        gaps = (
-            f"{path}: it is hard-linked, and its other names have WALs of their own"
-            for path in databases
-            if links.hard_linked(path)
-        )
-        return replace(surface, unread=(*surface.unread, *gaps))
-
     def rest(self, name: str) -> Surface:
         try:
             return self.files(name, *self._unclaimed(self.home))
@@ -152,6 +143,13 @@ class _Surfaces:
         for path in sorted(folder.iterdir()):
             if path not in self.claimed:
                 yield from self._unclaimed(path) if path in parents and path.is_dir() else [path]
+
+
+def _minding_links(surface: Surface, *databases: Path) -> Surface:
+    """The latest rows of a hard-linked database can be in a WAL beside another name."""
+    why = "it is hard-linked, and its other names have WALs of their own"
+    gaps = (f"{path}: {why}" for path in databases if links.hard_linked(path))
+    return replace(surface, unread=(*surface.unread, *gaps))
 
 
 def _backups(home: Home) -> Iterator[Path]:
@@ -178,18 +176,12 @@ def _history(search: _Surfaces) -> tuple[tuple[Conversation, ...] | None, list[S
         talks, index = database.read(path, read)
     except HermesError as error:
         return None, [*(Surface(name, unread=(error.cause,)) for name in names), residue]
-    prompts = Surface(
-        "system prompts",
-        tuple(talk.id for talk in talks if talk.in_prompt),
-        tuple(
-            f"{talk.id}: its prompt was not stored"
-            for talk in talks
-            if talk.in_prompt is None and talk.replied
-        ),
-    )
+    unstored = (talk for talk in talks if talk.in_prompt is None and talk.replied)
+    gaps = tuple(f"{talk.id}: its prompt was not stored" for talk in unstored)
+    prompts = Surface("system prompts", tuple(talk.id for talk in talks if talk.in_prompt), gaps)
     said = (f"{talk.id}: {count(talk.mentions, 'message')}" for talk in talks if talk.mentions)
     surfaces = (prompts, Surface("history", tuple(said)), index, residue)
-    return tuple(talks), [search.minding_links(surface, path) for surface in surfaces]
+    return tuple(talks), [_minding_links(surface, path) for surface in surfaces]
 
 
 def _index(connection: sqlite3.Connection, phrase: Phrase, talks: list[Conversation]) -> Surface:
@@ -236,7 +228,7 @@ def _mnemosyne(settings: Settings, search: _Surfaces) -> Surface:
     # A linked bank keeps its journal beside the link's target.
     journals = (Path(f"{os.path.realpath(bank)}-wal") for bank in banks)
     places = (*provider.folders, provider.surface, *provider.copies, *journals)
-    surface = search.minding_links(search.files(name, *places), *banks)
+    surface = _minding_links(search.files(name, *places), *banks)
     if settings.get("memory.provider").value and not provider.active:
         other = "memory.provider names another provider, whose store is not searched"
         return Surface(name, surface.found, (*surface.unread, other))

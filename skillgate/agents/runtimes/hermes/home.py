@@ -11,6 +11,7 @@ from skillgate.agents.runtimes.hermes import tools
 from skillgate.agents.runtimes.interface import Check, Home, Hook
 from skillgate.hermes import environment, pending, settings, write_approval
 from skillgate.hermes import home as hermes_home
+from skillgate.hermes.diagnosis import diagnose
 from skillgate.hermes.files import DISK
 from skillgate.model import File, Snapshot, Unit, WriteApproval
 
@@ -30,7 +31,7 @@ class HermesHome(Home):
         super().__init__(path)
         path = self.path
         self.profile = path.name if path.parent.name == "profiles" else hermes_home.DEFAULT_PROFILE
-        variables = environment.effective(path, {**os.environ, "HERMES_HOME": str(path)}, DISK)
+        variables = environment.effective(path, os.environ, DISK)
         self._top = hermes_home.root(path, os.environ).resolve()
         self.settings = settings.load(hermes_home.Home(path, self._top, self.profile, variables))
         self.folders = (path / "skills", *self.settings.external_dirs)
@@ -79,14 +80,14 @@ class HermesHome(Home):
         return pending.read(self.path)
 
     def write_approval(self, *, required: bool = False) -> WriteApproval:
-        return write_approval.of(self.settings, "skills", required=required)
+        return diagnose(self.settings, "skills", required=required)
 
     @classmethod
     def write_approval_at(cls, path: Path | None, profile: str | None) -> WriteApproval:
         return write_approval.check(path, profile)
 
     def checks(self) -> Iterator[Check]:
-        skills, memory = (write_approval.of(self.settings, name) for name in ("skills", "memory"))
+        skills, memory = (diagnose(self.settings, name) for name in ("skills", "memory"))
         on = skills.state == "on"
         yield Check("skills.write_approval", "ok" if on else "problem", skills.reason, skills.fix)
         on = memory.state == "on"

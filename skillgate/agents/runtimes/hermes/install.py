@@ -10,7 +10,7 @@ from skillgate.agents import guard
 from skillgate.agents.guard import core, hermes
 from skillgate.agents.runtimes.hermes import yaml_edit
 from skillgate.agents.runtimes.interface import read_text
-from skillgate.hermes import write_approval
+from skillgate.hermes.diagnosis import diagnose
 from skillgate.hermes.files import DISK
 from skillgate.hermes.settings import Settings
 
@@ -41,7 +41,7 @@ class HermesPlugin:
         self._effective, self._folder = effective, folder
 
     def attached(self, text: str) -> str:
-        on = write_approval.of(self._effective, "skills").state == "on"
+        on = diagnose(self._effective, "skills").state == "on"
         return self._attached(text, set_approval=not on)
 
     def _attached(self, text: str, *, set_approval: bool) -> str:

@@ -8,8 +8,6 @@ from typing import Any
 
 import yaml
 
-_BOM = "\ufeff"
-
 
 def get(text: str, section: str, key: str) -> object:
     table = _data(text).get(section)
@@ -18,21 +16,19 @@ def get(text: str, section: str, key: str) -> object:
 
 def put(text: str, section: str, key: str, value: object) -> str:
     """Set `section.key`."""
-    if text.startswith(_BOM):
-        return _BOM + put(text[1:], section, key, value)
-    newline = "\r\n" if "\r\n" in text else "\n"
     written = yaml.safe_dump([value], default_flow_style=True, width=10**6).strip()[1:-1]
     top = yaml.compose(text, yaml.SafeLoader)
     table = _child(top, section)
     if old := _child(table, key):
         edited = _replace(text, old, written)
     elif isinstance(table, yaml.MappingNode):
-        edited = _insert(text, table, f"{key}: {written}", newline)
+        edited = _insert(text, table, f"{key}: {written}")
     elif table:
         edited = _replace(text, table, f"{{{key}: {written}}}")
     elif isinstance(top, yaml.MappingNode) and top.flow_style:
-        edited = _insert(text, top, f"{section}: {{{key}: {written}}}", newline)
+        edited = _insert(text, top, f"{section}: {{{key}: {written}}}")
     else:
+        newline = _newline(text)
         gap = newline if text and not text.endswith("\n") else ""
         edited = f"{text}{gap}{section}:{newline}  {key}: {written}{newline}"
     return _checked(text, edited, section, key, value)
@@ -43,13 +39,10 @@ def add_item(text: str, section: str, key: str, item: str) -> str:
     items = get(text, section, key)
     if isinstance(items, list) and item in items:
         return text
-    if text.startswith(_BOM):
-        return _BOM + add_item(text[1:], section, key, item)
     node = _child(_child(yaml.compose(text, yaml.SafeLoader), section), key)
     if not (isinstance(items, list) and isinstance(node, yaml.SequenceNode)):
         return put(text, section, key, [item, *(items if isinstance(items, list) else ())])
-    entry = item if node.flow_style else f"- {item}"
-    edited = _insert(text, node, entry, "\r\n" if "\r\n" in text else "\n")
+    edited = _insert(text, node, item if node.flow_style else f"- {item}")
     return _checked(text, edited, section, key, [item, *items])
 
 
@@ -57,8 +50,6 @@ def remove_item(text: str, section: str, key: str, item: str) -> str:
     items = get(text, section, key)
     if not isinstance(items, list) or item not in items:
         return text
-    if text.startswith(_BOM):
-        return _BOM + remove_item(text[1:], section, key, item)
     rest = [other for other in items if other != item]
     node = _child(_child(yaml.compose(text, yaml.SafeLoader), section), key)
     if not isinstance(node, yaml.SequenceNode) or node.flow_style or not rest:
@@ -92,13 +83,11 @@ def _replace(text: str, node: yaml.Node, written: str) -> str:
     return text[:start] + (" " if text[start - 1] == ":" else "") + written + text[end:]
 
 
-def _insert(text: str, node: yaml.CollectionNode, entry: str, newline: str) -> str:
+def _insert(text: str, node: yaml.CollectionNode, entry: str) -> str:
     """Put an entry first in a mapping or a list."""
     if node.flow_style:
-        at = (
-            text.index("{" if isinstance(node, yaml.MappingNode) else "[", node.start_mark.index)
-            + 1
-        )
+        bracket = "{" if isinstance(node, yaml.MappingNode) else "["
+        at = text.index(bracket, node.start_mark.index) + 1
         return text[:at] + entry + (", " if node.value else "") + text[at:]
     first = node.value[0][0] if isinstance(node, yaml.MappingNode) else node.value[0]
     at = text.rfind("\n", 0, first.start_mark.index) + 1
@@ -107,7 +96,11 @@ def _insert(text: str, node: yaml.CollectionNode, entry: str, newline: str) -> s
     # A comment above the first entry belongs to it.
     while at and (above := text[text.rfind("\n", 0, at - 1) + 1 : at]).lstrip().startswith("#"):
         at -= len(above)
-    return f"{text[:at]}{indent}{entry}{newline}{text[at:]}"
+    return f"{text[:at]}{indent}{entry}{_newline(text)}{text[at:]}"
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
 
 
 def _checked(before: str, after: str, section: str, key: str, value: object) -> str:
