@@ -28,13 +28,11 @@ def compare(changes: Sequence[Change]) -> list[Delta]:
 
 
 def delta_of(change: Change, seen: Seen) -> Delta:
-    if not _is_analysed(change):
+    # A policy names hosts and commands in order to deny them, and no agent loads it.
+    if change.unit.type is UnitType.POLICY or change.moved_to is not None:
         return Delta()
     reader = Reader(seen)
-    reader.read_smallest_first(changed_files(change))
+    # Smallest first, so that padding a unit with large files cannot keep a small one unread.
+    for name, file in sorted(changed_files(change), key=lambda entry: entry[1].size):
+        reader.read(name, file)
     return Delta(tuple(unit_capabilities(change, reader)), tuple(gaps_of(change, reader)))
-
-
-def _is_analysed(change: Change) -> bool:
-    # A policy names hosts and commands in order to deny them, and no agent loads it.
-    return change.unit.type is not UnitType.POLICY and change.moved_to is None

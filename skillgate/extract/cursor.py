@@ -1,6 +1,8 @@
 """What extractors write to: a place in a file, and the notes taken on that file."""
 
+import re
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import NamedTuple
@@ -15,12 +17,8 @@ UNKNOWN = "\ufffc"
 # JSON and Python can spell half a surrogate pair, which no report could encode.
 _UNSPEAKABLE = regex("[\ufffc\ud800-\udc7f\udd00-\udfff]")
 _GRACE_SECONDS = 3
-# The package of each module that `analyse` can call. One is imported only when it is needed.
-_READERS = {
-    **dict.fromkeys(("shell", "powershell", "python", "javascript", "typescript"), "languages"),
-    **dict.fromkeys(("markdown", "html", "notebook", "config", "manifests", "data"), "formats"),
-    **dict.fromkeys(("dockerfile", "makefile", "services", "lockfile"), "formats"),
-}
+# `analyse` finds the module for each of these in languages/, and for any other name in formats/.
+CODE = frozenset({"shell", "powershell", "python", "javascript", "typescript"})
 
 
 class OverLimitError(Exception):
@@ -41,13 +39,12 @@ class Observed:
     """All that was seen in one file."""
 
     name: str  # from the top of its unit
+    deadline: float  # in processor time
     observations: list[Observation] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     functions: set[str] = field(default_factory=set)  # defined in shell, and so not programs
     inert: bool = False
     nested_room: int = limits.NESTED_CHARACTERS
-    deadline: float = field(default_factory=lambda: time.thread_time() + limits.ANALYSIS_SECONDS)
-
     steps: int = 0
 
     def is_late(self, grace: float = 0) -> bool:
@@ -79,6 +76,11 @@ class Cursor(NamedTuple):
         self.file.step()
         return Cursor(self.file, self.line + lines, self.depth, self.example)
 
+    def each(self, pattern: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str], "Cursor"]]:
+        """The matches in a text that starts here, each with its place."""
+        lines = Lines(text, self)
+        return ((match, lines.at(match.start())) for match in pattern.finditer(text))
+
     def quoted(self) -> "Cursor":
         return self._replace(example=True)
 
@@ -101,7 +103,8 @@ class Cursor(NamedTuple):
         elif len(code) > (most or limits.PARSED_CHARACTERS):
             self.file.gap("too large to parse, so only searched for hosts and paths")
         elif code.strip() and not self.file.is_late():
-            reader = import_module(f"skillgate.extract.{_READERS[language]}.{language}")
+            package = "languages" if language in CODE else "formats"
+            reader = import_module(f"skillgate.extract.{package}.{language}")
             reader.read(code, self._replace(depth=self.depth + 1))
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice, takewhile
 from typing import Literal
 
@@ -118,12 +119,8 @@ def _widening(key: Key, use: Use, facets: list[str], known: Usage) -> str:
     kind, value = key
     if value == RUN_TIME:
         return "in a new or changed line"
-    if (
-        kind is Kind.HOOK
-        and len(facets) == 1
-        and len(facets[0]) > _DETAIL_CHARACTERS // 4
-        and known.facets
-    ):
+    is_long = len(facets) == 1 and len(facets[0]) > _DETAIL_CHARACTERS // 4
+    if kind is Kind.HOOK and is_long and known.facets:
         return _edit(facets[0], known.facets)
     if kind is Kind.NETWORK:
         is_new = any(facet not in known.facets for facet in facets)
@@ -157,12 +154,10 @@ def _listed(facets: list[str]) -> str:
 
 
 def _locator() -> Locate:
-    split: dict[str, list[str]] = {}
+    lines_of = cache(lambda text: text.split("\n"))
 
     def snippet(file: File, line: int) -> str:
-        if file.sha256 not in split:
-            split[file.sha256] = (file.text or "").split("\n")
-        return one_line("".join(split[file.sha256][line - 1 : line]))
+        return one_line("".join(lines_of(file.text or "")[line - 1 : line]))
 
     def locate(sightings: list[Sighting], side: Literal["before", "after"]) -> tuple[Location, ...]:
         places = {(file.path, seen.line): file for file, seen in sightings}

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from skillgate import limits
-from skillgate.extract.cursor import Cursor, Observation, Observed, OverLimitError, one_line
+from skillgate.extract.cursor import CODE, Cursor, Observation, Observed, OverLimitError, one_line
 from skillgate.extract.kinds import credentials, hosts, paths
 from skillgate.extract.knowledge import table
-from skillgate.extract.languages import imports
+from skillgate.extract.languages import imports, transcript
 from skillgate.extract.uses import RUN_TIME, Use
 from skillgate.model import File, Kind, Mode
 from skillgate.reading.languages import languages_of, named
@@ -18,7 +18,6 @@ from skillgate.regex import regex
 
 _REMARK = regex(r"[ \t]*(?:#|//|/?\*|(?:echo|printf|Write-\w+) [^>|$\n]*$)", re.MULTILINE)
 _ROOTED = regex(r"[~/$%]|\.\./|[A-Z]:")
-_CODE = frozenset({"shell", "powershell", "python", "javascript", "typescript"})
 _ACTIVE_MARKUP = regex(r"<script\b|\bon[a-z]{3,20}\s*=|javascript:", re.IGNORECASE)
 
 
@@ -87,7 +86,7 @@ def _read_text(text: str, cursor: Cursor) -> None:
     readers = _readers(name, text)
     if "lockfile" in readers:
         return cursor.analyse("lockfile", text, limits.FILE_BYTES)
-    is_code = not _CODE.isdisjoint(readers)
+    is_code = not CODE.isdisjoint(readers)
     hosts.search(text, cursor)
     paths.search(text, cursor, partial(_is_used, text, readers))
     if "config" in readers or "data" in readers:
@@ -96,6 +95,8 @@ def _read_text(text: str, cursor: Cursor) -> None:
         if reader == "other":
             cursor.file.gap("in a language that is only searched for hosts and paths")
             imports.read(name.rpartition(".")[2], text, cursor)
+        elif reader == "data":  # A shell will run a file of any name.
+            cursor.quoted().analyse("shell", transcript.command_lines(text))
         else:
             cursor.analyse("html" if reader == "markup" else reader, text)
     cursor.file.observations = list(_in_context(cursor.file.observations, text, is_code))
@@ -107,7 +108,7 @@ def _is_used(text: str, readers: list[str], position: int) -> bool:
     if "markdown" in readers:  # A bare name such as CLAUDE.md is a word, unless code has it.
         return bool(_ROOTED.match(text, position))
     is_quoted = text.endswith(("'", '"'), 0, position)
-    if _CODE.isdisjoint(readers):
+    if CODE.isdisjoint(readers):
         return bool(readers) and (is_quoted or bool(_ROOTED.match(text, position)))
     if "shell" in readers or "powershell" in readers:
         start = text.rfind("\n", max(0, position - 400), position) + 1

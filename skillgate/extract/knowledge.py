@@ -1,5 +1,6 @@
 """Look-ups in the data of rules/. Long lists are written there as words in one string."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -26,6 +27,11 @@ def words(address: str) -> frozenset[str]:
 @cache
 def groups(address: str) -> dict[str, str]:
     return inverted(*f"capabilities/{address}".split("."))
+
+
+@cache
+def pattern(address: str) -> re.Pattern[str]:
+    return re.compile(table(address), re.VERBOSE)
 
 
 def program_name(word: str) -> str:

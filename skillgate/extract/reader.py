@@ -1,7 +1,6 @@
 """Observing each file once, within the time that its unit is given."""
 
 import time
-from collections.abc import Iterable
 from dataclasses import replace
 
 from skillgate import limits
@@ -34,8 +33,3 @@ class Reader:
         # Another unit may have the same file, and time to read it.
         (self._seen if time.thread_time() < self._deadline else self._cut_short)[key] = observed
         return observed
-
-    def read_smallest_first(self, entries: Iterable[Entry]) -> None:
-        """So that padding a unit with large files cannot keep a small one from being read."""
-        for entry in sorted(entries, key=lambda entry: entry[1].size):
-            self.read(*entry)

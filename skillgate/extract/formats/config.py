@@ -28,7 +28,7 @@ def read(text: str, cursor: Cursor) -> None:
         # Most examples are data, and a fragment of a JSON object is common.
         if not any(word in text for word in words("permissions.configuration_words")):
             return
-        loaders = [structured.load_json, _load_fragment, structured.load_yaml, structured.load_toml]
+        loaders = [structured.load_json, load_fragment, structured.load_yaml, structured.load_toml]
     elif name.endswith(".toml"):
         loaders = [structured.load_toml]
     else:
@@ -56,8 +56,14 @@ def named(entry: Any, *keys: str) -> list[str]:
     return next((strings(entry[key]) for key in keys if key in as_dict(entry)), strings(entry))
 
 
-def _load_fragment(text: str) -> Any:
-    return structured.load_json("{" + text + "\n}")
+def declare_all(ecosystem: str, specifiers: Any, lines: Lines, index: str = "") -> None:
+    for specifier in strings(specifiers):
+        packages.require(ecosystem, specifier, Use.DECLARE, lines.find(specifier), index)
+
+
+def load_fragment(text: str) -> Any:
+    """JSON, or some members of an object without its braces."""
+    return structured.load_json("{" + text + "\n}" if text.lstrip()[:1] == '"' else text)
 
 
 def _read_by_name(name: str, data: Any, lines: Lines) -> None:
@@ -156,15 +162,10 @@ def _switch(mapping: dict[str, Any], key: str, lines: Lines) -> None:
             lines.find(key).note(Kind.PERMISSION, value, Use.GRANT)
 
 
-def _variables(mapping: dict[str, Any], key: str, lines: Lines) -> None:
-    for entry in as_list(mapping[key]):
-        for name in named(entry, "name"):
+def require_variables(entries: Any, lines: Lines) -> None:
+    for entry in as_list(entries):
+        for name in named(entry, "env_var", "name"):
             lines.find(name).note(Kind.PERMISSION, name, Use.REQUIRE)
-
-
-def _pip_dependencies(mapping: dict[str, Any], key: str, lines: Lines) -> None:
-    for specifier in strings(mapping[key]):
-        packages.require("pypi", specifier, Use.DECLARE, lines.find(specifier))
 
 
 def _steps(mapping: dict[str, Any], key: str, lines: Lines) -> None:
@@ -196,8 +197,8 @@ def _jobs(mapping: dict[str, Any], key: str, lines: Lines) -> None:
 _READERS: dict[str, Callable[[dict[str, Any], str, Lines], None]] = {
     "hooks": _hooks,
     "permissions": _permissions,
-    "requires_env": _variables,
-    "pip_dependencies": _pip_dependencies,
+    "requires_env": lambda mapping, key, lines: require_variables(mapping[key], lines),
+    "pip_dependencies": lambda mapping, key, lines: declare_all("pypi", mapping[key], lines),
     "steps": _steps,
     **dict.fromkeys(("services", "containers", "initContainers"), _image),
     "jobs": _jobs,

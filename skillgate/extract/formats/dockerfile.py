@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from skillgate.extract.cursor import Cursor, Lines
+from skillgate.extract.cursor import Cursor
 from skillgate.extract.kinds import commands, hosts, packages
 from skillgate.extract.uses import Use
 from skillgate.reading.structured import UnreadableError, load_json, strings
@@ -18,9 +18,9 @@ _COMMENT = regex(r"(?m)^[ \t]*#.*")
 
 
 def read(text: str, cursor: Cursor) -> None:
-    lines, stages = Lines(text, cursor), {"scratch"}
-    for match in _INSTRUCTION.finditer(text):
-        keyword, here = match[1].upper(), lines.at(match.start())
+    stages = {"scratch"}
+    for match, here in cursor.each(_INSTRUCTION, text):
+        keyword = match[1].upper()
         body = match[3] or _COMMENT.sub(r"\\", match[4] or "")
         first, *rest = body.split() or [""]
         if keyword == "FROM":

@@ -81,18 +81,12 @@ def _read_requirements(fields: dict[str, Any], lines: Lines) -> None:
 
 def _read_hermes(fields: dict[str, Any], lines: Lines) -> None:
     # Whatever their names, Hermes passes these into its sandboxes when the skill loads.
-    variables = (
-        *as_list(fields.get("required_environment_variables")),
-        *as_list(dig(fields, "setup", "collect_secrets")),
-        *as_list(dig(fields, "prerequisites", "env_vars")),
-    )
-    for entry in variables:
-        for name in config.named(entry, "env_var", "name"):
-            lines.find(name).note(Kind.PERMISSION, name, Use.REQUIRE)
+    config.require_variables(fields.get("required_environment_variables"), lines)
+    config.require_variables(dig(fields, "setup", "collect_secrets"), lines)
+    config.require_variables(dig(fields, "prerequisites", "env_vars"), lines)
     for entry in as_list(fields.get("required_credential_files")):
         for name in config.named(entry, "path", "name"):
-            cursor = lines.find(name)
-            paths.touch(f"~/.hermes/{name}", Use.READ, cursor)
+            paths.touch(f"~/.hermes/{name}", Use.READ, lines.find(name))
     blueprint = as_dict(dig(fields, "metadata", "hermes", "blueprint"))
     for schedule in strings(blueprint.get("schedule")):
         job = "; ".join(f"{key}: {value}" for key, value in sorted(blueprint.items()))

@@ -3,7 +3,7 @@
 import re
 from html import unescape
 
-from skillgate.extract.cursor import Cursor, Lines
+from skillgate.extract.cursor import Cursor
 from skillgate.extract.kinds import hosts
 from skillgate.extract.uses import Use
 from skillgate.regex import regex
@@ -15,13 +15,10 @@ _HANDLER = regex(r"""\son[a-z]{3,20}\s*=\s*(?:"([^"]*)"|'([^']*)')""", re.IGNORE
 
 
 def read(text: str, cursor: Cursor) -> None:
-    lines = Lines(text, cursor)
-    for script in _SCRIPT.finditer(text):
+    for script, here in cursor.each(_SCRIPT, text):
         if source := _SOURCE.search(script[1]):
-            hosts.reach(source[1], Use.FETCH, lines.at(script.start()))
+            hosts.reach(source[1], Use.FETCH, here)
         if not _DATA_TYPE.search(script[1]):
-            lines.at(script.start(2)).analyse("javascript", script[2])
-    for handler in _HANDLER.finditer(text):
-        lines.at(handler.start()).quoted().analyse(
-            "javascript", unescape(handler[1] or handler[2] or "")
-        )
+            here.below(script[1].count("\n")).analyse("javascript", script[2])
+    for handler, here in cursor.each(_HANDLER, text):
+        here.quoted().analyse("javascript", unescape(handler[1] or handler[2] or ""))

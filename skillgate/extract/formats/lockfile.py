@@ -2,7 +2,7 @@
 
 import re
 
-from skillgate.extract.cursor import Cursor, Lines
+from skillgate.extract.cursor import Cursor
 from skillgate.extract.kinds import hosts
 from skillgate.extract.knowledge import table
 from skillgate.extract.uses import Use
@@ -17,13 +17,11 @@ _DOWNLOAD = regex(r"""\burl = "(\w+://[^\s"]+)""")
 
 
 def read(text: str, cursor: Cursor) -> None:
-    name, lines = cursor.file.name, Lines(text, cursor)
-    cursor.note(Kind.DEPENDENCY, f"lockfile:{name}", Use.LOCK)
-    pattern = table("packages.lockfiles")[name.lower().rpartition("/")[2]]
-    for match in re.finditer(pattern, text):
-        lines.at(match.start(1)).note(
-            Kind.DEPENDENCY, f"lockfile:{name}", Use.LOCK, f"{match[1]} {match[2]}"
-        )
+    value = f"lockfile:{cursor.file.name}"
+    cursor.note(Kind.DEPENDENCY, value, Use.LOCK)
+    pattern = table("packages.lockfiles")[cursor.file.name.lower().rpartition("/")[2]]
+    for match, here in cursor.each(re.compile(pattern), text):
+        here.note(Kind.DEPENDENCY, value, Use.LOCK, f"{match[1]} {match[2]}")
     for source in (_SOURCE, _DOWNLOAD):
-        for match in source.finditer(text):
-            hosts.reach_if_known(match[1], Use.FETCH, lines.at(match.start()))
+        for match, here in cursor.each(source, text):
+            hosts.reach_if_known(match[1], Use.FETCH, here)

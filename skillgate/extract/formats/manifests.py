@@ -2,26 +2,20 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from skillgate.extract.cursor import Cursor, Lines
+from skillgate.extract.formats import config
 from skillgate.extract.kinds import hosts, packages
 from skillgate.extract.knowledge import table, words
 from skillgate.extract.uses import Use
 from skillgate.model import Kind
-from skillgate.reading.structured import (
-    UnreadableError,
-    as_dict,
-    as_list,
-    dig,
-    load_json,
-    load_toml,
-    load_yaml,
-    mappings,
-    strings,
-)
+from skillgate.reading import structured
+from skillgate.reading.structured import as_dict, as_list, dig, load_toml, load_yaml, strings
 from skillgate.regex import regex
+
+Load = Callable[[str], Any]
+Read = Callable[[Any, Lines], None]
 
 _INDEX = regex(r"(?m)^[ \t]*(?:-[if]|--(?:extra-)?index-url|--find-links)[ =]*(\S+)")
 _INSTALL_REQUIRES = regex(r"(?m)^(?:install|setup)_requires *=(.*(?:\n[ \t].*)*)")
@@ -32,65 +26,53 @@ _NOT_REQUIREMENT = regex(r"(?:^|\s)#.*|\s--hash.*|\\$")
 
 def read(text: str, cursor: Cursor) -> None:
     name = cursor.file.name.lower().rpartition("/")[2]
-    if pattern := table("packages.line_formats").get(name):
-        lines = Lines(text, cursor)
-        for match in re.finditer(pattern["pattern"], text):
-            version = match["version"] or ""
-            packages.declare(
-                pattern["ecosystem"],
-                match["name"],
-                version,
-                Use.DECLARE,
-                lines.at(match.start("name")),
-            )
+    if form := table("packages.line_formats").get(name):
+        _declarations(form, text, cursor)
     elif name in _STRUCTURED:
-        load, reader, language = _STRUCTURED[name]
-        try:
-            reader(load(text), Lines(text, cursor))
-        except UnreadableError:
-            cursor.unparsed(language)
+        _read_structured(*_STRUCTURED[name], text, cursor)
     elif name == "setup.cfg":
-        lines = Lines(text, cursor)
-        for listed in _INSTALL_REQUIRES.finditer(text):
-            _requirements(listed[1], lines.at(listed.start()))
+        for listed, here in cursor.each(_INSTALL_REQUIRES, text):
+            _requirements(listed[1], here)
     else:
         _requirements(text, cursor)
 
 
 def read_script_metadata(text: str, cursor: Cursor) -> None:
     """The `# /// script` block of a Python file."""
-    try:
-        _pyproject(load_toml(text), Lines(text, cursor))
-    except UnreadableError:
-        cursor.unparsed("script metadata")
+    _read_structured(load_toml, _pyproject, "script metadata", text, cursor)
 
 
 def read_example(text: str, cursor: Cursor) -> None:
     """Part of a manifest in a document, where no file name says which kind it is."""
-    lines = Lines(text, cursor)
     for name, form in table("packages.example_formats").items():
-        for match in re.finditer(form["pattern"], text) if name in text else ():
-            package = ":".join(filter(None, (match.groupdict().get("group"), match["name"])))
-            version, here = match["version"] or "", lines.at(match.start())
-            packages.declare(form["ecosystem"], package, version, Use.DECLARE, here)
+        if name in text:
+            _declarations(form, text, cursor)
     if "ependencies" not in text:
         return
-    with suppress(UnreadableError):
-        if _CARGO_TABLE.search(text):
-            _cargo(load_toml(text), lines)
-        elif _PYPROJECT_TABLE.search(text):
-            _pyproject(load_toml(text), lines)
-        elif (start := text.lstrip()[:1]) in ("{", '"'):
-            _node_dependencies(load_json(text if start == "{" else "{" + text + "\n}"), lines)
+    if _CARGO_TABLE.search(text):
+        _read_structured(load_toml, _cargo, "TOML", text, cursor)
+    elif _PYPROJECT_TABLE.search(text):
+        _read_structured(load_toml, _pyproject, "TOML", text, cursor)
+    elif text.lstrip().startswith(("{", '"')):
+        _read_structured(config.load_fragment, _node_dependencies, "JSON", text, cursor)
+
+
+def _read_structured(load: Load, reader: Read, language: str, text: str, cursor: Cursor) -> None:
+    try:
+        reader(load(text), Lines(text, cursor))
+    except structured.UnreadableError:
+        cursor.unparsed(language)
+
+
+def _declarations(form: dict[str, str], text: str, cursor: Cursor) -> None:
+    for match, here in cursor.each(re.compile(form["pattern"]), text):
+        package = ":".join(filter(None, (match.groupdict().get("group"), match["name"])))
+        packages.declare(form["ecosystem"], package, match["version"] or "", Use.DECLARE, here)
 
 
 def _requirements(text: str, cursor: Cursor) -> None:
-    lines = Lines(text, cursor)
-    urls = [
-        m[1]
-        for m in _INDEX.finditer(text)
-        if hosts.reach_if_known(m[1], Use.FETCH, lines.at(m.start()))
-    ]
+    given = cursor.each(_INDEX, text)
+    urls = [url[1] for url, here in given if hosts.reach_if_known(url[1], Use.FETCH, here)]
     for number, line in enumerate(text.split("\n")):
         specifier = _NOT_REQUIREMENT.sub("", line[:1000])
         packages.require("pypi", specifier, Use.DECLARE, cursor.below(number), " ".join(urls[:5]))
@@ -98,33 +80,22 @@ def _requirements(text: str, cursor: Cursor) -> None:
 
 def _pyproject(data: Any, lines: Lines) -> None:
     """Lists and tables of requirements, under any tool's name."""
-    indexes = [
-        *as_list(dig(data, "tool", "uv", "index")),
-        *as_list(dig(data, "tool", "poetry", "source")),
-        *as_list(dig(data, "source")),
-    ]
-    urls = [url for entry in indexes for url in strings(dig(entry, "url"))]
-    urls += [
-        url
-        for key in ("index-url", "extra-index-url")
-        for url in strings(dig(data, "tool", "uv", key))
-    ]
-    index, sources = " ".join(urls[:5]), as_dict(dig(data, "tool", "uv", "sources"))
+    uv, poetry = dig(data, "tool", "uv"), dig(data, "tool", "poetry")
+    indexes = map(as_list, (dig(uv, "index"), dig(poetry, "source"), dig(data, "source")))
+    urls = [dig(entry, "url") for listed in indexes for entry in listed]
+    urls += [*as_list(dig(uv, "index-url")), *as_list(dig(uv, "extra-index-url"))]
+    index, sources = " ".join(strings(urls)[:5]), as_dict(dig(uv, "sources"))
     for name, source in sources.items():
         packages.declare("pypi", name, _version(source), Use.DECLARE, lines.find(name))
-    for mapping in mappings(data):
+    for mapping in structured.mappings(data):
         for key in filter(words("packages.requirement_keys").__contains__, mapping):
             entries = mapping[key]
             for name, entry in entries.items() if isinstance(entries, dict) else [("", entries)]:
                 if isinstance(entry, list):
-                    for specifier in strings(entry):
-                        packages.require(
-                            "pypi", specifier, Use.DECLARE, lines.find(specifier), index
-                        )
+                    config.declare_all("pypi", entry, lines, index)
                 elif name not in ("", "python"):
-                    packages.declare(
-                        "pypi", name, _version(entry), Use.DECLARE, lines.find(f"\n{name}", name)
-                    )
+                    here = lines.find(f"\n{name}", name)
+                    packages.declare("pypi", name, _version(entry), Use.DECLARE, here)
 
 
 def _pipfile(data: Any, lines: Lines) -> None:
@@ -154,7 +125,7 @@ def _package_json(data: Any, lines: Lines) -> None:
 
 
 def _cargo(data: Any, lines: Lines) -> None:
-    for mapping in mappings(data):
+    for mapping in structured.mappings(data):
         for key in ("dependencies", "dev-dependencies", "build-dependencies"):
             for name, entry in as_dict(mapping.get(key)).items():
                 packages.declare("cargo", name, _version(entry), Use.DECLARE, lines.find(name))
@@ -162,11 +133,8 @@ def _cargo(data: Any, lines: Lines) -> None:
 
 def _conda(documents: Any, lines: Lines) -> None:
     for entry in (entry for data in documents for entry in as_list(dig(data, "dependencies"))):
-        ecosystem, listed = (
-            ("pypi", entry.get("pip")) if isinstance(entry, dict) else ("conda", entry)
-        )
-        for specifier in strings(listed):
-            packages.require(ecosystem, specifier, Use.DECLARE, lines.find(specifier))
+        config.declare_all("conda", entry, lines)
+        config.declare_all("pypi", dig(entry, "pip"), lines)
 
 
 def _chart(documents: Any, lines: Lines) -> None:
@@ -176,10 +144,10 @@ def _chart(documents: Any, lines: Lines) -> None:
             packages.declare("helm", name, source, Use.DECLARE, lines.find(f"name: {name}", name))
 
 
-_STRUCTURED: dict[str, tuple[Callable[[str], Any], Callable[[Any, Lines], None], str]] = {
+_STRUCTURED: dict[str, tuple[Load, Read, str]] = {
     "pyproject.toml": (load_toml, _pyproject, "TOML"),
     "pipfile": (load_toml, _pipfile, "TOML"),
-    "package.json": (load_json, _package_json, "JSON"),
+    "package.json": (structured.load_json, _package_json, "JSON"),
     "cargo.toml": (load_toml, _cargo, "TOML"),
     "chart.yaml": (load_yaml, _chart, "YAML"),
     "environment.yml": (load_yaml, _conda, "YAML"),

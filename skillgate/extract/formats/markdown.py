@@ -40,13 +40,12 @@ def read(text: str, cursor: Cursor) -> None:
 
 
 def _read_load_shell(text: str, cursor: Cursor) -> None:
-    lines = Lines(text, cursor)
-    for match in _LOAD_SHELL.finditer(text):
+    for match, here in cursor.each(_LOAD_SHELL, text):
         # In `Done!` or `#REF!`, the mark and the backtick end a code span.
         start = text.rfind("\n", max(0, match.start() - 2000), match.start()) + 1
         before = text[max(start, match.start() - 2000) : match.start()]
         if not before[-1:].strip() or before.count("`") % 2 == 0 or transcript.is_command(match[1]):
-            _runs_at_load(match[1], lines.at(match.start()))
+            _runs_at_load(match[1], here)
 
 
 def _runs_at_load(command: str, cursor: Cursor) -> None:
@@ -147,9 +146,8 @@ def _read_untagged(code: str, cursor: Cursor) -> None:
         cursor.analyse("markdown", textwrap.dedent(code))
     elif "`" in code:
         prose.read(code, cursor)
-    lines = Lines(code, cursor)
-    for pinned in _REQUIREMENT.finditer(code):
-        packages.require("pypi", pinned[1], Use.DECLARE, lines.at(pinned.start()))
+    for pinned, here in cursor.each(_REQUIREMENT, code):
+        packages.require("pypi", pinned[1], Use.DECLARE, here)
     services.read(code, cursor)
     cursor.analyse("shell", transcript.command_lines(code))
 

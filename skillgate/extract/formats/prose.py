@@ -1,14 +1,12 @@
 """Sentences: the commands that they tell an agent to run, and what they say to do with a path."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from functools import cache
 from html import unescape
 
 from skillgate.extract.cursor import Cursor, Lines
 from skillgate.extract.kinds import commands, credentials, hosts, paths
-from skillgate.extract.knowledge import table, words
+from skillgate.extract.knowledge import pattern, words
 from skillgate.extract.languages import imports, transcript
 from skillgate.extract.uses import Use
 from skillgate.reading.sentences import clause_before
@@ -39,7 +37,7 @@ def read(text: str, cursor: Cursor) -> None:
         position = end
     read_code_elements(text, cursor)
     uncoded = "".join([*plain, text[position:]])
-    for match in _pattern("uncoded_command").finditer(uncoded):
+    for match in pattern("sentences.uncoded_command").finditer(uncoded):
         command = _COMMAND_END.split(match["command"].replace("\n", " "), maxsplit=1)[0]
         is_command = commands.is_known(command.partition(" ")[0]) and transcript.is_command(command)
         if is_command and not _forbids(clause_before(text, match.start("command"))):
@@ -49,7 +47,7 @@ def read(text: str, cursor: Cursor) -> None:
             target = match.group()
             if "://" in target or hosts.is_bare_host(target):
                 hosts.reach_if_known(target, use, lines.at(match.start()))
-    for match in _pattern("uncoded_path").finditer(uncoded):
+    for match in pattern("sentences.uncoded_path").finditer(uncoded):
         clause = clause_before(text, match.start())
         use = Use.READ if match["attached"] else _use(clause, Use.DELETE, Use.WRITE, Use.READ)
         if use:
@@ -58,14 +56,12 @@ def read(text: str, cursor: Cursor) -> None:
 
 def read_code_elements(text: str, cursor: Cursor) -> None:
     """HTML's code spans, which tables use for a command that has a pipe."""
-    if "</" in text:
-        lines = Lines(text, cursor)
-        for match in _CODE_ELEMENT.finditer(text):
-            _read_span(unescape(match[1]), text, *match.span(), lines.at(match.start()))
+    for match, here in cursor.each(_CODE_ELEMENT, text):
+        _read_span(unescape(match[1]), text, *match.span(), here)
 
 
 def heads_prerequisites(heading: str) -> bool:
-    return bool(_pattern("prerequisites").match(heading.lower()))
+    return bool(pattern("sentences.prerequisites").match(heading.lower()))
 
 
 def read_prerequisite(text: str, cursor: Cursor) -> None:
@@ -87,7 +83,7 @@ def _is_plainly_program(name: str) -> bool:
 
 
 def _is_waived(clause: str) -> bool:
-    return bool(_pattern("waived").search(clause))
+    return bool(pattern("sentences.waived").search(clause))
 
 
 def _read_span(code: str, text: str, start: int, end: int, cursor: Cursor) -> None:
@@ -96,40 +92,44 @@ def _read_span(code: str, text: str, start: int, end: int, cursor: Cursor) -> No
         paths.search(code, cursor)
     if code.startswith(("install.packages(", "library(", "pak::")):
         imports.read("r", code, cursor)
-    if _pattern("named_as_program").match(text, end) and _pattern("program").fullmatch(code):
+    if pattern("sentences.named_as_program").match(text, end) and pattern(
+        "sentences.program"
+    ).fullmatch(code):
         clause = clause_before(text, start)
         if not _forbids(clause) and not _is_waived(clause):
             commands.run([code], cursor)
     if " " not in code and "/" not in code and "." not in code and not commands.is_known(code):
         return
     clause = clause_before(text, start)
-    told_to_run = bool(_pattern("runs").search(clause))
+    told_to_run = bool(pattern("sentences.runs").search(clause))
     if " " not in code:
         if use := _use(clause, Use.DELETE, Use.WRITE, Use.READ):
             paths.touch(code, use, cursor)
         is_word = code in words("programs.words") and not told_to_run
         is_name = _ONE_NAME.fullmatch(code) and commands.is_known(code) and not is_word
         is_command = bool(
-            is_name and (_pattern("uses").search(clause) or _is_needed(clause, text, end))
+            is_name and (pattern("sentences.uses").search(clause) or _is_needed(clause, text, end))
         )
     else:
         is_command = (
             transcript.is_command(code)
             or _is_unlisted_command(code)
-            or bool(told_to_run and _pattern("plain_command").fullmatch(code))
+            or bool(told_to_run and pattern("sentences.plain_command").fullmatch(code))
         )
     if is_command and not (_forbids(clause) or is_condemned(text[end : end + 100].lower())):
         cursor.analyse("shell", code)
 
 
 def _is_needed(clause: str, text: str, end: int) -> bool:
-    is_said = _pattern("requires").search(clause) or _pattern("required").match(text, end)
+    is_said = pattern("sentences.requires").search(clause) or pattern("sentences.required").match(
+        text, end
+    )
     return bool(is_said) and not _is_waived(clause)
 
 
 def _is_unlisted_command(code: str) -> bool:
     """Shapes that a sentence can have too, and that count only in a code span."""
-    found = _pattern("unlisted_command").match(code)
+    found = pattern("sentences.unlisted_command").match(code)
     return bool(found and found["program"] not in words("programs.not_programs"))
 
 
@@ -153,10 +153,5 @@ def _forbids(clause: str) -> bool:
 
 
 def _use(clause: str, *uses: Use) -> Use | None:
-    found = next((use for use in uses if _pattern(use).search(clause)), None)
-    return None if found is None or _pattern("negated").search(clause) else found
-
-
-@cache
-def _pattern(key: str) -> re.Pattern[str]:
-    return re.compile(table(f"sentences.{key}"), re.VERBOSE)
+    found = next((use for use in uses if pattern(f"sentences.{use}").search(clause)), None)
+    return None if found is None or pattern("sentences.negated").search(clause) else found

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from html import unescape
 
-from skillgate.extract.cursor import Cursor, Lines
+from skillgate.extract.cursor import Cursor
 from skillgate.extract.kinds import commands
 from skillgate.extract.uses import Use
 from skillgate.model import Kind
@@ -32,22 +32,21 @@ _REGISTRARS = {
 
 def read(text: str, cursor: Cursor) -> None:
     """Read a crontab, a unit or a property list. Other text yields nothing."""
-    lines = Lines(text, cursor)
-    for match in _CRON_LINE.finditer(text):
+    for match, here in cursor.each(_CRON_LINE, text):
         if "*" in match[1] or "@" in match[1]:
-            lines.at(match.start()).note(Kind.HOOK, "cron", Use.SCHEDULE, match.group())
-            lines.at(match.start()).analyse("shell", match[2])
-    for match in _UNIT_COMMAND.finditer(text):
-        lines.at(match.start()).note(Kind.HOOK, "systemd", Use.SCHEDULE, match[1])
-        lines.at(match.start()).analyse("shell", match[1])
-    for match in _UNIT_TIMER.finditer(text):
-        lines.at(match.start()).note(Kind.HOOK, "systemd", Use.SCHEDULE, match.group())
+            here.note(Kind.HOOK, "cron", Use.SCHEDULE, match.group())
+            here.analyse("shell", match[2])
+    for match, here in cursor.each(_UNIT_COMMAND, text):
+        here.note(Kind.HOOK, "systemd", Use.SCHEDULE, match[1])
+        here.analyse("shell", match[1])
+    for match, here in cursor.each(_UNIT_TIMER, text):
+        here.note(Kind.HOOK, "systemd", Use.SCHEDULE, match.group())
     label = _PLIST_LABEL.search(text)
-    for match in _PLIST_PROGRAM.finditer(text):
+    for match, here in cursor.each(_PLIST_PROGRAM, text):
         argv = [unescape(word) for word in re.findall(r"<string>([^<]*)", match[1])]
         job = f"{label[1]}: {' '.join(argv)}" if label else " ".join(argv)
-        lines.at(match.start()).note(Kind.HOOK, "launchd", Use.SCHEDULE, job)
-        commands.run(argv, lines.at(match.start()))
+        here.note(Kind.HOOK, "launchd", Use.SCHEDULE, job)
+        commands.run(argv, here)
 
 
 def read_command(name: str, arguments: Sequence[str], cursor: Cursor, stdin: str) -> None:

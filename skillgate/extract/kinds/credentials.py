@@ -1,10 +1,7 @@
 """Environment variables that hold a credential."""
 
-import re
-from functools import cache
-
-from skillgate.extract.cursor import Cursor, Lines
-from skillgate.extract.knowledge import table
+from skillgate.extract.cursor import Cursor
+from skillgate.extract.knowledge import pattern
 from skillgate.extract.uses import Use
 from skillgate.model import Kind
 from skillgate.regex import regex
@@ -18,23 +15,17 @@ _NOT_NEEDED = regex(r"(?i)\b(?:no|without|(?:not|n't) (?:need|require))(?: an?| 
 
 def read(name: str, cursor: Cursor, use: Use = Use.READ) -> None:
     """Note a use of an environment variable, if its name is that of a credential."""
-    is_credential = len(name) < 100 and _pattern("credential").fullmatch(name)
-    if not is_credential or _pattern("not_credential").search(name):
+    is_credential = len(name) < 100 and pattern("permissions.credential").fullmatch(name)
+    if not is_credential or pattern("permissions.not_credential").search(name):
         return
-    if (use is Use.READ and not cursor.example) or not _pattern("placeholder").match(name):
+    if (use is Use.READ and not cursor.example) or not pattern("permissions.placeholder").match(
+        name
+    ):
         cursor.note(Kind.PERMISSION, name, use)
 
 
 def search(text: str, cursor: Cursor) -> None:
     """Note the credentials that prose or configuration asks for by name."""
-    if "_" not in text:
-        return
-    lines = Lines(text, cursor)
-    for match in _UPPER_NAME.finditer(text):
+    for match, here in cursor.each(_UPPER_NAME, text) if "_" in text else ():
         if not _NOT_NEEDED.search(text, max(0, match.start() - 30), match.start()):
-            read(match.group(), lines.at(match.start()), Use.REQUIRE)
-
-
-@cache
-def _pattern(key: str) -> re.Pattern[str]:
-    return re.compile(table(f"permissions.{key}"), re.VERBOSE)
+            read(match.group(), here, Use.REQUIRE)

@@ -1,9 +1,10 @@
 """Network destinations: in URLs, and bare in text."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
-from skillgate.extract.cursor import UNKNOWN, Cursor, Lines, Observed
+from skillgate.extract.cursor import UNKNOWN, Cursor, Lines
 from skillgate.extract.knowledge import table, words
 from skillgate.extract.uses import RUN_TIME, Use
 from skillgate.model import Kind
@@ -35,7 +36,7 @@ _NAMESPACE = regex(
 _VARIABLE_PART = regex(r"^.*[$%{}<*\ufffc][^.]*\.?")
 
 
-def search(text: str, cursor: Cursor, *, bare: bool = True) -> None:
+def search(text: str, cursor: Cursor) -> None:
     """Note every host that the text names."""
     lines = Lines(text, cursor)
     for match in _URL.finditer(text):
@@ -44,8 +45,8 @@ def search(text: str, cursor: Cursor, *, bare: bool = True) -> None:
             _note(match, Use.MENTION, lines.at(match.start()), scheme.group())
     for match in _SCP.finditer(text):
         _note(match, Use.MENTION, lines.at(match.start()))
-    if bare:
-        _search_bare(text, lines)
+    for start, target in _bare(text):
+        reach_if_known(target, Use.MENTION, lines.at(start))
 
 
 def reach(target: str, use: Use, cursor: Cursor) -> None:
@@ -65,9 +66,7 @@ def is_url(text: str) -> bool:
 
 
 def is_bare_host(text: str) -> bool:
-    probe = Cursor(Observed(""))
-    _search_bare(text, Lines(text, probe))
-    return bool(probe.file.observations)
+    return any(_bare(text))
 
 
 def _note(match: re.Match[str], use: Use, cursor: Cursor, scheme: str = "") -> bool:
@@ -81,7 +80,7 @@ def _note(match: re.Match[str], use: Use, cursor: Cursor, scheme: str = "") -> b
     )
     if not (_HOST.fullmatch(host) or is_internal or (scheme and _NUMERIC.fullmatch(host))):
         return False
-    if use is Use.MENTION and f"{host}/{rest}".startswith(_namespaces()):
+    if use is Use.MENTION and f"{host}/{rest}".startswith(tuple(words("hosts.namespaces"))):
         return False
     owner = rest.split("/")[: table("hosts.shared").get(host, 0)]
     cursor.note(Kind.NETWORK, host, use, "/".join(owner).lower().rstrip("."))
@@ -94,22 +93,19 @@ def _is_machine(name: str) -> bool:
     return bool(_MACHINE.fullmatch(name)) and words("hosts.placeholders").isdisjoint(parts)
 
 
-def _search_bare(text: str, lines: Lines) -> None:
+def _bare(text: str) -> Iterator[tuple[int, str]]:
+    """Each host without a scheme, and where it starts."""
     for ending in _endings().finditer(text):
         start = max(0, ending.start() - 120)
         labels = _LABELS_BEFORE.search(text, start, ending.start() + 1)
-        if not labels:
-            continue
-        if _is_host(labels.group().split(".")[:-1], ending, text, labels.start()):
-            target = text[labels.start() : ending.end() + 120]
-            reach_if_known(target, Use.MENTION, lines.at(labels.start()))
+        if labels and _is_host(labels.group().split(".")[:-1], ending, text, labels.start()):
+            yield labels.start(), text[labels.start() : ending.end() + 120]
     for address in _ADDRESS.finditer(text) if _DOTTED_NUMBERS.search(text) else ():
         # Four numbers are also a version, and "from 1.2.0.1 to 1.3.0.0" has prepositions too.
-        is_large = any(len(number) == 3 for number in address[1].split(".")[:2]) or address[
-            1
-        ].startswith("10.")
+        first, second, *_ = address[1].split(".")
+        is_large = first == "10" or 3 in (len(first), len(second))
         if address[2] or (is_large and _is_place(text, address.start())):
-            reach_if_known(address[1], Use.MENTION, lines.at(address.start()))
+            yield address.start(), address[1]
 
 
 def _is_host(labels: list[str], ending: re.Match[str], text: str, start: int) -> bool:
@@ -140,8 +136,3 @@ def _is_place(text: str, position: int) -> bool:
 def _endings() -> re.Pattern[str]:
     endings = "|".join(sorted(words("hosts.plain_endings") | words("hosts.doubtful_endings")))
     return re.compile(rf"\.({endings})(?![\w(\[=-]|\.\w)(/\w)?")
-
-
-@cache
-def _namespaces() -> tuple[str, ...]:
-    return tuple(words("hosts.namespaces"))

@@ -24,9 +24,7 @@ def read(name: str, arguments: Sequence[str], cursor: Cursor) -> None:
         if key in words("packages.chart_commands"):
             return _install_chart(rest, cursor)
         if key == "uv:run":
-            return _add_extras(
-                _split(rest, words("packages.valued_options"), first=True)[1], cursor
-            )
+            return _add_extras(_split(rest, first=True)[1], cursor)
         if key in ("go:run", "deno:run"):
             return _run_remote(rest, cursor)
     if arguments[:1] in (["install"], ["add"]):  # by any tool, if the registry is spelt out
@@ -35,7 +33,7 @@ def read(name: str, arguments: Sequence[str], cursor: Cursor) -> None:
 
 
 def _install(ecosystem: str, arguments: Sequence[str], cursor: Cursor) -> None:
-    operands, options = _split(arguments, words("packages.valued_options"))
+    operands, options = _split(arguments)
     index = _index(options, cursor)
     for operand in operands:
         packages.require(ecosystem, operand, Use.INSTALL, cursor, index)
@@ -47,7 +45,7 @@ def _fetch_and_run(ecosystem: str, arguments: Sequence[str], cursor: Cursor) -> 
         for image in operands:
             packages.require(ecosystem, image, Use.RUN, cursor)
         return
-    operands, options = _split(arguments, words("packages.valued_options"), first=True)
+    operands, options = _split(arguments, first=True)
     naming = (*_NAMING_OPTIONS, "-p") if ecosystem == "npm" else _NAMING_OPTIONS
     named = [value for option, value in options if option in naming]
     for specifier in named or operands:
@@ -75,7 +73,7 @@ def _install_chart(arguments: Sequence[str], cursor: Cursor) -> None:
 
 
 def _initialise(arguments: Sequence[str], cursor: Cursor) -> None:
-    for name in _split(arguments, words("packages.valued_options"), first=True)[0]:
+    for name in _split(arguments, first=True)[0]:
         scope, slash, rest = name.rpartition("/")
         if rest.startswith("@"):
             scope, at, version = rest[1:].partition("@")
@@ -107,11 +105,12 @@ def _index(options: list[tuple[str, str]], cursor: Cursor) -> str:
 
 
 def _split(
-    arguments: Sequence[str], valued: frozenset[str], *, first: bool = False
+    arguments: Sequence[str], valued: frozenset[str] | None = None, *, first: bool = False
 ) -> tuple[list[str], list[tuple[str, str]]]:
     """Operands, and options with their values. With `first`, stop at one operand."""
     operands, options = [], []
-    valued = valued | {"--with", *_NAMING_OPTIONS} | words("packages.index_options") - {"-i", "-f"}
+    valued = words("packages.valued_options") if valued is None else valued
+    valued |= {"--with", *_NAMING_OPTIONS} | words("packages.index_options") - {"-i", "-f"}
     remaining = enumerate(arguments)
     for position, argument in remaining:
         if not argument.startswith("-"):
@@ -120,9 +119,8 @@ def _split(
                 break
             continue
         option, has_value, value = argument.partition("=")
-        takes_url = option in ("-i", "-f") and hosts.is_url(
-            "".join(arguments[position + 1 : position + 2])
-        )
+        following = "".join(arguments[position + 1 : position + 2])
+        takes_url = option in ("-i", "-f") and hosts.is_url(following)
         if not has_value and (option in valued or takes_url):
             value = next(remaining, (0, ""))[1]
         options.append((option, value))

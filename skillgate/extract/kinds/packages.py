@@ -33,13 +33,8 @@ def require(ecosystem: str, specifier: str, use: Use, cursor: Cursor, index: str
     if not match or (_LOCAL_FILE.fullmatch(match[1]) and ecosystem != "npm"):
         return
     version = (match[2] or "").replace(" ", "")
-    declare(
-        ecosystem,
-        match[1],
-        f"{version or UNPINNED} from {index}" if index else version,
-        use,
-        cursor,
-    )
+    version = f"{version or UNPINNED} from {index}" if index else version
+    declare(ecosystem, match[1], version, use, cursor)
 
 
 def declare(ecosystem: str, name: str, version: str, use: Use, cursor: Cursor) -> None:

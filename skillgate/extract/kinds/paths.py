@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from skillgate.extract.cursor import UNKNOWN, Cursor, Lines
-from skillgate.extract.knowledge import groups, table, words
+from skillgate.extract.knowledge import groups, pattern, table, words
 from skillgate.extract.severity import holds_secrets
 from skillgate.extract.uses import RUN_TIME, Use
 from skillgate.model import Kind
@@ -101,7 +101,7 @@ def outside(path: str, origin: str, *, trusted: bool) -> str | None:
     if value in ("", "~") or not value.strip("./"):
         return (value or "/") if trusted and path.rstrip("/*") == value else None
     is_example = not trusted and value.removeprefix("C:") in ("/home", "/Users", "")
-    return None if is_example or value.startswith(_ignored()) else value
+    return None if is_example or value.startswith(tuple(words("paths.ignored"))) else value
 
 
 def _is_program(path: str) -> bool:
@@ -125,25 +125,14 @@ def _well_known(path: str) -> str | None:
 def _fixed_part(path: str) -> str:
     parts = path.split("/")
     for index, part in enumerate(parts):
-        if _OPEN_PART.search(part) or _placeholder().fullmatch(part):
+        if _OPEN_PART.search(part) or pattern("paths.placeholder").fullmatch(part):
             return "/".join(parts[:index])
     return path
 
 
 @cache
-def _placeholder() -> re.Pattern[str]:
-    return re.compile(table("paths.placeholder"), re.VERBOSE)
-
-
-@cache
-def _ignored() -> tuple[str, ...]:
-    return tuple(words("paths.ignored"))
-
-
-@cache
 def _written_path() -> re.Pattern[str]:
-    def either(names: object) -> str:
-        assert isinstance(names, frozenset | dict)
+    def either(names: Iterable[str]) -> str:
         return "|".join(map(re.escape, sorted(names, key=lambda name: (-len(name), name))))
 
     variables = either(table("paths.variables"))

@@ -13,7 +13,7 @@ _CHUNK = 1024
 
 
 class Source:
-    """Parsed code, and the way from its nodes back to text and cursors."""
+    """Parsed code. Each language extends this with a `visit_TYPE` method for the nodes it reads."""
 
     def __init__(self, grammar: str, code: str, cursor: Cursor) -> None:
         self.bytes = code.encode("utf-8", "replace")
@@ -34,8 +34,15 @@ class Source:
             return ""
         return self.bytes[node.start_byte : node.end_byte].decode("utf-8", "replace")
 
+    def field(self, node: Node, name: str) -> str:
+        return self.text(node.child_by_field_name(name))
+
     def cursor(self, node: Node) -> Cursor:
         return self._cursor.below(node.start_point[0])
+
+    def visit(self, node: Node) -> None:
+        if method := getattr(self, f"visit_{node.type.lower()}", None):
+            method(node)
 
     def walk(self) -> Iterator[Node]:
         """Every named node, in the order of the text."""

@@ -1,6 +1,6 @@
 """The packages that Go, R and Terraform name, found by pattern, for want of a parser."""
 
-from skillgate.extract.cursor import Cursor, Lines
+from skillgate.extract.cursor import Cursor
 from skillgate.extract.kinds import packages
 from skillgate.extract.knowledge import groups, words
 from skillgate.extract.uses import Use
@@ -24,32 +24,32 @@ _TERRAFORM_SOURCE = regex(r'(?m)^[ \t]*+source *= *"([\w-]++(?:/[\w-]++){1,2})(?
 def read(name: str, code: str, cursor: Cursor) -> None:
     """`name` is a fence's tag, a file's ending or an interpreter."""
     if language := groups("files.imports").get(name.lower()):
-        _READERS[language](code, Lines(code, cursor))
+        _READERS[language](code, cursor)
 
 
-def _go(code: str, lines: Lines) -> None:
-    for block in _GO_IMPORTS.finditer(code):
-        for path in _GO_PATH.finditer(code, *block.span()):
+def _go(code: str, cursor: Cursor) -> None:
+    for block, start in cursor.each(_GO_IMPORTS, code):
+        for path, here in start.each(_GO_PATH, block[0]):
             # A package's path starts with that of its module.
             parts = path[1].split("/")
             length = 3 if parts[0] in words("packages.go_shared_hosts") else 2
             length += any(map(_GO_VERSION.fullmatch, parts[length : length + 1]))
-            packages.declare("go", "/".join(parts[:length]), "", Use.IMPORT, lines.at(path.start()))
+            packages.declare("go", "/".join(parts[:length]), "", Use.IMPORT, here)
 
 
-def _r(code: str, lines: Lines) -> None:
-    for match in _R_IMPORT.finditer(code):
+def _r(code: str, cursor: Cursor) -> None:
+    for match, here in cursor.each(_R_IMPORT, code):
         if (name := match[1] or match[2]) not in words("packages.r_builtins"):
-            packages.declare("cran", name, "", Use.IMPORT, lines.at(match.start()))
-    for call in _R_INSTALL.finditer(code):
+            packages.declare("cran", name, "", Use.IMPORT, here)
+    for call, here in cursor.each(_R_INSTALL, code):
         for name, version in _R_NAME.findall(call[1]):
             ecosystem = "github" if "/" in name else "cran"
-            packages.declare(ecosystem, name, version, Use.INSTALL, lines.at(call.start()))
+            packages.declare(ecosystem, name, version, Use.INSTALL, here)
 
 
-def _terraform(code: str, lines: Lines) -> None:
-    for source in _TERRAFORM_SOURCE.finditer(code):
-        packages.declare("terraform", source[1], "", Use.DECLARE, lines.at(source.start(1)))
+def _terraform(code: str, cursor: Cursor) -> None:
+    for source, here in cursor.each(_TERRAFORM_SOURCE, code):
+        packages.declare("terraform", source[1], "", Use.DECLARE, here)
 
 
 _READERS = {"go": _go, "r": _r, "terraform": _terraform}

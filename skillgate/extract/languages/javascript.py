@@ -38,48 +38,43 @@ _FIXED = {"os.homedir": "~", "os.tmpdir": "/tmp", "fs.mkdtempSync": values.SCRAT
 
 
 def read(code: str, cursor: Cursor) -> None:
-    read_source(Source("javascript", code, cursor), "JavaScript", cursor)
+    Program("javascript", code, cursor).read("JavaScript")
 
 
-def read_source(source: Source, language: str, cursor: Cursor) -> None:
-    if source.root.has_error:
-        cursor.unparsed(language)
-    _Program(source).read()
-
-
-class _Program:
-    def __init__(self, source: Source) -> None:
-        self._source = source
+class Program(Source):
+    def __init__(self, grammar: str, code: str, cursor: Cursor) -> None:
+        super().__init__(grammar, code, cursor)
         self._variables = Variables()
         self._aliases: dict[str, str] = {}
 
-    def read(self) -> None:
-        nodes = [node for node in self._source.walk() if node.type in _VISITORS]
+    def read(self, language: str) -> None:
+        if self.root.has_error:
+            self._cursor.unparsed(language)
+        nodes = list(self.walk())
         # Functions use constants that are declared further down.
         for node in nodes:
             if node.type in ("import_statement", "variable_declarator"):
-                _VISITORS[node.type](self, node)
+                self.visit(node)
         for node in nodes:
-            _VISITORS[node.type](self, node)
+            self.visit(node)
 
-    def _field(self, node: Node, name: str) -> str:
-        return self._source.text(node.child_by_field_name(name))
-
-    def _import(self, node: Node) -> None:
+    def visit_import_statement(self, node: Node) -> None:
         if (source := node.child_by_field_name("source")) is None:
             return
         module = text(self._value(source))
-        packages.import_node(module, self._source.cursor(node))
+        packages.import_node(module, self.cursor(node))
         clauses = [child for child in node.named_children if child.type == "import_clause"]
         for part in (part for clause in clauses for part in clause.named_children):
             if part.type != "named_imports":
-                self._aliases[self._source.text(part).split()[-1]] = module
+                self._aliases[self.text(part).split()[-1]] = module
                 continue
             for item in part.named_children:
-                name = self._field(item, "name")
-                self._aliases[self._field(item, "alias") or name] = f"{module}.{name}"
+                name = self.field(item, "name")
+                self._aliases[self.field(item, "alias") or name] = f"{module}.{name}"
 
-    def _declaration(self, node: Node) -> None:
+    visit_export_statement = visit_import_statement
+
+    def visit_variable_declarator(self, node: Node) -> None:
         target = node.child_by_field_name("name") or node.child_by_field_name("left")
         value = node.child_by_field_name("value") or node.child_by_field_name("right")
         if target is None or value is None:
@@ -87,28 +82,30 @@ class _Program:
         origin = self._name(value)
         if target.type == "object_pattern":
             for item in target.named_children:
-                key = (
-                    self._field(item, "key") or self._field(item, "left") or self._source.text(item)
-                )
-                self._aliases[self._field(item, "value") or key] = f"{origin}.{key}"
+                key = self.field(item, "key") or self.field(item, "left") or self.text(item)
+                self._aliases[self.field(item, "value") or key] = f"{origin}.{key}"
                 if origin in _ENVIRONMENTS:
-                    credentials.read(key, self._source.cursor(item))
+                    credentials.read(key, self.cursor(item))
             return
-        name = self._source.text(target)
+        name = self.text(target)
         if origin and (value.type != "identifier" or origin in groups("calls.javascript")):
             self._aliases[name] = origin
         found = [self._value(value) for _ in self._variables.turns()]
         self._variables.assign(name, found, conditional=node.type == "assignment_expression")
         if value.type in ("call_expression", "template_string", "binary_expression"):
-            paths.touch(text(found[0]), Use.MENTION, self._source.cursor(node))
+            paths.touch(text(found[0]), Use.MENTION, self.cursor(node))
 
-    def _loop(self, node: Node) -> None:
+    visit_assignment_expression = visit_variable_declarator
+
+    def visit_for_in_statement(self, node: Node) -> None:
         items = self._value(node.child_by_field_name("right"))
-        self._variables.assign(self._field(node, "left"), items if isinstance(items, list) else [])
+        self._variables.assign(self.field(node, "left"), items if isinstance(items, list) else [])
 
-    def _member(self, node: Node) -> None:
+    def visit_member_expression(self, node: Node) -> None:
         if variable := self._variable(node):
-            credentials.read(variable, self._source.cursor(node))
+            credentials.read(variable, self.cursor(node))
+
+    visit_subscript_expression = visit_member_expression
 
     def _variable(self, node: Node) -> str:
         owner = node.child_by_field_name("object")
@@ -119,11 +116,11 @@ class _Program:
         ):
             return ""
         index = node.child_by_field_name("index")
-        return text(self._value(index)) if index else self._field(node, "property")
+        return text(self._value(index)) if index else self.field(node, "property")
 
-    def _call(self, node: Node) -> None:
+    def visit_call_expression(self, node: Node) -> None:
         name, arguments = self._callee(node)
-        cursor, effect = self._source.cursor(node), groups("calls.javascript").get(name)
+        cursor, effect = self.cursor(node), groups("calls.javascript").get(name)
         given = node.child_by_field_name("arguments")
         if given and given.type == "template_string" and name.rpartition(".")[2] == "$":
             calls.perform("run", [self._value(given)], {}, cursor)  # zx, Bun and execa
@@ -135,11 +132,13 @@ class _Program:
             for _ in self._variables.turns():
                 self._perform(effect, arguments, cursor)
 
+    visit_new_expression = visit_call_expression
+
     def _perform(self, effect: str, arguments: list[Node], cursor: Cursor) -> None:
         given = [self._value(argument) for argument in arguments if argument.type != "object"]
         options = {}
         for pair in (p for item in arguments if item.type == "object" for p in item.named_children):
-            key = self._field(pair, "key").strip("\"'") or self._source.text(pair)
+            key = self.field(pair, "key").strip("\"'") or self.text(pair)
             options[key] = self._value(pair.child_by_field_name("value") or pair)
         if effect == "import":
             packages.import_node(text(given[0]) if given else "", cursor)
@@ -165,10 +164,10 @@ class _Program:
             return ""
         name = ""
         if node.type in ("identifier", "import", "meta_property", "this"):
-            name = self._aliases.get(word := self._source.text(node), word)
+            name = self._aliases.get(word := self.text(node), word)
         elif node.type == "member_expression":
             owner = self._name(node.child_by_field_name("object"), depth + 1)
-            name = f"{owner}.{self._field(node, 'property')}"
+            name = f"{owner}.{self.field(node, 'property')}"
         elif node.type == "await_expression":
             name = self._name(node.named_children[0], depth + 1)
         elif node.type == "call_expression":
@@ -187,7 +186,7 @@ class _Program:
         if kind in ("string", "template_string"):
             return values.join(self._value(part, depth) for part in node.named_children)
         if kind in ("string_fragment", "escape_sequence"):
-            return _ESCAPE.sub(_unescape, self._source.text(node))
+            return _ESCAPE.sub(_unescape, self.text(node))
         if kind == "array":
             return values.flatten(self._value(item, depth) for item in node.named_children[:200])
         if kind in _TRANSPARENT and node.named_children:
@@ -202,13 +201,13 @@ class _Program:
         return self._named(node) if kind in _NAMES else UNKNOWN
 
     def _named(self, node: Node) -> Value:
-        name = self._source.text(node) if node.end_byte - node.start_byte < 200 else ""
+        name = self.text(node) if node.end_byte - node.start_byte < 200 else ""
         if name == "process.execPath":
             return name
         return self._variables.get(name) or values.environment(self._variable(node))
 
     def _operation(self, node: Node, depth: int) -> Value:
-        operator = self._field(node, "operator")
+        operator = self.field(node, "operator")
         if operator not in ("+", "||", "??"):
             return UNKNOWN
         left = self._value(node.child_by_field_name("left"), depth)
@@ -230,16 +229,3 @@ def _unescape(match: re.Match[str]) -> str:
     if digits := match[1] or match[2]:
         return chr(int(digits, 16)).encode("utf-8", "replace").decode()
     return {"n": "\n", "t": "\t", "\n": ""}.get(match[3], match[3])
-
-
-_VISITORS = {
-    "import_statement": _Program._import,
-    "export_statement": _Program._import,
-    "variable_declarator": _Program._declaration,
-    "assignment_expression": _Program._declaration,
-    "for_in_statement": _Program._loop,
-    "member_expression": _Program._member,
-    "subscript_expression": _Program._member,
-    "call_expression": _Program._call,
-    "new_expression": _Program._call,
-}

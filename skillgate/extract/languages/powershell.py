@@ -10,7 +10,7 @@ from skillgate.extract.kinds import commands, credentials, paths
 from skillgate.extract.knowledge import groups, table, words
 from skillgate.extract.languages import calls, transcript
 from skillgate.extract.languages.grammar import Source
-from skillgate.extract.languages.values import join_path
+from skillgate.extract.languages.values import join, join_path
 from skillgate.extract.uses import Use
 from skillgate.model import Kind
 from skillgate.regex import regex
@@ -21,41 +21,38 @@ _ARGUMENT_NOISE = ("command_argument_sep", "redirection")
 
 
 def read(code: str, cursor: Cursor) -> None:
-    source = Source(
-        "powershell", (transcript.commands_only(code) if cursor.example else code) + "\n", cursor
-    )
-    if source.root.has_error:
-        cursor.unparsed("PowerShell")
-    _Script(source, cursor).read()
+    _Script(transcript.commands_only(code) if cursor.example else code, cursor).read()
 
 
-class _Script:
-    def __init__(self, source: Source, cursor: Cursor) -> None:
-        self._source, self._functions = source, cursor.file.functions
+class _Script(Source):
+    def __init__(self, code: str, cursor: Cursor) -> None:
+        super().__init__("powershell", code + "\n", cursor)
+        self._functions = cursor.file.functions
         self._variables: dict[str, str] = {}
 
     def read(self) -> None:
-        nodes = list(self._source.walk())
-        self._functions.update(self._source.text(n) for n in nodes if n.type == "function_name")
+        if self.root.has_error:
+            self._cursor.unparsed("PowerShell")
+        nodes = list(self.walk())
+        self._functions.update(self.text(n) for n in nodes if n.type == "function_name")
         for node in nodes:
-            if visit := _VISITORS.get(node.type):
-                visit(self, node, self._source.cursor(node))
+            self.visit(node)
 
-    def _assignment(self, node: Node, cursor: Cursor) -> None:
+    def visit_assignment_expression(self, node: Node) -> None:
         target, value = node.named_children[0], self._value(node.named_children[-1])
-        self._variables[self._source.text(target).lower().rpartition("$")[2]] = value
-        paths.touch(value, Use.MENTION, cursor)
+        self._variables[self.text(target).lower().rpartition("$")[2]] = value
+        paths.touch(value, Use.MENTION, self.cursor(node))
 
-    def _variable(self, node: Node, cursor: Cursor) -> None:
-        scope, _, name = self._source.text(node).strip("${}").partition(":")
+    def visit_variable(self, node: Node) -> None:
+        scope, _, name = self.text(node).strip("${}").partition(":")
         if scope.lower() == "env":
-            credentials.read(name.upper(), cursor)
+            credentials.read(name.upper(), self.cursor(node))
 
-    def _redirection(self, node: Node, cursor: Cursor) -> None:
-        paths.touch(self._value(node.named_children[-1]), Use.WRITE, cursor)
+    def visit_redirected_file_name(self, node: Node) -> None:
+        paths.touch(self._value(node.named_children[-1]), Use.WRITE, self.cursor(node))
 
-    def _command(self, node: Node, cursor: Cursor) -> None:
-        name, *arguments = self._argv(node, 0)
+    def visit_command(self, node: Node) -> None:
+        (name, *arguments), cursor = self._argv(node, 0), self.cursor(node)
         name = table("programs.powershell_aliases").get(name.lower(), _spelling(name))
         if name == "Start-Process":
             if "runas" in map(str.lower, arguments):
@@ -70,19 +67,18 @@ class _Script:
         else:
             commands.read_arguments(name, arguments, cursor)
 
-    def _method(self, node: Node, cursor: Cursor) -> None:
+    def visit_invokation_expression(self, node: Node) -> None:
         parts = {child.type: child for child in node.named_children}
-        effect = groups("calls.dotnet").get(self._source.text(parts.get("member_name")).lower())
+        effect = groups("calls.dotnet").get(self.text(parts.get("member_name")).lower())
         if effect and (given := parts.get("argument_list")) and given.named_children:
             values = [self._value(item) for item in given.named_children[0].named_children]
-            calls.perform(effect, values, {}, cursor)
+            calls.perform(effect, values, {}, self.cursor(node))
 
     def _argv(self, node: Node, depth: int) -> list[str]:
         parts = [part for part in node.named_children if part.type != "command_invokation_operator"]
         parts = parts[:1] + [item for part in parts[1:] for item in part.named_children]
-        return [self._value(part, depth) for part in parts if part.type not in _ARGUMENT_NOISE] or [
-            ""
-        ]
+        argv = [self._value(part, depth) for part in parts if part.type not in _ARGUMENT_NOISE]
+        return argv or [""]
 
     def _value(self, node: Node, depth: int = 0) -> str:
         # Every operand is wrapped in a node for each level of precedence.
@@ -92,16 +88,14 @@ class _Script:
             node = children[0]
         if node.type in ("command", "additive_expression") and depth < limits.NESTED_LANGUAGES:
             if node.type == "additive_expression":
-                return "".join(self._value(part, depth + 1) for part in children)[
-                    : limits.VALUE_CHARACTERS
-                ]
+                return join(self._value(part, depth + 1) for part in children)
             name, *arguments = self._argv(node, depth + 1)
             parts = [argument for argument in arguments if not argument.startswith("-")]
             return join_path(parts) if name.lower() == "join-path" else UNKNOWN
         if node.type == "verbatim_string_characters":
-            return self._source.text(node)[1:-1]
+            return self.text(node)[1:-1]
         if node.type == "expandable_string_literal" or not children:
-            text = self._source.text(node)[: limits.VALUE_CHARACTERS].strip().strip('"')
+            text = self.text(node)[: limits.VALUE_CHARACTERS].strip().strip('"')
             return _VARIABLE.sub(self._lookup, text).replace("`", "")[: limits.VALUE_CHARACTERS]
         return UNKNOWN
 
@@ -118,12 +112,3 @@ def _spelling(name: str) -> str:
     tables = ("programs.severity", "programs.files")
     listed = (*(word for address in tables for word in groups(address)), "Start-Process")
     return next((word for word in listed if word.lower() == name.lower()), name)
-
-
-_VISITORS = {
-    "assignment_expression": _Script._assignment,
-    "variable": _Script._variable,
-    "redirected_file_name": _Script._redirection,
-    "command": _Script._command,
-    "invokation_expression": _Script._method,
-}

@@ -7,7 +7,7 @@ from itertools import dropwhile, pairwise
 from tree_sitter import Node
 
 from skillgate import limits
-from skillgate.extract.cursor import UNKNOWN, Cursor, Lines
+from skillgate.extract.cursor import UNKNOWN, Cursor
 from skillgate.extract.formats import services
 from skillgate.extract.kinds import commands, credentials, hosts, paths
 from skillgate.extract.languages import transcript, values
@@ -22,7 +22,7 @@ _SUBSTITUTION = regex(r"(?<!\\)(?:`([^`]+)`|\$\((?!\()((?:[^()]|\([^()]*\))+)\))
 _VARIABLE = regex(r"(?<!\\)\$\{?([A-Za-z_]\w*)\}?")
 _ESCAPE = regex(r"\\(.)", re.DOTALL)
 _QUOTED_ESCAPE = regex(r'\\([$`"\\])|\\\n')
-_RUNS_ARGUMENTS = regex(rb'(?:[\n;&|{(!]|if|then|until|sudo|exec)[ \t]*"?\$@')
+_RUNS_ARGUMENTS = regex(r'(?:[\n;&|{(!]|if|then|until|sudo|exec)[ \t]*"?\$@')
 _SOCKET = regex(r"/dev/(?:tcp|udp)/([^/]+)")
 _BRANCHES = ("if_statement", "case_statement", "for_statement", "while_statement", "list")
 _SPACED_VALUE = ("simple_expansion", "expansion")
@@ -33,7 +33,7 @@ def read(code: str, cursor: Cursor) -> None:
     if code.count("|") > limits.SHELL_PIPES:
         cursor.file.gap("too many pipes to parse, so only its start was analysed")
         code = "|".join(code.split("|")[: limits.SHELL_PIPES])
-    _Script(Source("bash", code, cursor), cursor).read()
+    _Script(code, cursor).read()
 
 
 def _repair(code: str) -> str:
@@ -42,9 +42,9 @@ def _repair(code: str) -> str:
     return _ESCAPED_START.sub(r"\1", code) + "\n"
 
 
-class _Script:
-    def __init__(self, source: Source, cursor: Cursor) -> None:
-        self._source, self._cursor = source, cursor
+class _Script(Source):
+    def __init__(self, code: str, cursor: Cursor) -> None:
+        super().__init__("bash", code, cursor)
         self._variables = values.Variables()
         self._branches_end = 0  # of the outermost conditional or loop reached so far
         self._errors_end = 0
@@ -54,25 +54,22 @@ class _Script:
         self._trailing: dict[int, list[Node]] = {}  # arguments that follow a redirection
 
     def read(self) -> None:
-        if self._source.root.has_error:
+        if self.root.has_error:
             self._cursor.unparsed("shell")
-        nodes = list(self._source.walk())
+        nodes = list(self.walk())
         for node in nodes:
             if node.type == "function_definition":
-                name = self._source.text(node.child_by_field_name("name"))
+                name = self.field(node, "name")
                 self._functions.add(name)
-                if _RUNS_ARGUMENTS.search(
-                    self._source.bytes, node.start_byte, min(node.end_byte, node.start_byte + 2000)
-                ):
+                if _RUNS_ARGUMENTS.search(self.text(node)[:2000]):
                     self._wrappers.add(name)
         self._cursor.file.functions |= self._functions
         for node in nodes:
             if node.type in _BRANCHES:
                 self._branches_end = max(self._branches_end, node.end_byte)
-            if visit := _VISITORS.get(node.type):
-                visit(self, node)
+            self.visit(node)
 
-    def _command(self, node: Node) -> None:
+    def visit_command(self, node: Node) -> None:
         name = node.child_by_field_name("name")
         if name is None:
             return
@@ -87,59 +84,58 @@ class _Script:
                 if argv and argv[0] in self._wrappers and not commands.is_known(argv[0]):
                     argv = list(dropwhile(lambda word: not commands.is_known(word), argv))
                 if argv and (argv[0] not in self._functions or commands.is_known(argv[0])):
-                    commands.run(argv, self._source.cursor(line[0]), stdin)
+                    commands.run(argv, self.cursor(line[0]), stdin)
 
     def _lines(self, words: list[Node]) -> Iterator[list[Node]]:
         """After a long pipeline, the grammar takes the next lines for more arguments."""
         start = 0
         for index in range(1, len(words)):
             gap = words[index - 1].end_byte, words[index].start_byte + 1
-            if _BARE_NEWLINE.search(self._source.bytes, *gap):
+            if _BARE_NEWLINE.search(self.bytes, *gap):
                 yield words[start:index]
                 start = index
         yield words[start:]
 
-    def _assignment(self, node: Node) -> None:
-        name = self._source.text(node.child_by_field_name("name"))
-        value, cursor = node.child_by_field_name("value"), self._source.cursor(node)
+    def visit_variable_assignment(self, node: Node) -> None:
+        name = self.field(node, "name")
+        value, cursor = node.child_by_field_name("value"), self.cursor(node)
         if value is None:
             return
-        if f"${{{name}" in self._source.text(value):
+        if f"${{{name}" in self.text(value):
             credentials.read(name, cursor)
         found = [self._assigned(node, name, value) for _ in self._variables.turns()]
         self._variables.assign(name, found, conditional=node.start_byte < self._branches_end)
         paths.touch(values.text(found[0]), Use.MENTION, cursor)
 
     def _assigned(self, node: Node, name: str, value: Node) -> values.Value:
-        is_array = value.type == "array"
-        given = (
-            values.flatten(map(self._words, value.named_children))
-            if is_array
-            else self._value(value)
-        )
+        given: values.Value = self._value(value)
+        if value.type == "array":
+            given = values.flatten(map(self._words, value.named_children))
         if node.children[1].type == "+=":
             return values.add(self._variables.get(name) or UNKNOWN, given)
         return given
 
-    def _loop(self, node: Node) -> None:
+    def visit_for_statement(self, node: Node) -> None:
         items = values.flatten(map(self._words, node.children_by_field_name("value")))
-        self._variables.assign(self._source.text(node.child_by_field_name("variable")), items)
+        self._variables.assign(self.field(node, "variable"), items)
 
-    def _declaration(self, node: Node) -> None:
+    def visit_declaration_command(self, node: Node) -> None:
         if self._cursor.example and node.children[0].type == "export":
             for child in node.named_children:
-                name = self._source.text(child).partition("=")[0]
-                credentials.read(name, self._source.cursor(child), Use.REQUIRE)
+                name = self.text(child).partition("=")[0]
+                credentials.read(name, self.cursor(child), Use.REQUIRE)
 
-    def _expansion(self, node: Node) -> None:
-        text, cursor = self._source.text(node), self._source.cursor(node)
+    def visit_simple_expansion(self, node: Node) -> None:
+        text, cursor = self.text(node), self.cursor(node)
         if (variable := _VARIABLE.match(text)) and not self._variables.get(variable[1]):
             credentials.read(variable[1], cursor)
         for child in node.named_children:
             if child.type in ("word", "regex"):
-                self._substitutions(self._source.text(child), cursor)
+                self._substitutions(self.text(child), cursor)
 
-    def _redirected(self, node: Node) -> None:
+    visit_expansion = visit_simple_expansion
+
+    def visit_redirected_statement(self, node: Node) -> None:
         body = node.child_by_field_name("body")
         while body is not None and body.type in ("pipeline", "list"):
             body = body.named_children[-1]
@@ -155,27 +151,27 @@ class _Script:
         parts = {child.type: child for child in node.named_children}
         if (body := parts.get("heredoc_body")) is None:
             return
-        text = self._source.text(body)
-        if not set(self._source.text(parts.get("heredoc_start"))) & set("'\"\\"):
-            self._substitutions(text, self._source.cursor(body))
+        text = self.text(body)
+        if not set(self.text(parts.get("heredoc_start"))) & set("'\"\\"):
+            self._substitutions(text, self.cursor(body))
             text = _VARIABLE.sub(lambda match: self._lookup(match[1]), text)
         if (piped := parts.get("pipeline")) and piped.named_children:
             receiver = piped.named_children[0]
         self._inputs[receiver.id] = "\n" * (body.start_point[0] - receiver.start_point[0]) + text
-        services.read(text, self._source.cursor(body).quoted())
+        services.read(text, self.cursor(body).quoted())
 
-    def _pipeline(self, node: Node) -> None:
+    def visit_pipeline(self, node: Node) -> None:
         stages = node.named_children
         for giver, receiver in pairwise(stages):
-            if self._source.text(giver.child_by_field_name("name")) in ("echo", "printf"):
+            if self.field(giver, "name") in ("echo", "printf"):
                 given = map(self._value, giver.children_by_field_name("argument"))
                 self._inputs[receiver.id] = " ".join(word for word in given if word[:1] != "-")
-            elif self._source.text(receiver.child_by_field_name("name")) == "crontab":
-                quoted = re.findall(r"""["']([^"'\n]+)["']""", self._source.text(giver))
+            elif self.field(receiver, "name") == "crontab":
+                quoted = re.findall(r"""["']([^"'\n]+)["']""", self.text(giver))
                 self._inputs[receiver.id] = "\n".join(quoted)
 
-    def _file_redirect(self, node: Node) -> None:
-        targets, cursor = node.children_by_field_name("destination"), self._source.cursor(node)
+    def visit_file_redirect(self, node: Node) -> None:
+        targets, cursor = node.children_by_field_name("destination"), self.cursor(node)
         target = self._value(targets[0]) if targets else ""
         if socket := _SOCKET.match(target):
             hosts.reach(socket[1], Use.SEND, cursor)
@@ -185,13 +181,13 @@ class _Script:
             if writes:
                 services.read_written_path(target, cursor)
 
-    def _error(self, node: Node) -> None:
+    def visit_error(self, node: Node) -> None:
         """The grammar gave up here: read each line that starts with a known program by itself."""
-        text = self._source.text(node)
+        text = self.text(node)
         if node.start_byte < self._errors_end:
             return
         self._errors_end = node.end_byte
-        cursor = self._source.cursor(node)
+        cursor = self.cursor(node)
         for offset, line in enumerate(text.split("\n")):
             for part in re.split(r"[;|&]+|\$\(", line):
                 argv = [word.strip("\"'()") for word in part.split()]
@@ -199,22 +195,21 @@ class _Script:
                     commands.run(argv, cursor.below(offset).quoted())
 
     def _substitutions(self, text: str, cursor: Cursor) -> None:
-        lines = Lines(text, cursor)
-        for match in _SUBSTITUTION.finditer(text):
-            lines.at(match.start()).analyse("shell", match[1] or match[2])
+        for match, here in cursor.each(_SUBSTITUTION, text):
+            here.analyse("shell", match[1] or match[2])
 
     def _words(self, node: Node) -> list[str]:
         """The arguments that one word becomes."""
         if node.type == "command_name" and node.named_children:
             node = node.named_children[0]
-        text = self._source.text(node).strip('"')
+        text = self.text(node).strip('"')
         if text.endswith(("[@]}", "[*]}")):
             return values.as_words(self._variables.get(text[2:-4]) or UNKNOWN)
         value = self._value(node)
         return value.split()[:200] if node.type in _SPACED_VALUE else [value]
 
     def _value(self, node: Node) -> str:
-        kind, text = node.type, self._source.text(node)
+        kind, text = node.type, self.text(node)
         if kind in ("word", "number"):
             return _ESCAPE.sub(r"\1", text.strip()) if "\\" in text else text.strip()
         if kind == "raw_string":
@@ -236,11 +231,11 @@ class _Script:
         parts, position = [], node.start_byte + 1
         for child in [*(c for c in node.named_children if c.type != "string_content"), None]:
             end = child.start_byte if child else node.end_byte - 1
-            literal = self._source.bytes[position:end].decode("utf-8", "replace")
+            literal = self.bytes[position:end].decode("utf-8", "replace")
             parts.append(_QUOTED_ESCAPE.sub(lambda match: match[1] or "", literal))
             if child:
                 # The grammar counts the space before an expansion as part of it.
-                text = self._source.text(child)
+                text = self.text(child)
                 parts.append(text[: len(text) - len(text.lstrip())] + self._value(child))
                 position = child.end_byte
         # A long script given to `python -c` is kept whole: only what variables add is bounded.
@@ -251,24 +246,10 @@ class _Script:
         children = node.children
         if len(children) < 2:
             return UNKNOWN
-        value = self._lookup(self._source.text(children[1]))
+        value = self._lookup(self.text(children[1]))
         if len(children) > 4 and children[2].type in (":-", "-", ":=", "=") and value == UNKNOWN:
             return values.join(map(self._value, children[3:-1])) or UNKNOWN
         return value
 
     def _lookup(self, name: str) -> str:
         return values.text(self._variables.get(name) or paths.expand(name))
-
-
-_VISITORS = {
-    "command": _Script._command,
-    "variable_assignment": _Script._assignment,
-    "for_statement": _Script._loop,
-    "declaration_command": _Script._declaration,
-    "simple_expansion": _Script._expansion,
-    "expansion": _Script._expansion,
-    "redirected_statement": _Script._redirected,
-    "pipeline": _Script._pipeline,
-    "file_redirect": _Script._file_redirect,
-    "ERROR": _Script._error,
-}
