@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 from skillgate import extract, limits, linediff, parallel
-from skillgate.model import Change, File, Gap, Review, Snapshot, Status
+from skillgate.model import Capability, Change, File, Gap, Review, Snapshot, Status
 from skillgate.rulebook import Rulebook
 from skillgate.scan import custom, registry
 from skillgate.scan.findings import summarise
@@ -79,7 +79,7 @@ def _review_together(
                 tuple(sorted(findings, key=lambda f: (-f.severity, f.rule, f.locations))),
                 tuple(sorted({*delta.gaps, *(gap for gap in found if isinstance(gap, Gap))})),
             )
-            reviews.append(redact_review(observed, secrets))
+            reviews.append(redact_review(observed, secrets, _uses(each.change, secrets, seen)))
     return reviews
 
 
@@ -88,6 +88,14 @@ def _scan(versions: Versions) -> tuple[list[Hit | Gap], list[Secret]]:
     changed = (file for pair in versions.change.pairs for file in (pair.old, pair.new) if file)
     secrets = [secret for file in changed for secret in versions.batch.secrets_in(file.text or "")]
     return registry.run(versions, in_worker=True), secrets
+
+
+def _uses(change: Change, secrets: Sequence[Secret], seen: extract.Seen) -> Iterator[Capability]:
+    """All that the changed files use, new or not, if there is a mask that could cover it."""
+    for pair in change.pairs if secrets else ():
+        if pair.new:
+            alone = Change(change.unit, Snapshot(), Snapshot(change.after.root, (pair.new,)))
+            yield from extract.delta_of(alone, seen).capabilities
 
 
 def _within_limits(change: Change) -> Change:

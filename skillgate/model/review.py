@@ -1,7 +1,7 @@
 """What analysis observed in a change."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Literal, NamedTuple
 
@@ -58,6 +58,7 @@ class Capability:
     severity: Severity
     locations: tuple[Location, ...]
     detail: str = ""  # a hook's command, a version, or what widened
+    unmasked: str = field(default="", repr=False, compare=False)  # for the verdict; never shown
 
 
 @dataclass(frozen=True)

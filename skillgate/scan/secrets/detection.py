@@ -28,19 +28,31 @@ _BASE64_WORD = regex(r"[A-Za-z0-9+/]{20,400}+(?![A-Za-z0-9+/])={0,2}")
 _LOGIN = regex(r"(?:[\w.@-]{0,100}:)?([\w!#%^*+=.-]+)\n?", re.ASCII)
 _LONGEST_WORD = 4096
 _URL_PASSWORD = regex(r"://[\w.%+-]{0,100}:([\w.%+!*~^=-]{6,200})@[\w\[]", re.ASCII)
-_KEYWORDS = ("key", "token", "secret", "passw", "pwd", "bearer", "credential")
+_KEYWORDS = ("key", "token", "secret", "pass", "pwd", "bearer", "credential")
+_VALUE = r"""(?:(?<=['"])(?<!\S=")(?=[\w$?+/!@\#%^*~=-]{8,200}['"])\w[\w$?+/!@\#%^*~=-]++
+             |[\w+/][\w+/!@\#%^*~-]{7,199}={0,2}(?=[\s"'`,;)}&<\\]|\.(?!\w)|$))"""
 _ASSIGNED = regex(
-    r"""(?:(?<=bearer)\ +
-         |\w{0,20}["'`\]*]{0,3}[ \t]{0,20}(?:[:=]|:=|=>|:\ ?str\ ?=|\ is:?)[ \t*]{0,20}["'`]?
-         |(?:(?<=-token)|(?<=-key)|(?<=-passw)ord)\ ["']?)
-        ([A-Za-z0-9_+][\w+/!@#%^*~-]{7,199}={0,2})(?=[\s"'`,;)}&\\]|\.(?!\w)|$)""",
+    rf"""(?:(?:(?<=bearer)|(?<=token)|(?<=-key)|(?<=pass)word)\ +["']?
+         |\w{{0,20}}["'`\]*]{{0,3}}[ \t]{{0,20}}
+          (?:[:=]|:=|=>|:\ ?str\ ?=|\ is:?)[ \t*]{{0,20}}["'`]?
+         |(?:word)?(?:["'],\s{{0,20}}["']|>))
+        ({_VALUE})""",
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
-_SECRET_KEY_NAME = regex(
-    r"(?:api|access|secret|private|auth|app|client|service|account|licen[cs]e|master|signing"
-    r"|encryption|subscription)[ _-]?$"
+_LOGIN_OPTION = regex(
+    rf"""(?:\ (?:-u|--user|--auth)[ =]?["']?[\w.@-]{{1,100}}:
+         |\b(?:mysql\w*|sshpass|docker\ login)\b[^\n|;&]{{0,200}}?\ -p\ ?["']?)
+        ({_VALUE})""",
+    re.ASCII | re.VERBOSE,
 )
-_NOT_THE_SECRET = regex(r"[_-]?(?:id|name|file|path|url|type|env|hash|addr|izer|s\b)")
+# A bare "key" is any key of a table. In a variable's name it is a secret, unless it says otherwise.
+_SECRET_KEY_NAME = regex(
+    r"(?i:api|access|secret|private|auth|app|client|service|account|licen[cs]e|master|signing"
+    r"|encryption|subscription)[ _-]?$|(?<!PUBLIC)(?<!PUB)(?<!CACHE)(?<!GPG)(?<=[A-Z0-9])_$"
+)
+_NOT_THE_SECRET = regex(r"[_-]?(?:id|name|file|path|dir|cmd|url|type|env|hash|addr|izer|s\b)")
+_PASSWORD_NAME = regex(r"pwd|pass(?:w|phrase|code)|(?<![a-z])pass(?![a-z])")
+_EXPRESSION = regex(r"/?(?:[a-z_]+\d?|\d+)(?:[*+%^/]+(?:[a-z_]+\d?|\d+))+")
 _KEY_HEADER = regex(r"BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?[ -]{0,6}")
 # One line of a key's body, after a real or escaped line break and any quoting around it.
 _KEY_LINE = regex(
@@ -66,7 +78,7 @@ def find_secrets(text: str) -> list[Secret]:
     if not _may_hold_one(text):
         return []
     found = [*_private_keys(text), *_known_formats(text), *_url_passwords(text), *_assigned(text)]
-    found += _encoded(text)
+    found += (*_login_options(text), *_encoded(text))
     secrets: list[Secret] = []
     for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
         if not secrets or secret.start >= secrets[-1].end:
@@ -80,9 +92,8 @@ def find_secrets(text: str) -> list[Secret]:
 def _may_hold_one(text: str) -> bool:
     """Quick to refuse most lines of a diff. Each way of finding a secret needs one of these."""
     lower = text.lower()
-    return (
-        "://" in text or any(map(lower.__contains__, _KEYWORDS)) or any(_LONG_WORD.finditer(text))
-    )
+    clues = ("://", " -u", " -p", " --user", " --auth", *_KEYWORDS)
+    return any(map(lower.__contains__, clues)) or any(_LONG_WORD.finditer(text))
 
 
 def is_name(text: str, end: int) -> bool:
@@ -181,11 +192,19 @@ def _assigned(text: str) -> Iterator[Secret]:
             match = _ASSIGNED.match(text, name.end())
             if not match or _NOT_THE_SECRET.match(lower, name.end()):
                 continue
-            before = lower[max(0, name.start() - 20) : name.start()]
+            before = text[max(0, name.start() - 20) : name.start()]
             if keyword == "key" and not _SECRET_KEY_NAME.search(before):
                 continue
-            if _is_credential(match[1], is_password=keyword in ("passw", "pwd")):
+            is_password = bool(_PASSWORD_NAME.match(lower, name.start()))
+            is_code = text[match.start(1) - 1] not in "'\"" and _EXPRESSION.fullmatch(match[1])
+            if not is_code and _is_credential(match[1], is_password=is_password):
                 yield Secret(*match.span(1), "credential", match[1])
+
+
+def _login_options(text: str) -> Iterator[Secret]:
+    for match in _LOGIN_OPTION.finditer(text):
+        if _is_credential(match[1], is_password=True):
+            yield Secret(*match.span(1), "credential", match[1])
 
 
 def _is_credential(value: str, *, is_password: bool) -> bool:

@@ -1,4 +1,8 @@
-"""Masking secrets, and nothing around them."""
+"""Masking secrets, and nothing around them.
+
+An author chooses what looks like a secret. So text that is also used as a host, command, path or
+package is never masked, and the policy is applied to values as they were before masking.
+"""
 
 import re
 from collections import defaultdict
@@ -6,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from skillgate.model import FileDiff, Hunk, Location, Review
+from skillgate.model import Capability, FileDiff, Hunk, Kind, Location, Review
 from skillgate.regex import regex
 from skillgate.scan.secrets.detection import Secret, find_secrets, is_name
 
@@ -18,6 +22,9 @@ _STEM = 8
 _FEW_STEMS = 100  # searching a line for each of these is quicker than trying each position
 _WORD = regex(rf"[\w+/=.:!@#%^*~-]{{{_STEM},}}", re.ASCII)
 _CUT_MARKS = ". …"
+_NAMED = (Kind.NETWORK, Kind.COMMAND, Kind.PATH, Kind.DEPENDENCY)
+_PUNCTUATION = regex(r"[\W_]+")
+_PIECE = regex(r"[^/@=:#$]+")
 
 
 def redact(text: str) -> str:
@@ -37,8 +44,10 @@ def _mask(text: str, spans: Iterable[tuple[int, int]]) -> str:
 class Redactor:
     """Masks known secrets where they are quoted without the context that gave them away."""
 
-    def __init__(self, secrets: Iterable[Secret]) -> None:
-        self._values = {secret.value for secret in secrets}
+    def __init__(self, secrets: Iterable[Secret], uses: Iterable[Capability] = ()) -> None:
+        self._names = {_plain(_name_of(use)) for use in uses if use.kind in _NAMED} - {""}
+        self._all_names = " ".join(self._names)
+        self._values = {secret.value for secret in secrets if not self._is_used(secret.value)}
         self._lengths: dict[str, set[int]] = defaultdict(set)
         self._by_stem: dict[str, str] = {}
         self._lowered = {value.lower() for value in self._values if len(value) >= _DISTINCTIVE}
@@ -54,8 +63,14 @@ class Redactor:
         """Text that may have been cut in the middle of a secret."""
         return _mask(text, (*self._spans(text), *self._cut_spans(text)))
 
+    def _is_used(self, value: str) -> bool:
+        """Whether it lies in a name, or holds one: `/usr/bin/id` and `left-pad@1` both do."""
+        pieces = map(_plain, _PIECE.findall(value))
+        return _plain(value) in self._all_names or not self._names.isdisjoint(pieces)
+
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
-        yield from ((secret.start, secret.end) for secret in find_secrets(text))
+        found = find_secrets(text)
+        yield from ((each.start, each.end) for each in found if not self._is_used(each.value))
         if not self._values:
             return
         # The short last line of a private key has no context of its own.
@@ -88,9 +103,21 @@ class Redactor:
                 yield first.span()
 
 
-def redact_review(review: Review, secrets: Sequence[Secret]) -> Review:
+def _name_of(use: Capability) -> str:
+    """Without a package's registry, or a program's subcommand."""
+    if use.kind is Kind.DEPENDENCY:
+        return use.value.partition(":")[2]
+    return use.value.partition(" ")[0] if use.kind is Kind.COMMAND else use.value
+
+
+def _plain(name: str) -> str:
+    """Extraction normalises the case and punctuation of names."""
+    return _PUNCTUATION.sub("", name).lower()
+
+
+def redact_review(review: Review, secrets: Sequence[Secret], uses: Iterable[Capability]) -> Review:
     """The review with secrets masked in the diff and in everything that quotes a file."""
-    redactor = Redactor(secrets)
+    redactor = Redactor(secrets, (*uses, *review.capabilities))
     mask = cache(redactor.quotation)
 
     def places(locations: tuple[Location, ...]) -> tuple[Location, ...]:
@@ -100,7 +127,13 @@ def redact_review(review: Review, secrets: Sequence[Secret]) -> Review:
         review,
         files=tuple(_diff(diff, redactor) for diff in review.files) if secrets else review.files,
         capabilities=tuple(
-            replace(c, value=mask(c.value), detail=mask(c.detail), locations=places(c.locations))
+            replace(
+                c,
+                value=mask(c.value),
+                unmasked=c.value,
+                detail=mask(c.detail),
+                locations=places(c.locations),
+            )
             for c in review.capabilities
         ),
         findings=tuple(
