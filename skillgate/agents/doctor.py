@@ -69,6 +69,9 @@ def _ledger(home: Home) -> list[Check]:
         checks = [_reviewer_list(home, gate.ledger.reviewers_file)]
         for path, problem in gate.survey.problems.items():
             checks.append(Check("skills", "problem", f"{path}: {problem}", "Correct that."))
+        for file in gate.damaged():
+            fix = "Put the signed file in its place, and run `skillgate agent install`."
+            checks.append(Check("ledger", "problem", f"The copy of {file.path} is damaged.", fix))
         events = gate.ledger.events
         if not gate.authority.policy.agent.notify:
             fix = f"Set `notify` under [agent] in {home.state / 'policy.toml'}, and approve that."

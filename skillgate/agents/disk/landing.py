@@ -1,49 +1,54 @@
-"""Replacing a unit's files in one step, so that a crash leaves the old skill or the new one."""
+"""Writing a unit's files, and leaving everything else in its folder as it is."""
 
 import ctypes
 import errno
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from skillgate.agents.disk.survey import BYTECODE, hash_file
+from skillgate.agents.guard.watch import walk
+from skillgate.agents.ledger.guarded import Gate
 from skillgate.agents.ledger.store import Store
 from skillgate.agents.runtimes.interface import Home
 from skillgate.atomic import write_durably
 from skillgate.errors import StorageError
 from skillgate.model import File, Mode, Snapshot
+from skillgate.sources.tree import ancestors
 from skillgate.text import encode_name
+
+Modes = Mapping[str, int]
 
 _AT_FDCWD = -100
 _SWAP = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
 
 
-def land(home: Home, store: Store, found: Snapshot, wanted: Snapshot) -> None:
-    """Turn the files that were `found` into those `wanted`. Anything else, such as state, stays.
+def land(gate: Gate, found: Snapshot, wanted: Snapshot, at_once: bool) -> None:
+    """Turn the files that were `found`, which the caller has saved, into those `wanted`.
 
-    The caller has saved what was found.
+    Each file is replaced in one step, and an interruption between two shows as drift. `at_once`
+    swaps the whole folder where the file system can, so that it is the old skill or the new one.
     """
-    folder = home.place(wanted.root)
+    folder = gate.home.place(wanted.root)
     if Path(os.path.realpath(folder)) != folder:
         raise _through_link(folder)
     if not (differing := {file.path for file in {*found.files} ^ {*wanted.files}}):
         return
     try:
-        with _scratch(home, folder) as scratch:
+        with _scratch(gate.home, folder) as scratch:
             copy = scratch / "copy"
-            if (len(differing) > 1 or not folder.exists()) and not scratch.is_relative_to(folder):
-                _clone(folder, copy)
-                _rewrite(copy, found, wanted, store, scratch)
+            if at_once and len(differing) > 1 and not scratch.is_relative_to(folder):
+                cloned = _clone(folder, copy)
+                _rewrite(gate, copy, found, wanted, scratch)
                 if _swap(copy, folder):
+                    _carry_over(copy, folder, cloned, wanted)
                     differing.clear()
-            # One file is replaced in one step where it stands. So is each of several, on a file
-            # system that cannot swap folders; an interruption there shows as drift.
             if differing:
-                _rewrite(folder, found, wanted, store, scratch)
-        if not wanted.files and folder not in home.folders:
+                _rewrite(gate, folder, found, wanted, scratch)
+        if not wanted.files and folder not in gate.home.folders:
             with suppress(OSError):
                 folder.rmdir()
     except OSError as error:
@@ -53,19 +58,20 @@ def land(home: Home, store: Store, found: Snapshot, wanted: Snapshot) -> None:
         ) from error
 
 
-def export(store: Store, snapshot: Snapshot, folder: Path) -> None:
+def export(store: Store, snapshot: Snapshot, folder: Path, private: Modes | None = None) -> None:
     """Write a snapshot's files into an empty folder."""
     for name, file in snapshot.by_name.items():
         place = _below(folder, name)
-        place.parent.mkdir(parents=True, exist_ok=True)
-        _create(place, file, store)
+        _make_folders(place, file, private or {})
+        _create(place, file, store, private or {})
 
 
-def _rewrite(folder: Path, found: Snapshot, wanted: Snapshot, store: Store, scratch: Path) -> None:
+def _rewrite(gate: Gate, folder: Path, found: Snapshot, wanted: Snapshot, scratch: Path) -> None:
     for name in found.by_name.keys() - wanted.by_name.keys():
         place = _below(folder, name)
         _require_unchanged(place, found.by_name[name])
-        place.unlink(missing_ok=True)
+        with _unlocked(place):
+            place.unlink(missing_ok=True)
         with suppress(OSError):
             while (place := place.parent) != folder:
                 place.rmdir()
@@ -79,14 +85,28 @@ def _rewrite(folder: Path, found: Snapshot, wanted: Snapshot, store: Store, scra
                 Path(empty).rmdir()
         elif old is None and os.path.lexists(place):
             raise OSError(errno.EEXIST, f"{name} is in the way, and there is no copy of it")
-        _create(fresh, file, store)
+        _create(fresh, file, gate.store, gate.ledger.private)
         if old:
             _require_unchanged(place, old)
         if old and old.mode is file.mode is not Mode.LINK:
-            # A file that its owner had kept private stays private.
             fresh.chmod(stat.S_IMODE(fresh.stat().st_mode) & (place.stat().st_mode | 0o700))
-        place.parent.mkdir(parents=True, exist_ok=True)
-        fresh.replace(place)
+        with _unlocked(place):
+            _make_folders(place, file, gate.ledger.private)
+            fresh.replace(place)
+
+
+@contextmanager
+def _unlocked(place: Path) -> Iterator[None]:
+    """Its owner can write in a read-only folder by changing the mode, and so can an agent."""
+    folder = next(folder for folder in place.parents if folder.exists())
+    mode, locked = folder.stat().st_mode, not os.access(folder, os.W_OK)
+    if locked:
+        folder.chmod(mode | stat.S_IWUSR)
+    try:
+        yield
+    finally:
+        if locked:
+            folder.chmod(mode)
 
 
 def _require_unchanged(place: Path, saved: File) -> None:
@@ -99,11 +119,18 @@ def _require_unchanged(place: Path, saved: File) -> None:
             )
 
 
-def _create(place: Path, file: File, store: Store) -> None:
+def _create(place: Path, file: File, store: Store, private: Modes) -> None:
     if file.mode is Mode.LINK:
         place.symlink_to(os.fsdecode(b"".join(store.chunks(file))))
     else:
-        write_durably(place, store.chunks(file), 0o777 if file.mode is Mode.EXECUTABLE else 0o666)
+        mode = 0o777 if file.mode is Mode.EXECUTABLE else 0o666
+        write_durably(place, store.chunks(file), mode & (private.get(file.path, mode) | 0o700))
+
+
+def _make_folders(place: Path, file: File, private: Modes) -> None:
+    for folder, path in reversed([*zip(place.parents, ancestors(file.path), strict=False)]):
+        if not folder.exists():
+            folder.mkdir(private.get(path, 0o777) | 0o700, parents=True)
 
 
 def _below(folder: Path, name: str) -> Path:
@@ -114,19 +141,32 @@ def _below(folder: Path, name: str) -> Path:
     return place
 
 
-def _clone(folder: Path, copy: Path) -> None:
+def _clone(folder: Path, copy: Path) -> set[tuple[int, int]]:
     """Hard links are quick, and a log that is open goes on being the same file."""
 
     def link(source: str, target: str) -> None:
         try:
             os.link(source, target)
         except OSError:
-            shutil.copy2(source, target)
+            with suppress(FileNotFoundError):
+                shutil.copy2(source, target)
 
+    cloned = {(status.st_ino, status.st_mtime_ns) for _, status in walk(str(folder))}
     if folder.exists():
         shutil.copytree(folder, copy, symlinks=True, copy_function=link)
-    else:
-        copy.mkdir()
+    return cloned
+
+
+def _carry_over(old: Path, folder: Path, cloned: set[tuple[int, int]], wanted: Snapshot) -> None:
+    """Keep what was written between the clone and the swap, unless it was written again since."""
+    for path, status in walk(str(old)):
+        if (status.st_ino, status.st_mtime_ns) not in cloned:
+            name = os.path.relpath(path, old)
+            place = _below(folder, name)
+            newer = os.path.lexists(place) and place.lstat().st_mtime_ns > status.st_mtime_ns
+            if name in wanted.by_name or not newer:
+                place.parent.mkdir(parents=True, exist_ok=True)
+                Path(path).replace(place)
 
 
 def _swap(copy: Path, folder: Path) -> bool:
@@ -149,15 +189,25 @@ def _scratch(home: Home, folder: Path) -> Iterator[Path]:
     if not _same_mount(home.state, near):
         beside = near.parent if near == folder and _same_mount(near.parent, near) else near
         scratch = (beside if os.access(beside, os.W_OK) else near) / BYTECODE / "skillgate"
-    shutil.rmtree(scratch, ignore_errors=True)
+    _remove(scratch)
     scratch.mkdir(parents=True)
     try:
         yield scratch
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        _remove(scratch)
         if scratch.parent.name == BYTECODE:
             with suppress(OSError):
                 scratch.parent.rmdir()
+
+
+def _remove(scratch: Path) -> None:
+    """Read-only folders too. What is left even so must not stand in the way of the next write."""
+    for folder, _, _ in os.walk(scratch):
+        with suppress(OSError):
+            Path(folder).chmod(stat.S_IRWXU)
+    shutil.rmtree(scratch, ignore_errors=True)
+    if scratch.exists():
+        scratch.rename(f"{scratch}-{os.urandom(4).hex()}")
 
 
 def _same_mount(one: Path, other: Path) -> bool:

@@ -9,6 +9,7 @@ import os
 import stat
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -21,9 +22,11 @@ from skillgate.errors import SourceError
 from skillgate.layout import is_skill_file, is_under
 from skillgate.model import File, Mode, Snapshot, Unit, UnitType
 from skillgate.policy.agent import AgentPolicy
+from skillgate.regex import regex
 from skillgate.sources.tree import ancestors, parent
 
 BYTECODE = "__pycache__"
+_BYTECODE_NAME = regex(r"/__pycache__(?:/[^/]+\.py[co](?:\.\d+)?)?$")
 _NEVER_CONTENT = (".git", ".DS_Store")
 
 
@@ -120,6 +123,14 @@ class Survey:
         times = (self._files[f.path].st_ctime for f in snapshot.files if f.path in self._files)
         return max(times, default=None)
 
+    def permissions(self) -> dict[str, int]:
+        """The mode of each file, and of each guarded folder that holds one."""
+        modes = {path: status.st_mode for path, status in self._files.items()}
+        for folder in filter(self.root, {f for path in self._files for f in ancestors(path)}):
+            with suppress(OSError):
+                modes[folder] = self._home.place(folder).stat().st_mode
+        return {path: stat.S_IMODE(mode) for path, mode in modes.items()}
+
     def read(self, file: File) -> Iterator[bytes]:
         """The content of a file in `present`. Read it to the end: it may have changed since."""
         place, digest = self._home.place(file.path), hashlib.sha256()
@@ -151,10 +162,9 @@ class Survey:
         for place, status in watch.walk(str(root), self._is_kept):
             self.entries.append((place, status))
             path = self._home.name(place)
-            bytecode = BYTECODE in place[len(str(root)) :].split("/")
             if stat.S_ISDIR(status.st_mode):
                 self._problems[path] = "It cannot be listed."
-            elif bytecode or not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+            elif _is_litter(place, status):
                 self.litter.append(Path(place))
             else:
                 self._files[path] = status
@@ -175,7 +185,7 @@ class Survey:
     def _is_kept(self, place: str) -> bool:
         name = place.rpartition("/")[2]
         kept = name in _NEVER_CONTENT or (name[0] == "." and self._is_bookkeeping(Path(place)))
-        if not kept and self._state_paths and BYTECODE not in place:
+        if not kept and self._state_paths and not _BYTECODE_NAME.search(place):
             kept = self.is_state(self._home.name(place))
         if kept:
             self.kept.append(place)
@@ -192,6 +202,17 @@ class Survey:
         mode = Mode.EXECUTABLE if status.st_mode & stat.S_IXUSR else Mode.FILE
         mode = Mode.LINK if stat.S_ISLNK(status.st_mode) else mode
         return File(path, mode, *hash_file(self._home.place(path), mode), None)
+
+
+def _is_litter(place: str, status: os.stat_result) -> bool:
+    if not stat.S_ISREG(status.st_mode):
+        return not stat.S_ISLNK(status.st_mode)
+    if not _BYTECODE_NAME.search(place):
+        return False
+    with suppress(OSError):
+        # Every Python's magic number ends so.
+        return next(_chunks(Path(place), Mode.FILE), b"00\r\n")[2:4] == b"\r\n"
+    return True
 
 
 def hash_file(place: Path, mode: Mode) -> tuple[str, int]:

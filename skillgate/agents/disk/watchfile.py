@@ -19,6 +19,7 @@ _CLOCK_TICK = _SECOND // 50
 def publish(gate: Gate) -> None:
     """Write what the guard reads. Drift that has yet to be dealt with keeps it asking."""
     home, survey, drift = gate.home, gate.survey, gate.drift()
+    gate.note_permissions()
     gate.commit()
     homes = [home.path, *home.other_homes()]
     private = [path / name for path in homes for name in (watch.STATE_FOLDER, *home.plugins)]

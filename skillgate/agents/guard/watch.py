@@ -17,7 +17,7 @@ _NEVER_SEARCHED = frozenset(
 Entry = tuple[str, os.stat_result]
 
 
-def walk(root: str, is_kept: Callable[[str], bool]) -> Iterator[Entry]:
+def walk(root: str, is_kept: Callable[[str], bool] = lambda _: False) -> Iterator[Entry]:
     """The files and links at or under `root`, and the folders that could not be listed.
 
     A kept path is state or bookkeeping. Only a SKILL.md is taken from it, since that would load.

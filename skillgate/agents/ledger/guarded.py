@@ -1,6 +1,7 @@
 """One guarded home, opened under its lock: the ledger, the store and the disk together."""
 
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -88,6 +89,26 @@ class Gate:
     def look_again(self) -> None:
         vars(self).pop("survey", None)
 
+    def note_permissions(self) -> None:
+        """What its owner keeps private comes back so. A change that is not signed opens nothing."""
+        drifted = [change.unit.path for change in self.drift()]
+        modes = dict(self.ledger.private)
+        for path, mode in self.survey.permissions().items():
+            if not (mode & stat.S_IROTH and any(layout.is_under(path, u) for u in drifted)):
+                modes[path] = mode
+        self.ledger.private = {p: m for p, m in sorted(modes.items()) if not m & stat.S_IROTH}
+
+    def damaged(self) -> list[File]:
+        """The signed files that could not be put back."""
+        files = (file for state in self.signed_states.values() for file in state.files)
+        return [file for file in files if not self.store.is_intact(file)]
+
+    def mend(self) -> None:
+        """Replace each damaged copy whose file is still on disk as it was signed."""
+        for file in self.damaged():
+            with suppress(SourceError):
+                self.store.keep(file, self.survey.read)
+
     def commit(self) -> None:
         self.ledger.write(self.home.state)
 
@@ -154,11 +175,12 @@ class Gate:
             change.id: self.hold(change, "noted" if change.unit in NOTED else "drift", origin)
             for change in drift
         }
+        self.note_permissions()
         self.commit()
         self.clear_litter()
         # Additions go first: one may stand where a signed folder belongs.
         for change in sorted(drift, key=lambda change: change.status != "added"):
-            land(self.home, self.store, change.after, change.before)
+            land(self, change.after, change.before, False)
             saved[change.id].in_place = False
             self.ledger.log("restored", saved[change.id], origin)
             self.look_again()
@@ -184,7 +206,7 @@ class Gate:
             self.store.save(found, self.survey.read)
             self.ledger.landing = held.id
             self.commit()
-            land(self.home, self.store, found, wanted)
+            land(self, found, wanted, True)
         self.ledger.conclude(held)
         self.commit()
         vars(self).pop("authority", None)

@@ -102,6 +102,7 @@ class Ledger(_Stored):
     events: list[Event] = field(default_factory=list)
     roots: list[str] = field(default_factory=list)  # folders that have been wholly signed
     announced: list[str] = field(default_factory=list)
+    private: Mapping[str, int] = field(default_factory=dict)  # modes of what others may not read
     reviewers_file: str | None = None  # a list kept elsewhere, out of the agent's reach
     landing: str | None = None  # an approved change whose files may not be written yet
     runtime: str | None = None  # whose home this is, which decides what its folders mean

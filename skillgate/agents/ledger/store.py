@@ -1,8 +1,9 @@
-"""Content by its hash, lists of files by their digest, and signed statements. None is rewritten."""
+"""Content by its hash, lists of files by their digest, and signed statements."""
 
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from skillgate import atomic, limits
 from skillgate.approval.envelope import Envelope
 from skillgate.errors import SourceError, StorageError
+from skillgate.hermes.files import DISK
 from skillgate.model import ABSENT, File, Mode, Snapshot
 from skillgate.sources.tree import join
 
@@ -27,15 +29,12 @@ class Store:
     def save(self, snapshot: Snapshot, read: Reader | None = None) -> None:
         """Keep a snapshot. `read` gives the content that is neither in memory nor here yet."""
         for file in snapshot.files:
-            if not self.has(file):
-                source = read if read and file.content is None else self.chunks
-                self._write_object(file, source(file))
-        listing = self._listing(snapshot.digest)
-        if not listing.exists():
-            files = [[name, f.mode, f.sha256, f.size] for name, f in snapshot.by_name.items()]
-            atomic.write_file(
-                listing, json.dumps({"format": FORMAT, "files": files}).encode(), PRIVATE
-            )
+            if not self.is_intact(file):
+                self.keep(file, read if read and file.content is None else self.chunks)
+        files = [[name, f.mode, f.sha256, f.size] for name, f in snapshot.by_name.items()]
+        content = json.dumps({"format": FORMAT, "files": files}).encode()
+        if DISK.read(listing := self._listing(snapshot.digest)) != content:
+            atomic.write_file(listing, content, PRIVATE)
 
     def _snapshot(self, root: str, digest: str) -> Snapshot:
         """The list of files, without their content."""
@@ -64,6 +63,11 @@ class Store:
 
     def has(self, file: File) -> bool:
         return self._object(file.sha256).exists()
+
+    def is_intact(self, file: File) -> bool:
+        with suppress(OSError), self._object(file.sha256).open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256
+        return False
 
     def chunks(self, file: File) -> Iterator[bytes]:
         """A file's content. Read it to the end: only then is it known to match its hash."""
@@ -100,14 +104,14 @@ class Store:
         except OSError:
             return Envelope(b"", b"", str(statement))
 
-    def _write_object(self, file: File, chunks: Iterable[bytes]) -> None:
+    def keep(self, file: File, read: Reader) -> None:
         path = self._object(file.sha256)
         partial = self._folder / "staging" / file.sha256
         try:
             for folder in (path.parent, partial.parent):
                 folder.mkdir(parents=True, exist_ok=True)
             try:
-                atomic.write_durably(partial, chunks, PRIVATE)
+                atomic.write_durably(partial, read(file), PRIVATE)
                 partial.replace(path)
             finally:
                 partial.unlink(missing_ok=True)

@@ -41,6 +41,8 @@ def verified(
 def _faults(gate: Gate, *, active: bool) -> Iterator[str]:
     yield from gate.home.hook.faults()
     yield from (f"{path}: {problem}" for path, problem in gate.survey.problems.items())
+    for file in gate.damaged():
+        yield f"The signed copy of {file.path} is damaged. Run `skillgate agent install`."
     if (setting := gate.home.write_approval()).state == "off":
         # The report ends with the active profile's reason and fix.
         yield "skills.write_approval is off." if active else f"{setting.reason} {setting.fix}"

@@ -42,6 +42,8 @@ def install(args: argparse.Namespace) -> int:
     adopted = _adopt(home, args)
     backup = attachment.attach(home, files)
     home = type(home)(home.path)  # with the settings as they are now
+    with opened(home) as gate:
+        gate.mend()
     drift = adoption.finish(home)
     say(f"skillgate {'now' if files or adopted else 'already'} guards {home.path}.")
     if adopted:

@@ -55,9 +55,8 @@ def export(args: argparse.Namespace) -> int:
                 raise UsageError(f"'{args.name}' names several.", "Give a whole path, or an id.")
             for state in states:
                 try:
-                    landing.export(
-                        gate.store, gate.store.filled(state, gate.survey.read), args.folder
-                    )
+                    state = gate.store.filled(state, gate.survey.read)
+                    landing.export(gate.store, state, args.folder, gate.ledger.private)
                 except OSError as error:
                     cause = f"Could not write in {args.folder}: {error.strerror}."
                     raise StorageError(cause, "Name another folder.") from error
