@@ -10,7 +10,7 @@ from skillgate.agents import notify
 from skillgate.agents.disk.survey import Survey
 from skillgate.agents.guard.core import Guard, UnansweredError
 from skillgate.agents.guard.watch import Watch
-from skillgate.agents.ledger.guarded import is_installed, opened
+from skillgate.agents.ledger.guarded import Gate, is_installed, opened
 from skillgate.agents.runtimes.interface import Check, Home
 from skillgate.errors import SkillgateError
 from skillgate.policy.agent import AgentPolicy
@@ -18,17 +18,14 @@ from skillgate.policy.agent import AgentPolicy
 
 def examine(home: Home) -> list[Check]:
     """It changes nothing, and works whether or not skillgate is installed in the home."""
-    checks = list(home.checks())
-    install = f"Run `{home.install_command}`."
-    if not is_installed(home.path):
-        return [*checks, Check("guard", "problem", "skillgate is not installed here.", install)]
-    faults = [Check("guard", "problem", fault, install) for fault in home.hook.faults()]
-    checks += faults or [_answers(home, install)]
-    checks += shared_folders(home)
-    try:
-        checks += _ledger(home)
-    except SkillgateError as error:
-        checks.append(Check("ledger", "problem", error.cause, error.cure))
+    checks = [*home.checks(), *_guard(home)]
+    if is_installed(home.path):
+        checks += shared_folders(home)
+        try:
+            with opened(home, read_only=True) as gate:
+                checks += _ledger(gate)
+        except SkillgateError as error:
+            checks.append(Check("ledger", "problem", error.cause, error.cure))
     return checks
 
 
@@ -55,33 +52,31 @@ def shared_folders(home: Home) -> Iterator[Check]:
                 )
 
 
-def _answers(home: Home, install: str) -> Check:
+def _guard(home: Home) -> list[Check]:
+    installed = is_installed(home.path)
+    faults = list(home.hook.faults()) if installed else ["skillgate is not installed here."]
     try:
-        Guard(home.runtime, str(home.path), home.hook.python()).ask("ping")
+        if not faults:
+            Guard(home.runtime, str(home.path), home.hook.python()).ask("ping")
+            return [Check("guard", "ok", "It is enabled and answers.")]
     except UnansweredError as error:
-        detail = f"It is enabled but does not answer, so it blocks calls near a skill: {error}"
-        return Check("guard", "problem", detail.rstrip(".") + ".", install)
-    return Check("guard", "ok", "It is enabled and answers.")
+        cause = str(error).rstrip(".")
+        faults = [f"It is enabled but does not answer, so it blocks calls near a skill: {cause}."]
+    return [Check("guard", "problem", fault, f"Run `{home.install_command}`.") for fault in faults]
 
 
-def _ledger(home: Home) -> list[Check]:
-    with opened(home, read_only=True) as gate:
-        checks = [_reviewer_list(home, gate.ledger.reviewers_file)]
-        for path, problem in gate.survey.problems.items():
-            checks.append(Check("skills", "problem", f"{path}: {problem}", "Correct that."))
-        for file in gate.damaged():
-            fix = "Put the signed file in its place, and run `skillgate agent install`."
-            checks.append(Check("ledger", "problem", f"The copy of {file.path} is damaged.", fix))
-        events = gate.ledger.events
-        if not gate.authority.policy.agent.notify:
-            fix = f"Set `notify` under [agent] in {home.state / 'policy.toml'}, and approve that."
-            checks.append(Check("notify", "warning", "Nobody is told of held changes.", fix))
-        elif failure := next((e for e in events[-20:][::-1] if e.event == notify.FAILED), None):
-            detail = f"The command failed at {failure.time}: {failure.note}."
-            checks.append(Check("notify", "warning", detail, "Try the command by hand."))
-        else:
-            checks.append(Check("notify", "ok", "A command runs for each new held change."))
-    return checks
+def _ledger(gate: Gate) -> Iterator[Check]:
+    yield _reviewer_list(gate.home, gate.ledger.reviewers_file)
+    for path, problem in gate.survey.problems.items():
+        yield Check("skills", "problem", f"{path}: {problem}", "Correct that.")
+    if not gate.authority.policy.agent.notify:
+        fix = f"Set `notify` under [agent] in {gate.home.state / 'policy.toml'}, and approve that."
+        yield Check("notify", "warning", "Nobody is told of held changes.", fix)
+    elif failures := [event for event in gate.ledger.events[-20:] if event.event == notify.FAILED]:
+        detail = f"The command failed at {failures[-1].time}: {failures[-1].note}."
+        yield Check("notify", "warning", detail, "Try the command by hand.")
+    else:
+        yield Check("notify", "ok", "A command runs for each new held change.")
 
 
 def _reviewer_list(home: Home, elsewhere: str | None) -> Check:

@@ -2,6 +2,7 @@
 
 import shutil
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from skillgate import atomic
@@ -13,12 +14,7 @@ from skillgate.hermes.files import DISK
 
 def plan(home: Home) -> dict[Path, bytes]:
     """The files that attaching would write, the settings last. It raises before any is."""
-    hook = home.hook
-    try:
-        edited = hook.attached(read_text(hook.settings))
-    except ValueError as error:
-        raise _uneditable(hook.settings, error) from error
-    wanted = {**hook.files(), hook.settings: edited.encode()}
+    wanted = {**home.hook.files(), home.hook.settings: _edited(home, home.hook.attached)}
     return {path: content for path, content in wanted.items() if DISK.read(path) != content}
 
 
@@ -35,18 +31,14 @@ def attach(home: Home, files: dict[Path, bytes]) -> Path | None:
 
 def detach(home: Home) -> bool:
     """Whether there was anything to take off."""
-    hook = home.hook
-    try:
-        text = read_text(hook.settings)
-        edited = hook.detached(text, next(map(read_text, reversed(_backups(home))), None))
-    except ValueError as error:
-        raise _uneditable(hook.settings, error) from error
-    if edited != text:
-        _write(hook.settings, edited.encode())
+    hook, originals = home.hook, map(read_text, reversed(_backups(home)))
+    edited = _edited(home, lambda text: hook.detached(text, next(originals, None)))
+    if changed := edited != (DISK.read(hook.settings) or b""):
+        _write(hook.settings, edited)
     plugins = [home.path / name for name in home.plugins if (home.path / name).exists()]
     for plugin in plugins:
         shutil.rmtree(plugin)
-    return bool(plugins) or edited != text
+    return bool(plugins) or changed
 
 
 def _backups(home: Home) -> list[Path]:
@@ -59,8 +51,11 @@ def _write(path: Path, content: bytes) -> None:
     atomic.write_file(path.resolve(), content, mode)
 
 
-def _uneditable(path: Path, error: ValueError) -> UsageError:
-    return UsageError(
-        f"{path} was left as it is: {error}.",
-        "Correct it, or write that part without YAML anchors, and run this again.",
-    )
+def _edited(home: Home, edit: Callable[[str], str]) -> bytes:
+    try:
+        return edit(read_text(home.hook.settings)).encode()
+    except ValueError as error:
+        raise UsageError(
+            f"{home.hook.settings} was left as it is: {error}.",
+            "Correct it, or write that part without YAML anchors, and run this again.",
+        ) from error

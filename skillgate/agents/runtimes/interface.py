@@ -137,14 +137,8 @@ class Home(ABC):
         return None
 
     def write_approval(self, *, required: bool = False) -> WriteApproval:
-        return self.write_approval_at(self.path, None)
-
-    @classmethod
-    def write_approval_at(cls, path: Path | None, profile: str | None) -> WriteApproval:
-        """For a home that may not be found, or not open."""
-        return WriteApproval(
-            "not_checked", "", f"It is a setting of Hermes, and this is {cls.title}."
-        )
+        reason = f"It is a setting of Hermes, and this is {self.title}."
+        return WriteApproval("not_checked", "", reason)
 
     def name(self, place: Path | str) -> str:
         """What the ledger calls a place: its path from the home, or else external/FULL/PATH."""

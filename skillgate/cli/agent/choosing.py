@@ -96,19 +96,15 @@ def named(names: Sequence[str], *, past: bool = False) -> Callable[[Gate], Itera
     return choose
 
 
-def _unguarded_queues(args: argparse.Namespace) -> list[Home]:
-    """Every profile that has no ledger, and records in the runtime's own queue."""
-    first = active(args)
-    paths = (path for path in (first.path, *other_homes(args, first)) if not is_installed(path))
-    return [home for home in map(type(first), paths) if home.staged()]
-
-
 def cases(
     args: argparse.Namespace, names: Sequence[str], *, past: bool = False, unguarded: bool = False
 ) -> list[HeldCase]:
     """Review what the names mean. Each has to mean something."""
-
-    queues = _unguarded_queues(args) if unguarded else []
+    first = active(args)
+    # A profile with no ledger may still have records in the runtime's own queue.
+    paths = (first.path, *other_homes(args, first)) if unguarded else ()
+    bare = (type(first)(path) for path in paths if not is_installed(path))
+    queues = [home for home in bare if home.staged()]
     desks = [LedgerDesk(home) for home in guarded(args) if is_installed(home.path) or not queues]
     desks += [LedgerDesk(home, guarded=False) for home in queues]
     with output.progress("Reviewing"):

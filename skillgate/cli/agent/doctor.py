@@ -11,6 +11,7 @@ from skillgate.cli import HOLD, PASS, options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, say_json
 from skillgate.errors import HermesError
+from skillgate.hermes import write_approval
 from skillgate.report import json as json_report
 
 
@@ -23,11 +24,12 @@ def doctor(args: argparse.Namespace) -> int:
     try:
         first = choosing.active(args)
     except HermesError as error:
+        setting = write_approval.check(named, args.profile)
         homes = [(args.profile, named, [Check("home", "problem", error.cause, error.cure)])]
     else:
+        setting = first.write_approval()
         homes = [(first.profile, first.path, examine(first))]
         homes += (_profile(kind, path) for path in choosing.other_homes(args, first))
-    setting = kind.write_approval_at(named, args.profile)
     passed = all(check.state != "problem" for _, _, checks in homes for check in checks)
     if args.format == "json":
         say_json(

@@ -44,10 +44,8 @@ class ClaudeCodeHome(Home):
         if tool == "Write" or (tool == "Edit" and not args.get("old_string")):
             yield Write(path, text(args, "content" if tool == "Write" else "new_string"))
         elif tool in ("Edit", "MultiEdit"):
-            yield from (
-                replacement(path, each)
-                for each in ([args] if tool == "Edit" else objects(args, "edits"))
-            )
+            steps = [args] if tool == "Edit" else objects(args, "edits")
+            yield from (replacement(path, step) for step in steps)
         else:
             raise EditError(f"{tool} cannot be turned into a draft. Write the whole file instead.")
 

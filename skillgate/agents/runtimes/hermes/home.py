@@ -9,7 +9,7 @@ from typing import Self
 from skillgate.agents.ledger.records import CRON, SOUL
 from skillgate.agents.runtimes.hermes import tools
 from skillgate.agents.runtimes.interface import Check, Home, Hook
-from skillgate.hermes import environment, pending, settings, write_approval
+from skillgate.hermes import environment, pending, settings
 from skillgate.hermes import home as hermes_home
 from skillgate.hermes.diagnosis import diagnose
 from skillgate.hermes.files import DISK
@@ -81,10 +81,6 @@ class HermesHome(Home):
 
     def write_approval(self, *, required: bool = False) -> WriteApproval:
         return diagnose(self.settings, "skills", required=required)
-
-    @classmethod
-    def write_approval_at(cls, path: Path | None, profile: str | None) -> WriteApproval:
-        return write_approval.check(path, profile)
 
     def checks(self) -> Iterator[Check]:
         skills, memory = (diagnose(self.settings, name) for name in ("skills", "memory"))
