@@ -1,11 +1,12 @@
 """The JSON report. report.schema.json describes it; fields may be added, never changed."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 from skillgate import __version__
-from skillgate.model import Approval, FileDiff, Hunk, Judgement, Location, Report, WriteApproval
-from skillgate.report import safe, wording
+from skillgate.model import Approval, FileDiff, Finding, Judgement, Report, WriteApproval
+from skillgate.report import lines, safe, wording
 from skillgate.report.options import Options
 from skillgate.report.sentences import describe
 from skillgate.report.snippets import Snippets
@@ -28,9 +29,7 @@ def dumps(document: object) -> str:
 def as_dict(report: Report) -> Object:
     """The JSON report as plain data."""
     return {
-        "format": FORMAT_VERSION,
-        "tool": {"name": "skillgate", "version": __version__},
-        "verdict": _verdict(report.passed),
+        **header(report.passed),
         "before": report.before,
         "after": report.after,
         "holds": list(report.holds),
@@ -43,16 +42,13 @@ def as_dict(report: Report) -> Object:
     }
 
 
+def header(passed: bool) -> Object:
+    tool = {"name": "skillgate", "version": __version__}
+    return {"format": FORMAT_VERSION, "tool": tool, "verdict": _verdict(passed)}
+
+
 def write_approval(setting: WriteApproval) -> Object:
-    return {
-        "state": setting.state,
-        "source": setting.source,
-        "reason": setting.reason,
-        "fix": setting.fix,
-        "required": setting.required,
-        "profile": setting.profile,
-        "hermes_version": setting.hermes_version,
-    }
+    return asdict(setting)
 
 
 def _verdict(passed: bool) -> str:
@@ -89,21 +85,21 @@ def _change(judgement: Judgement) -> Object:
                 "severity": str(capability.severity),
                 "detail": capability.detail,
                 "summary": str(describe(capability)),
-                "locations": _locations(snippets.showing(capability)),
+                "locations": list(map(asdict, snippets.showing(capability))),
             }
             for capability in review.capabilities
         ],
-        "findings": [
-            {
-                "rule": finding.rule,
-                "severity": str(finding.severity),
-                "message": finding.message,
-                "locations": _locations(finding.locations),
-            }
-            for finding in review.findings
-        ],
-        "gaps": [{"path": g.path, "reason": g.reason, "inert": g.inert} for g in review.gaps],
+        "findings": list(map(finding_object, review.findings)),
+        "gaps": list(map(asdict, review.gaps)),
         "approvals": [_approval(approval) for approval in verdict.approvals],
+    }
+
+
+def finding_object(finding: Finding) -> Object:
+    return {
+        **asdict(finding),
+        "severity": str(finding.severity),
+        "locations": list(map(asdict, finding.locations)),
     }
 
 
@@ -117,21 +113,8 @@ def _file(diff: FileDiff, analysed: bool) -> Object:
         "old_mode": old.mode.value if old else None,
         "new_mode": new.mode.value if new else None,
         "notes": list(diff.notes),
-        "diff": "".join(map(_unified, diff.hunks)),
+        "diff": "".join(f"{row}\n" for row in lines.unified(diff)),
     }
-
-
-def _unified(hunk: Hunk) -> str:
-    ending = {True: "\n", False: "\n\\ No newline at end of file\n"}
-    lines = (line.sign + line.text + ending[line.ends_line] for line in hunk.lines)
-    return f"{wording.hunk_header(hunk)}\n{''.join(lines)}"
-
-
-def _locations(locations: tuple[Location, ...]) -> list[Object]:
-    return [
-        {"path": place.path, "line": place.line, "snippet": place.snippet, "side": place.side}
-        for place in locations
-    ]
 
 
 def _approval(approval: Approval) -> Object:

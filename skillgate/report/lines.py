@@ -43,6 +43,19 @@ def readable(diff: FileDiff) -> FileDiff:
     return replace(diff, hunks=hunks, notes=(*diff.notes, "Every line shown ends in CR LF."))
 
 
+def unified(diff: FileDiff) -> Iterator[str]:
+    """The rows of its hunks, as in a patch."""
+    for hunk in diff.hunks:
+        every = list(hunk.lines)
+        old = [line.old_number for line in every if line.old_number]
+        new = [line.new_number for line in every if line.new_number]
+        yield f"@@ -{min(old, default=0)},{len(old)} +{min(new, default=0)},{len(new)} @@"
+        for line in every:
+            yield line.sign + line.text
+            if not line.ends_line:
+                yield f"\\ {NO_LINE_FEED}"
+
+
 def runs(hunk: Hunk) -> Iterator[tuple[list[DiffLine], list[DiffLine]]]:
     """The old and new lines of each run. An unchanged run is on both sides."""
     for _, group in groupby(hunk.lines, key=lambda line: line.sign == " "):

@@ -1,12 +1,12 @@
 """What a memory command found, in the gate's formats and with its escaping."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from skillgate import __version__
 from skillgate.model import Finding, Location
-from skillgate.report import json, sarif
+from skillgate.report import json, sarif, wording
 from skillgate.report.html.page import code, document, escape
 from skillgate.report.markdown import escaping
 from skillgate.report.text.terminal import Page
@@ -72,21 +72,12 @@ def _shortened(row: Row) -> Row:
 
 
 def _place(location: Location) -> str:
-    where = f"{location.path}:{location.line}" if location.line else location.path
-    return f"{where}  {location.snippet}".rstrip()
+    return f"{wording.place(location)}  {location.snippet}".rstrip()
 
 
 def _json(summary: Summary) -> str:
-    findings = [{**asdict(item), "severity": str(item.severity)} for item in summary.findings]
-    return json.dumps(
-        {
-            "format": json.FORMAT_VERSION,
-            "tool": {"name": "skillgate", "version": __version__},
-            "verdict": "pass" if summary.passed else "hold",
-            **summary.fields,
-            "findings": findings,
-        }
-    )
+    findings = list(map(json.finding_object, summary.findings))
+    return json.dumps({**json.header(summary.passed), **summary.fields, "findings": findings})
 
 
 def _text(summary: Summary, page: Page) -> str:

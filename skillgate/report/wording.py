@@ -10,7 +10,6 @@ from skillgate.model import (
     Decision,
     FileDiff,
     Finding,
-    Hunk,
     Judgement,
     Kind,
     Location,
@@ -246,10 +245,3 @@ def line_counts(diffs: Sequence[FileDiff]) -> tuple[int, int]:
     """Lines added and lines removed."""
     signs = [line.sign for diff in diffs for hunk in diff.hunks for line in hunk.lines]
     return signs.count("+"), signs.count("-")
-
-
-def hunk_header(hunk: Hunk) -> str:
-    lines = list(hunk.lines)
-    old = [line.old_number for line in lines if line.old_number] or [0]
-    new = [line.new_number for line in lines if line.new_number] or [0]
-    return f"@@ -{old[0]},{len(old) if old[0] else 0} +{new[0]},{len(new) if new[0] else 0} @@"

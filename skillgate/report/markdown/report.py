@@ -201,13 +201,7 @@ def _item(item: Item, places: int = 1) -> str:
 
 
 def _diff(diff: FileDiff, is_open: bool) -> str:
-    rows = []
-    for hunk in diff.hunks:
-        rows.append(wording.hunk_header(hunk))
-        for line in hunk.lines:
-            rows.append(line.sign + line.text)
-            if not line.ends_line:
-                rows.append(f"\\ {lines.NO_LINE_FEED}")
+    rows = list(lines.unified(diff))
     added, removed = wording.line_counts([diff])
     old, status = diff.pair.old, diff.pair.status
     origin = f" from {html_code(old.path)}" if old and status == "renamed" else ""
