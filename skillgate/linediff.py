@@ -6,7 +6,6 @@ seconds on large files, and marks everything as changed on repetitive ones.
 
 import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from typing import Any
 from skillgate.errors import SourceError
 from skillgate.model import DiffLine, File, FileDiff, FilePair, Hunk, Mode
 from skillgate.regex import regex
+from skillgate.sources.git_command import Command
 from skillgate.text import encoding_of
 
 _FILE_START = regex(r"^diff --git old/(\d+) new/\d+\n(?:[^@\n].*\n)*", re.MULTILINE)
@@ -83,8 +83,7 @@ def _compare(texts: dict[int, tuple[str, str]]) -> dict[int, tuple[Hunk, ...]]:
             folder.mkdir()
             for index, pair in texts.items():
                 (folder / str(index)).write_bytes(pair[side].encode())
-        output = _run_git(scratch)
-    _, *parts = _FILE_START.split(output)
+        _, *parts = _FILE_START.split(_run_git(scratch))
     return {int(name): _hunks(body) for name, body in zip(parts[::2], parts[1::2], strict=True)}
 
 
@@ -92,36 +91,28 @@ def _run_git(scratch: str) -> str:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment |= {"GIT_DIR": os.devnull, "GIT_CONFIG_GLOBAL": os.devnull}
     environment |= {"GIT_CONFIG_NOSYSTEM": "1"}
-    command = ["git", "diff", "--no-index", "--text", "--no-prefix", "--no-renames", "old", "new"]
-    try:
-        done = subprocess.run(command, cwd=scratch, env=environment, capture_output=True)
-    except OSError as error:
-        raise SourceError(f"Could not run Git: {error.strerror}.", "Install Git.") from error
-    if done.returncode not in (0, 1) or (done.returncode and not done.stdout):
-        complaint = done.stderr.decode(errors="replace").strip()
+    arguments = "diff", "--no-index", "--text", "--no-prefix", "--no-renames", "old", "new"
+    status, output, complaint = Command(arguments, Path(scratch), environment, ()).outcome()
+    if status not in (0, 1) or (status and not output):
         raise SourceError(f"`git diff` failed: {complaint}", "Check that Git works here.")
-    return done.stdout.decode()
+    return output.decode()
 
 
 def _hunks(body: str) -> tuple[Hunk, ...]:
     hunks: list[list[DiffLine]] = []
-    old = new = 0
     for row in body.removesuffix("\n").split("\n"):
         sign, text = row[0], row[1:]
         if start := _HUNK_START.match(row):
-            old, new = int(start[1]), int(start[2])
+            old, new = count(int(start[1])), count(int(start[2]))
             hunks.append([])
         elif sign == "\\":
             hunks[-1][-1] = hunks[-1][-1]._replace(ends_line=False)
         elif sign == "-":
-            hunks[-1].append(DiffLine("-", old, None, text))
-            old += 1
+            hunks[-1].append(DiffLine("-", next(old), None, text))
         elif sign == "+":
-            hunks[-1].append(DiffLine("+", None, new, text))
-            new += 1
+            hunks[-1].append(DiffLine("+", None, next(new), text))
         else:
-            hunks[-1].append(DiffLine(" ", old, new, text))
-            old, new = old + 1, new + 1
+            hunks[-1].append(DiffLine(" ", next(old), next(new), text))
     return tuple(Hunk(tuple(lines)) for lines in hunks)
 
 

@@ -69,11 +69,8 @@ def _is_binary(content: bytes) -> bool:
         return False
     allowed = max(_STRAY_CONTROLS, len(content) * _BINARY_SHARE)
     # The start of a font or an image is nearly always enough to tell.
-    return any(_controls(part) > allowed for part in (content[: len(content) // 8], content))
-
-
-def _controls(content: bytes) -> int:
-    return len(content) - len(content.translate(None, _CONTROL_BYTES))
+    parts = content[: len(content) // 8], content
+    return any(len(part) - len(part.translate(None, _CONTROL_BYTES)) > allowed for part in parts)
 
 
 def decode_name(name: bytes) -> str:

@@ -36,10 +36,9 @@ class InvalidValueError(ValueError):
 
 def load(schema: type[T], content: bytes, source: str, newest_format: int = 1) -> T:
     """`source` names the file in errors."""
-    text = decode(content)
+    if (text := decode(content)) is None:
+        raise PolicyError(f"{source} is not valid TOML: it is not text.", "Correct it.")
     try:
-        if text is None:
-            raise ValueError("it is not text")
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise PolicyError(f"{source} is not valid TOML: {error}.", "Correct it.") from error
@@ -98,10 +97,8 @@ def _section(schema: Any, table: dict[str, Any]) -> Any:
         cure = f"Did you mean '{nearest}'? The keys here are {', '.join(fields)}."
         raise InvalidValueError(key, "is not a known key", cure)
     for field in dataclasses.fields(schema):
-        if (
-            field.default is field.default_factory is dataclasses.MISSING
-            and field.name not in table
-        ):
+        is_required = field.default is field.default_factory is dataclasses.MISSING
+        if is_required and field.name not in table:
             raise InvalidValueError(field.name, "is missing", "Add it.")
     values = {key: _under(key, fields[key], table[key]) for key in table if key in fields}
     return schema(**values, **({"later": unknown} if unknown else {}))

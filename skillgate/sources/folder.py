@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from skillgate import limits
@@ -16,14 +16,12 @@ from skillgate.text import decode_name, encode_name
 _CAREFUL_OPEN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
-def _is_git_metadata(path: str) -> bool:
-    return path == ".git"
-
-
 class FolderTree(Tree):
     """Everything under `top`, ignore files notwithstanding, but for the paths `skip` names."""
 
-    def __init__(self, top: Path, skip: Callable[[str], bool] = _is_git_metadata) -> None:
+    def __init__(
+        self, top: Path, skip: Callable[[str], bool] = lambda path: path == ".git"
+    ) -> None:
         super().__init__()
         if not top.is_dir():
             raise SourceError(f"{top} is not a folder.", "Check the path.")
@@ -31,13 +29,13 @@ class FolderTree(Tree):
         self._skip = skip
 
     def _list(self, folder: str) -> Mapping[str, Node]:
-        with self._reading(folder) as place:
+        with _reading(self._place(folder)) as place:
             names = [decode_name(os.fsencode(entry.name)) for entry in place.iterdir()]
         paths = {name: join(folder, name) for name in names}
         return {name: self._node(path) for name, path in paths.items() if not self._skip(path)}
 
     def _node(self, path: str) -> Node:
-        with self._reading(path) as place:
+        with _reading(self._place(path)) as place:
             bits = place.lstat().st_mode
         if stat.S_ISDIR(bits):
             return Node(None, "")
@@ -45,7 +43,7 @@ class FolderTree(Tree):
         return Node(mode, File.streamed(path, mode, self.chunks(path), limit=0).sha256)
 
     def chunks(self, path: str) -> Iterator[bytes]:
-        with self._reading(path) as place:
+        with _reading(self._place(path)) as place:
             bits = place.lstat().st_mode
             if stat.S_ISLNK(bits):
                 # Path.readlink would tidy the target, and the digest covers it as written.
@@ -60,8 +58,8 @@ class FolderTree(Tree):
                 while chunk := stream.read(limits.MEBIBYTE):
                     yield chunk
 
-    def _reading(self, path: str) -> AbstractContextManager[Path]:
-        return _reading(self._top / os.fsdecode(encode_name(path)))
+    def _place(self, path: str) -> Path:
+        return self._top / os.fsdecode(encode_name(path))
 
 
 def read_bounded(file: Path, limit: int) -> bytes:

@@ -40,10 +40,7 @@ class Base:
     name: str
     commit: str
     tree: Tree
-
-    @property
-    def label(self) -> str:
-        return _label(self.name, self.commit)
+    label: str
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ def open_base(repository: Repository, name: str | None) -> Base:
         )
     name = repository.default_base() if name is None else name
     commit = repository.commit(name)
-    return Base(name, commit, GitTree(repository, commit))
+    return Base(name, commit, GitTree(repository, commit), _label(name, commit))
 
 
 def open_proposal(
@@ -75,12 +72,10 @@ def open_proposal(
         # A patch cannot carry the approvals that are made for it, so those on disk count.
         tree = store_patched(repository, base.commit, selector.patch, carry=APPROVALS)
         return Proposal(f"patch {selector.patch}", GitTree(repository, tree))
+    head = repository.commit("HEAD" if selector.head is None else selector.head)
     if selector.head is not None:
-        head = repository.commit(selector.head)
         landed = _land(repository, base, head, [head])
         return Proposal(_label(selector.head, head), GitTree(repository, landed), head)
-
-    head = repository.commit("HEAD")
     if selector.staged:
         label, tree = "the index", worktree.store_index(repository)
     else:

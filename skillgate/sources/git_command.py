@@ -1,7 +1,8 @@
 """A Git process that has been started, and the one that serves stored objects."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 from skillgate import limits
@@ -11,10 +12,16 @@ from skillgate.errors import SourceError
 _NAMES_AT_ONCE = 50
 
 
-@dataclass(frozen=True)
 class Command:
-    verb: str
-    process: Any  # a Popen with all three pipes
+    def __init__(
+        self, arguments: Sequence[str], cwd: Path, env: Mapping[str, str], settings: Sequence[str]
+    ) -> None:
+        self.verb = arguments[0]
+        line = ["git", *(part for setting in settings for part in ("-c", setting)), *arguments]
+        try:
+            self.process: Any = Popen(line, cwd=cwd, env=env, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+        except FileNotFoundError as error:
+            raise SourceError("Git was not found.", "Install Git 2.38 or later.") from error
 
     def outcome(self, stdin: bytes = b"") -> tuple[int, bytes, str]:
         """Its exit status, its output, and its complaint as one sentence."""
@@ -42,22 +49,16 @@ class Objects:
     def __init__(self, command: Command) -> None:
         self._process = command.process
 
-    def read(self, name: str, kind: str) -> Iterator[bytes]:
-        """The stored bytes of an object, in chunks. Read to the end before asking for another."""
-        self._ask([name])
-        yield from self._answer(name, kind)
+    def read(self, names: Sequence[str], kind: str) -> Iterator[Iterator[bytes]]:
+        """The stored bytes of each object, in chunks. Read each to the end before the next.
 
-    def read_all(self, names: Sequence[str], kind: str) -> list[bytes]:
-        """Several times quicker than asking for each in turn."""
-        contents = []
+        Asking for many together is several times quicker than asking for each in turn.
+        """
         for start in range(0, len(names), _NAMES_AT_ONCE):
-            self._ask(asked := names[start : start + _NAMES_AT_ONCE])
-            contents += [b"".join(self._answer(name, kind)) for name in asked]
-        return contents
-
-    def _ask(self, names: Sequence[str]) -> None:
-        self._process.stdin.write("".join(f"{name}\n" for name in names).encode())
-        self._process.stdin.flush()
+            asked = names[start : start + _NAMES_AT_ONCE]
+            self._process.stdin.write("".join(f"{name}\n" for name in asked).encode())
+            self._process.stdin.flush()
+            yield from (self._answer(name, kind) for name in asked)
 
     def _answer(self, name: str, kind: str) -> Iterator[bytes]:
         answers = self._process.stdout

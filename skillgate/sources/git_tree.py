@@ -26,18 +26,19 @@ class GitTree(Tree):
 
     def _list(self, folder: str) -> Mapping[str, Node]:
         node = self.node(folder) if folder else None
-        name = node.key if node else self._top
-        if name not in self._parsed:
-            stored = b"".join(self._repository.objects.read(name, "tree"))
-            self._parsed[name] = self._parse(stored, folder)
-        return self._parsed[name]
+        key = node.key if node else self._top
+        self._load({key: folder})
+        return self._parsed[key]
 
     def list_ahead(self, folder: str) -> None:
-        below = ((name, node) for name, node in self.children(folder).items() if node.mode is None)
-        unread = {node.key: name for name, node in below if node.key not in self._parsed}
-        contents = self._repository.objects.read_all(list(unread), "tree")
-        for (key, name), stored in zip(unread.items(), contents, strict=True):
-            self._parsed[key] = self._parse(stored, join(folder, name))
+        below = self.children(folder).items()
+        self._load({node.key: join(folder, name) for name, node in below if node.mode is None})
+
+    def _load(self, folders: Mapping[str, str]) -> None:
+        unread = [key for key in folders if key not in self._parsed]
+        contents = list(map(b"".join, self._repository.objects.read(unread, "tree")))
+        for key, stored in zip(unread, contents, strict=True):
+            self._parsed[key] = self._parse(stored, folders[key])
 
     def _parse(self, stored: bytes, folder: str) -> Mapping[str, Node]:
         entries = self._entry.findall(stored)
@@ -56,8 +57,9 @@ class GitTree(Tree):
         node = self.node(path)
         assert node is not None
         if node.mode is Mode.SUBMODULE:
-            return iter([node.key.encode()])
-        return self._repository.objects.read(node.key, "blob")
+            yield node.key.encode()
+        else:
+            yield from next(self._repository.objects.read([node.key], "blob"))
 
 
 @cache

@@ -51,14 +51,9 @@ def store_patched(repository: Repository, base: str, patch_file: Path, carry: st
     )  # fmt: skip
     if status:
         raise NoDiffError(f"{patch_file} does not apply to the base: {complaint}", _CURE)
-    tree = repository.line("write-tree", GIT_INDEX_FILE=index)
+    tree = repository.write_tree(index)
     _require_exact(patch_file, patch, _edited_paths(counts), GitTree(repository, tree))
-    if carried:
-        repository.run(
-            "update-index", "--add", "-z", "--stdin", stdin=carried, GIT_INDEX_FILE=index
-        )
-        tree = repository.line("write-tree", GIT_INDEX_FILE=index)
-    return tree
+    return repository.write_tree(index, carried) if carried else tree
 
 
 def _edited_paths(counts: bytes) -> list[str]:
@@ -90,10 +85,7 @@ def _landed_in_place(file: PatchedFile, result: list[str]) -> bool:
         expected = [line.value.removesuffix("\n") for line in hunk.target_lines()]
         start = hunk.target_start - 1
         found = result[start : start + len(expected)]
-        if found != expected and not (file.is_removed_file or _is_submodule(expected)):
+        is_submodule = len(expected) == 1 and expected[0].startswith("Subproject commit ")
+        if found != expected and not (file.is_removed_file or is_submodule):
             return False
     return True
-
-
-def _is_submodule(lines: list[str]) -> bool:
-    return len(lines) == 1 and lines[0].startswith("Subproject commit ")

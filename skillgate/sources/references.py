@@ -67,7 +67,6 @@ class _Finder:
             self._spellings.setdefault(folded := fold(path), set()).add(path)
             for place in (folded, *ancestors(folded)):
                 self._under.setdefault(place, set()).add(folded)
-        self._folders = {folder for path in self._spellings for folder in ancestors(path)}
         # A path may lead through a link or a submodule as if it were a folder.
         ways = Mode.LINK, Mode.SUBMODULE
         self._passages = {fold(p) for p in outside for tree in trees if tree.mode(p) in ways}
@@ -119,7 +118,7 @@ class _Finder:
                 yield from self._under.get(path, ())
 
     def _imported(self, text: str, source: str) -> Iterator[str]:
-        folders = self._folders if "sys.path" in text else list(ancestors(source))
+        folders = self._under if "sys.path" in text else list(ancestors(source))
         for module in map(fold, python_modules(text)):
             if not self._parts.isdisjoint(module.split("/")):
                 for path in (join(folder, module) for folder in folders):

@@ -6,13 +6,12 @@ unusual names and ignores GIT_INDEX_FILE, and importing it would be a third of a
 
 import os
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from skillgate.errors import SourceError
 from skillgate.sources.git_command import Command, Objects
@@ -52,15 +51,15 @@ _DEFAULT_BASES = (
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
 
-class Repository:
+class Repository(ExitStack):
     """A Git repository, open for reading. New objects go to a scratch folder until `close`."""
 
     def __init__(self, start: Path) -> None:
+        super().__init__()
         if not start.is_dir():
             raise SourceError(f"{start} is not a folder.", "Name a folder in a Git repository.")
         # By object id, so that trees share the folders they have in common.
         self.parsed_trees: dict[str, Mapping[str, Node]] = {}
-        self._cleanup = ExitStack()
         self._folder = start
         self._settings = dict(_SETTINGS)
         self._environment = _ENVIRONMENT | {
@@ -84,21 +83,12 @@ class Repository:
         self.index_file = Path(index)
         self._top = (start / up[0]).resolve() if inside == "true" else None
         self._folder = self._top or start
-        self.scratch = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory("-skillgate")))
+        self.scratch = Path(self.enter_context(tempfile.TemporaryDirectory("-skillgate")))
         self.scratch_index = str(self.scratch / "index")
         (self.scratch / "objects" / "info").mkdir(parents=True)
         (self.scratch / "objects" / "info" / "alternates").write_bytes(os.fsencode(objects) + b"\n")
         self._environment["GIT_OBJECT_DIRECTORY"] = str(self.scratch / "objects")
         self._switch_off_drivers()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._cleanup.close()
 
     @property
     def is_bare(self) -> bool:
@@ -124,24 +114,15 @@ class Repository:
                 self._settings[key] = "" if key.endswith(("clean", "process")) else "false"
 
     def _spawn(self, arguments: tuple[str, ...], env: Mapping[str, str]) -> Command:
-        settings = [part for key, to in self._settings.items() for part in ("-c", f"{key}={to}")]
-        try:
-            process = subprocess.Popen(
-                ["git", *settings, *arguments],
-                cwd=self._folder,
-                env={**os.environ, **self._environment, **env},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-            )
-        except FileNotFoundError as error:
-            raise SourceError("Git was not found.", "Install Git 2.38 or later.") from error
-        return Command(arguments[0], process)
+        settings = [f"{key}={value}" for key, value in self._settings.items()]
+        return Command(
+            arguments, self._folder, {**os.environ, **self._environment, **env}, settings
+        )
 
     def start(self, *arguments: str, **env: str) -> Command:
         """Run a Git command in the background. `close` ends it."""
         command = self._spawn(arguments, env)
-        self._cleanup.callback(command.stop)
+        self.callback(command.stop)
         return command
 
     def copy_index(self) -> str:
@@ -155,6 +136,12 @@ class Repository:
         """Start adding the whole working tree to a copy of the index."""
         add = "add", "--all", "--sparse", "--", str(self.top)
         return self.start(*add, GIT_INDEX_FILE=self.copy_index())
+
+    def write_tree(self, index: str, adding: bytes = b"") -> str:
+        """The id of the tree in an index. `adding` lists files on disk, as for `git -z`."""
+        if adding:
+            self.run("update-index", "--add", "-z", "--stdin", stdin=adding, GIT_INDEX_FILE=index)
+        return self.line("write-tree", GIT_INDEX_FILE=index)
 
     def attempt(self, *arguments: str, stdin: bytes = b"", **env: str) -> tuple[int, bytes, str]:
         return self._spawn(arguments, env).outcome(stdin)

@@ -43,7 +43,6 @@ class Units:
         self._spool = Spool()
         self._rules = rulebook.builtin("units")
         self._names = cache(self._spellings_by_name)
-        self.is_skill = cache(self._is_skill)
         self._is_plugin = cache(self._has_plugin_manifest)
         self._stands_for_a_skill = cache(self._is_link_among_skills)
 
@@ -113,7 +112,7 @@ class Units:
                 names.setdefault(fold(name), set()).add(join(twin, name))
         return names
 
-    def _is_skill(self, folder: str) -> bool:
+    def is_skill(self, folder: str) -> bool:
         return SKILL_FILE in self._names(folder)
 
     def _has_plugin_manifest(self, folder: str) -> bool:

@@ -32,13 +32,10 @@ def store_worktree(repository: Repository, base: Tree, staging: Command | None =
     for folder in ("", GATE):  # These hold the longest listings, and Git is still at work.
         base.list_ahead(folder)
     staging.output()
-    index = repository.scratch_index
-    tree = repository.line("write-tree", GIT_INDEX_FILE=index)
+    tree = repository.write_tree(index := repository.scratch_index)
     changed = changed_paths(base, GitTree(repository, tree))
-    if hidden := _hidden_by_new_rules(repository, base, changed, index):
-        repository.run("update-index", "--add", "-z", "--stdin", stdin=hidden, GIT_INDEX_FILE=index)
-        tree = repository.line("write-tree", GIT_INDEX_FILE=index)
-    return tree
+    hidden = _hidden_by_new_rules(repository, base, changed, index)
+    return repository.write_tree(index, hidden) if hidden else tree
 
 
 def _hidden_by_new_rules(

@@ -14,7 +14,7 @@ from pathlib import Path
 from skillgate import limits
 from skillgate.errors import SourceError
 from skillgate.model import File
-from skillgate.sources.archive.members import Members, RefusedError, in_units
+from skillgate.sources.archive.members import Members, RefusedError
 from skillgate.sources.archive.tars import is_tar, read_tar
 from skillgate.sources.archive.zips import is_zip, read_zip
 from skillgate.sources.folder import read_bounded
@@ -30,8 +30,6 @@ _DAMAGE = (
 
 def open_archive(path: Path) -> Tree:
     """The files of a .zip, .skill or .tar.gz, without the one folder that wraps them all."""
-    if not path.is_file():
-        raise SourceError(f"{path} is not a file.", "Check the path.")
     content = read_bounded(path, limits.ARCHIVE_BYTES)
     return MemoryTree(_unwrap(read_archive(content, str(path))))
 
@@ -52,7 +50,7 @@ def read_archive(
     members = Members(limit)
     try:
         if len(content) > limits.ARCHIVE_BYTES:
-            raise RefusedError(f"it is larger than {in_units(limits.ARCHIVE_BYTES)}")
+            raise RefusedError(f"it is larger than {limits.ARCHIVE_BYTES // limits.MEBIBYTE} MiB")
         if not is_archive(content):
             raise RefusedError("it is not a zip or tar archive")
         (read_zip if is_zip(content) else read_tar)(content, members)

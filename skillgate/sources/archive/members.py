@@ -87,8 +87,5 @@ def too_many() -> RefusedError:
 
 
 def too_large(limit: int) -> RefusedError:
-    return RefusedError(f"it expands to more than {in_units(limit)}")
-
-
-def in_units(size: int) -> str:
-    return f"{size // limits.MEBIBYTE} MiB" if size >= limits.MEBIBYTE else f"{size} bytes"
+    size = f"{limit // limits.MEBIBYTE} MiB" if limit >= limits.MEBIBYTE else f"{limit} bytes"
+    return RefusedError(f"it expands to more than {size}")

@@ -85,10 +85,7 @@ def _is_plain_pax(header: bytes) -> bool:
 
 
 def _gunzip(content: bytes, limit: int) -> bytes:
-    plain = io.BytesIO()
     with gzip.GzipFile(fileobj=io.BytesIO(content)) as stream:
-        while chunk := stream.read(limits.MEBIBYTE):
-            if plain.tell() + len(chunk) > limit:
-                raise too_large(limit)
-            plain.write(chunk)
-    return plain.getvalue()
+        if len(plain := stream.read(limit + 1)) > limit:
+            raise too_large(limit)
+    return plain
