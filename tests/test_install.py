@@ -1,4 +1,4 @@
-"""Installed outside the checkout, the package carries its rules and samples."""
+"""The package installs with a stock pip, and carries its rules and samples."""
 
 import shutil
 import subprocess
@@ -12,16 +12,33 @@ import pytest
 from tests.support import Repo
 
 CHECKOUT = Path(__file__).parents[1]
+HOME = str(Path.home())
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_demo_and_check_work_when_installed(repo, tmp_path, source):
+@pytest.fixture
+def copy(tmp_path):
     copy = Repo(tmp_path / "source")
     for name in ("skillgate", "rules", "sample_skills"):
         shutil.copytree(CHECKOUT / name, copy.top / name)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(CHECKOUT / name, copy.top)
     copy.commit()
+    return copy
+
+
+def test_the_pip_that_python_ships_resolves_the_dependencies_unaided(copy, tmp_path, monkeypatch):
+    """A newer pip, uv and constraints.txt each hide a set of versions that this one cannot find."""
+    monkeypatch.setenv("HOME", HOME)  # for pip's index and cache
+    monkeypatch.delenv("PIP_CONSTRAINT", raising=False)
+    venv.create(tmp_path / "environment", with_pip=True)
+    pip = [tmp_path / "environment/bin/python", "-m", "pip", "install", "--dry-run"]
+    done = subprocess.run([*pip, f"git+{copy.top.as_uri()}"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    assert "skillgate-review-" in done.stdout.partition("Would install")[2].replace("_", "-")
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_demo_and_check_work_when_installed(repo, copy, tmp_path, source):
     target = f"git+{copy.top.as_uri()}"
     if source == "wheel":
         # `build` makes the wheel from the source archive, which tests that too.
