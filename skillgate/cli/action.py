@@ -1,14 +1,13 @@
 """Run as a step of the GitHub Action. action.yml calls this; people use `check`."""
 
 import argparse
-import os
 
 from skillgate.cli import COULD_NOT_RUN, HOLD, PASS, options
 from skillgate.cli.output import show
 from skillgate.errors import SkillgateError
 from skillgate.forges.github.annotations import annotations, command
 from skillgate.forges.github.api import ApiError
-from skillgate.forges.github.event import Event, read_event
+from skillgate.forges.github.event import PullRequest, read_event
 from skillgate.forges.github.runner import Runner
 from skillgate.forges.judge import judge
 from skillgate.model import Report
@@ -26,15 +25,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    runner = Runner.from_environment(os.environ)
+    runner = Runner()
     runner.set_output("verdict", "error")  # until there is another; the last line counts
-    event = None
+    commented_on = None
     try:
         event = read_event(runner.event_name, runner.event_path)
         if event is None:
             runner.summarise("This push deletes a ref, so skillgate has nothing to check.\n")
             runner.set_output("verdict", "pass")
             return PASS
+        commented_on = event.pull_request if args.comment == "true" else None
         report = judge(runner, event, args.hermes_home, args.profile)
         markdown = _publish(runner, report)
     except Exception as error:
@@ -43,13 +43,11 @@ def run(args: argparse.Namespace) -> int:
         # The cause may quote the change, so it stays in the log. An earlier pass must not stay up.
         markdown = _FAILURE.format(url=runner.run_url)
         runner.summarise(markdown)
-        if event and args.comment == "true":
-            _comment(runner, event, markdown, create=False)
+        _comment(runner, commented_on, markdown, create=False)
         if not expected:
             raise
         return COULD_NOT_RUN
-    if args.comment == "true":
-        _comment(runner, event, markdown, create=bool(report.changes) or not report.passed)
+    _comment(runner, commented_on, markdown, create=bool(report.changes) or not report.passed)
     runner.set_output("verdict", "pass" if report.passed else "hold")
     return PASS if report.passed else HOLD
 
@@ -66,13 +64,11 @@ def _publish(runner: Runner, report: Report) -> str:
     return markdown
 
 
-def _comment(runner: Runner, event: Event, markdown: str, *, create: bool) -> None:
+def _comment(runner: Runner, judged: PullRequest | None, markdown: str, *, create: bool) -> None:
     """The comment is a courtesy: a fork's token cannot write one, and the verdict stands."""
-    if (judged := event.pull_request) is None:
-        return
     try:
         # A slow or repeated run must not put its report over that of a later commit.
-        if judged.is_open and runner.github.pull_request(judged.number) == judged:
+        if judged and judged.is_open and runner.github.pull_request(judged.number) == judged:
             runner.github.keep_comment(judged.number, markdown, create=create)
     except ApiError as error:
         _log(command("notice", f"{error} The report is in the job summary.", "No comment"))

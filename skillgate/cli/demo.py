@@ -37,9 +37,8 @@ def _play(stage: "_Stage") -> None:
     skills = stage.repository / "skills"
     _step("1. A maintainer adopts the gate. The existing skills need no signature.")
     shutil.copytree(SAMPLE_SKILLS / "current", skills, ignore=_NO_BYTECODE)
-    ssh.generate(stage.repository.parent / "demo-key", _REVIEWER, ask_passphrase=False)
-    stage.git("init")
-    stage.git("checkout", "-b", "main")
+    ssh.generate(stage.home / "demo-key", _REVIEWER, ask_passphrase=False)
+    stage.git("init", "--initial-branch=main")
     stage.skillgate("init", "--reviewer", _REVIEWER, "--key", "../demo-key.pub", expect=PASS)
     stage.commit("Add skillgate")
 
@@ -48,11 +47,10 @@ def _play(stage: "_Stage") -> None:
     proposed = SAMPLE_SKILLS / "proposed" / _SKILL
     shutil.copytree(proposed, skills / _SKILL, ignore=_NO_BYTECODE, dirs_exist_ok=True)
     stage.commit("Tidy up")
-    report = stage.repository.parent / "report.json"
     stage.skillgate("check", "--base", "main", "--also", "json=../report.json", expect=HOLD)
 
     _step("3. The reviewer reads the report, accepts the change and signs those exact bytes.")
-    (change,) = json.loads(report.read_bytes())["changes"]
+    (change,) = json.loads((stage.home / "report.json").read_bytes())["changes"]
     stage.skillgate("sign", "--key", "../demo-key", "--change", change["id"], expect=PASS)
     stage.commit("Approve the change")
 
@@ -73,7 +71,7 @@ class _Stage:
     """A home and a repository of its own, so that the user's settings and keys play no part."""
 
     def __init__(self, home: Path) -> None:
-        self.repository = home / "skills-repository"
+        self.home, self.repository = home, home / "skills-repository"
         self.repository.mkdir()
         personal = ("GIT_", "HERMES_", "SSH_", "XDG_")
         self._environment = {k: v for k, v in os.environ.items() if not k.startswith(personal)}

@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from skillgate.cli import PASS, options
 from skillgate.cli.messages import on_terminal, say, say_json, warn
 from skillgate.errors import UsageError
 from skillgate.layout import REVIEWERS
+from skillgate.sources.repository import Repository
 
 _TAKES_EFFECT = (
     "It takes effect once a current reviewer signs it (`skillgate sign`) and it is merged."
@@ -53,8 +55,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _current() -> tuple[Path, bytes, Reviewers]:
-    from skillgate.sources.repository import Repository
-
     with Repository(Path.cwd()) as repository:
         top = repository.top
     if not (top / REVIEWERS).is_file():
@@ -70,9 +70,7 @@ def _add(args: argparse.Namespace) -> None:
     top, content, reviewers = _current()
     signer = Signer(args.name or args.reviewer, ssh.read_public_key(args.key))
     if args.expires:
-        signer = Signer(
-            signer.name, signer.key, f'{signer.options},valid-before="{args.expires:%Y%m%d}"'
-        )
+        signer = replace(signer, options=f'{signer.options},valid-before="{args.expires:%Y%m%d}"')
     if reviewers.holder(signer.key) == signer.name:
         raise UsageError(
             f"{signer.name} is already listed with this key.",

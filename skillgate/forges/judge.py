@@ -17,24 +17,17 @@ from skillgate.forges.github.runner import Runner
 from skillgate.model import Report
 from skillgate.policy import Policy
 from skillgate.sources.git import open_base
-from skillgate.sources.repository import Repository
 
-_GATE_VARIABLES = (
-    "PATH",
-    "HOME",
-    "TMPDIR",
-    "LANG",
-    "LC_ALL",
-    "LD_LIBRARY_PATH",
-    "HERMES_HOME",
-    "HERMES_MANAGED_DIR",
-)
+_SYSTEM_VARIABLES = {"PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH"}
+_GATE_VARIABLES = _SYSTEM_VARIABLES | {"HERMES_HOME", "HERMES_MANAGED_DIR"}
 
 
 def judge(runner: Runner, event: Event, hermes_home: Path | None, profile: str | None) -> Report:
     github = runner.github
-    with tempfile.TemporaryDirectory("-skillgate", dir=runner.temp) as folder:
-        clone = Clone(Path(folder), runner.repository_url, github.token, like=event.head)
+    with (
+        tempfile.TemporaryDirectory("-skillgate", dir=runner.temp) as folder,
+        Clone(Path(folder), runner.repository_url, github.token, like=event.head) as clone,
+    ):
         base = _fetch(clone, event)
         policy = _base_policy(clone, base)
         pull_request = event.pull_request
@@ -45,7 +38,7 @@ def judge(runner: Runner, event: Event, hermes_home: Path | None, profile: str |
             head, attestation = pull_request.head, github.attestation(pull_request)
         with _without_secrets():
             report = gate.check(
-                clone.folder,
+                folder,
                 base=base,
                 head=head,
                 author=pull_request.author if pull_request else None,
@@ -62,7 +55,7 @@ def judge(runner: Runner, event: Event, hermes_home: Path | None, profile: str |
 @contextmanager
 def _without_secrets() -> Iterator[None]:
     """What reads the change needs no token, and nor do the programs that it starts."""
-    hidden = {name: os.environ.pop(name) for name in set(os.environ) - set(_GATE_VARIABLES)}
+    hidden = {name: os.environ.pop(name) for name in set(os.environ) - _GATE_VARIABLES}
     try:
         yield
     finally:
@@ -71,11 +64,10 @@ def _without_secrets() -> Iterator[None]:
 
 def _fetch(clone: Clone, event: Event) -> str:
     """Fetch both sides, and name the base."""
-    if event.previous_tip is None:
-        base = clone.fetch_branch(event.branch)
-        clone.fetch(event.head)
-        return base
     clone.fetch(event.head)
+    if event.previous_tip is None:
+        clone.fetch(f"+refs/heads/{event.branch}:refs/remotes/origin/{event.branch}")
+        return f"origin/{event.branch}"
     # The gate judges the merge of two commits, and a forced push does not land that.
     if not clone.descends(event.head, event.previous_tip):
         raise SourceError(
@@ -86,11 +78,10 @@ def _fetch(clone: Clone, event: Event) -> str:
 
 
 def _base_policy(clone: Clone, base: str) -> Policy:
-    with Repository(clone.folder) as repository:
-        try:
-            return Authority.read(open_base(repository, base).tree).policy
-        except PolicyError:
-            return Policy.default()  # The gate reads it again, and says how to mend it.
+    try:
+        return Authority.read(open_base(clone, base).tree).policy
+    except PolicyError:
+        return Policy.default()  # The gate reads it again, and says how to mend it.
 
 
 def _is_all_of(clone: Clone, base: str, pull_request: PullRequest, head: str) -> bool:

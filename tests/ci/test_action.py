@@ -380,3 +380,15 @@ def test_the_action_refuses_to_install_itself_from_the_workspace(hub, repo):
     place = {"GITHUB_WORKSPACE": str(repo.top), "GITHUB_ACTION_PATH": f"{repo.top}/./"}
     done = run_step(hub, "install", **place)
     assert (done.returncode, "is in the workspace" in done.stdout) == (2, True)
+
+
+def test_a_runner_without_git_is_told_so(hub, repo):
+    hub.pull_request(repo)
+    done = subprocess.run(
+        [sys.executable, "-m", "skillgate", "action"],
+        env=os.environ | {"PATH": str(hub.temp)},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, hub.outputs["verdict"]) == (2, "error")
+    assert "Git was not found. Install Git" in done.stdout

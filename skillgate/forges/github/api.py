@@ -77,16 +77,14 @@ class GitHub:
         with _expected_form():
             comments = self._pages(f"{issues}/{number}/comments")
             marked = [c for c in comments if c["user"] and c["body"].startswith(COMMENT_MARK)]
-            if (own := self._first_own(marked)) is None:
-                if create:
-                    self._request("POST", f"{issues}/{number}/comments", body)
-            elif own["body"] != body["body"]:
+            own = marked and self._first_own(marked)
+            if own and own["body"] != body["body"]:
                 self._request("PATCH", f"{issues}/comments/{int(own['id'])}", body)
+            elif create and not own:
+                self._request("POST", f"{issues}/{number}/comments", body)
 
     def _first_own(self, comments: list[Any]) -> Any:
         """Anyone can post the mark, and could then rewrite a report that was put under it."""
-        if not comments:
-            return None
         try:
             login = self._get("user")["login"]
         except _RefusedError:  # A workflow's or an app's token has no user, and writes as a bot.
