@@ -7,13 +7,13 @@ from pathlib import Path
 from skillgate.errors import StorageError
 
 
-def write_file(path: Path, content: bytes, mode: int = 0o666) -> None:
+def write_file(path: Path, content: bytes | Iterable[bytes], mode: int = 0o666) -> None:
     """Replace `path` with `content`, making its folders. The umask narrows `mode`."""
     partial = path.with_name(f".{os.urandom(8).hex()}.skillgate-partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            write_durably(partial, [content], mode, must_be_new=True)
+            write_durably(partial, [content] if isinstance(content, bytes) else content, mode)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
@@ -24,12 +24,9 @@ def write_file(path: Path, content: bytes, mode: int = 0o666) -> None:
         ) from error
 
 
-def write_durably(
-    path: Path, chunks: Iterable[bytes], mode: int, *, must_be_new: bool = False
-) -> None:
-    """Write in place, and return only once the bytes are on disk."""
-    how = "xb" if must_be_new else "wb"
-    with open(path, how, opener=lambda name, flags: os.open(name, flags, mode)) as out:
+def write_durably(path: Path, chunks: Iterable[bytes], mode: int) -> None:
+    """Write a new file, and return only once the bytes are on disk."""
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as out:
         out.writelines(chunks)
         out.flush()
         os.fsync(out.fileno())

@@ -15,7 +15,7 @@ from typing import Any
 from skillgate.agents import runtimes
 from skillgate.agents.disk import names
 from skillgate.agents.disk.drift import Sweep, sweep
-from skillgate.agents.disk.survey import overlap
+from skillgate.agents.disk.survey import meets
 from skillgate.agents.disk.watchfile import publish
 from skillgate.agents.drafts import edits
 from skillgate.agents.drafts.edits import EditError
@@ -27,7 +27,7 @@ from skillgate.agents.ledger.records import Held, runtime_of, timestamp
 from skillgate.agents.notify import Announcement
 from skillgate.errors import SkillgateError
 from skillgate.layout import is_under
-from skillgate.model import Snapshot, Unit, UnitType
+from skillgate.model import Snapshot
 
 Request = Mapping[str, Any]
 
@@ -77,7 +77,7 @@ def _write(gate: Gate, _: Sweep, request: Request) -> str | None:
         workspace.apply(steps)
     except EditError as error:
         said = [f"skillgate could not hold this change, and nothing was written. {error}"]
-        if any(_concerns(draft, touched) for draft in gate.ledger.drafts().values()):
+        if any(meets(unit.path, touched) for unit in gate.ledger.drafts()):
             said.append("This skill has a draft, so the text includes your earlier held edits.")
         return " ".join([*said, *_rejections(gate, touched)])
     saved = workspace.save(tool, touched)
@@ -108,13 +108,9 @@ def _outcome(gate: Gate, held: Held) -> str:
 
 
 def _rejections(gate: Gate, paths: list[str]) -> Iterator[str]:
-    for held in gate.ledger.tell_rejections(lambda held: _concerns(held, paths)):
+    for held in gate.ledger.tell_rejections(lambda held: meets(held.unit.path, paths)):
         note = f' Their note: "{held.note}"' if held.note else ""
         yield f"A reviewer rejected the earlier change {held.id} to {held.unit.path}.{note}"
-
-
-def _concerns(held: Held, paths: list[str]) -> bool:
-    return any(overlap(held.unit, Unit(UnitType.SUPPORT, path)) for path in paths)
 
 
 def _ran(gate: Gate, swept: Sweep, _: Request) -> str | None:
@@ -207,10 +203,6 @@ def _refusal(path: str) -> str:
     )
 
 
-def _turn(*_: object) -> None:
-    return None
-
-
 _EVENTS: dict[str, Callable[[Gate, Sweep, Request], str | None]] = {
     "write": _write,
     "shell": _shell,
@@ -218,7 +210,7 @@ _EVENTS: dict[str, Callable[[Gate, Sweep, Request], str | None]] = {
     "load": _load,
     "invoke": _invoke,
     "read": _read,
-    "turn": _turn,
+    "turn": lambda *_: None,
 }
 
 

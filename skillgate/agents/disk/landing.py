@@ -9,7 +9,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from skillgate.agents.disk.survey import BYTECODE, hash_file
+from skillgate.agents.disk.content import hashed
+from skillgate.agents.disk.survey import BYTECODE
 from skillgate.agents.guard.watch import walk
 from skillgate.agents.ledger.guarded import Gate
 from skillgate.agents.ledger.store import Store
@@ -112,7 +113,7 @@ def _unlocked(place: Path) -> Iterator[None]:
 def _require_unchanged(place: Path, saved: File) -> None:
     """An editor takes no lock, and what it has written since the survey is in no copy."""
     with suppress(FileNotFoundError):
-        if not place.is_symlink() and hash_file(place, Mode.FILE)[0] != saved.sha256:
+        if not place.is_symlink() and hashed(saved.path, place, Mode.FILE).sha256 != saved.sha256:
             raise StorageError(
                 f"{saved.path} was edited as skillgate was about to replace it.",
                 "Nothing is lost. Run this again.",

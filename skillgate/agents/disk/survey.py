@@ -4,7 +4,6 @@ A unit here is a whole folder or a single file, and no two overlap, so each can 
 step. A skill inside another is therefore part of the outer one.
 """
 
-import hashlib
 import os
 import stat
 import time
@@ -14,7 +13,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from skillgate import globs, limits
+from skillgate import globs
+from skillgate.agents.disk import content
 from skillgate.agents.guard import watch
 from skillgate.agents.ledger.records import CRON
 from skillgate.agents.runtimes.interface import Home
@@ -23,7 +23,7 @@ from skillgate.layout import is_skill_file, is_under
 from skillgate.model import File, Mode, Snapshot, Unit, UnitType
 from skillgate.policy.agent import AgentPolicy
 from skillgate.regex import regex
-from skillgate.sources.tree import ancestors, parent
+from skillgate.sources.tree import ancestors, mode_of, parent
 
 BYTECODE = "__pycache__"
 _BYTECODE_NAME = regex(r"/__pycache__(?:/[^/]+\.py[co](?:\.\d+)?)?$")
@@ -36,7 +36,11 @@ def root_of(unit: Unit) -> str:
 
 
 def overlap(one: Unit, other: Unit) -> bool:
-    return is_under(one.path, other.path) or is_under(other.path, one.path)
+    return meets(one.path, [other.path])
+
+
+def meets(path: str, others: Iterable[str]) -> bool:
+    return any(is_under(path, other) or is_under(other, path) for other in others)
 
 
 class Survey:
@@ -117,7 +121,7 @@ class Survey:
         return self._problems
 
     def is_readable(self, unit: Unit) -> bool:
-        return not any(overlap(unit, Unit(UnitType.SUPPORT, path)) for path in self.problems)
+        return not meets(unit.path, self.problems)
 
     def modified(self, snapshot: Snapshot) -> float | None:
         times = (self._files[f.path].st_ctime for f in snapshot.files if f.path in self._files)
@@ -133,15 +137,9 @@ class Survey:
 
     def read(self, file: File) -> Iterator[bytes]:
         """The content of a file in `present`. Read it to the end: it may have changed since."""
-        place, digest = self._home.place(file.path), hashlib.sha256()
-        try:
-            for chunk in _chunks(place, file.mode):
-                digest.update(chunk)
-                yield chunk
-        except OSError as error:
-            raise SourceError(f"Could not read {place}: {error.strerror}.", "Try again.") from error
-        if digest.hexdigest() != file.sha256:
-            raise SourceError(f"{place} changed while it was being read.", "Try again.")
+        place = self._home.place(file.path)
+        changed = SourceError(f"{place} changed while it was being read.", "Try again.")
+        return content.checked(place, file.mode, file.sha256, changed)
 
     @cached_property
     def _root_names(self) -> list[str]:
@@ -199,9 +197,7 @@ class Survey:
         )
 
     def _hashed(self, path: str, status: os.stat_result) -> File:
-        mode = Mode.EXECUTABLE if status.st_mode & stat.S_IXUSR else Mode.FILE
-        mode = Mode.LINK if stat.S_ISLNK(status.st_mode) else mode
-        return File(path, mode, *hash_file(self._home.place(path), mode), None)
+        return content.hashed(path, self._home.place(path), mode_of(status.st_mode))
 
 
 def _is_litter(place: str, status: os.stat_result) -> bool:
@@ -211,25 +207,5 @@ def _is_litter(place: str, status: os.stat_result) -> bool:
         return False
     with suppress(OSError):
         # Every Python's magic number ends so.
-        return next(_chunks(Path(place), Mode.FILE), b"00\r\n")[2:4] == b"\r\n"
+        return next(content.chunks(Path(place), Mode.FILE), b"00\r\n")[2:4] == b"\r\n"
     return True
-
-
-def hash_file(place: Path, mode: Mode) -> tuple[str, int]:
-    """Its SHA-256 and its size."""
-    digest, size = hashlib.sha256(), 0
-    for chunk in _chunks(place, mode):
-        digest.update(chunk)
-        size += len(chunk)
-    return digest.hexdigest(), size
-
-
-def _chunks(place: Path, mode: Mode) -> Iterator[bytes]:
-    if mode is Mode.LINK:
-        yield os.readlink(os.fsencode(place))  # noqa: PTH115 - Path.readlink tidies the target
-        return
-    # A file swapped for a link or a FIFO since it was listed is neither followed nor waited on.
-    careful = os.O_NOFOLLOW | os.O_NONBLOCK
-    with open(place, "rb", opener=lambda name, flags: os.open(name, flags | careful)) as stream:
-        while chunk := stream.read(limits.MEBIBYTE):
-            yield chunk

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from skillgate import limits
 from skillgate.agents.disk import names
-from skillgate.agents.disk.survey import overlap, root_of
+from skillgate.agents.disk.survey import meets, overlap, root_of
 from skillgate.agents.drafts import edits
 from skillgate.agents.drafts.edits import Delete, Edit, EditError, Move, Write
 from skillgate.agents.guard.watch import spellings
@@ -115,11 +115,11 @@ class Workspace:
 
     def changes(self, touched: Sequence[str]) -> list[Change]:
         """How the units that hold these paths, or held them, differ from their signed states."""
-        drafted = [unit.path for unit in self._drafts if _meets(unit.path, touched)]
+        drafted = [unit.path for unit in self._drafts if meets(unit.path, touched)]
         skills = self._survey.skill_folders(self._files)
         units = {self._survey.owner(path, skills) for path in touched}
         folders = [*touched, *drafted, *(unit.path for unit in units)]
-        owned: dict[Unit, list[File]] = {u: [] for u in self._signed if _meets(u.path, folders)}
+        owned: dict[Unit, list[File]] = {u: [] for u in self._signed if meets(u.path, folders)}
         for path, file in self._files.items():
             if any(is_under(path, folder) for folder in folders):
                 owned.setdefault(self._survey.owner(path, skills), []).append(file)
@@ -138,7 +138,7 @@ class Workspace:
             saved.append(self._gate.hold(change, "draft", origin, earlier))
         for draft in self._drafts.values():
             undone = not any(overlap(draft.unit, change.unit) for change in changes)
-            if undone and _meets(draft.unit.path, touched):
+            if undone and meets(draft.unit.path, touched):
                 self._gate.ledger.withdraw(draft, origin)
         return saved
 
@@ -169,7 +169,3 @@ class Workspace:
 
     def _is_root(self, path: str) -> bool:
         return self._survey.root(path) == path
-
-
-def _meets(path: str, others: Iterable[str]) -> bool:
-    return any(is_under(path, other) or is_under(other, path) for other in others)

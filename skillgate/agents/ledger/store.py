@@ -1,6 +1,5 @@
 """Content by its hash, lists of files by their digest, and signed statements."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -9,8 +8,9 @@ from functools import cache
 from pathlib import Path
 
 from skillgate import atomic, limits
+from skillgate.agents.disk.content import checked, hashed
 from skillgate.approval.envelope import Envelope
-from skillgate.errors import SourceError, StorageError
+from skillgate.errors import SourceError
 from skillgate.hermes.files import DISK
 from skillgate.model import ABSENT, File, Mode, Snapshot
 from skillgate.sources.tree import join
@@ -65,8 +65,8 @@ class Store:
         return self._object(file.sha256).exists()
 
     def is_intact(self, file: File) -> bool:
-        with suppress(OSError), self._object(file.sha256).open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256
+        with suppress(OSError):
+            return hashed(file.path, self._object(file.sha256), Mode.FILE).sha256 == file.sha256
         return False
 
     def chunks(self, file: File) -> Iterator[bytes]:
@@ -74,16 +74,8 @@ class Store:
         if file.content is not None:
             yield file.content
             return
-        path, digest = self._object(file.sha256), hashlib.sha256()
-        try:
-            with path.open("rb") as stream:
-                while chunk := stream.read(limits.MEBIBYTE):
-                    digest.update(chunk)
-                    yield chunk
-        except OSError as error:
-            raise _damaged(path) from error
-        if digest.hexdigest() != file.sha256:
-            raise _damaged(path)
+        path = self._object(file.sha256)
+        yield from checked(path, Mode.FILE, file.sha256, _damaged(path))
 
     def forget(self, file: File) -> None:
         self._object(file.sha256).unlink(missing_ok=True)
@@ -105,21 +97,7 @@ class Store:
             return Envelope(b"", b"", str(statement))
 
     def keep(self, file: File, read: Reader) -> None:
-        path = self._object(file.sha256)
-        partial = self._folder / "staging" / file.sha256
-        try:
-            for folder in (path.parent, partial.parent):
-                folder.mkdir(parents=True, exist_ok=True)
-            try:
-                atomic.write_durably(partial, read(file), PRIVATE)
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
-        except OSError as error:
-            raise StorageError(
-                f"Could not keep a copy of {file.path} in {self._folder}: {error.strerror}.",
-                "Nothing was changed. Check the folder's permissions and free space.",
-            ) from error
+        atomic.write_file(self._object(file.sha256), read(file), PRIVATE)
 
     def _object(self, sha256: str) -> Path:
         return self._folder / "objects" / sha256
