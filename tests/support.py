@@ -10,6 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from skillgate.approval import store
+from skillgate.approval.envelope import Envelope
+from skillgate.approval.ssh import SigningKey
+from skillgate.approval.statement import Statement
 from skillgate.cli import main
 
 BRIEF = "skills/brief/SKILL.md"
@@ -149,3 +153,29 @@ class Repo:
 
     def approvals(self):
         return sorted((self.top / ".skillgate/approvals").rglob("*.json"))
+
+
+def statement(format, gate, reviewer, *subjects):
+    """The bytes to sign. Format 1 is no longer written, so it is spelt out here."""
+    if format == 2:
+        return Statement(gate, reviewer, subjects).encode()
+    (subject,) = subjects
+    predicate = {"format": 1, "gate": gate, "unit_type": subject.unit.type}
+    predicate |= {"before": subject.before, "decision": subject.decision, "reviewer": reviewer}
+    predicate |= {"note": subject.note, "time": "2026-12-25T09:00:00Z"}
+    document = {
+        "_type": "https://in-toto.io/Statement/v1",
+        "subject": [{"name": subject.unit.path, "digest": {"sha256": subject.after[7:]}}],
+        "predicateType": "urn:skillgate:approval",
+        "predicate": predicate | {"nonce": os.urandom(16).hex(), "shown": {}},
+    }
+    return json.dumps(document, indent=2).encode() + b"\n"
+
+
+def approval_files(message, key):
+    """A statement and its signature, where its format keeps them."""
+    envelope = Envelope.seal(message, SigningKey.find(str(key.private)))
+    if envelope.said.format == 2:
+        return store.files_of(envelope)
+    path = f"{store.folder_of(envelope.said.subjects[0].unit)}/{envelope.hash[:16]}.json"
+    return {path: envelope.statement, f"{path}.sig": envelope.signature}

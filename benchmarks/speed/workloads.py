@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from skillgate.approval import store
-from skillgate.approval.statement import Statement
+from skillgate.approval.envelope import Envelope
+from skillgate.approval.statement import Statement, Subject
 from skillgate.layout import POLICY
-from skillgate.model import ABSENT, Decision, File, Snapshot, Unit, UnitType
+from skillgate.model import ABSENT, File, Snapshot, Unit, UnitType
 from skillgate.policy import Policy
 
 SKILLGATE = Path(sys.executable).with_name("skillgate")
@@ -49,8 +50,8 @@ class Workload:
             paths = (path for path in (self.top / skill).rglob("*") if path.is_file())
             files = (File.of(str(path.relative_to(self.top)), path.read_bytes()) for path in paths)
             unit, digest = Unit(UnitType.SKILL, skill), Snapshot.of(skill, files).digest
-            statement = Statement(gate, unit, ABSENT, digest, Decision.APPROVE, _REVIEWER)
-            statements[f"{store.folder_of(unit)}/first.json"] = statement.encode().decode()
+            statement = Statement(gate, _REVIEWER, (Subject(unit, ABSENT, digest),)).encode()
+            statements[store.path_of(Envelope(statement, b""))] = statement.decode()
         self.write(statements)
         sign = ("ssh-keygen", "-q", "-Y", "sign", "-n", "skillgate", "-f", self._key)
         _run(self.top, "xargs", *sign, stdin="\n".join(statements).encode())

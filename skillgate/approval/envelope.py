@@ -1,12 +1,14 @@
 """A statement with its signature, and the checks that make the pair count."""
 
 import hashlib
-from collections.abc import Container
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from typing import Self
 
 from skillgate.approval import ssh
-from skillgate.approval.reviewers import Reviewers
+from skillgate.approval.reviewers import Reviewers, Signer
 from skillgate.approval.statement import MalformedStatementError, Statement
 from skillgate.errors import SigningError
 from skillgate.model import Approval, Decision, Unit
@@ -27,7 +29,19 @@ class Envelope:
     def seal(cls, statement: bytes, key: ssh.SigningKey) -> Self:
         return cls(statement, key.sign(statement))
 
-    def require(self, unit: Unit | None, gate: str, reviewers: Reviewers) -> Approval:
+    @property
+    def hash(self) -> str:
+        """What identifies an approval, whatever its file is called."""
+        return hashlib.sha256(self.statement).hexdigest()
+
+    @cached_property
+    def said(self) -> Statement | None:
+        """What it claims, which nothing has checked."""
+        with suppress(MalformedStatementError):
+            return Statement.decode(self.statement)
+        return None
+
+    def require(self, unit: Unit, gate: str, reviewers: Reviewers) -> Approval:
         """The approval, or an error if it would not count."""
         if not (approval := self.check(unit, gate, reviewers)).valid:
             raise SigningError(
@@ -36,49 +50,48 @@ class Envelope:
             )
         return approval
 
-    @property
-    def hash(self) -> str:
-        """What identifies an approval, whatever its file is called."""
-        return hashlib.sha256(self.statement).hexdigest()
-
-    def check(
-        self, unit: Unit | None, gate: str, reviewers: Reviewers, spent: Container[str] = ()
-    ) -> Approval:
-        """The approval, which is valid only if every check holds. A unit of None accepts any.
+    def check(self, unit: Unit, gate: str, reviewers: Reviewers, unusable: str = "") -> Approval:
+        """Its decision on one unit, which is valid only if every check holds.
 
         1. It is a statement of a known format.
         2. It was made for this gate.
-        3. It is about this unit.
-        4. It has not been used already.
+        3. It has this unit as a subject.
+        4. Its store does not find it `unusable`, as one that has been used already is.
         5. Its reviewer is listed.
         6. One of that reviewer's keys, valid now, signed these bytes.
         """
         try:
-            said = Statement.decode(self.statement)  # 1
+            said = self.said or Statement.decode(self.statement)  # 1
         except MalformedStatementError as error:
             return Approval("unknown", Decision.APPROVE, "", "", False, str(error), path=self.path)
+        subject = said.by_unit.get(unit, said.subjects[0])
         problem: str | None
         if said.gate != gate:  # 2
             problem = "it was made for another repository or agent"
-        elif unit not in (None, said.unit):  # 3
-            problem = f"it is for {said.unit.path}"
-        elif self.hash in spent:  # 4
-            problem = "it is spent: the base already holds it"
+        elif subject.unit != unit:  # 3
+            problem = f"it is for {subject.unit.path}"
+        elif unusable:  # 4
+            problem = unusable
         elif not (signers := reviewers.of(said.reviewer)):  # 5
             problem = "that name is not a listed reviewer"
         else:  # 6
-            problem = ssh.verify(self.statement, self.signature, signers)
+            problem = self._verified(signers)
         return Approval(
             said.reviewer,
-            said.decision,
-            said.before,
-            said.after,
+            subject.decision,
+            subject.before,
+            subject.after,
             valid=problem is None,
             reason=problem or "signed with a listed key",
-            note=said.note,
+            note=subject.note or said.note,
             time=said.time,
             path=self.path,
         )
+
+    @cached_property
+    def _verified(self) -> Callable[[tuple[Signer, ...]], str | None]:
+        """The signature is checked once, however many subjects it has."""
+        return cache(partial(ssh.verify, self.statement, self.signature))
 
 
 def unix_lines(content: bytes) -> bytes:

@@ -6,15 +6,17 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, Self
 
 from skillgate import __version__
 from skillgate.model import Decision, Review, Severity, Unit, UnitType
 from skillgate.regex import regex
 
-FORMAT = 1
+FORMAT = 2
 _STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 _PREDICATE_TYPE = "urn:skillgate:approval"
+_COMMON = ("gate", "reviewer", "note", "time", "nonce")
 _RATING = "quorum_severity"
 _DIGEST = regex(r"sha256:[0-9a-f]{64}")
 
@@ -24,25 +26,20 @@ class MalformedStatementError(ValueError):
 
 
 @dataclass(frozen=True)
-class Statement:
-    gate: str
+class Subject:
+    """A decision on one unit, for the step between two digests. It counts by itself."""
+
     unit: Unit
     before: str
     after: str
-    decision: Decision
-    reviewer: str
+    decision: Decision = Decision.APPROVE
     note: str = ""
-    time: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
-    # Signing the same step again, after a revert, must give a statement that is not spent.
-    nonce: str = field(default_factory=lambda: os.urandom(16).hex())
     shown: Mapping[str, Any] = field(default_factory=dict)  # the signer's own record
 
     @classmethod
-    def about(cls, review: Review, gate: str, decision: Decision, reviewer: str, note: str) -> Self:
-        change = review.change
+    def about(cls, review: Review, decision: Decision, note: str) -> Self:
         # Counts and rule ids alone: no text of the change, and so no secret, is copied.
         shown = {
-            "tool": __version__,
             "severity": str(review.severity),
             _RATING: str(review.rating),  # Later rules may give another.
             "files": len(review.files),
@@ -50,8 +47,8 @@ class Statement:
             "findings": Counter(finding.rule for finding in review.findings),
             "not_analysed": len({gap.path for gap in review.gaps}),
         }
-        before, after = change.before.digest, change.after.digest
-        return cls(gate, change.unit, before, after, decision, reviewer, note, shown=shown)
+        change, shown = review.change, {} if review == Review.skipped(review.change) else shown
+        return cls(change.unit, change.before.digest, change.after.digest, decision, note, shown)
 
     @property
     def rating(self) -> Severity:
@@ -59,23 +56,44 @@ class Statement:
         name = str(self.shown.get(_RATING, self.shown.get("severity")))
         return Severity.__members__.get(name.upper(), Severity.CRITICAL)
 
+
+@dataclass(frozen=True)
+class Statement:
+    gate: str
+    reviewer: str
+    subjects: tuple[Subject, ...]
+    note: str = ""  # for each subject that has none of its own
+    time: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
+    # Signing the same step again, after a revert, must give a statement that is not spent.
+    nonce: str = field(default_factory=lambda: os.urandom(16).hex())
+    format: int = FORMAT
+
+    @cached_property
+    def by_unit(self) -> dict[Unit, Subject]:
+        return {subject.unit: subject for subject in self.subjects}
+
     def encode(self) -> bytes:
-        subject = {"name": self.unit.path, "digest": {"sha256": self.after.removeprefix("sha256:")}}
         document = {
             "_type": _STATEMENT_TYPE,
-            "subject": [subject],
+            "subject": [
+                {
+                    "name": subject.unit.path,
+                    "digest": {"sha256": subject.after.removeprefix("sha256:")},
+                    "annotations": {
+                        "unit_type": subject.unit.type,
+                        **{
+                            key: getattr(subject, key)
+                            for key in ("before", "decision", "note", "shown")
+                        },
+                    },
+                }
+                for subject in self.subjects
+            ],
             "predicateType": _PREDICATE_TYPE,
             "predicate": {
                 "format": FORMAT,
-                "gate": self.gate,
-                "unit_type": self.unit.type,
-                "before": self.before,
-                "decision": self.decision,
-                "reviewer": self.reviewer,
-                "note": self.note,
-                "time": self.time,
-                "nonce": self.nonce,
-                "shown": self.shown,
+                "tool": __version__,
+                **{key: getattr(self, key) for key in _COMMON},
             },
         }
         return json.dumps(document, indent=2).encode() + b"\n"
@@ -84,25 +102,34 @@ class Statement:
     def decode(cls, content: bytes) -> Self:
         try:
             document = json.loads(content)
-            (subject,) = document["subject"]
-            predicate = document["predicate"]
-            kind = document["_type"], document["predicateType"]
-            known_format = predicate["format"] == FORMAT
-            if kind == (_STATEMENT_TYPE, _PREDICATE_TYPE) and known_format:
-                return cls(
-                    gate=_text(predicate["gate"]),
-                    unit=Unit(UnitType(predicate["unit_type"]), _text(subject["name"])),
-                    before=_digest(predicate["before"]),
-                    after=_digest("sha256:" + subject["digest"]["sha256"]),
-                    decision=Decision(predicate["decision"]),
-                    shown=dict(predicate["shown"]),
-                    **{key: _text(predicate[key]) for key in ("reviewer", "note", "time", "nonce")},
+            predicate, entries = document["predicate"], document["subject"]
+            kind, format = (document["_type"], document["predicateType"]), predicate["format"]
+            if kind == (_STATEMENT_TYPE, _PREDICATE_TYPE) and format in (1, FORMAT):
+                # Format 1 has one subject, and keeps its details in the predicate.
+                details = [predicate] if format == 1 else [e["annotations"] for e in entries]
+                subjects = tuple(_subject(*pair) for pair in zip(entries, details, strict=True))
+                said = cls(
+                    subjects=subjects, format=format, **{k: _text(predicate[k]) for k in _COMMON}
                 )
+                if not 0 < len(said.by_unit) == len(subjects):
+                    raise ValueError("a unit is named twice, or none is")
+                return said
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise MalformedStatementError("it is not a well-formed statement") from error
         raise MalformedStatementError(
             "its type or format is unknown; a newer skillgate may read it"
         )
+
+
+def _subject(entry: Any, details: Any) -> Subject:
+    return Subject(
+        Unit(UnitType(details["unit_type"]), _text(entry["name"])),
+        _digest(details["before"]),
+        _digest("sha256:" + entry["digest"]["sha256"]),
+        Decision(details["decision"]),
+        _text(details["note"]),
+        dict(details["shown"]),
+    )
 
 
 def _text(value: object) -> str:

@@ -1,43 +1,93 @@
-"""Approvals in a repository: a folder for each unit, and a pair of files for each approval."""
+"""Approvals in a repository: a pair of files for each statement.
+
+A statement counts only where it belongs, so one look at the base shows whether it is spent. Format
+2 is named by its hash. Format 1 lies in a folder of its unit.
+"""
 
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from skillgate import atomic
+from skillgate import atomic, limits
 from skillgate.approval.envelope import Envelope, unix_lines
+from skillgate.approval.reviewers import Reviewers
 from skillgate.errors import StorageError
 from skillgate.layout import APPROVALS
-from skillgate.model import Mode, Unit
+from skillgate.model import Approval, Mode, Unit
 from skillgate.regex import regex
-from skillgate.sources.tree import Tree, ancestors
+from skillgate.sources.tree import Tree, ancestors, parent
 from skillgate.text import encode_name
 
 _STATEMENT = ".json"
 _SIGNATURE = ".sig"
-_LARGEST = 256 * 1024
-_STORED_PATH = regex(rf"{re.escape(APPROVALS)}/[a-z0-9-]+-[0-9a-f]{{12}}/\w[^/]*\.json(\.sig)?")
+_FORMAT_2_FOLDER = regex(rf"{re.escape(APPROVALS)}/[0-9a-f]{{2}}")
+_STORED_PATH = regex(
+    rf"{re.escape(APPROVALS)}/([0-9a-f]{{2}}|[a-z0-9-]+-[0-9a-f]{{12}})/\w[^/]*\.json(\.sig)?"
+)
 
 
 def folder_of(unit: Unit) -> str:
-    """Readable, and unique even where file names ignore case."""
+    """For format 1. Readable, and unique even where file names ignore case."""
     slug = re.sub(r"[^a-z0-9]+", "-", unit.path.lower()).strip("-")[-60:].lstrip("-") or "root"
     tag = hashlib.sha256(encode_name(f"{unit.type}:{unit.path}")).hexdigest()[:12]
     return f"{APPROVALS}/{slug}-{tag}"
 
 
-def read(tree: Tree, folder: str = APPROVALS) -> Iterator[Envelope]:
-    for path in sorted(tree.walk(folder)):
-        if path.endswith(_STATEMENT):
+def path_of(envelope: Envelope) -> str:
+    """For format 2. Spread over folders, so that one more approval rewrites no long Git tree."""
+    return f"{APPROVALS}/{envelope.hash[:2]}/{envelope.hash[:16]}{_STATEMENT}"
+
+
+def files_of(envelope: Envelope) -> dict[str, bytes]:
+    """The signature comes first, so that no statement is ever written without one."""
+    return {
+        path_of(envelope) + _SIGNATURE: envelope.signature,
+        path_of(envelope): envelope.statement,
+    }
+
+
+def read(tree: Tree, paths: Iterable[str]) -> Iterator[Envelope]:
+    for path in sorted(paths):
+        if path.endswith(_STATEMENT) and tree.node(path):
             yield Envelope.stored(_content(tree, path), _content(tree, path + _SIGNATURE), path)
 
 
-def proposed(before: Tree, after: Tree, unit: Unit) -> tuple[list[Envelope], set[str]]:
-    """The unit's approvals that a change adds, and the hashes of those that the base has spent."""
-    folder = folder_of(unit)
-    added = [envelope for envelope in read(after, folder) if not before.node(envelope.path)]
-    return added, {envelope.hash for envelope in read(before, folder)} if added else set()
+class Offered:
+    """The statements that a change adds to the store."""
+
+    def __init__(self, before: Tree, after: Tree, changed: Iterable[str]) -> None:
+        self._before = before
+        self._added = list(read(after, (path for path in changed if not before.node(path))))
+
+    def approvals(self, unit: Unit, gate: str, reviewers: Reviewers) -> list[Approval]:
+        """Those that name the unit or lie in its folder, and any that cannot be read."""
+        folder = folder_of(unit)
+        return [
+            envelope.check(unit, gate, reviewers, self._fault(envelope, folder))
+            for envelope in self._added
+            if parent(envelope.path) == folder
+            or (
+                _FORMAT_2_FOLDER.fullmatch(parent(envelope.path))
+                and (not envelope.said or unit in envelope.said.by_unit)
+            )
+        ]
+
+    def _fault(self, envelope: Envelope, folder: str) -> str:
+        if envelope.said and envelope.said.format == 1:
+            earlier = read(self._before, self._before.walk(folder))
+            is_spent = any(envelope.hash == other.hash for other in earlier)
+            in_place = parent(envelope.path) == folder
+        else:
+            is_spent = bool(self._before.node(path_of(envelope)))
+            in_place = envelope.path == path_of(envelope)
+        if is_spent:
+            return "it is spent: the base already holds it"
+        return (
+            ""
+            if in_place
+            else "it was edited after it was signed, or moved from where `sign` put it"
+        )
 
 
 def lost(before: Tree, after: Tree, changed: Iterable[str]) -> list[str]:
@@ -59,15 +109,6 @@ def strays(after: Tree, changed: Iterable[str]) -> list[str]:
     ]
 
 
-def add(top: Path, unit: Unit, envelope: Envelope) -> str:
-    """Write an approval into the working tree, and give its path."""
-    path = f"{folder_of(unit)}/{envelope.hash[:16]}{_STATEMENT}"
-    # The signature goes first, so that no statement is ever there without one.
-    write(top, path + _SIGNATURE, envelope.signature)
-    write(top, path, envelope.statement)
-    return path
-
-
 def write(top: Path, path: str, content: bytes) -> None:
     for folder in ancestors(path):
         if folder and (top / folder).is_symlink():
@@ -84,5 +125,5 @@ def _is_approval_file(tree: Tree, path: str) -> bool:
 
 
 def _content(tree: Tree, path: str) -> bytes:
-    file = tree.read(path, _LARGEST)
+    file = tree.read(path, limits.FILE_BYTES)
     return unix_lines(file.content or b"") if file else b""

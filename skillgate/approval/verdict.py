@@ -47,7 +47,7 @@ def decide(
     held = Verdict(False, (), quorum, signed, awaiting, marked, signable=True)
 
     if rejections := tuple(_rejections(change, approvals)):  # 4
-        return replace(held, reasons=rejections, signable=False)
+        return replace(held, reasons=rejections, signable=False, rejected=True)
     if not policy.self_review and not address(author):
         unknown = "The policy forbids self-review and the author is unknown. Give --author EMAIL."
         return replace(held, reasons=(unknown,))
@@ -78,7 +78,7 @@ def is_exempt(change: Change, policy: Policy) -> bool:
 def _denied(review: Review, policy: Policy) -> Iterator[str]:
     hosts = [host.lower().removeprefix("*.") for host in policy.deny.hosts]
     for capability in review.gained:
-        value = capability.value.lower()
+        value = (capability.unmasked or capability.value).lower()
         if capability.kind is Kind.NETWORK:
             denied = any(f".{value.rstrip('.')}".endswith(f".{host}") for host in hosts)
         elif capability.kind is Kind.COMMAND:
@@ -113,16 +113,22 @@ def _unless_stale(approval: Approval, change: Change, approvals: Sequence[Approv
     """A well-signed approval is shown as valid only if it lies on a way through this change."""
     if not approval.valid:
         return approval
-    if approval.decision is Decision.REJECT and approval.after == change.after.digest:
-        return approval
+    if approval.decision is Decision.REJECT:
+        if approval.after == change.after.digest:
+            return approval
+        return replace(
+            approval, valid=False, reason="it rejected an earlier version", outdated=True
+        )
     signed = [other for other in approvals if other.valid]
     if approval.before not in Chains(change.before.digest, signed, 1).settled:
-        return replace(approval, valid=False, reason="it was signed on another before-state")
-    if change.after.digest not in Chains(approval.after, signed, 1).settled:
-        if any(other.before == approval.after for other in approvals):
-            return replace(approval, valid=False, reason="a later step has no approval that counts")
-        return replace(approval, valid=False, reason="the content changed after it was signed")
-    return approval
+        reason = "it was signed on another before-state"
+    elif change.after.digest in Chains(approval.after, signed, 1).settled:
+        return approval
+    elif any(other.before == approval.after for other in approvals):
+        reason = "a later step has no approval that counts"
+    else:
+        reason = "the content changed after it was signed"
+    return replace(approval, valid=False, reason=reason, outdated=True)
 
 
 def _rejections(change: Change, approvals: Sequence[Approval]) -> Iterator[str]:

@@ -1,16 +1,19 @@
-"""Taking a reviewer's decisions at a desk: by id, or by showing each change and asking."""
+"""Taking a reviewer's decisions at a desk: by id, or by showing the proposal and asking."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from skillgate.approval.envelope import Envelope
 from skillgate.approval.ssh import SigningKey
 from skillgate.cli.messages import on_terminal, say, warn
-from skillgate.errors import SigningError, SkillgateError, UsageError
-from skillgate.gate.case import Case
+from skillgate.errors import SigningError, UsageError
+from skillgate.gate.case import Case, Choice, Desk
 from skillgate.model import Decision
+from skillgate.text import some
 
 _Case = TypeVar("_Case", bound=Case)
+_NAMED = 8
 
 
 def with_ids(cases: Sequence[_Case], ids: Sequence[str]) -> list[_Case]:
@@ -32,26 +35,40 @@ def require_terminal(report_command: str) -> None:
         )
 
 
-def sign(cases: Sequence[Case], key: SigningKey, decision: Decision, note: str) -> None:
-    """Every case is checked before anything is signed."""
-    names = [case.desk.reviewer(key.public) for case in cases]
-    drafts = [c.desk.prepare(c, name, decision, note) for c, name in zip(cases, names, strict=True)]
-    for case, name, statement in zip(cases, names, drafts, strict=True):
-        outcome = case.desk.accept(case, Envelope.seal(statement, key))
-        verb = "Approved" if decision is Decision.APPROVE else "Rejected"
-        say(f"{verb} {case.change.unit.path} as {name}.", *(f"  {line}" for line in outcome))
+def sign(choices: Sequence[Choice], key: SigningKey, note: str) -> None:
+    """One signature for each desk. Every choice is checked before anything is signed."""
+    desks: dict[Desk[Any], list[Choice]] = defaultdict(list)
+    for choice in choices:
+        desks[choice.case.desk].append(choice)
+    drafts = [desk.prepare(own, desk.reviewer(key.public), note) for desk, own in desks.items()]
+    for (desk, own), statement in zip(desks.items(), drafts, strict=True):
+        outcomes = desk.accept([choice.case for choice in own], Envelope.seal(statement, key))
+        alike = defaultdict(list)
+        for unit, approval, remark in outcomes:
+            verb = "Approved" if approval.decision is Decision.APPROVE else "Rejected"
+            alike[verb, approval.reviewer, remark].append(unit.path)
+        for (verb, name, remark), paths in alike.items():
+            say(f"{verb} {some(paths, _NAMED)} as {name}. {remark}".rstrip())
 
 
-def ask(case: Case, key: SigningKey, note: str) -> bool:
-    """Show one change and act on the answer. Gives whether it was decided."""
+def ask(cases: Sequence[Case], key: SigningKey, note: str) -> bool:
+    """Show the cases of one desk as a whole, and sign once. Gives whether all were decided."""
     from skillgate.cli import prompt
 
-    name = case.desk.reviewer(key.public)
-    try:
-        case, report = case.desk.to_show(case, name)
-        if (answer := prompt.ask(report)).decision:
-            sign([case], key, answer.decision, answer.note or note)
-    except SkillgateError as error:
-        warn(f"error: {error.cause}", error.cure)
+    if not cases:
+        return True
+    desk = cases[0].desk
+    name = desk.reviewer(key.public)
+    barred = {case.id: why for case in cases if (why := case.objection(name, Decision.REJECT))}
+    warn(*(f"Left out {c.change.unit.path}. {barred[c.id]}" for c in cases if c.id in barred))
+    if len(barred) == len(cases):
         return False
-    return answer.decision is not None
+    shown, report = desk.to_show([case for case in cases if case.id not in barred], name)
+    answers = prompt.ask(report, [case.objection(name, Decision.APPROVE) for case in shown])
+    choices = [
+        Choice(case, answer.decision, answer.note)
+        for case, answer in zip(shown, answers, strict=True)
+        if answer.decision
+    ]
+    sign(choices, key, note)
+    return len(choices) == len(cases)

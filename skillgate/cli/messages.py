@@ -30,6 +30,10 @@ def question(text: str) -> str:
         return ""
 
 
+def agrees(text: str) -> bool:
+    return question(f"{text} [y/N]").lower()[:1] == "y"
+
+
 def _write(stream: TextIO, lines: tuple[str, ...]) -> None:
     for line in lines:
         # CI runners obey "::command" at the start of a line and "##[command]" anywhere in it.

@@ -1,16 +1,19 @@
-"""Showing one change on a terminal, a page at a time, and asking for a decision."""
+"""Showing a proposal on a terminal, a page at a time, and asking for a decision."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skillgate.cli.output import show, size_of, wants_colour, width_of
 from skillgate.model import Decision, Report
 from skillgate.report import render, wording
 from skillgate.report.text.terminal import Page
+from skillgate.text import some
 
 _APPROVE = ("a", "approve", "y", "yes")
 _REJECT = ("r", "reject")
 _SKIP = ("s", "skip", "n", "no")
+_LEAVE, _VIEW = ("l", "leave", "leave out"), ("v", "view")
 _FEWEST_ROWS = 5
 
 
@@ -20,30 +23,98 @@ class Answer:
     note: str = ""
 
 
-def ask(report: Report) -> Answer:
-    """Approval is offered only once the last line has been shown. The end of input skips."""
+def ask(report: Report, objections: Sequence[str | None]) -> list[Answer]:
+    """An answer for each change. One with an objection cannot be approved.
+
+    Approval is offered only once the last line has been shown. The end of input skips them all.
+    """
     colour, width = wants_colour(sys.stdout), width_of(sys.stdout)
     rows = render(replace(report, sign_command=()), "text", colour=colour, width=width)
-    closing = Page(colour, width)
+    closing = _page()
     closing.write((wording.ATTESTS, "dim"))
-    subject = Page(colour, width)
-    units = ", ".join(judgement.review.change.unit.path for judgement in report.changes)
-    subject.write(("Your decision on ", ""), (units, "bold"))
+    sheet = _Sheet([judgement.review.change.unit.path for judgement in report.changes], objections)
+    reply = "v"
     try:
-        while True:
-            show("\n")
-            reply = _page_through(f"{rows}{closing}".split("\n")[:-1]) or _decide(subject)
-            if reply in _APPROVE:
-                return Answer(Decision.APPROVE)
+        while reply not in _SKIP:
+            if reply in _VIEW:
+                show("\n")
+                lines = f"{rows}{closing}".split("\n")[:-1]
+                reply = _page_through(lines, may_reject=len(objections) == 1)
+                continue
             if reply in _REJECT:
-                return Answer(Decision.REJECT, _read("Note for the author (optional): "))
-            if reply in _SKIP:
-                return Answer(None)
+                sheet.mark("reject")
+            elif reply in _LEAVE and len(objections) > 1:
+                sheet.mark("leave out")
+            if not sheet.is_open or (reply in _APPROVE and sheet.count(Decision.APPROVE)):
+                return sheet.answers
+            reply = sheet.ask()
     except EOFError:
-        return Answer(None)
+        pass
+    return [Answer(None)] * len(objections)
 
 
-def _page_through(rows: list[str]) -> str:
+class _Sheet:
+    """The decisions so far. Whatever can be approved and is not marked will be."""
+
+    def __init__(self, units: list[str], objections: Sequence[str | None]) -> None:
+        self._units, self._objections = units, objections
+        self.answers = [Answer(None if why else Decision.APPROVE) for why in objections]
+        self.is_open = True
+
+    def count(self, decision: Decision | None) -> int:
+        return sum(answer.decision is decision for answer in self.answers)
+
+    def ask(self) -> str:
+        page, several = _page(), len(self._units) > 1
+        page.write(("Your decision on ", ""), (some(self._units), "bold"))
+        for unit, answer, why in zip(self._units, self.answers, self._objections, strict=True):
+            if answer.decision is not Decision.APPROVE:
+                mark = (
+                    "To reject" if answer.decision else "Cannot be approved" if why else "Left out"
+                )
+                page.write((f"{mark}: {unit}", "yellow"), lead=[("  ", "")])
+        ready = self.count(Decision.APPROVE)
+        which = f" {'all' if ready == len(self._units) else 'the other'} {ready}" * several
+        options = [f"[a]pprove{which}"] * bool(ready) + ["[r]eject", *["[l]eave out"] * several]
+        show(str(page))
+        return _read(f"{', '.join(options)}, [s]kip{' all' * several} or [v]iew again? ").lower()
+
+    def mark(self, verb: str) -> None:
+        chosen = self._choose(verb) if len(self._units) > 1 else [0]
+        answer = Answer(None)
+        if verb == "reject" and chosen:
+            answer = Answer(Decision.REJECT, _read("Note for the author (optional): "))
+        for index in chosen:
+            self.answers[index] = answer
+        self.is_open = not chosen or bool(self.count(Decision.APPROVE))
+
+    def _choose(self, verb: str) -> list[int]:
+        page = _page()
+        for number, unit in enumerate(self._units, 1):
+            page.write((unit, ""), lead=[(f"{number:>4}  ", "dim")])
+        show(str(page))
+        while True:
+            words = (
+                _read(f"Which to {verb}? Give numbers, names or `all`: ").replace(",", " ").split()
+            )
+            meant = [self._meant_by(word) for word in words]
+            if all(meant):
+                return [index for indexes in meant for index in indexes]
+            show("One of those is not in the list.\n")
+
+    def _meant_by(self, word: str) -> list[int]:
+        return [
+            index
+            for index, unit in enumerate(self._units)
+            if word in ("all", str(index + 1)) or f"/{unit}".endswith(f"/{word}")
+        ]
+
+
+def _page() -> Page:
+    return Page(wants_colour(sys.stdout), width_of(sys.stdout))
+
+
+def _page_through(rows: list[str], *, may_reject: bool) -> str:
     """Show the rows. Return the reply, if the reviewer rejects or skips before the last."""
     height = max(size_of(sys.stdout).lines - 2, _FEWEST_ROWS)
     shown = 0
@@ -52,24 +123,14 @@ def _page_through(rows: list[str]) -> str:
         shown += height
         if shown >= len(rows):
             return ""
-        reply = _read(
-            f"-- {100 * shown // len(rows)}% -- Enter for more, [e]nd, [r]eject, [s]kip: "
-        )
-        reply = reply.lower()
-        if reply in _REJECT + _SKIP:
+        options = f"Enter for more, [e]nd, {'[r]eject, ' * may_reject}[s]kip"
+        reply = _read(f"-- {100 * shown // len(rows)}% -- {options}: ").lower()
+        if reply in _SKIP or (may_reject and reply in _REJECT):
             return reply
         if wants_colour(sys.stdout):
             show("\x1b[A\x1b[2K")  # take the question out of the middle of the diff
         if reply in ("e", "end", *_APPROVE):
             height = len(rows)
-
-
-def _decide(subject: Page) -> str:
-    show(str(subject))
-    while True:
-        reply = _read("[a]pprove, [r]eject, [s]kip or [v]iew again? ").lower()
-        if reply in (*_APPROVE, *_REJECT, *_SKIP, "v", "view"):
-            return reply
 
 
 def _read(question: str) -> str:

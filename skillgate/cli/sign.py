@@ -4,18 +4,24 @@ import argparse
 import os
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from skillgate.approval import store
 from skillgate.approval.ssh import SigningKey
 from skillgate.cli import HOLD, PASS, deciding, keys, options, output
-from skillgate.cli.messages import say, warn
-from skillgate.errors import SigningError
-from skillgate.gate.case import Case
+from skillgate.cli.messages import agrees, on_terminal, say
+from skillgate.errors import SigningError, UsageError
+from skillgate.gate.case import Case, Choice
 from skillgate.gate.desk import RepositoryDesk
 from skillgate.gate.repository import Inspection, Request
 from skillgate.layout import APPROVALS
 from skillgate.model import Decision
 from skillgate.sources.git import Selector
 from skillgate.sources.repository import Repository
+from skillgate.text import some
+
+if TYPE_CHECKING:
+    from skillgate.gate.branch import Branch
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +30,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser, "sign these changes without asking; the ids are in the report of `check`"
     )
     parser.add_argument("--reject", action="store_true", help="record a rejection")
+    parser.add_argument("--commit", action="store_true", help="commit the approval without asking")
+    parser.add_argument("--push", action="store_true", help="commit it and push it without asking")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -32,40 +40,78 @@ def run(args: argparse.Namespace) -> int:
         with output.progress("Reviewing the change"):
             request = Request(selector, args.author, args.hermes_home, args.profile)
             desk = RepositoryDesk(inspection := Inspection(repository, request))
-            cases = desk.cases()
+            cases = desk.named(args.change) if args.change else desk.cases()
         if inspection.no_diff:
             raise SigningError("There is no diff to sign.", " ".join(inspection.no_diff))
-        restored = desk.restore_approvals()
-        say(*(f"Put back {path}" for path in restored))
+        top = repository.top  # A bare repository is refused before anything is asked.
+        say(*(f"Put back {path}" for path in desk.restore_approvals()))
         waiting = [case for case in cases if args.reject or not case.judgement.verdict.passed]
-        decided = []
+        is_whole = True
         if waiting or args.change:
             key = keys.signing_key(args.key or repository.setting("user.signingkey"))
-            decided = _decide(deciding.with_ids(cases, args.change) or waiting, key, args)
+            is_whole = _decide(deciding.with_ids(cases, args.change) or waiting, key, args)
         else:
             say("No change is waiting for a signature.")
-        if restored or any(decided):
-            _say_how_to_commit(repository)
-    return PASS if all(decided) else HOLD
+        for path, content in desk.files.items():
+            store.write(top, path, content)
+        if desk.files:
+            say(*(f"Wrote {path}" for path in list(desk.files)[-1:] if waiting or args.change))
+            say(*(f"It covers the uncommitted {path}" for path in desk.uncommitted))
+            _deliver(inspection, desk, args)
+    return PASS if is_whole else HOLD
 
 
-def _decide(cases: list[Case], key: SigningKey, args: argparse.Namespace) -> list[bool]:
+def _decide(cases: list[Case], key: SigningKey, args: argparse.Namespace) -> bool:
+    """Whether every change was decided."""
     name = cases[0].desk.reviewer(key.public)
     wanted = Decision.REJECT if args.reject else Decision.APPROVE
     if args.change:
-        deciding.sign(cases, key, wanted, args.note)
-        return [True]
+        deciding.sign([Choice(case, wanted) for case in cases], key, args.note)
+        return True
     deciding.require_terminal("skillgate check")
-    decided = []
-    for case in cases:
-        if objection := case.objection(name, wanted):
-            warn(f"Skipped {case.change.unit.path}. {objection}")
-            decided.append(False)
-        elif not args.reject and name in case.judgement.verdict.signed:
-            say(f"You have already approved {case.change.unit.path}.")
-        else:
-            decided.append(deciding.ask(case, key, args.note))
-    return decided
+    done = [] if args.reject else [c for c in cases if name in c.judgement.verdict.signed]
+    say(*[f"You have already approved {some([c.change.unit.path for c in done])}."] * bool(done))
+    rest = [case for case in cases if not any(case is other for other in done)]
+    return deciding.ask(rest, key, args.note)
+
+
+def _deliver(inspection: Inspection, desk: RepositoryDesk, args: argparse.Namespace) -> None:
+    """Commit and push what was written, as far as the reviewer wants."""
+    repository, asking = inspection.repository, on_terminal() and not (args.commit or args.push)
+    branch = _branch(inspection, desk) if asking or args.commit or args.push else None
+    if branch and not branch.is_local:  # A commit that is not pushed would be on no branch.
+        commit = push = args.push or (asking and agrees(f"Commit it and push it to {branch.name}?"))
+    else:
+        commit = args.commit or args.push or (branch and agrees(f"Commit it to {branch.name}?"))
+        push = args.push
+    if not (branch and commit and (branch.remote or not push)):
+        _say_how_to_commit(repository)
+        if args.commit or args.push:
+            raise UsageError(
+                "The approval was written, and not committed.",
+                "That needs a branch that holds the whole change and that no other working tree "
+                "has checked out. Pushing needs a remote, and a remote branch needs --push.",
+            )
+        return
+    made = branch.commit(desk.files, "Record a review")
+    say(*[f"Committed it to {branch.name}."] * branch.is_local)
+    if push or (asking and branch.remote and agrees(f"Push {branch.name} to {branch.remote}?")):
+        branch.push(made)
+        say(f"Pushed it to {branch.remote}.")
+    if not branch.checkout:  # Left here, they would stand in the way of a later pull.
+        tracked = repository.line("ls-files", "--", *desk.files).splitlines()
+        for path in desk.files.keys() - set(tracked):
+            (repository.top / path).unlink()
+
+
+def _branch(inspection: Inspection, desk: RepositoryDesk) -> "Branch | None":
+    from skillgate.gate.branch import Branch
+
+    repository, tip = inspection.repository, inspection.proposal.head
+    if tip is None or desk.uncommitted or (repository.git_dir / "MERGE_HEAD").exists():
+        return None
+    branch = Branch.of(repository, inspection.request.selector.head or "HEAD", tip)
+    return branch if branch and branch.checkout in (None, repository.top) else None
 
 
 def _say_how_to_commit(repository: Repository) -> None:

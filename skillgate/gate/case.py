@@ -7,15 +7,15 @@ A repository and an agent's ledger are the two desks. Whatever holds the key sta
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from skillgate.approval.authority import Authority
 from skillgate.approval.envelope import Envelope
 from skillgate.approval.requirement import Requirement
 from skillgate.approval.reviewers import PublicKey
-from skillgate.approval.statement import Statement
+from skillgate.approval.statement import FORMAT, Statement, Subject
 from skillgate.errors import PolicyError, SigningError, SkillgateError
-from skillgate.model import Approval, Change, Decision, Judgement, Report, Review
+from skillgate.model import Approval, Change, Decision, Judgement, Report, Review, Unit
 from skillgate.review import Neighbours, review, validate
 from skillgate.rulebook import Rulebook
 
@@ -48,6 +48,18 @@ class Case:
 _Case = TypeVar("_Case", bound=Case)
 
 
+class Choice(NamedTuple):
+    case: Case
+    decision: Decision
+    note: str = ""
+
+
+class Outcome(NamedTuple):
+    unit: Unit
+    approval: Approval
+    remark: str = ""  # what came of it
+
+
 class Desk(ABC, Generic[_Case]):
     authority: Authority
     where: str  # "on main", or "in" a home
@@ -57,12 +69,12 @@ class Desk(ABC, Generic[_Case]):
         """Every change that is proposed."""
 
     @abstractmethod
-    def to_show(self, case: _Case, reviewer: str) -> tuple[_Case, Report]:
-        """What this reviewer has yet to see of a case, and the report of that."""
+    def to_show(self, cases: Sequence[_Case], reviewer: str) -> tuple[list[_Case], Report]:
+        """What this reviewer has yet to see of each case, and one report of all that."""
 
     @abstractmethod
-    def _keep(self, case: _Case, envelope: Envelope, approval: Approval) -> list[str]:
-        """Store a decision that has been checked."""
+    def _keep(self, decided: list[tuple[_Case, Approval]], envelope: Envelope) -> list[Outcome]:
+        """Store a statement that has been checked."""
 
     def reviewer(self, key: PublicKey) -> str:
         if name := self.authority.reviewers.holder(key):
@@ -72,20 +84,33 @@ class Desk(ABC, Generic[_Case]):
             "Use a listed key, or have a reviewer approve a change that lists this one.",
         )
 
-    def prepare(self, case: _Case, reviewer: str, decision: Decision, note: str) -> bytes:
-        """The statement to sign."""
-        _require_no_objection(case, reviewer, decision)
-        gate = self.authority.policy.id
-        return Statement.about(case.judgement.review, gate, decision, reviewer, note).encode()
+    def prepare(self, choices: Sequence[Choice], reviewer: str, note: str = "") -> bytes:
+        """The one statement to sign."""
+        if len({choice.case.change.unit for choice in choices}) < len(choices):
+            raise SigningError(
+                "Two of these are to the same skill, and the first would make the other stale.",
+                "Decide on one, and then on the other.",
+            )
+        for case, decision, _ in choices:
+            _require_no_objection(case, reviewer, decision)
+        subjects = tuple(
+            Subject.about(c.case.judgement.review, c.decision, c.note) for c in choices
+        )
+        return Statement(self.authority.policy.id, reviewer, subjects, note).encode()
 
-    def accept(self, case: _Case, envelope: Envelope) -> list[str]:
-        """Keep a signed statement about exactly this case. Gives what came of it, in sentences."""
-        change, authority = case.change, self.authority
-        approval = envelope.require(change.unit, authority.policy.id, authority.reviewers)
-        if (approval.before, approval.after) != (change.before.digest, change.after.digest):
+    def accept(self, cases: Sequence[_Case], envelope: Envelope) -> list[Outcome]:
+        """Keep a signed statement, if each of its subjects is exactly one of these cases."""
+        by_step = {(c.change.unit, c.change.before.digest, c.change.after.digest): c for c in cases}
+        steps = (
+            [(s.unit, s.before, s.after) for s in envelope.said.subjects] if envelope.said else []
+        )
+        if not (envelope.said and envelope.said.format == FORMAT and by_step.keys() >= set(steps)):
             raise SigningError("That statement is about other content.", "Review the change again.")
-        _require_no_objection(case, approval.reviewer, approval.decision)
-        return self._keep(case, envelope, approval)
+        gate, reviewers = self.authority.policy.id, self.authority.reviewers
+        decided = [(by_step[step], envelope.require(step[0], gate, reviewers)) for step in steps]
+        for case, approval in decided:
+            _require_no_objection(case, approval.reviewer, approval.decision)
+        return self._keep(decided, envelope)
 
 
 def _require_no_objection(case: Case, reviewer: str, decision: Decision) -> None:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from skillgate.approval import store
 from skillgate.approval.authority import Authority
 from skillgate.approval.envelope import Envelope
-from skillgate.approval.statement import MalformedStatementError, Statement
 from skillgate.errors import PolicyError
-from skillgate.layout import REVIEWERS
-from skillgate.model import Approval
+from skillgate.layout import APPROVALS, REVIEWERS
+from skillgate.model import Approval, Unit, UnitType
 from skillgate.sources.git_tree import GitTree
 from skillgate.sources.repository import Repository
 from skillgate.sources.worktree import store_worktree
+
+_UNKNOWN = Unit(UnitType.SUPPORT, "unknown")
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,10 @@ def history(repository: Repository, unit: str | None) -> list[Entry]:
         tree = GitTree(repository, store_worktree(repository, tree))
     authorities = [Authority.read(tree), *_earlier_authorities(repository, head)]
     entries = []
-    for envelope in store.read(tree):
-        about = _unit_path(envelope)
-        if unit in (None, about, about.rpartition("/")[2]):
-            entries.append(Entry(about, _check(envelope, authorities)))
+    for envelope in store.read(tree, tree.walk(APPROVALS)):
+        for about in envelope.said.by_unit if envelope.said else [_UNKNOWN]:
+            if unit in (None, about.path, about.path.rpartition("/")[2]):
+                entries.append(Entry(about.path, _check(envelope, about, authorities)))
     return sorted(entries, key=lambda entry: entry.approval.time, reverse=True)
 
 
@@ -44,15 +45,8 @@ def _earlier_authorities(repository: Repository, head: str) -> Iterator[Authorit
             continue  # nothing could be signed under it
 
 
-def _unit_path(envelope: Envelope) -> str:
-    try:
-        return Statement.decode(envelope.statement).unit.path
-    except MalformedStatementError:
-        return "unknown"
-
-
-def _check(envelope: Envelope, authorities: list[Authority]) -> Approval:
-    checks = (envelope.check(None, each.policy.id, each.reviewers) for each in authorities)
+def _check(envelope: Envelope, unit: Unit, authorities: list[Authority]) -> Approval:
+    checks = (envelope.check(unit, each.policy.id, each.reviewers) for each in authorities)
     today = next(checks)
     if not today.valid and any(earlier.valid for earlier in checks):
         return replace(today, reason="signed with a key that was listed then, and no longer is")

@@ -1,19 +1,30 @@
 """One proposal in one repository, from its trees to its report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from skillgate.approval import store
 from skillgate.approval.authority import Authority
+from skillgate.approval.chain import Chains
 from skillgate.approval.platform import Attestation
 from skillgate.approval.verdict import decide
 from skillgate.errors import NoDiffError, PolicyError, UsageError
 from skillgate.gate.case import policy_obstacles, reviewed
 from skillgate.gate.hermes_home import NamedHome, name_home
 from skillgate.layout import APPROVALS, GATE, POLICY
-from skillgate.model import Approval, Change, Decision, Judgement, Report, Review, UnitType
+from skillgate.model import (
+    Approval,
+    Change,
+    Decision,
+    File,
+    Judgement,
+    Report,
+    Review,
+    Unit,
+    UnitType,
+)
 from skillgate.policy import Policy
 from skillgate.review import validate
 from skillgate.sources import git
@@ -42,6 +53,7 @@ class Inspection:
         self.request = request
         self.base = git.open_base(repository, request.selector.base)
         self.authority = _base_authority(self.base)
+        self._reviews: dict[str, Review] = {}
         self.no_diff: tuple[str, ...] = ()
         try:
             self.proposal = git.open_proposal(repository, self.base, request.selector, staging)
@@ -69,12 +81,15 @@ class Inspection:
 
     @cached_property
     def report(self) -> Report:
-        reviews = self.review(self.comparison.changes)
+        judgements = list(map(self.judge, self.review(self.comparison.changes)))
+        steps = self.steps({j.review.change.unit: self._approved_states(j) for j in judgements})
         setting = self._home.write_approval(self.proposal.tree)
         return Report(
             before=self.base.label,
             after=self.proposal.label,
-            changes=tuple(map(self._judge, reviews)),
+            changes=tuple(
+                replace(j, since_approval=steps.get(j.review.change.unit)) for j in judgements
+            ),
             write_approval=setting,
             holds=(*self.no_diff, *self._store_faults(), *setting.holds),
             notices=(*self._notices(), *setting.warnings),
@@ -84,17 +99,54 @@ class Inspection:
         )
 
     def review(self, changes: Sequence[Change]) -> list[Review]:
-        return reviewed(changes, self.authority.rules, lambda: skill_files(self.proposal.tree))
+        """No change is analysed twice."""
+        fresh = [change for change in changes if change.id not in self._reviews]
+        for each in reviewed(fresh, self.authority.rules, self._neighbours) if fresh else ():
+            self._reviews[each.change.id] = each
+        return [self._reviews[change.id] for change in changes]
+
+    def steps(self, starts: Mapping[Unit, set[str]]) -> dict[Unit, Review]:
+        """What each unit has changed since the latest of some digests that a commit still holds."""
+        wanted = [change for change in self.comparison.changes if starts.get(change.unit)]
+        head, found = self.proposal.head, []
+        for tree in git.earlier_trees(self.repository, self.base, head) if head and wanted else ():
+            for change in list(wanted):
+                state = self.comparison.units.snapshot(change.unit, tree)
+                if state.digest in starts[change.unit] - {
+                    change.before.digest,
+                    change.after.digest,
+                }:
+                    found.append(Change(change.unit, state, change.after))
+                    wanted.remove(change)
+            if not wanted:
+                break
+        return {step.change.unit: step for step in self.review(found)}
+
+    def _approved_states(self, judgement: Judgement) -> set[str]:
+        earlier = (a for a in judgement.verdict.approvals if a.outdated or a.valid)
+        change = judgement.review.change
+        reached = Chains(change.before.digest, earlier, 1).settled
+        return (
+            set()
+            if judgement.verdict.passed
+            else reached - {change.before.digest, change.after.digest}
+        )
+
+    def _neighbours(self) -> Iterator[File]:
+        return skill_files(self.proposal.tree)
 
     def approvals(self, change: Change) -> list[Approval]:
         """What the proposal offers for a change, each checked against the base's reviewers."""
         policy, reviewers = self.authority.policy, self.authority.reviewers
-        offered, spent = store.proposed(self.base.tree, self.proposal.tree, change.unit)
-        approvals = [item.check(change.unit, policy.id, reviewers, spent) for item in offered]
+        approvals = self._offered.approvals(change.unit, policy.id, reviewers)
         if attestation := self.request.attestation:
             old, new = (self.comparison.units.snapshot(change.unit, t) for t in self._host_trees)
             approvals += attestation.approvals(Change(change.unit, old, new), policy, reviewers)
         return approvals
+
+    @cached_property
+    def _offered(self) -> store.Offered:
+        return store.Offered(self.base.tree, self.proposal.tree, self.comparison.approvals)
 
     @cached_property
     def lost_approvals(self) -> list[str]:
@@ -112,7 +164,7 @@ class Inspection:
         fork = git.fork_point(self.repository, self.base, [head])
         return GitTree(self.repository, fork), GitTree(self.repository, head)
 
-    def _judge(self, observed: Review) -> Judgement:
+    def judge(self, observed: Review) -> Judgement:
         verdict = decide(
             observed,
             self.approvals(observed.change),

@@ -114,6 +114,11 @@ class Review:
     findings: tuple[Finding, ...] = ()
     gaps: tuple[Gap, ...] = ()
 
+    @classmethod
+    def skipped(cls, change: Change) -> "Review":
+        """For a verdict that no analysis could alter. It is rated as the worst, all the same."""
+        return cls(change, (), gaps=(Gap(change.unit.path, "it was not analysed"),))
+
     @property
     def gained(self) -> tuple[Capability, ...]:
         """The new and widened capabilities."""

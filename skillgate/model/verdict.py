@@ -26,6 +26,7 @@ class Approval:
     time: str = ""
     path: str = ""
     basis: Literal["signature", "platform"] = "signature"
+    outdated: bool = False  # not valid, but only because it is about other content
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,14 @@ class Verdict:
     awaiting: tuple[str, ...] = ()  # reviewers who could still complete the quorum
     approvals: tuple[Approval, ...] = ()
     signable: bool = False  # False where no signature could make it pass
+    rejected: bool = False
 
 
 @dataclass(frozen=True)
 class Judgement:
     review: Review
     verdict: Verdict
+    since_approval: Review | None = None  # of a held change: the step from its last signed state
 
 
 @dataclass(frozen=True)

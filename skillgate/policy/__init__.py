@@ -100,6 +100,11 @@ class Policy:
         if not self.id:
             raise InvalidValueError("id", "is empty", "Put back the id that `init` wrote.")
 
+    @property
+    def needs_analysis(self) -> bool:
+        """Whether what a change contains can alter its verdict."""
+        return self.quorum.highest > self.quorum.default or self.deny != Deny()
+
     @classmethod
     def parse(cls, content: bytes, source: str = "policy.toml") -> Self:
         """Raises PolicyError, naming `source` and the line."""

@@ -84,7 +84,7 @@ def test_on_a_terminal_reject_asks_when_a_name_means_several_changes(home, monke
     home.write({f"{BRIEF}/SKILL.md": "By hand.\n"})
     home.turn()
     monkeypatch.setattr(decisions, "on_terminal", lambda: True)
-    monkeypatch.setattr(decisions, "question", lambda text: "y" if "draft" in text else "n")
+    monkeypatch.setattr(decisions, "agrees", lambda text: "draft" in text)
     home.ok("reject", "brief")
     assert home.only()["kind"] == "drift"
 
@@ -123,8 +123,11 @@ def test_pending_lists_every_profile(home, alice):
 def test_an_upgrade_of_many_skills_takes_one_pass(home):
     home.write({f"skills/s{n}/SKILL.md": skill(f"s{n}") for n in range(5)})
     home.turn()
+    before = len(tree(home / "skillgate/approvals"))
     assert home.approve().status == 0
     assert len(tree(home / "skills")) == len(SKILLS) + 5
+    assert len(tree(home / "skillgate/approvals")) == before + 2  # one statement, one signature
+    home.ok("verify")
 
 
 def test_verify_changes_nothing_and_restore_loses_nothing(home):
@@ -217,12 +220,12 @@ def test_edit_does_not_sign_a_file_that_it_did_not_show(home, alice, monkeypatch
     assert home.text() == SIGNED and len(home.only()["files"]) == 2
 
 
-def test_on_a_terminal_approve_shows_each_change_and_asks(home, alice):
+def test_on_a_terminal_approve_asks_once_and_then_about_what_went_stale(home, alice):
     home.reword()
     home.shell(f"echo true > {BRIEF}/scripts/run.sh")
     home.manage("create", "other", content=skill("other"))
     ours, theirs = pty.openpty()
-    os.write(ours, b"a\ny\na\nr\nNot needed.\n")
+    os.write(ours, b"e\nr\nother\nNot needed.\na\ny\ne\na\n")
     command = [sys.executable, "-m", "skillgate", "agent", "--home", home.path, "approve"]
     with subprocess.Popen(
         [*command, "--key", alice.private],

@@ -9,9 +9,10 @@ from skillgate.approval.chain import Chains
 from skillgate.approval.envelope import Envelope
 from skillgate.approval.reviewers import Reviewers
 from skillgate.approval.ssh import SigningKey
-from skillgate.approval.statement import Statement
+from skillgate.approval.statement import Subject
 from skillgate.errors import PolicyError
 from skillgate.model import ABSENT, Approval, Decision, Unit, UnitType
+from tests.support import statement
 
 UNIT = Unit(UnitType.SKILL, "skills/brief")
 
@@ -66,11 +67,13 @@ def test_any_bytes_give_reviewers_or_a_policy_error(content):
         assert all(signer.key.blob for signer in Reviewers.parse(content).signers)
 
 
-@pytest.fixture(scope="module")
-def sealed(alice):
+@pytest.fixture(scope="module", params=[1, 2])
+def sealed(alice, request):
     reviewers = Reviewers.parse(alice.line().encode())
-    statement = Statement("gate", UNIT, ABSENT, f"sha256:{'1' * 64}", Decision.APPROVE, alice.name)
-    envelope = Envelope.seal(statement.encode(), SigningKey.find(str(alice.private)))
+    message = statement(
+        request.param, "gate", alice.name, Subject(UNIT, ABSENT, f"sha256:{'1' * 64}")
+    )
+    envelope = Envelope.seal(message, SigningKey.find(str(alice.private)))
     check = functools.partial(Envelope.check, unit=UNIT, gate="gate", reviewers=reviewers)
     assert check(envelope).valid
     return envelope, check

@@ -43,7 +43,7 @@ def shown(user, wait=0.1):
 def asked(monkeypatch, change, typed):
     with terminal(monkeypatch) as user:
         os.write(user, typed.encode(errors="surrogateescape"))
-        return ask(report_of(change)), shown(user)
+        return ask(report_of(change), [None])[0], shown(user)
 
 
 def test_approve(monkeypatch):

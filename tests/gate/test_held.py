@@ -5,11 +5,9 @@ import shutil
 import pytest
 
 from skillgate.approval import store
-from skillgate.approval.envelope import Envelope
-from skillgate.approval.ssh import SigningKey
-from skillgate.approval.statement import Statement
-from skillgate.model import Decision, Unit, UnitType
-from tests.support import BRIEF, Key, Repo, skill
+from skillgate.approval.statement import Subject
+from skillgate.model import ABSENT, Unit, UnitType
+from tests.support import BRIEF, Key, Repo, approval_files, skill, statement
 
 EDITED = {BRIEF: skill(body="Summarise the document twice.\n")}
 SIGNERS = ".skillgate/allowed_signers"
@@ -17,15 +15,29 @@ POLICY = ".skillgate/policy.toml"
 TWO = "[quorum]\ndefault = 2\n"
 
 
-def forge(repo, key, name=None, unit="skills/brief"):
-    """Write a well-formed approval that `sign` itself would refuse to make."""
-    change = repo.changes()[unit]
+@pytest.fixture(autouse=True, params=[1, 2], ids=["format 1", "format 2"])
+def format(request, monkeypatch):
+    """Every test here runs in both. In format 2, what is attacked is not the first subject."""
+
+    def sign(repo, key, *selectors):
+        repo.run("sign", *selectors)  # puts back deleted approvals
+        for unit, change in repo.changes(*selectors).items():
+            if change["verdict"] == "hold":
+                forge(repo, key, unit=unit, selectors=selectors)
+
+    monkeypatch.setattr(Repo, "format", request.param, raising=False)
+    monkeypatch.setattr(Repo, "sign", sign)
+
+
+def forge(repo, key, name=None, unit="skills/brief", selectors=()):
+    """Write a well-formed approval, even one that `sign` itself would refuse to make."""
+    change = repo.changes(*selectors)[unit]
     gate = repo.git("show", f"main:{POLICY}").split('"')[1]
-    subject = Unit(UnitType(change["type"]), unit)
-    step = change["before"], change["after"]
-    message = Statement(gate, subject, *step, Decision.APPROVE, name or key.name).encode()
-    store.add(repo.top, subject, Envelope(message, SigningKey.find(str(key.private)).sign(message)))
-    repo.commit()
+    subjects = [Subject(Unit(UnitType.SKILL, "skills/aside"), ABSENT, ABSENT)] * (repo.format - 1)
+    subjects.append(
+        Subject(Unit(UnitType(change["type"]), unit), change["before"], change["after"])
+    )
+    repo.commit(approval_files(statement(repo.format, gate, name or key.name, *subjects), key))
 
 
 def assert_held(repo, because, *options):
@@ -139,9 +151,9 @@ def test_an_edited_statement(repo, alice):
     repo.sign(alice)
     signed = repo.changes()["skills/brief"]["after"]
     repo.append(BRIEF, "More.\n")
-    (statement,) = repo.approvals()
+    (file,) = repo.approvals()
     wanted = repo.changes()["skills/brief"]["after"]
-    statement.write_text(statement.read_text().replace(signed[7:], wanted[7:]))
+    file.write_text(file.read_text().replace(signed[7:], wanted[7:]))
     assert_held(repo, "edited after it was signed")
 
 
@@ -153,7 +165,7 @@ def test_an_approval_copied_from_another_skill(tmp_path, alice):
     elsewhere = repo.top / store.folder_of(Unit(UnitType.SKILL, "twin/brief"))
     shutil.copytree(repo.approvals()[0].parent, elsewhere)
     repo.commit({twin: EDITED[BRIEF]})
-    assert_held(repo, "it is for skills/brief")
+    assert_held(repo, "it is for skills/")
 
 
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])

@@ -8,12 +8,9 @@ import json
 import random
 from dataclasses import dataclass, replace
 
-from skillgate.approval import store
-from skillgate.approval.envelope import Envelope
-from skillgate.approval.ssh import SigningKey
-from skillgate.approval.statement import Statement
+from skillgate.approval.statement import Subject
 from skillgate.model import Decision, Unit, UnitType
-from tests.support import Key, Repo
+from tests.support import Key, Repo, approval_files, statement
 
 CASES = 60
 GATE_ID = "0123456789abcdef"
@@ -159,13 +156,11 @@ def some_signatures(rng, flaw, unit, before, after, quorum, allowed):
     }.get(flaw, [last])
 
 
-def approval_files(signed, keys):
-    """The one place that knows how an approval is made and stored."""
+def stored(signed, keys, format):
     unit = Unit(UnitType(signed.unit[0]), signed.unit[1])
-    said = signed.gate, unit, signed.before, signed.after, Decision(signed.decision)
-    envelope = Envelope.seal(Statement(*said, signed.reviewer).encode(), keys[signed.key])
-    path = f"{store.folder_of(unit)}/{envelope.hash[:16]}.json"
-    return {path: envelope.statement, f"{path}.sig": envelope.signature}
+    subject = Subject(unit, signed.before, signed.after, Decision(signed.decision))
+    message = statement(format, signed.gate, signed.reviewer, subject)
+    return approval_files(message, keys[signed.key])
 
 
 def run_case(seed, top, keys):
@@ -174,7 +169,7 @@ def run_case(seed, top, keys):
     rules = some_rules(rng)
     old = {path: f"Text {n}.\n" for n, path in enumerate(PATHS) if rng.random() < 0.7}
     old[".skillgate/policy.toml"] = rules.toml()
-    old[".skillgate/allowed_signers"] = "".join(f"{n} {keys[n].public}\n" for n in REVIEWERS)
+    old[".skillgate/allowed_signers"] = "".join(keys[name].line() for name in REVIEWERS)
     new = dict(old)
     for path in rng.sample(PATHS, rng.randint(1, 3)):
         if new.pop(path, None) is None or rng.random() < 0.8:
@@ -188,7 +183,7 @@ def run_case(seed, top, keys):
         signatures += some_signatures(rng, None if index else flaw, *duty)
     spent, offered = {}, {}
     for signed in signatures:
-        files = approval_files(signed, keys)
+        files = stored(signed, keys, rng.choice([1, 2]))
         if signed.spent:  # The base has it, and the change offers it again under a new name.
             spent |= files
             files = {path.replace(".json", "x.json"): files[path] for path in files}
@@ -206,7 +201,7 @@ def run_case(seed, top, keys):
 
 def test_what_passes_is_signed(tmp_path):
     made = (Key.make(tmp_path, name) for name in (*REVIEWERS, STRANGER))
-    keys = {key.name: SigningKey.find(str(key.private)) for key in made}
+    keys = {key.name: key for key in made}
     signed_and_passed = unsigned = 0
     for seed in range(CASES):
         passed, model_passes, needed_signing = run_case(seed, tmp_path / str(seed), keys)

@@ -14,9 +14,9 @@ from skillgate.approval.envelope import Envelope
 from skillgate.approval.requirement import anyone_suffices
 from skillgate.approval.reviewers import Reviewers, Signer
 from skillgate.approval.ssh import SigningKey
-from skillgate.approval.statement import Statement
+from skillgate.approval.statement import Statement, Subject
 from skillgate.errors import SigningError, SourceError, UsageError
-from skillgate.model import ABSENT, Change, Decision, Snapshot, Unit
+from skillgate.model import ABSENT, Change, Snapshot, Unit
 from skillgate.policy import FORMAT, new_gate_id
 
 _NOTE = "adopted, not reviewed"
@@ -120,11 +120,10 @@ def _adopt(gate: Gate, name: str, key: SigningKey) -> dict[Unit, str]:
     if not digests:
         return {}
     listing = audit.adoption_list(digests)
-    statement = Statement(
-        authority.policy.id, audit.ADOPTION, ABSENT, listing.digest, Decision.APPROVE, name, _NOTE
-    )
+    subject = Subject(audit.ADOPTION, ABSENT, listing.digest)
+    statement = Statement(authority.policy.id, name, (subject,), _NOTE)
     envelope = Envelope.seal(statement.encode(), key)
-    envelope.require(None, authority.policy.id, Reviewers((Signer(name, key.public),)))
+    envelope.require(subject.unit, authority.policy.id, Reviewers((Signer(name, key.public),)))
     for state in (listing, *(states[unit] for unit in digests)):
         gate.store.save(state, survey.read)
     approval = gate.store.add_envelope(envelope)

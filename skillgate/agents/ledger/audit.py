@@ -7,7 +7,6 @@ from skillgate.agents.disk.survey import root_of
 from skillgate.agents.ledger.guarded import Gate, authority_of
 from skillgate.agents.ledger.records import NOTED, POLICY, Signed
 from skillgate.approval.requirement import Requirement
-from skillgate.approval.statement import Statement
 from skillgate.approval.verdict import is_exempt
 from skillgate.model import (
     ABSENT,
@@ -36,7 +35,7 @@ class Audit:
 
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
-        self.checked = cache(self._check)
+        self._envelope = cache(gate.store.envelope)
         self._adopted = cache(self._read_adoption)
 
     def unverified(self) -> Iterator[tuple[Unit, str]]:
@@ -72,9 +71,8 @@ class Audit:
         """Why the approvals met the requirement of no policy that could have applied them."""
         gate, unit = self._gate, signed.unit
         approvals = [self.checked(name, unit) for name in signed.approvals]
-        rating = max(
-            Statement.decode(gate.store.envelope(n).statement).rating for n in signed.approvals
-        )
+        statements = filter(None, (self._envelope(name).said for name in signed.approvals))
+        rating = max(statement.by_unit[unit].rating for statement in statements)
         last = max(approvals, key=lambda approval: approval.time)
         change = Change(unit, gate.store.snapshot(root_of(unit), last.before), gate.signed(unit))
         for policy in self._policies_for(unit, last):
@@ -101,9 +99,9 @@ class Audit:
         store = self._gate.store
         return authority_of(store.filled(store.snapshot(POLICY.path, digest))).policy
 
-    def _check(self, name: str, unit: Unit) -> Approval:
-        envelope, authority = self._gate.store.envelope(name), self._gate.authority
-        return envelope.check(unit, authority.policy.id, authority.reviewers)
+    def checked(self, name: str, unit: Unit) -> Approval:
+        authority = self._gate.authority
+        return self._envelope(name).check(unit, authority.policy.id, authority.reviewers)
 
     def _read_adoption(self, digest: str) -> frozenset[bytes]:
         (file,) = self._gate.store.snapshot("", digest).files

@@ -20,7 +20,7 @@ from skillgate.approval.envelope import Envelope
 from skillgate.approval.requirement import Requirement
 from skillgate.approval.verdict import decide
 from skillgate.errors import PolicyError, SigningError
-from skillgate.gate.case import Case, Desk, policy_obstacles, reviewed
+from skillgate.gate.case import Case, Desk, Outcome, policy_obstacles, reviewed
 from skillgate.layout import is_skill_file
 from skillgate.model import (
     ABSENT,
@@ -110,52 +110,46 @@ class LedgerDesk(Desk[HeldCase]):
         audit = Audit(gate)
         return [self._case(gate, *pair, audit) for pair in zip(items, reviews, strict=True)]
 
-    def refreshed(self, case: HeldCase) -> HeldCase:
-        """The case after other decisions, which may have made it stale."""
+    def refreshed(self, cases: Sequence[HeldCase]) -> list[HeldCase]:
+        """After other decisions, which may have made some stale. One that has gone is dropped."""
         with opened(self.home, read_only=True) as gate:
-            item = _still(gate, case, "pending", "rejected", "approved", "withdrawn")
-            return self._case(gate, item, case.judgement.review, Audit(gate))
+            audit, items = Audit(gate), (queue.again(gate, case.item) for case in cases)
+            return [
+                self._case(gate, item, case.judgement.review, audit)
+                for case, item in zip(cases, items, strict=True)
+                if item and item.held.status != "superseded"
+            ]
 
-    def to_show(self, case: HeldCase, reviewer: str) -> tuple[HeldCase, Report]:
-        case = self.refreshed(case)
-        return case, replace(report_of([case], self.home), notices=(case.provenance,))
+    def to_show(self, cases: Sequence[HeldCase], reviewer: str) -> tuple[list[HeldCase], Report]:
+        notices = tuple(case.provenance for case in cases)
+        return list(cases), replace(report_of(cases, self.home), notices=notices)
 
-    def reject_unsigned(self, case: HeldCase, note: str) -> list[str]:
+    def reject_unsigned(self, case: HeldCase, note: str) -> str:
         """A rejection lets nothing in, so it binds with or without a signature."""
-        return self._reject(case, None, f"{getpass.getuser()} (unsigned)", note)
-
-    def _keep(self, case: HeldCase, envelope: Envelope, approval: Approval) -> list[str]:
-        """The change is written if this completes its quorum."""
-        if approval.decision is Decision.REJECT:
-            return self._reject(case, envelope, approval.reviewer, approval.note)
         with opened(self.home) as gate:
-            if (item := _still(gate, case, "pending")).obstacles:
-                raise _moved(case, *item.obstacles)
-            held = _enter(gate, item)
-            gate.ledger.approve(
-                held, gate.store.add_envelope(envelope), approval.reviewer, approval.note
-            )
-            gate.commit()
-            now = self._case(gate, replace(item, held=held), case.judgement.review, Audit(gate))
-            if not (verdict := now.judgement.verdict).passed:
-                return [f"{verdict.reasons[-1]} Still to sign: {', '.join(verdict.awaiting)}."]
-            held.approvals = [a.path for a in verdict.approvals if a.valid]
-            gate.apply(held)
-        if not item.change.after.files:
-            return ["It is removed."]
-        return [
-            "It is now the signed state." if held.unit in NOTED else "The agent can use it now."
-        ]
+            item = _still(gate, case, Decision.REJECT)
+            return _reject(gate, item, [], f"{getpass.getuser()} (unsigned)", note)
 
-    def _reject(self, case: HeldCase, envelope: Envelope | None, by: str, note: str) -> list[str]:
+    def _keep(self, decided: list[tuple[HeldCase, Approval]], envelope: Envelope) -> list[Outcome]:
+        """A change is written if this completes its quorum. If any has moved, none is decided."""
+        outcomes = []
         with opened(self.home) as gate:
-            held = _enter(gate, _still(gate, case, "pending", "rejected", "withdrawn"))
-            gate.ledger.reject(
-                held, [gate.store.add_envelope(envelope)] if envelope else [], by, note
-            )
-            gate.restore([change for change in gate.drift() if change.id == held.id], "on disk")
-        stays = held.unit in NOTED or held.kind == "unverified"
-        return ["It is still on disk." if stays else "The agent will be told at its next attempt."]
+            items = [_still(gate, case, approval.decision) for case, approval in decided]
+            name, audit = gate.store.add_envelope(envelope), Audit(gate)
+            # The policy goes last, so that the rest is judged by the one that it was shown under.
+            for item, (case, said) in sorted(zip(items, decided, strict=True), key=_is_policy):
+                if said.decision is Decision.REJECT:
+                    remark = _reject(gate, item, [name], said.reviewer, said.note)
+                else:
+                    held = _enter(gate, item)
+                    gate.ledger.approve(held, name, said.reviewer, said.note)
+                    gate.commit()
+                    now = self._case(
+                        gate, _as_it_stands(gate, item, held), case.judgement.review, audit
+                    )
+                    remark = _apply(gate, held, now.judgement.verdict)
+                outcomes.append(Outcome(case.change.unit, said, remark))
+        return outcomes
 
     def _case(self, gate: Gate, item: Item, observed: Review, audit: Audit) -> HeldCase:
         held, policy, reviewers = item.held, gate.authority.policy, gate.authority.reviewers
@@ -171,7 +165,8 @@ class LedgerDesk(Desk[HeldCase]):
             verdict = decide(
                 observed, approvals, policy, reviewers, author=author, obstacles=obstacles
             )
-            verdict = replace(verdict, reasons=(*filter(None, [item.remark]), *verdict.reasons))
+            reasons = (*filter(None, [item.remark]), *verdict.reasons)
+            verdict = replace(verdict, reasons=reasons, rejected=held.status == "rejected")
         else:
             install = f"To decide on this, first run `{self.home.install_command}`."
             verdict = Verdict(
@@ -198,17 +193,43 @@ def report_of(cases: Sequence[HeldCase], home: Home) -> Report:
     )
 
 
-def _still(gate: Gate, case: HeldCase, *states: str) -> Item:
-    if (item := queue.again(gate, case.item)) is None or item.held.status not in states:
-        raise _moved(case)
+def _still(gate: Gate, case: HeldCase, decision: Decision) -> Item:
+    item = queue.again(gate, case.item)
+    obstacles = item.obstacles if item and decision is Decision.APPROVE else ()
+    if item is None or obstacles or item.held.status not in ("pending", "rejected"):
+        raise SigningError(
+            f"{case.change.unit.path} changed during the review, so nothing was decided.",
+            " ".join([*obstacles, "See `skillgate agent pending`."]),
+        )
     return item
 
 
-def _moved(case: HeldCase, *obstacles: str) -> SigningError:
-    return SigningError(
-        f"{case.change.unit.path} changed during the review, so nothing was decided.",
-        " ".join([*obstacles, "See `skillgate agent pending`."]),
-    )
+def _is_policy(entry: tuple[Item, object]) -> bool:
+    return entry[0].held.unit == POLICY
+
+
+def _as_it_stands(gate: Gate, item: Item, held: Held) -> Item:
+    """Another subject of the same statement may just have taken its place."""
+    return replace(item, held=held) if held.kind == "unverified" else queue.recorded(gate, held)
+
+
+def _apply(gate: Gate, held: Held, verdict: Verdict) -> str:
+    if not verdict.passed:
+        waiting = f" Still to sign: {', '.join(verdict.awaiting)}." if verdict.awaiting else ""
+        return verdict.reasons[-1] + waiting
+    held.approvals = [approval.path for approval in verdict.approvals if approval.valid]
+    gate.apply(held)
+    if held.after == ABSENT:
+        return "It is removed."
+    return "It is now the signed state." if held.unit in NOTED else "The agent can use it now."
+
+
+def _reject(gate: Gate, item: Item, approvals: list[str], by: str, note: str) -> str:
+    held = _enter(gate, item)
+    gate.ledger.reject(held, approvals, by, note)
+    gate.restore([change for change in gate.drift() if change.id == held.id], "on disk")
+    stays = held.unit in NOTED or held.kind == "unverified"
+    return "It is still on disk." if stays else "The agent will be told at its next attempt."
 
 
 def _enter(gate: Gate, item: Item) -> Held:

@@ -5,13 +5,13 @@ import shlex
 
 from skillgate.agents.drafts import revisions
 from skillgate.agents.ledger.guarded import opened
-from skillgate.agents.ledger.records import POLICY
 from skillgate.agents.review.desk import HeldCase
 from skillgate.approval.ssh import SigningKey
 from skillgate.cli import HOLD, PASS, deciding, options
 from skillgate.cli.agent import choosing
-from skillgate.cli.messages import on_terminal, question, say, warn
+from skillgate.cli.messages import agrees, on_terminal, say, warn
 from skillgate.errors import SkillgateError, UsageError
+from skillgate.gate.case import Choice
 from skillgate.model import Decision
 
 
@@ -35,15 +35,8 @@ def approve(args: argparse.Namespace) -> int:
         return PASS
     if not args.change:
         deciding.require_terminal("skillgate agent show SKILL")
-        key = choosing.key(args)
-        undecided = [case for case in cases if not ask(case, key, args)]
-        return HOLD if undecided else PASS
-    if len({(case.desk, case.change.unit) for case in cases}) < len(cases):
-        raise UsageError(
-            "Two of these changes are to the same skill, and the first would make the other stale.",
-            "Approve one, then carry the other forward.",
-        )
-    deciding.sign(cases, choosing.key(args), Decision.APPROVE, args.note)
+        return PASS if ask(cases, choosing.key(args), args) else HOLD
+    deciding.sign([Choice(case, Decision.APPROVE) for case in cases], choosing.key(args), args.note)
     return PASS
 
 
@@ -59,14 +52,13 @@ def reject(args: argparse.Namespace) -> int:
         raise UsageError("No change was named.", "Give a skill's name, or --change ID.")
     # A rejection is final, and a skill's name can mean a hand edit as well as the agent's draft.
     asking = on_terminal() and len(cases) > len(named)
-    for case in cases:
-        if asking and not _agrees(f"{case.provenance} Reject it?"):
-            continue
-        if key:
-            deciding.sign([case], key, Decision.REJECT, args.note)
-        else:
-            outcome = case.desk.reject_unsigned(case, args.note)
-            say(" ".join([f"Rejected {case.id} to {case.change.unit.path}.", *outcome]))
+    chosen = [case for case in cases if not asking or agrees(f"{case.provenance} Reject it?")]
+    while key and chosen:
+        now, chosen = _one_for_each_unit(chosen)
+        deciding.sign([Choice(case, Decision.REJECT) for case in now], key, args.note)
+    for case in chosen:
+        outcome = case.desk.reject_unsigned(case, args.note)
+        say(f"Rejected {case.id} to {case.change.unit.path}. {outcome}")
     say(*([] if cases else ["No change is waiting."]))
     return PASS
 
@@ -78,32 +70,44 @@ def _options(parser: argparse.ArgumentParser) -> None:
 
 def _cases(args: argparse.Namespace) -> list[HeldCase]:
     cases = choosing.cases(args, args.change or args.names, past=True)
-    cases = deciding.with_ids(cases, args.change) or cases
-    # What has to be signed again goes first, since other changes wait for it. The policy goes
-    # last, so that the rest is judged by the policy that it was shown under.
+    # What has to be signed again goes first, since other changes wait for it.
     return sorted(
-        cases, key=lambda c: (c.item.held.kind != "unverified", c.item.held.unit == POLICY)
+        deciding.with_ids(cases, args.change) or cases,
+        key=lambda c: c.item.held.kind != "unverified",
     )
 
 
-def ask(case: HeldCase, key: SigningKey, args: argparse.Namespace) -> bool:
-    """An earlier decision may have made the change stale, and it is then offered anew."""
-    try:
-        stale = case.desk.refreshed(case).item.stale
-        if stale and _agrees(
-            f"{case.provenance} The signed skill has changed since. Carry it forward?"
-        ):
-            if (id := _carry_forward(case)) is None:
-                return True
-            (case,) = case.desk.cases(choosing.named([id]))
-    except SkillgateError as error:
-        warn(f"error: {error.cause}", error.cure)
-        return False
-    return deciding.ask(case, key, args.note)
+def ask(cases: list[HeldCase], key: SigningKey, args: argparse.Namespace) -> bool:
+    """Gives whether all were decided. A change that waits for another is asked about after it."""
+    is_whole = True
+    while cases:
+        now, cases = _one_for_each_unit(cases)
+        try:
+            current = now[0].desk.refreshed(now)
+            if len(current) < len(now):
+                warn("A change has been replaced since it was read. Run this again to see it.")
+            offered = [each for case in current for each in _unless_stale(case)]
+            is_whole &= deciding.ask(offered, key, args.note) and len(current) == len(now)
+        except SkillgateError as error:
+            warn(f"error: {error.cause}", error.cure)
+            is_whole = False
+    return is_whole
 
 
-def _agrees(text: str) -> bool:
-    return question(f"{text} [y/N]").lower()[:1] == "y"
+def _one_for_each_unit(cases: list[HeldCase]) -> tuple[list[HeldCase], list[HeldCase]]:
+    """What one statement can cover, and the rest. What cannot be signed yet waits for what can."""
+    ready = [case for case in cases if case.judgement.verdict.signable] or cases
+    first = {c.change.unit: c for c in reversed(ready) if c.desk is ready[0].desk}
+    now = [case for case in cases if first.get(case.change.unit) is case]
+    return now, [case for case in cases if first.get(case.change.unit) is not case]
+
+
+def _unless_stale(case: HeldCase) -> list[HeldCase]:
+    stale = f"{case.provenance} The signed skill has changed since."
+    if not (case.item.stale and agrees(f"{stale} Carry it forward for a new review?")):
+        return [case]
+    carried = _carry_forward(case)
+    return case.desk.cases(choosing.named([carried])) if carried else []
 
 
 def _carry_forward(case: HeldCase) -> str | None:

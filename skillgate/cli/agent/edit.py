@@ -19,6 +19,7 @@ from skillgate.cli import HOLD, PASS, deciding, options
 from skillgate.cli.agent import choosing, decisions
 from skillgate.cli.messages import on_terminal, say
 from skillgate.errors import SkillgateError, UsageError
+from skillgate.gate.case import Choice
 from skillgate.layout import is_skill_file
 from skillgate.model import Change, Decision, Snapshot
 from skillgate.sources.folder import FolderTree
@@ -61,13 +62,13 @@ def edit(args: argparse.Namespace) -> int:
 
     (case,) = desk.cases(choosing.named([change.id], past=True))
     if on_terminal():
-        return PASS if decisions.ask(case, key, args) else HOLD
+        return PASS if decisions.ask([case], key, args) else HOLD
     # With no terminal to show the change on, the editor has shown one file of it.
     unseen = {pair.latest.path for pair in start.pairs} - {join(start.after.root, opened_file)}
     if unseen:
         say(f"Kept as draft {change.id}, unsigned: it also changes {', '.join(sorted(unseen))}.")
         return HOLD
-    deciding.sign([case], key, Decision.APPROVE, args.note)
+    deciding.sign([Choice(case, Decision.APPROVE)], key, args.note)
     return PASS
 
 
