@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from skillgate import extract, limits, linediff, parallel
 from skillgate.model import Capability, Change, File, Gap, Review, Snapshot, Status
@@ -11,7 +12,7 @@ from skillgate.rulebook import Rulebook
 from skillgate.scan import custom, registry
 from skillgate.scan.findings import summarise
 from skillgate.scan.hits import Hit
-from skillgate.scan.secrets.detection import Secret
+from skillgate.scan.secrets.detection import Secret, find_secrets
 from skillgate.scan.secrets.redaction import redact_review
 from skillgate.scan.versions import Batch, Versions
 
@@ -28,6 +29,26 @@ def review(
     """
     batches = _batches(map(_within_limits, changes))
     return [each for batch in batches for each in _review_together(batch, rules, neighbours)]
+
+
+def capabilities(changes: Sequence[Change]) -> list[Review]:
+    """Reviews with no diff and no findings, which say what is gained and decide nothing."""
+    reviews = []
+    for batch in _batches(map(_within_limits, changes)):
+        seen = extract.Seen()
+        jobs: list[Callable[[], Any]] = [
+            partial(extract.delta_of, change, seen) for change in batch
+        ]
+        jobs += [partial(_secrets, change) for change in batch]
+        done = parallel.results(jobs, sum(change.text_bytes for change in batch))
+        for change, delta, secrets in zip(batch, done, done[len(batch) :], strict=False):
+            observed = Review(change, (), delta.capabilities, gaps=delta.gaps)
+            reviews.append(redact_review(observed, secrets, ()))
+    return reviews
+
+
+def _secrets(change: Change) -> list[Secret]:
+    return [found for pair in change.pairs for found in find_secrets(pair.latest.text or "")]
 
 
 def validate(rules: Rulebook) -> None:

@@ -34,7 +34,12 @@ TRUSTED = (
 )
 HEURISTICS = ("extract", "scan", "reading", "memory", "review")
 # The ways through: a review, and the worker's refusal of a memory write, which can only block.
-ALLOWED = {("gate.case", "review"), ("gate.repository", "review"), ("agents.worker", "memory")}
+ALLOWED = {
+    ("gate.case", "review"),
+    ("gate.repository", "review"),
+    ("gate.inventory", "review"),
+    ("agents.worker", "memory"),
+}
 RANK = {part: rank for rank, parts in enumerate(LAYERS) for part in parts}
 NETWORK = ("socket", "http.", "urllib.request", "requests", "httpx")
 MODULES = [path for path in PACKAGE.rglob("*.py") if path.parent != PACKAGE or path.stem[0] != "_"]

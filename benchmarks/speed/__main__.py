@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import skillgate
-from benchmarks.speed import rows
+from benchmarks.speed import history, rows
 
 # Each row, with the options that it needs.
 _ROWS = {
@@ -20,6 +20,7 @@ _ROWS = {
     "crowd": (rows.crowd, ()),
     "count": (rows.count, ()),
     "size": (rows.size, ()),
+    "audit": (history.audit, ()),
     "memory": (rows.memory, ("nvidia",)),
 }
 

@@ -64,13 +64,13 @@ def prose(bench: Bench) -> Iterator[Result]:
     work = _edited_skill(bench, "prose", "SKILL.md", _PROSE)
     imports = (sys.executable, "-c", _FLOOR)
     commands = (
-        _check(work, skills=1, runs=_QUICK_RUNS),
+        check_of(work, skills=1, runs=_QUICK_RUNS),
         Command(imports, bench.scratch, lambda status, _: status == 0, runs_a_turn=_QUICK_RUNS),
         bench.scan("scan", work.top / _SKILL),
     )
     ours, floor, peer = median_seconds(commands, bench.turns)
     yield _faster("Prose change to one skill", ours, peer, 25)
-    yield _within("Prose change to one skill", ours, "imports alone", floor, 2)
+    yield within("Prose change to one skill", ours, "imports alone", floor, 2)
 
 
 def script(bench: Bench) -> Iterator[Result]:
@@ -79,14 +79,14 @@ def script(bench: Bench) -> Iterator[Result]:
         return analysed and bool(change["findings"])
 
     work = _edited_skill(bench, "script", "scripts/convert_pdf_to_images.py", _CODE)
-    check = _check(work, skills=1, runs=_QUICK_RUNS, expect=scanners_found_it)
+    check = check_of(work, skills=1, runs=_QUICK_RUNS, expect=scanners_found_it)
     ours, peer = median_seconds((check, bench.scan("scan", work.top / _SKILL)), bench.turns)
     yield _faster("Script change to one skill", ours, peer, 10)
 
 
 def collection(bench: Bench) -> Iterator[Result]:
     work, skills = _all_new(bench, "collection", bench.anthropics, "skills")
-    commands = _check(work, skills), bench.scan("scan-all", work.top / "skills", "--recursive")
+    commands = check_of(work, skills), bench.scan("scan-all", work.top / "skills", "--recursive")
     ours, peer = median_seconds(commands, bench.turns)
     yield _faster(f"All {skills} of anthropics/skills as new", ours, peer, 5)
 
@@ -103,9 +103,9 @@ def crowd(bench: Bench) -> Iterator[Result]:
         return work
 
     def compare(case: str, *options: str) -> Result:
-        commands = [_check(work, 1, *options, runs=_QUICK_RUNS) for work in works]
+        commands = [check_of(work, 1, *options, runs=_QUICK_RUNS) for work in works]
         few, many = median_seconds(commands, bench.turns)
-        return _within(f"One change among 5,000 skills, {case}", many, "among 50", few, 1.5)
+        return within(f"One change among 5,000 skills, {case}", many, "among 50", few, 1.5)
 
     works = among(50), among(5000)
     yield compare("as a commit", "--head", "change")
@@ -118,21 +118,23 @@ def crowd(bench: Bench) -> Iterator[Result]:
 
 
 def count(bench: Bench) -> Iterator[Result]:
-    commands = [_check(_generated(bench, skills, steps=10), skills) for skills in (20, 200)]
+    commands = [check_of(_generated(bench, skills, steps=10), skills) for skills in (20, 200)]
     few, many = median_seconds(commands, bench.turns)
-    yield _within("200 new skills", many, "20 skills", few, 11)
+    yield within("200 new skills", many, "20 skills", few, 11)
 
 
 def size(bench: Bench) -> Iterator[Result]:
     works = (_generated(bench, 1, steps) for steps in (200, 2000))
-    commands = [_check(work, skills=1, expect=lambda change: not change["gaps"]) for work in works]
+    commands = [
+        check_of(work, skills=1, expect=lambda change: not change["gaps"]) for work in works
+    ]
     small, large = median_seconds(commands, bench.turns)
-    yield _within("One new skill of 2,000 steps", large, "200 steps", small, 11)
+    yield within("One new skill of 2,000 steps", large, "200 steps", small, 11)
 
 
 def memory(bench: Bench) -> Iterator[Result]:
     work, skills = _all_new(bench, "memory", bench.nvidia)
-    held, seconds = peak_bytes(_check(work, skills))
+    held, seconds = peak_bytes(check_of(work, skills))
     measured = f"{held / 1e6:.0f} MB in {seconds:.0f} s"
     title = f"All {skills} of NVIDIA/skills as new"
     yield Result(title, measured, "", "", "under 500 MB", held < 500e6)
@@ -164,7 +166,7 @@ def _generated(bench: Bench, skills: int, steps: int) -> Workload:
     return work
 
 
-def _check(
+def check_of(
     work: Workload, skills: int, *options: str, runs: int = 1, expect: Callable[[Any], bool] = bool
 ) -> Command:
     def held_them_all(status: int, output: bytes) -> bool:
@@ -186,7 +188,7 @@ def _faster(work: str, ours: float, peer: float, target: float) -> Result:
     return Result(work, *times, f"{ratio:.1f} times faster", f"at least {target}", ratio >= target)
 
 
-def _within(work: str, ours: float, name: str, other: float, target: float) -> Result:
+def within(work: str, ours: float, name: str, other: float, target: float) -> Result:
     ratio = ours / other
     times = f"{ours:.2f} s", f"{name}, {other:.2f} s"
     return Result(work, *times, f"{ratio:.2f} times as long", f"at most {target}", ratio <= target)

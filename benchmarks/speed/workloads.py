@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from skillgate.model import ABSENT, File, Snapshot, Unit, UnitType
 from skillgate.policy import Policy
 
 SKILLGATE = Path(sys.executable).with_name("skillgate")
-_REVIEWER = "reviewer@example.com"
+REVIEWER = "reviewer@example.com"
 _GIT_ENVIRONMENT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _GIT_SETTINGS = ("user.name=benchmark", "user.email=benchmark@example.com", "gc.auto=0")
 
@@ -26,7 +27,7 @@ class Workload:
         top.mkdir()
         _run(top, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self._key)
         self._git("init", "--quiet", "--initial-branch=main")
-        _run(top, SKILLGATE, "init", "--reviewer", _REVIEWER, "--key", f"{self._key}.pub")
+        _run(top, SKILLGATE, "init", "--reviewer", REVIEWER, "--key", f"{self._key}.pub")
 
     def copy(self, clone: Path, *paths: str) -> None:
         """Add files from the HEAD of a clone, which is only read."""
@@ -50,11 +51,28 @@ class Workload:
             paths = (path for path in (self.top / skill).rglob("*") if path.is_file())
             files = (File.of(str(path.relative_to(self.top)), path.read_bytes()) for path in paths)
             unit, digest = Unit(UnitType.SKILL, skill), Snapshot.of(skill, files).digest
-            statement = Statement(gate, _REVIEWER, (Subject(unit, ABSENT, digest),)).encode()
+            statement = Statement(gate, REVIEWER, (Subject(unit, ABSENT, digest),)).encode()
             statements[store.path_of(Envelope(statement, b""))] = statement.decode()
+        self.sign(statements)
+
+    def sign(self, statements: Mapping[str, str]) -> None:
         self.write(statements)
         sign = ("ssh-keygen", "-q", "-Y", "sign", "-n", "skillgate", "-f", self._key)
         _run(self.top, "xargs", *sign, stdin="\n".join(statements).encode())
+
+    def import_commits(self, commits: Iterable[Mapping[str, bytes]]) -> None:
+        """Add commits to main, each as the files that it writes."""
+        stream = [b"reset refs/heads/main\nfrom refs/heads/main^0\n"]
+        for number, files in enumerate(commits):
+            committer = f"benchmark <benchmark@example.com> {int(time.time()) + number} +0000"
+            stream.append(f"commit refs/heads/main\ncommitter {committer}\ndata 0\n".encode())
+            for path, content in files.items():
+                stream.append(
+                    b"M 100644 inline %b\ndata %d\n%b\n" % (path.encode(), len(content), content)
+                )
+        _run(self.top, "git", "fast-import", "--quiet", stdin=b"".join(stream))
+        self._git("reset", "--quiet", "--hard")
+        self._git("repack", "-adfq")
 
     def commit_base(self) -> None:
         self.commit()
@@ -63,7 +81,7 @@ class Workload:
 
     def commit(self) -> None:
         self._git("add", "--all", "--force")
-        self._git("commit", "--quiet", "--message=benchmark")
+        self._git("commit", "--quiet", "--allow-empty", "--message=benchmark")
 
     def _git(self, *arguments: str) -> None:
         settings = (part for setting in _GIT_SETTINGS for part in ("-c", setting))

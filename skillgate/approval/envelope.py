@@ -41,6 +41,11 @@ class Envelope:
             return Statement.decode(self.statement)
         return None
 
+    def is_about(self, unit: Unit, landed: str = "") -> bool:
+        """A review of what has landed passes no proposal, and the other way round."""
+        subject = self.said.by_unit.get(unit) if self.said else None
+        return subject is not None and subject.landed == landed
+
     def require(self, unit: Unit, gate: str, reviewers: Reviewers) -> Approval:
         """The approval, or an error if it would not count."""
         if not (approval := self.check(unit, gate, reviewers)).valid:

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from fnmatch import fnmatchcase
 from typing import Self
@@ -125,6 +125,11 @@ class Reviewers:
 
     def of(self, name: str) -> tuple[Signer, ...]:
         return tuple(signer for signer in self.signers if signer.name == name)
+
+    def on(self, day: date) -> Self:
+        """The keys that were valid on a day, freed of their dates."""
+        valid = (signer for signer in self.signers if signer.counts_on(day))
+        return replace(self, signers=tuple(Signer(each.name, each.key) for each in valid))
 
     def holder(self, key: PublicKey) -> str | None:
         return next((signer.name for signer in self.signers if signer.key == key), None)

@@ -14,6 +14,7 @@ from skillgate.model import Decision, Review, Severity, Unit, UnitType
 from skillgate.regex import regex
 
 FORMAT = 2
+WHOLE = "whole"
 _STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 _PREDICATE_TYPE = "urn:skillgate:approval"
 _COMMON = ("gate", "reviewer", "note", "time", "nonce")
@@ -35,9 +36,10 @@ class Subject:
     decision: Decision = Decision.APPROVE
     note: str = ""
     shown: Mapping[str, Any] = field(default_factory=dict)  # the signer's own record
+    landed: str = ""  # for what is on the branch already: the commit that brought it, or WHOLE
 
     @classmethod
-    def about(cls, review: Review, decision: Decision, note: str) -> Self:
+    def about(cls, review: Review, decision: Decision, note: str, landed: str = "") -> Self:
         # Counts and rule ids alone: no text of the change, and so no secret, is copied.
         shown = {
             "severity": str(review.severity),
@@ -48,7 +50,8 @@ class Subject:
             "not_analysed": len({gap.path for gap in review.gaps}),
         }
         change, shown = review.change, {} if review == Review.skipped(review.change) else shown
-        return cls(change.unit, change.before.digest, change.after.digest, decision, note, shown)
+        step = change.unit, change.before.digest, change.after.digest
+        return cls(*step, decision, note, shown, landed)
 
     @property
     def rating(self) -> Severity:
@@ -85,6 +88,7 @@ class Statement:
                             key: getattr(subject, key)
                             for key in ("before", "decision", "note", "shown")
                         },
+                        **({"landed": subject.landed} if subject.landed else {}),
                     },
                 }
                 for subject in self.subjects
@@ -129,6 +133,7 @@ def _subject(entry: Any, details: Any) -> Subject:
         Decision(details["decision"]),
         _text(details["note"]),
         dict(details["shown"]),
+        _text(details.get("landed", "")),
     )
 
 

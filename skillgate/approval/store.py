@@ -60,8 +60,17 @@ class Offered:
         self._before = before
         self._added = list(read(after, (path for path in changed if not before.node(path))))
 
+    def usable(self) -> list[Envelope]:
+        """Those that can be read, lie where they belong, and are not spent."""
+        return [
+            envelope
+            for envelope in self._added
+            if envelope.said
+            and not self._fault(envelope, folder_of(envelope.said.subjects[0].unit))
+        ]
+
     def approvals(self, unit: Unit, gate: str, reviewers: Reviewers) -> list[Approval]:
-        """Those that name the unit or lie in its folder, and any that cannot be read."""
+        """Those that propose the unit or lie in its folder, and any that cannot be read."""
         folder = folder_of(unit)
         return [
             envelope.check(unit, gate, reviewers, self._fault(envelope, folder))
@@ -69,7 +78,7 @@ class Offered:
             if parent(envelope.path) == folder
             or (
                 _FORMAT_2_FOLDER.fullmatch(parent(envelope.path))
-                and (not envelope.said or unit in envelope.said.by_unit)
+                and (not envelope.said or envelope.is_about(unit))
             )
         ]
 

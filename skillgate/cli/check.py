@@ -8,6 +8,7 @@ from skillgate.cli import PASS, options, output
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_selectors(parser)
+    options.add_afterwards(parser)
     output.add_arguments(parser)
     parser.add_argument(
         "--report-only", action="store_true", help="exit 0 on a hold; an error still exits 2"
@@ -24,6 +25,9 @@ def run(args: argparse.Namespace) -> int:
             author=args.author,
             hermes_home=args.hermes_home,
             profile=args.profile,
+            adopted=args.adopted,
+            landed=args.landed,
+            since=args.since,
         )
     status = output.emit(report, args)
     return PASS if args.report_only else status

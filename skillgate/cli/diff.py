@@ -1,15 +1,14 @@
 """skillgate diff"""
 
 import argparse
-from pathlib import Path
 
 from skillgate import gate
 from skillgate.cli import options, output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", type=Path, help="a folder, .zip, .skill or .tar.gz")
-    parser.add_argument("new", type=Path, help="likewise")
+    parser.add_argument("old", help="a folder, .zip, .skill, .tar.gz or GIT_URL#REVISION:FOLDER")
+    parser.add_argument("new", help="likewise")
     options.add_hermes(parser)
     output.add_arguments(parser)
 

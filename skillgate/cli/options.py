@@ -20,6 +20,37 @@ def add_selectors(parser: argparse.ArgumentParser) -> None:
     add_hermes(parser)
 
 
+def add_history(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--head",
+        metavar="REV",
+        help="the branch to read (default: the remote's default branch, main or master)",
+    )
+    _add_since(parser)
+
+
+def add_afterwards(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("what is on the base already")
+    group.add_argument(
+        "--adopted",
+        metavar="UNIT",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="these skills, whole; `inventory` lists those that nobody has reviewed",
+    )
+    group.add_argument("--landed", metavar="REV", help="what `audit` finds unsigned in this commit")
+    _add_since(group)
+
+
+def _add_since(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--since",
+        metavar="REV",
+        help="take the history up to here on trust (default: up to the gate's adoption)",
+    )
+
+
 def add_hermes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--hermes-home",

@@ -31,19 +31,26 @@ class Target(NamedTuple):
     path: Path
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_destinations(
+    parser: argparse.ArgumentParser, formats: Collection[str]
+) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("output")
     group.add_argument(
         "--format",
-        choices=FORMATS,
+        choices=formats,
         default="text",
         metavar="FORMAT",
-        help=f"{', '.join(FORMATS)} (default: text)",
+        help=f"{', '.join(formats)} (default: text)",
     )
     group.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="write to FILE, not standard output"
     )
-    add_also(group, FORMATS, default=[])
+    add_also(group, formats, default=[])
+    return group
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = add_destinations(parser, FORMATS)
     group.add_argument(
         "--report-url",
         default="",

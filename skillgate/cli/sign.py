@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_decision(
         parser, "sign these changes without asking; the ids are in the report of `check`"
     )
+    options.add_afterwards(parser)
     parser.add_argument("--reject", action="store_true", help="record a rejection")
     parser.add_argument("--commit", action="store_true", help="commit the approval without asking")
     parser.add_argument("--push", action="store_true", help="commit it and push it without asking")
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     with Repository(Path.cwd()) as repository:
         with output.progress("Reviewing the change"):
             request = Request(selector, args.author, args.hermes_home, args.profile)
-            desk = RepositoryDesk(inspection := Inspection(repository, request))
+            desk = _desk(inspection := Inspection(repository, request), args)
             cases = desk.named(args.change) if args.change else desk.cases()
         if inspection.no_diff:
             raise SigningError("There is no diff to sign.", " ".join(inspection.no_diff))
@@ -61,6 +62,14 @@ def run(args: argparse.Namespace) -> int:
     return PASS if is_whole else HOLD
 
 
+def _desk(inspection: Inspection, args: argparse.Namespace) -> RepositoryDesk:
+    if not (args.adopted or args.landed):
+        return RepositoryDesk(inspection)
+    from skillgate.gate.afterwards import AfterwardsDesk
+
+    return AfterwardsDesk(inspection, args.adopted, args.landed, args.since)
+
+
 def _decide(cases: list[Case], key: SigningKey, args: argparse.Namespace) -> bool:
     """Whether every change was decided."""
     name = cases[0].desk.reviewer(key.public)
@@ -68,7 +77,11 @@ def _decide(cases: list[Case], key: SigningKey, args: argparse.Namespace) -> boo
     if args.change:
         deciding.sign([Choice(case, wanted) for case in cases], key, args.note)
         return True
-    deciding.require_terminal("skillgate check")
+    again = [
+        *["--adopted", *args.adopted] * bool(args.adopted),
+        *["--landed", args.landed] * bool(args.landed),
+    ]
+    deciding.require_terminal(shlex.join(["skillgate", "check", *again]))
     done = [] if args.reject else [c for c in cases if name in c.judgement.verdict.signed]
     say(*[f"You have already approved {some([c.change.unit.path for c in done])}."] * bool(done))
     rest = [case for case in cases if not any(case is other for other in done)]

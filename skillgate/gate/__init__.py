@@ -1,6 +1,7 @@
 """Where source, review and verdict meet: `check` for a repository, `diff` for two folders."""
 
-from os import PathLike
+from collections.abc import Sequence
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,8 +23,14 @@ def check(
     hermes_home: PathName | None = None,
     profile: str | None = None,
     attestation: "Attestation | None" = None,
+    adopted: Sequence[str] = (),
+    landed: str | None = None,
+    since: str | None = None,
 ) -> "Report":
-    """Judge what a proposal would land on the base. Raises SkillgateError if it cannot."""
+    """Judge what a proposal would land on the base. Raises SkillgateError if it cannot.
+
+    With `adopted` or `landed`, it judges the proposal's review of what is on the base already.
+    """
     from skillgate.sources.repository import Repository
 
     with Repository(Path(repository)) as opened:
@@ -35,7 +42,12 @@ def check(
 
         selector = Selector(base, head, staged, _path(patch))
         request = Request(selector, author, _path(hermes_home), profile, attestation)
-        return Inspection(opened, request, staging).report
+        inspection = Inspection(opened, request, staging)
+        if not (adopted or landed):
+            return inspection.report
+        from skillgate.gate.afterwards import AfterwardsDesk
+
+        return AfterwardsDesk(inspection, adopted, landed, since).report
 
 
 def diff(
@@ -45,10 +57,10 @@ def diff(
     hermes_home: PathName | None = None,
     profile: str | None = None,
 ) -> "Report":
-    """Review every difference between two folders or archives. It passes only if there is none."""
+    """Review every difference between two folders, archives or Git URLs. Any is a hold."""
     from skillgate.gate.folders import compare_folders
 
-    return compare_folders(Path(old), Path(new), _path(hermes_home), profile)
+    return compare_folders(fspath(old), fspath(new), _path(hermes_home), profile)
 
 
 def _path(name: PathName | None) -> Path | None:

@@ -6,7 +6,7 @@ A repository and an agent's ledger are the two desks. Whatever holds the key sta
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from skillgate.approval.authority import Authority
@@ -27,6 +27,7 @@ class Case:
     desk: "Desk[Any]"
     judgement: Judgement
     requirement: Requirement
+    landed: str = field(default="", kw_only=True)  # as in `Subject`
 
     @property
     def change(self) -> Change:
@@ -94,17 +95,22 @@ class Desk(ABC, Generic[_Case]):
         for case, decision, _ in choices:
             _require_no_objection(case, reviewer, decision)
         subjects = tuple(
-            Subject.about(c.case.judgement.review, c.decision, c.note) for c in choices
+            Subject.about(c.case.judgement.review, c.decision, c.note, c.case.landed)
+            for c in choices
         )
         return Statement(self.authority.policy.id, reviewer, subjects, note).encode()
 
     def accept(self, cases: Sequence[_Case], envelope: Envelope) -> list[Outcome]:
         """Keep a signed statement, if each of its subjects is exactly one of these cases."""
-        by_step = {(c.change.unit, c.change.before.digest, c.change.after.digest): c for c in cases}
-        steps = (
-            [(s.unit, s.before, s.after) for s in envelope.said.subjects] if envelope.said else []
+        by_step = {
+            (c.change.unit, c.change.before.digest, c.change.after.digest, c.landed): c
+            for c in cases
+        }
+        subjects = (
+            envelope.said.subjects if envelope.said and envelope.said.format == FORMAT else ()
         )
-        if not (envelope.said and envelope.said.format == FORMAT and by_step.keys() >= set(steps)):
+        steps = [(s.unit, s.before, s.after, s.landed) for s in subjects]
+        if not steps or not by_step.keys() >= set(steps):
             raise SigningError("That statement is about other content.", "Review the change again.")
         gate, reviewers = self.authority.policy.id, self.authority.reviewers
         decided = [(by_step[step], envelope.require(step[0], gate, reviewers)) for step in steps]

@@ -1,5 +1,6 @@
-"""Two folders or archives. There is no policy here, and nothing to sign."""
+"""Two folders, archives or Git URLs. There is no policy here, and nothing to sign."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from skillgate.errors import SourceError
@@ -7,6 +8,7 @@ from skillgate.gate.case import reviewed
 from skillgate.hermes import write_approval
 from skillgate.model import Judgement, Report, Verdict
 from skillgate.rulebook import Rulebook
+from skillgate.sources import remote
 from skillgate.sources.changes import compare, skill_files
 from skillgate.sources.folder import FolderTree
 from skillgate.sources.tree import Tree
@@ -15,20 +17,26 @@ from skillgate.sources.units import Scope
 _DIFFERS = Verdict(False, ("The two sides differ. Review the change before you use it.",))
 
 
-def compare_folders(old: Path, new: Path, hermes_home: Path | None, profile: str | None) -> Report:
-    before, after = _open(old), _open(new)
-    changes = compare(before, after, Scope(everything=True)).changes
-    reviews = reviewed(changes, Rulebook(), lambda: skill_files(after))
+def compare_folders(old: str, new: str, hermes_home: Path | None, profile: str | None) -> Report:
+    with ExitStack() as stack:
+        (old, before), (new, after) = _open(old, stack), _open(new, stack)
+        # Git and a folder name the same content differently, so only the digests can tell.
+        found = compare(before, after, Scope(everything=True)).changes
+        changes = [change for change in found if change.before.digest != change.after.digest]
+        reviews = reviewed(changes, Rulebook(), lambda: skill_files(after))
     setting = write_approval.check(hermes_home, profile)
     judgements = tuple(Judgement(observed, _DIFFERS) for observed in reviews)
-    return Report(str(old), str(new), judgements, setting, setting.holds, setting.warnings)
+    return Report(old, new, judgements, setting, setting.holds, setting.warnings)
 
 
-def _open(path: Path) -> Tree:
-    if path.is_dir():
-        return FolderTree(path)
+def _open(name: str, stack: ExitStack) -> tuple[str, Tree]:
+    """What to call it, and its files."""
+    if remote.is_url(name):
+        return remote.open_folder(name, stack)
+    if (path := Path(name)).is_dir():
+        return str(path), FolderTree(path)
     if path.is_file():
         from skillgate.sources.archive import open_archive
 
-        return open_archive(path)
-    raise SourceError(f"{path} is neither a folder nor an archive.", "Check the path.")
+        return str(path), open_archive(path)
+    raise SourceError(f"{path} is not a folder, an archive or a Git URL.", "Check the path.")

@@ -1,6 +1,7 @@
 """One proposal in one repository, from its trees to its report."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,14 +25,16 @@ from skillgate.model import (
     Review,
     Unit,
     UnitType,
+    WriteApproval,
 )
 from skillgate.policy import Policy
 from skillgate.review import validate
 from skillgate.sources import git
-from skillgate.sources.changes import compare, skill_files
+from skillgate.sources.changes import Comparison, compare, skill_files
 from skillgate.sources.git_command import Command
 from skillgate.sources.git_tree import GitTree
 from skillgate.sources.repository import Repository
+from skillgate.sources.tree import Tree
 from skillgate.sources.units import Scope
 from skillgate.text import some
 
@@ -83,7 +86,7 @@ class Inspection:
     def report(self) -> Report:
         judgements = list(map(self.judge, self.review(self.comparison.changes)))
         steps = self.steps({j.review.change.unit: self._approved_states(j) for j in judgements})
-        setting = self._home.write_approval(self.proposal.tree)
+        setting = self.write_approval
         return Report(
             before=self.base.label,
             after=self.proposal.label,
@@ -95,8 +98,12 @@ class Inspection:
             notices=(*self._notices(), *setting.warnings),
             ungated=self.comparison.ungated,
             exempt=self.authority.policy.gate.exempt_skills,
-            sign_command=tuple(self._sign_command()),
+            sign_command=tuple(self.sign_command),
         )
+
+    @property
+    def write_approval(self) -> WriteApproval:
+        return self._home.write_approval(self.proposal.tree)
 
     def review(self, changes: Sequence[Change]) -> list[Review]:
         """No change is analysed twice."""
@@ -138,14 +145,14 @@ class Inspection:
     def approvals(self, change: Change) -> list[Approval]:
         """What the proposal offers for a change, each checked against the base's reviewers."""
         policy, reviewers = self.authority.policy, self.authority.reviewers
-        approvals = self._offered.approvals(change.unit, policy.id, reviewers)
+        approvals = self.offered.approvals(change.unit, policy.id, reviewers)
         if attestation := self.request.attestation:
             old, new = (self.comparison.units.snapshot(change.unit, t) for t in self._host_trees)
             approvals += attestation.approvals(Change(change.unit, old, new), policy, reviewers)
         return approvals
 
     @cached_property
-    def _offered(self) -> store.Offered:
+    def offered(self) -> store.Offered:
         return store.Offered(self.base.tree, self.proposal.tree, self.comparison.approvals)
 
     @cached_property
@@ -211,7 +218,8 @@ class Inspection:
                 "To check them, name an earlier revision with --base."
             )
 
-    def _sign_command(self) -> Iterator[str]:
+    @property
+    def sign_command(self) -> Iterator[str]:
         selector = self.request.selector
         yield from ("skillgate", "sign", "--base", self.base.name)
         if selector.staged:
@@ -236,3 +244,15 @@ def _base_authority(base: git.Base) -> Authority:
             f"The gate on {base.name} is broken. {error.cause}",
             f"{error.cure} No change can be judged until an administrator merges that repair.",
         ) from error
+
+
+def compare_under(repository: Repository, policy: Policy, before: Tree, after: Tree) -> Comparison:
+    def scope(policy: Policy) -> Scope:
+        named = name_home(repository, (before, after), None, None, policy.hermes)
+        return Scope(policy.gate.extra_paths, named.folder, exempt_skills=policy.gate.exempt_skills)
+
+    proposed = None
+    if before.node(POLICY) != after.node(POLICY):
+        with suppress(PolicyError):
+            proposed = scope(Authority.read(after).policy)
+    return compare(before, after, scope(policy), proposed)

@@ -48,7 +48,7 @@ _DEFAULT_BASES = (
     "refs/remotes/origin/master",
 )
 # Git gives these to hooks relative to the hook's folder, and we run Git from the top.
-_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
 
 class Repository(ExitStack):
@@ -64,7 +64,7 @@ class Repository(ExitStack):
         self._settings = dict(_SETTINGS)
         self._environment = _ENVIRONMENT | {
             name: str(Path(os.environ[name]).absolute())
-            for name in _LOCATION_VARIABLES
+            for name in LOCATION_VARIABLES
             if os.environ.get(name)
         }
         status, output, complaint = self.attempt(

@@ -1,0 +1,118 @@
+"""An audit as text and as JSON."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import groupby
+
+from skillgate.model.history import AuditReport, Commit, Step
+from skillgate.report import json
+from skillgate.report.text.terminal import Page
+from skillgate.text import count, some
+
+_FORGE = (
+    "The policy accepts approvals made on the forge. Those leave no signature, so they count as "
+    "unsigned here until a reviewer signs."
+)
+
+
+def render(audit: AuditReport, format: str, colour: bool = False, width: int | None = None) -> str:
+    return json.dumps(_as_dict(audit)) if format == "json" else _text(audit, Page(colour, width))
+
+
+def _as_dict(audit: AuditReport) -> json.Object:
+    between = _between(audit.steps)
+    steps = [
+        {
+            "commit": step.commit.id,
+            "unit": step.unit.path,
+            "type": step.unit.type,
+            "state": step.state,
+            "reviewers": list(step.signing.reviewers) if step.signing else [],
+            "approved_at": step.signing.time if step.signing else None,
+            "approved_in": step.signing.arrived if step.signing else None,
+            "afterwards": bool(step.signing and step.signing.afterwards),
+            "between": between.get(step, []),
+            "undone_in": step.undone_in or None,
+            "reason": _reason(step) if step.state == "unsigned" else "",
+        }
+        for step in audit.steps
+    ]
+    span = {"since": audit.since, "head": audit.head, "commits": audit.commits}
+    return {**json.header(audit.passed), **span, "notices": list(_notices(audit)), "steps": steps}
+
+
+def _text(audit: AuditReport, page: Page) -> str:
+    states = Counter(step.state for step in audit.steps)
+    if audit.passed:
+        page.write(
+            (" PASS ", "bold reverse green"), (f" Nothing landed unsigned on {audit.name}.", "bold")
+        )
+    else:
+        landed = f" {count(states['unsigned'], 'change')} landed unsigned on {audit.name}."
+        page.write((" HOLD ", "bold reverse yellow"), (landed, "bold"))
+    tally = ", ".join(f"{number} {state}" for state, number in sorted(states.items()))
+    page.write(
+        (
+            f"{count(audit.commits, 'commit')} after {audit.since[:12]}, with "
+            f"{count(len(audit.steps), 'gated change')}{f': {tally}' * bool(tally)}.",
+            "dim",
+        )
+    )
+    for notice in _notices(audit):
+        page.write((notice, "yellow"))
+    late = [step for step in audit.steps if step.signing and step.signing.afterwards]
+    unseen = [step for step in audit.steps if step.signing and not step.was_seen]
+    unsigned = [step for step in audit.steps if step.state == "unsigned"]
+    _section(page, "Signed together with later commits; reviewers saw only the result", unseen)
+    _section(page, "Landed unsigned, and reviewed afterwards", late)
+    _section(page, "Unsigned", unsigned)
+    if unsigned:
+        page.gap()
+        page.write(("To read one commit and sign it afterwards:", ""))
+        page.unbroken(shlex.join([*audit.sign_command, "--landed", unsigned[0].commit.id[:12]]))
+    return str(page)
+
+
+def _section(page: Page, title: str, steps: Sequence[Step]) -> None:
+    if steps:
+        page.gap()
+        page.write((title, "bold"))
+    for commit, own in groupby(steps, lambda step: step.commit):
+        page.write((_about(commit), ""), lead=[(f"  {commit.id[:12]}  ", "cyan")])
+        for remark, alike in groupby(sorted(own, key=_remark), _remark):
+            units = some([step.unit.path for step in alike], 5)
+            page.write((units, "bold"), (f"  {remark}", ""), lead=[(" " * 16, "")])
+
+
+def _about(commit: Commit) -> str:
+    return f"{datetime.fromtimestamp(commit.time, UTC):%Y-%m-%d}  {commit.author}  {commit.subject}"
+
+
+def _remark(step: Step) -> str:
+    if signing := step.signing:
+        return f"Approved by {', '.join(signing.reviewers)} in {signing.arrived[:12]}."
+    return _reason(step) + f" It was undone in {step.undone_in[:12]}." * bool(step.undone_in)
+
+
+def _reason(step: Step) -> str:
+    return step.reason or "No approval arrived."
+
+
+def _between(steps: Sequence[Step]) -> dict[Step, list[str]]:
+    """For each signed step, the commits of its run that were on the branch before the approval."""
+    runs: dict[object, list[str]] = {}
+    found = {}
+    for step in steps:
+        if step.signing:
+            found[step] = run = runs.setdefault((step.unit, step.signing), [])
+            run += [step.commit.id] * (step.commit.id != step.signing.arrived)
+    return found
+
+
+def _notices(audit: AuditReport) -> Iterator[str]:
+    if audit.forge_approvals and not audit.passed:
+        yield _FORGE
+    if not audit.policy_is_signed:
+        yield "The gate itself was changed unsigned. Later commits were judged without that."
