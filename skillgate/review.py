@@ -51,6 +51,11 @@ def _secrets(change: Change) -> list[Secret]:
     return [found for pair in change.pairs for found in find_secrets(pair.latest.text or "")]
 
 
+def used_by(file: File) -> set[str] | None:
+    """For the gate, which asks whether a word in a file is really an import or a command."""
+    return extract.used_by(file)
+
+
 def validate(rules: Rulebook) -> None:
     """Raise PolicyError if a repository's own rules cannot be used."""
     custom.load(rules)

@@ -24,6 +24,7 @@ hosts = []
 commands = []
 
 [gate]
+reach = "used"  # gate what skills run and read; "everything" follows every name without end
 extra_paths = []
 exempt_skills = []
 

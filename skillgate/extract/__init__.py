@@ -7,12 +7,13 @@ gathers them for the two sides of a change, and `delta` takes the difference.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from skillgate.extract.files import observe
 from skillgate.extract.reader import Reader, Seen
 from skillgate.extract.unit import changed_files, gaps_of, unit_capabilities
 from skillgate.extract.uses import RUN_TIME
-from skillgate.model import Capability, Change, Gap, UnitType
+from skillgate.model import Capability, Change, File, Gap, Kind, UnitType
 
-__all__ = ["RUN_TIME", "Delta", "Seen", "compare", "delta_of"]
+__all__ = ["RUN_TIME", "Delta", "Seen", "compare", "delta_of", "used_by"]
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,16 @@ def compare(changes: Sequence[Change]) -> list[Delta]:
     return [delta_of(change, seen) for change in changes]
 
 
+def used_by(file: File) -> set[str] | None:
+    """The Python modules that a file imports and the programs that it runs, if all was read."""
+    observed = observe(file.path, file)
+    commands = (seen.value for seen in observed.observations if seen.kind is Kind.COMMAND)
+    return None if observed.gaps else observed.modules | {c.partition(" ")[0] for c in commands}
+
+
 def delta_of(change: Change, seen: Seen) -> Delta:
     # A policy names hosts and commands in order to deny them, and no agent loads it.
-    if change.unit.type is UnitType.POLICY or change.moved_to is not None:
+    if change.unit.type is UnitType.POLICY or change.moved_to or change.alias_of:
         return Delta()
     reader = Reader(seen)
     # Smallest first, so that padding a unit with large files cannot keep a small one unread.

@@ -43,6 +43,7 @@ class Observed:
     observations: list[Observation] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     functions: set[str] = field(default_factory=set)  # defined in shell, and so not programs
+    modules: set[str] = field(default_factory=set)  # that Python imports, the local ones too
     inert: bool = False
     nested_room: int = limits.NESTED_CHARACTERS
     steps: int = 0

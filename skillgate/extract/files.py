@@ -66,6 +66,7 @@ def _read_carriage_returns_as_breaks(text: str, cursor: Cursor) -> None:
     git_lines = [n for n, line in enumerate(text.split("\n"), 1) for _ in line.split("\r")]
     again = Observed(cursor.file.name, deadline=cursor.file.deadline)
     _read_text(text.replace("\r", "\n"), Cursor(again))
+    cursor.file.modules |= again.modules
     known = {seen[:3] for seen in cursor.file.observations}
     for seen in again.observations:
         if seen[:3] not in known:

@@ -28,6 +28,7 @@ from skillgate.policy import Deny, Policy
 from skillgate.sources import git, lineage
 from skillgate.sources.changes import Comparison, skill_files
 from skillgate.sources.git_tree import GitTree
+from skillgate.sources.references import Memo
 from skillgate.sources.repository import Repository
 from skillgate.sources.tree import MemoryTree
 
@@ -53,6 +54,7 @@ class Audit:
         self._trails: dict[Unit, Trail] = {}
         self._policies: dict[str, Policy] = {}  # under which each commit was compared
         self._reviews_of_the_past: dict[tuple[Unit, str], list[Envelope]] = {}
+        self._memo = Memo()
         self._compare = lru_cache(4)(self._comparison)
         self._time = self.commits[0].time
         # Deleting an approval does not let it be offered again.
@@ -91,7 +93,9 @@ class Audit:
 
     def holdings(self) -> list[Change]:
         """Every unit at the head, as if it were new."""
-        found = compare_under(self.repository, self.authority.policy, MemoryTree(), self.head.tree)
+        found = compare_under(
+            self.authority.policy, self.repository, (MemoryTree(), self.head.tree)
+        )
         return [change for change in found.changes if change.unit != POLICY]
 
     def review(self, changes: Sequence[Change], commit: str) -> list[Review]:
@@ -213,7 +217,8 @@ class Audit:
 
     def _comparison(self, base: str, commit: str) -> Comparison:
         policy = self._policies.get(commit, self.authority.policy)
-        return compare_under(self.repository, policy, self._tree(base), self._tree(commit))
+        trees = self._tree(base), self._tree(commit)
+        return compare_under(policy, self.repository, trees, memo=self._memo)
 
     def _trail(self, unit: Unit) -> Trail:
         return self._trails.setdefault(unit, Trail(unit))

@@ -13,7 +13,7 @@ from skillgate.approval.platform import Attestation
 from skillgate.approval.verdict import decide
 from skillgate.errors import NoDiffError, PolicyError, UsageError
 from skillgate.gate.case import policy_obstacles, reviewed
-from skillgate.gate.hermes_home import NamedHome, name_home
+from skillgate.gate.hermes_home import name_home
 from skillgate.layout import APPROVALS, GATE, POLICY
 from skillgate.model import (
     Approval,
@@ -28,15 +28,16 @@ from skillgate.model import (
     WriteApproval,
 )
 from skillgate.policy import Policy
-from skillgate.review import validate
+from skillgate.review import used_by, validate
 from skillgate.sources import git
 from skillgate.sources.changes import Comparison, compare, skill_files
 from skillgate.sources.git_command import Command
 from skillgate.sources.git_tree import GitTree
+from skillgate.sources.references import Memo
 from skillgate.sources.repository import Repository
 from skillgate.sources.tree import Tree
 from skillgate.sources.units import Scope
-from skillgate.text import some
+from skillgate.text import count, some
 
 
 @dataclass(frozen=True)
@@ -65,22 +66,9 @@ class Inspection:
             self.proposal = git.Proposal("unknown", self.base.tree)
 
         self._trees = self.base.tree, self.proposal.tree
-        self._home, scope = self._gated_by(self.authority.policy)
-        self.comparison = compare(*self._trees, scope, self._proposed_scope())
-
-    def _gated_by(self, policy: Policy) -> tuple[NamedHome, Scope]:
-        home, profile = self.request.hermes_home, self.request.profile
-        named = name_home(self.repository, self._trees, home, profile, policy.hermes)
-        gate = policy.gate
-        return named, Scope(gate.extra_paths, named.folder, exempt_skills=gate.exempt_skills)
-
-    def _proposed_scope(self) -> Scope | None:
-        if self.base.tree.node(POLICY) == self.proposal.tree.node(POLICY):
-            return None
-        try:
-            return self._gated_by(Authority.read(self.proposal.tree).policy)[1]
-        except PolicyError:
-            return None  # `policy_obstacles` holds the change, and says why
+        policy, home = self.authority.policy, request.hermes_home
+        self._home = name_home(repository, self._trees, home, request.profile, policy.hermes)
+        self.comparison = compare_under(policy, repository, self._trees, home)
 
     @cached_property
     def report(self) -> Report:
@@ -210,6 +198,11 @@ class Inspection:
     def _notices(self) -> Iterator[str]:
         if named := self.comparison.newly_gated:
             yield f"Shown as added, because it was not under review until now: {some(named)}."
+        if spared := self._spared_by_narrowing():
+            yield (
+                f'With reach = "used" under [gate] in {POLICY}, {count(len(spared), "file")} that '
+                f"no skill uses would need no signature: {some(spared)}."
+            )
         if not self.authority.reviewers.names and not self.comparison.changes:
             yield f"{self.base.name} has no gate yet. Run `skillgate init` and commit the result."
         if self.proposal.head == self.base.commit and not (self.comparison.changes or self.no_diff):
@@ -217,6 +210,17 @@ class Inspection:
                 f"The head is {self.base.name} itself, so none of its commits were checked. "
                 "To check them, name an earlier revision with --base."
             )
+
+    def _spared_by_narrowing(self) -> list[str]:
+        policy = self.authority.policy
+        units = self.comparison.units
+        support = (c.unit for c in self.comparison.changes if c.unit.type is UnitType.SUPPORT)
+        held = {unit for unit in support if "skills/" in unit.path or not units.reason(unit)}
+        if policy.gate.reach or not held:
+            return []
+        narrow = replace(policy, gate=replace(policy.gate, reach="used"))
+        kept = compare_under(narrow, self.repository, self._trees, self.request.hermes_home)
+        return sorted(unit.path for unit in held - {change.unit for change in kept.changes})
 
     @property
     def sign_command(self) -> Iterator[str]:
@@ -235,6 +239,28 @@ class Inspection:
                 yield from (flag, str(value))
 
 
+def compare_under(
+    policy: Policy,
+    repository: Repository,
+    trees: tuple[Tree, Tree],
+    hermes_home: Path | None = None,
+    memo: Memo | None = None,
+) -> Comparison:
+    """The gated differences of two trees. Keep one `memo` to compare many in turn."""
+
+    def scope(policy: Policy) -> Scope:
+        gate, home = policy.gate, name_home(repository, trees, hermes_home, None, policy.hermes)
+        exempt, used_only = gate.exempt_skills, gate.reach == "used"
+        return Scope(gate.extra_paths, home.folder, exempt_skills=exempt, used_only=used_only)
+
+    before, after = trees
+    proposed = None
+    if before.node(POLICY) != after.node(POLICY):
+        with suppress(PolicyError):  # `policy_obstacles` holds the change, and says why
+            proposed = scope(Authority.read(after).policy)
+    return compare(before, after, scope(policy), proposed, used_by, memo)
+
+
 def _base_authority(base: git.Base) -> Authority:
     try:
         validate((authority := Authority.read(base.tree)).rules)
@@ -244,15 +270,3 @@ def _base_authority(base: git.Base) -> Authority:
             f"The gate on {base.name} is broken. {error.cause}",
             f"{error.cure} No change can be judged until an administrator merges that repair.",
         ) from error
-
-
-def compare_under(repository: Repository, policy: Policy, before: Tree, after: Tree) -> Comparison:
-    def scope(policy: Policy) -> Scope:
-        named = name_home(repository, (before, after), None, None, policy.hermes)
-        return Scope(policy.gate.extra_paths, named.folder, exempt_skills=policy.gate.exempt_skills)
-
-    proposed = None
-    if before.node(POLICY) != after.node(POLICY):
-        with suppress(PolicyError):
-            proposed = scope(Authority.read(after).policy)
-    return compare(before, after, scope(policy), proposed)

@@ -163,6 +163,8 @@ class Change:
     moved_from: Snapshot | None = None
     moved_to: str | None = None
     unseen: frozenset[str] = frozenset()  # files that were not under review before: shown as added
+    gated_because: str = ""  # a sentence, for a support unit
+    alias_of: str | None = None  # the unit is only a link to this, which is reviewed by that name
 
     @cached_property
     def id(self) -> str:

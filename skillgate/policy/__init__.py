@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Literal, Self
 
 from skillgate.model import Severity
 from skillgate.policy import schema
@@ -61,6 +61,7 @@ class Deny:
 
 @dataclass(frozen=True)
 class Gated:
+    reach: Literal["everything", "used"] | None = None  # None is "everything", never having chosen
     extra_paths: tuple[str, ...] = ()
     exempt_skills: tuple[str, ...] = ()
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from posixpath import basename
 
-from skillgate.layout import GATE, is_skill_file
-from skillgate.model import Change, File, Snapshot, Unit, UnitType
+from skillgate.globs import fold
+from skillgate.layout import is_skill_file
+from skillgate.model import Change, File, Mode, Snapshot, Unit, UnitType
 from skillgate.model.renames import pair_renames, sample
-from skillgate.sources.references import References
+from skillgate.sources.references import Memo, Parser, References, follows
 from skillgate.sources.tree import Tree, changed_paths
 from skillgate.sources.units import Scope, Units
 
@@ -20,7 +22,14 @@ class Comparison:
     units: Units
 
 
-def compare(before: Tree, after: Tree, scope: Scope, proposed: Scope | None = None) -> Comparison:
+def compare(
+    before: Tree,
+    after: Tree,
+    scope: Scope,
+    proposed: Scope | None = None,
+    parser: Parser = lambda _: None,
+    memo: Memo | None = None,
+) -> Comparison:
     """Read the units that differ or that come under review, and no others.
 
     `proposed` is the scope once the change has landed. It can add to what is shown, and no more.
@@ -30,9 +39,9 @@ def compare(before: Tree, after: Tree, scope: Scope, proposed: Scope | None = No
     paths = changed_paths(before, after)
     approvals = tuple(path for path in paths if units.is_approval(path))
     owners = {path: units.owner(path) for path in paths if not units.is_approval(path)}
-    references = References(before, after, units.unowned(), was)
+    references = References(before, after, units, was, parser, memo)
     ungated = {path for path, unit in owners.items() if unit is None}
-    reached = references.reached_before(ungated)
+    reached = ungated and ungated & references.before.reasons.keys()
     changes: dict[Unit, Change] = {}
 
     # A file that was merged unreviewed must be seen before anything comes to rely on it.
@@ -57,15 +66,32 @@ def compare(before: Tree, after: Tree, scope: Scope, proposed: Scope | None = No
     newly_gated: set[str] = set()
     # What a unit claims depends on names and modes, so an edit alone brings nothing in.
     if proposed not in (None, scope) or any(before.mode(p) != after.mode(p) for p in owners):
-        free = before.walk("", lambda f: f != GATE) if scope.exempt_skills else was.unowned()
+        free = before.candidates() if scope.exempt_skills else was.unowned()
         unreviewed = (path for path in {*free, *ungated} if not was.is_reviewed(path))
         newly_gated = bring_in(filter(will_be.is_reviewed, unreviewed))
-    loaded = (change for change in changes.values() if change.unit.type is not UnitType.POLICY)
-    starts = (pair.latest.path for change in loaded for pair in change.pairs)
-    newly_gated |= bring_in(references.first_reached(starts))
+
+    # A file leads to more if it changed, or if it is now read in another way.
+    starts = {pair.latest.path for change in changes.values() for pair in change.pairs}
+    kept: Iterable[str] = (file.path for change in changes.values() for file in change.after.files)
+    if scope.used_only and not will_be.scope.used_only:
+        kept = after.candidates()
+    starts.update(path for path in kept if follows(path, will_be) != follows(path, was))
+    now, fresh = references.from_changed(starts, will_be)
+    newly_gated |= bring_in(fresh)
+
+    def explained(change: Change) -> Change:
+        path = change.unit.path
+        because = units.reason(change.unit) or will_be.reason(change.unit)
+        if not because and path in now.reasons:
+            because = str(now.reasons[path])
+        elif not because and path in reached:
+            reason = references.before.reasons[path]
+            because = f"On the base, {reason}" if reason.source in owners else str(reason)
+        alias_of = _alias_of(change, before, after, units)
+        return replace(change, gated_because=because, alias_of=alias_of) if because else change
 
     return Comparison(
-        changes=_tie_moves([changes[unit] for unit in sorted(changes)], scope),
+        changes=_tie_moves([explained(changes[unit]) for unit in sorted(changes)], scope),
         ungated=tuple(sorted(ungated - reached - newly_gated)),
         newly_gated=tuple(sorted(path for path in newly_gated if before.mode(path))),
         approvals=approvals,
@@ -75,9 +101,20 @@ def compare(before: Tree, after: Tree, scope: Scope, proposed: Scope | None = No
 
 def skill_files(tree: Tree) -> Iterator[File]:
     """The SKILL.md of every skill in a tree."""
-    for path in tree.walk("", lambda folder: folder != GATE):
+    for path in tree.candidates():
         if is_skill_file(path) and (file := tree.read(path)):
             yield file
+
+
+def _alias_of(change: Change, before: Tree, after: Tree, units: Units) -> str | None:
+    """Installers link one agent's folder to a skill in another's. That adds nothing to read."""
+    path, tree = change.unit.path, before if change.status == "removed" else after
+    if change.status == "modified" or tree.mode(path) is not Mode.LINK:
+        return None
+    target = tree.follow(path)
+    if not target or fold(basename(target)) != fold(basename(path)) or not tree.children(target):
+        return None
+    return target if all(map(units.is_reviewed, tree.walk(target))) else None
 
 
 def _tie_moves(changes: list[Change], scope: Scope) -> tuple[Change, ...]:

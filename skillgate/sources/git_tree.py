@@ -2,17 +2,26 @@
 
 import re
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain
 
 from skillgate.errors import SourceError
+from skillgate.layout import GATE
 from skillgate.model import Mode
+from skillgate.regex import regex
 from skillgate.sources.repository import Repository
 from skillgate.sources.tree import Node, Tree, join, mode_of
 from skillgate.text import decode_name
 
 _RESERVED_NAMES = frozenset({".", "..", ".git"})
+_LINK = regex(rb"\x00120000 blob \w+\t([^\0]+)")
+_MOST_WORDS = 50  # With more, nearly every file has one.
+# What can spell an ASCII word in other bytes: URL escapes, the marks of UTF-16 and UTF-32, and the
+# letters that fold to ASCII (long s, the Kelvin sign, sharp s and ligatures).
+_DISGUISES = (
+    r"%[3-7][0-9a-f]|\xff\xfe|\xfe\xff|\xc5\xbf|\xe2\x84\xaa|\xc3\x9f|\xe1\xba\x9e|\xef\xac"
+)
 
 
 class GitTree(Tree):
@@ -52,6 +61,22 @@ class GitTree(Tree):
                 "Git does not write such trees. Run `git fsck`, and do not merge this commit.",
             )
         return listing
+
+    def candidates(self, words: Collection[str] = ()) -> Iterable[str]:
+        """Git searches many times faster than we can read. If it cannot, every file is given."""
+        if not 0 < len(words) <= _MOST_WORDS or not all(w.isascii() and w.isalnum() for w in words):
+            return super().candidates()
+        listing = self._repository.start("ls-tree", "-r", "-z", self._top)  # grep skips links
+        status, found, complaint = self._repository.attempt(
+            "grep", "-z", "-l", "-i", "--text", "--no-textconv", "--no-recurse-submodules",
+            "--no-color", "-P", "-e", "|".join((*words, _DISGUISES)), self._top, "--",
+            f":(exclude){GATE}/", GIT_LITERAL_PATHSPECS="0",
+        )  # fmt: skip
+        links = _LINK.findall(b"\0" + listing.output())
+        if status not in (0, 1) or complaint:
+            return super().candidates()
+        names = (row.partition(b":")[2] for row in found.split(b"\0")[:-1])
+        return map(decode_name, (*names, *links))
 
     def chunks(self, path: str) -> Iterator[bytes]:
         node = self.node(path)

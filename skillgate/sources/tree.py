@@ -3,11 +3,12 @@
 import posixpath
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from skillgate import limits
 from skillgate.errors import SourceError
+from skillgate.layout import GATE
 from skillgate.model import File, Mode, Snapshot
 from skillgate.text import decode_name
 
@@ -97,6 +98,10 @@ class Tree(ABC):
                     yield below
                 elif enter(below):
                     pending.append(below)
+
+    def candidates(self, words: Collection[str] = ()) -> Iterable[str]:
+        """Files outside the gate's folder: at least the links, and those with one of `words`."""
+        return self.walk("", lambda folder: folder != GATE)
 
     def read(self, path: str, limit: int = limits.FILE_BYTES) -> File | None:
         """The file at a path, if any. Past `limit` it is hashed, and its content is not kept."""

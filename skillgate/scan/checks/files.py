@@ -15,7 +15,7 @@ def check(versions: Versions) -> Iterable[Hit | Gap]:
     change = versions.change
     for pair in change.pairs:
         new = pair.new
-        if new is None:
+        if new is None or change.alias_of:
             continue
         is_same = pair.same_content and pair.old is not None and pair.old.mode is new.mode
         if new.mode is Mode.LINK:
