@@ -31,6 +31,7 @@ MEMORY_ENTRIES = 1_000
 # Word-level marks and syntax colour only help the eye, so a report stops adding them after this.
 HIGHLIGHT_SECONDS = 4
 HIGHLIGHT_FILE_BYTES = MEBIBYTE // 4
+UNCHANGED_CHARACTERS = 4 * MEBIBYTE  # that one HTML report keeps folded around its edits
 # GitHub refuses a comment of over 65,536 characters. The rest is room for whoever posts it.
 MARKDOWN_BYTES = 64_000
 

@@ -9,6 +9,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, count, repeat
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from skillgate.errors import SourceError
 from skillgate.model import DiffLine, File, FileDiff, FilePair, Hunk, Mode
 from skillgate.regex import regex
 from skillgate.sources.git_command import Command
-from skillgate.text import encoding_of
+from skillgate.text import encoding_of, is_mixed
 
 _FILE_START = regex(r"^diff --git old/(\d+) new/\d+\n(?:[^@\n].*\n)*", re.MULTILINE)
 _HUNK_START = regex(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -44,9 +45,18 @@ def diff_files(pairs: Sequence[FilePair]) -> list[FileDiff]:
             hunks[index] = (Hunk(_EveryLine(file, is_added=not old)),)
     hunks |= _compare(edited)
     return [
-        FileDiff(pair, hunks.get(index, ()), tuple(_notes(pair, index in hunks)))
+        FileDiff(
+            pair,
+            hunks.get(index, ()),
+            tuple(_notes(pair, index in hunks)),
+            partial(_lines, pair.new) if index in edited else list,
+        )
         for index, pair in enumerate(pairs)
     ]
+
+
+def _lines(file: File | None) -> list[str]:
+    return _text(file).removesuffix("\n").split("\n")
 
 
 def _text(file: File | None) -> str:
@@ -128,6 +138,8 @@ def _notes(pair: FilePair, has_lines: bool) -> Iterator[str]:
         if file and file.text is None:
             why = "too large to show" if file.content is None else "binary"
             yield f"{side}: {why}, {file.size:,} bytes, SHA-256 {file.sha256}."
+    if new and new.text and is_mixed(new.content or b""):
+        yield "It is not valid UTF-8. Each stray byte is shown as Latin-1, which may be wrong."
     if old and new and old.text and new.text:
         was, now = encoding_of(old.content or b""), encoding_of(new.content or b"")
         if was != now:

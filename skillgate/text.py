@@ -4,6 +4,7 @@ import codecs
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import takewhile
 
 from skillgate.regex import regex
 
@@ -62,6 +63,15 @@ def decode(content: bytes) -> str | None:
     return None if _is_binary(content) else content.decode(codec, "skillgate-latin-1")
 
 
+def is_mixed(content: bytes) -> bool:
+    """Whether `decode` reads some of it as Latin-1."""
+    try:
+        content.decode(encoding_of(content))
+    except UnicodeDecodeError:
+        return True
+    return False
+
+
 def _is_binary(content: bytes) -> bool:
     if b"\0" not in content or content.startswith(b"#!"):
         return False
@@ -104,3 +114,10 @@ def some(names: Sequence[str], most: int = 3) -> str:
     """'a, b, c and 4 more'."""
     rest = len(names) - most
     return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def differing(one: list[str], other: list[str]) -> tuple[list[str], list[str]]:
+    """Two lists of words, less what both start and end with."""
+    start = sum(takewhile(bool, map(str.__eq__, one, other)))
+    end = sum(takewhile(bool, map(str.__eq__, one[start:][::-1], other[start:][::-1])))
+    return one[start : len(one) - end], other[start : len(other) - end]

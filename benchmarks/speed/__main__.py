@@ -10,10 +10,11 @@ import tempfile
 from pathlib import Path
 
 import skillgate
-from benchmarks.speed import history, rows
+from benchmarks.speed import history, pull_requests, rows
 
 # Each row, with the options that it needs.
 _ROWS = {
+    "pull-requests": (pull_requests.pull_requests, ("everyinc",)),
     "prose": (rows.prose, ("peer", "anthropics")),
     "script": (rows.script, ("peer", "anthropics")),
     "collection": (rows.collection, ("peer", "anthropics")),
@@ -38,7 +39,8 @@ def main() -> int:
     print("| work | skillgate | against | ratio | target | result |\n|---|---|---|---|---|---|")
     missed = False
     with tempfile.TemporaryDirectory("-speed") as scratch:
-        bench = rows.Bench(Path(scratch), args.turns, args.peer, args.anthropics, args.nvidia)
+        clones = args.anthropics, args.nvidia, args.everyinc
+        bench = rows.Bench(Path(scratch), args.turns, args.peer, *clones)
         for name in dict.fromkeys(args.row or _ROWS):
             for *cells, met in _ROWS[name][0](bench):
                 print(f"| {' | '.join(cells)} | {'met' if met else '**missed**'} |", flush=True)
@@ -53,6 +55,9 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--peer", type=_existing, help="the peer's skill-scanner program")
     parser.add_argument("--anthropics", type=_existing, help="a clone of anthropics/skills")
     parser.add_argument("--nvidia", type=_existing, help="a clone of NVIDIA/skills")
+    parser.add_argument(
+        "--everyinc", type=_existing, help="a clone of EveryInc/compound-engineering-plugin"
+    )
     args = parser.parse_args()
     if args.turns < 1:
         parser.error("--turns must be at least 1")

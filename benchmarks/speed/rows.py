@@ -49,6 +49,7 @@ class Bench:
     peer: Path
     anthropics: Path
     nvidia: Path
+    everyinc: Path
 
     def workload(self, name: str) -> Workload:
         return Workload(self.scratch / name)

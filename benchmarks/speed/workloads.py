@@ -4,13 +4,13 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from skillgate.approval import store
 from skillgate.approval.envelope import Envelope
 from skillgate.approval.statement import Statement, Subject
-from skillgate.layout import POLICY
+from skillgate.layout import GATE, POLICY
 from skillgate.model import ABSENT, File, Snapshot, Unit, UnitType
 from skillgate.policy import Policy
 
@@ -23,11 +23,11 @@ _GIT_SETTINGS = ("user.name=benchmark", "user.email=benchmark@example.com", "gc.
 class Workload:
     def __init__(self, top: Path) -> None:
         self.top = top
-        self._key = top.with_suffix(".key")
+        self.key = top.with_suffix(".key")
         top.mkdir()
-        _run(top, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self._key)
+        _run(top, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.key)
         self._git("init", "--quiet", "--initial-branch=main")
-        _run(top, SKILLGATE, "init", "--reviewer", REVIEWER, "--key", f"{self._key}.pub")
+        _run(top, SKILLGATE, "init", "--reviewer", REVIEWER, "--key", f"{self.key}.pub")
 
     def copy(self, clone: Path, *paths: str) -> None:
         """Add files from the HEAD of a clone, which is only read."""
@@ -57,7 +57,7 @@ class Workload:
 
     def sign(self, statements: Mapping[str, str]) -> None:
         self.write(statements)
-        sign = ("ssh-keygen", "-q", "-Y", "sign", "-n", "skillgate", "-f", self._key)
+        sign = ("ssh-keygen", "-q", "-Y", "sign", "-n", "skillgate", "-f", self.key)
         _run(self.top, "xargs", *sign, stdin="\n".join(statements).encode())
 
     def import_commits(self, commits: Iterable[Mapping[str, bytes]]) -> None:
@@ -74,6 +74,26 @@ class Workload:
         self._git("reset", "--quiet", "--hard")
         self._git("repack", "-adfq")
 
+    def replay(self, clone: Path, first: str, last: str) -> Iterator[tuple[str, ...]]:
+        """Each commit of a clone and its parent, with the gate added, as `check` selects them."""
+        objects = _line(clone, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+        (self.top / ".git/objects/info/alternates").write_text(objects)
+        self.commit()
+        gate = _run(self.top, "git", "ls-tree", "-z", "HEAD", GATE)
+
+        def gated(commit: str, *parent: str) -> str:
+            listing = _run(self.top, "git", "ls-tree", "-z", commit) + gate
+            tree = _run(self.top, "git", "mktree", "-z", stdin=listing).decode().strip()
+            return self._git("commit-tree", *parent, "-m", commit, tree)
+
+        span = f"{first}^..{last}"
+        for commit in _line(clone, "rev-list", "--reverse", "--first-parent", span).split():
+            base = gated(f"{commit}^")
+            yield "--base", base, "--head", gated(commit, "-p", base)
+
+    def skillgate(self, *arguments: str | Path) -> bytes:
+        return _run(self.top, SKILLGATE, *arguments, statuses=(0, 1))
+
     def commit_base(self) -> None:
         self.commit()
         self._git("repack", "-adq")  # as a clone would be
@@ -83,9 +103,9 @@ class Workload:
         self._git("add", "--all", "--force")
         self._git("commit", "--quiet", "--allow-empty", "--message=benchmark")
 
-    def _git(self, *arguments: str) -> None:
+    def _git(self, *arguments: str) -> str:
         settings = (part for setting in _GIT_SETTINGS for part in ("-c", setting))
-        _run(self.top, "git", *settings, *arguments)
+        return _line(self.top, *settings, *arguments)
 
 
 def generated_skill(number: int, steps: int = 10) -> dict[str, str]:
@@ -107,9 +127,15 @@ def generated_skill(number: int, steps: int = 10) -> dict[str, str]:
     return {f"skills/{name}/SKILL.md": "".join(prose), f"skills/{name}/collect.py": "".join(code)}
 
 
-def _run(folder: Path, *arguments: str | Path, stdin: bytes = b"") -> bytes:
+def _line(folder: Path, *arguments: str) -> str:
+    return _run(folder, "git", *arguments).decode().strip()
+
+
+def _run(
+    folder: Path, *arguments: str | Path, stdin: bytes = b"", statuses: tuple[int, ...] = (0,)
+) -> bytes:
     environment = os.environ | _GIT_ENVIRONMENT
     done = subprocess.run(arguments, cwd=folder, env=environment, input=stdin, capture_output=True)
-    if done.returncode:
+    if done.returncode not in statuses:
         sys.exit(f"{' '.join(map(str, arguments))} failed:\n{done.stderr.decode()}")
     return done.stdout

@@ -69,6 +69,9 @@ def _ledger(gate: Gate) -> Iterator[Check]:
     yield _reviewer_list(gate.home, gate.ledger.reviewers_file)
     for path, problem in gate.survey.problems.items():
         yield Check("skills", "problem", f"{path}: {problem}", "Correct that.")
+    for file in gate.damaged():
+        fix = f"Run `{gate.home.install_command}`."
+        yield Check("ledger", "problem", f"The signed copy of {file.path} is damaged.", fix)
     if not gate.authority.policy.agent.notify:
         fix = f"Set `notify` under [agent] in {gate.home.state / 'policy.toml'}, and approve that."
         yield Check("notify", "warning", "Nobody is told of held changes.", fix)

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from skillgate.extract.files import observe
 from skillgate.extract.reader import Reader, Seen
 from skillgate.extract.unit import changed_files, gaps_of, unit_capabilities
-from skillgate.extract.uses import RUN_TIME
-from skillgate.model import Capability, Change, File, Gap, Kind, UnitType
+from skillgate.model import RUN_TIME, Capability, Change, File, Gap, Kind, UnitType
 
 __all__ = ["RUN_TIME", "Delta", "Seen", "compare", "delta_of", "used_by"]
 

@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import islice, takewhile
+from itertools import islice
 from typing import Literal
 
 from skillgate import limits
 from skillgate.extract.cursor import Observation, one_line
 from skillgate.extract.severity import rate
-from skillgate.extract.uses import RUN_TIME, UNPINNED, Use
-from skillgate.model import Capability, File, Kind, Location, Severity, Status
+from skillgate.extract.uses import UNPINNED, Use
+from skillgate.model import RUN_TIME, Capability, File, Kind, Location, Severity, Status
+from skillgate.text import differing
 
 Key = tuple[Kind, str]
 Sighting = tuple[File, Observation]
@@ -132,20 +133,10 @@ def _widening(key: Key, use: Use, facets: list[str], known: Usage) -> str:
 
 def _edit(command: str, earlier: Iterable[str]) -> str:
     """Only the words that differ, since the edit to a long command is seldom at its start."""
-
-    def differing(other: str) -> tuple[list[str], list[str]]:
-        new, old = command.split(), other.split()
-        start = _shared(new, old)
-        end = _shared(new[start:][::-1], old[start:][::-1])
-        return new[start : len(new) - end], old[start : len(old) - end]
-
-    new, old = min(map(differing, islice(earlier, 20)), key=lambda pair: len(pair[0]))
+    pairs = (differing(command.split(), other.split()) for other in islice(earlier, 20))
+    new, old = min(pairs, key=lambda pair: len(pair[0]))
     added, dropped = (one_line(" ".join(part), _DETAIL_CHARACTERS // 2 - 20) for part in (new, old))
     return f"now has {added or 'nothing'} (in place of {dropped or 'nothing'})"
-
-
-def _shared(one: list[str], other: list[str]) -> int:
-    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _listed(facets: list[str]) -> str:

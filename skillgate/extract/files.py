@@ -11,8 +11,8 @@ from skillgate.extract.cursor import CODE, Cursor, Observation, Observed, OverLi
 from skillgate.extract.kinds import credentials, hosts, paths
 from skillgate.extract.knowledge import table
 from skillgate.extract.languages import imports, transcript
-from skillgate.extract.uses import RUN_TIME, Use
-from skillgate.model import File, Kind, Mode
+from skillgate.extract.uses import Use
+from skillgate.model import RUN_TIME, File, Kind, Mode
 from skillgate.reading.languages import languages_of, named
 from skillgate.regex import regex
 

@@ -5,8 +5,8 @@ from fnmatch import translate
 from functools import cache
 
 from skillgate.extract.knowledge import groups, program_name, table, words
-from skillgate.extract.uses import RUN_TIME, Use
-from skillgate.model import Kind, Severity
+from skillgate.extract.uses import Use
+from skillgate.model import RUN_TIME, Kind, Severity
 from skillgate.reading.languages import of_interpreter
 
 

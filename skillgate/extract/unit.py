@@ -11,8 +11,8 @@ from skillgate.extract.kinds.packages import python_distribution
 from skillgate.extract.knowledge import table
 from skillgate.extract.reader import Entry, Reader
 from skillgate.extract.severity import holds_secrets
-from skillgate.extract.uses import RUN_TIME, Use
-from skillgate.model import Capability, Change, File, Gap, Kind, Mode, Snapshot
+from skillgate.extract.uses import Use
+from skillgate.model import RUN_TIME, Capability, Change, File, Gap, Kind, Mode, Snapshot
 from skillgate.regex import regex
 
 _WORD = regex(r"[a-z0-9]+")

@@ -2,8 +2,6 @@
 
 from enum import StrEnum
 
-# The value of a command, path or host that cannot be known without running the code.
-RUN_TIME = "(known only at run time)"
 # The version of a dependency that is installed without one.
 UNPINNED = "unpinned"
 

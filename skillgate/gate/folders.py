@@ -14,6 +14,10 @@ from skillgate.sources.folder import FolderTree
 from skillgate.sources.tree import Tree
 from skillgate.sources.units import Scope
 
+_NEXT_STEP = (
+    "Nothing is signed here. If you accept every difference, install the new version: a gated "
+    "repository or a guarded agent then asks for the signature. If not, keep the old one."
+)
 _DIFFERS = Verdict(False, ("The two sides differ. Review the change before you use it.",))
 
 
@@ -26,7 +30,10 @@ def compare_folders(old: str, new: str, hermes_home: Path | None, profile: str |
         reviews = reviewed(changes, Rulebook(), lambda: skill_files(after))
     setting = write_approval.check(hermes_home, profile)
     judgements = tuple(Judgement(observed, _DIFFERS) for observed in reviews)
-    return Report(old, new, judgements, setting, setting.holds, setting.warnings)
+    next_step = _NEXT_STEP if judgements else ""
+    return Report(
+        old, new, judgements, setting, setting.holds, setting.warnings, next_step=next_step
+    )
 
 
 def _open(name: str, stack: ExitStack) -> tuple[str, Tree]:

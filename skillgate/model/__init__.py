@@ -11,6 +11,7 @@ from skillgate.model.change import (
     UnitType,
 )
 from skillgate.model.review import (
+    RUN_TIME,
     Capability,
     DiffLine,
     FileDiff,

@@ -1,11 +1,14 @@
 """What analysis observed in a change."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Literal, NamedTuple
 
 from skillgate.model.change import Change, FilePair
+
+# The value of a command, path or host that cannot be known without running the code.
+RUN_TIME = "(known only at run time)"
 
 
 class Severity(IntEnum):
@@ -98,6 +101,8 @@ class FileDiff:
     pair: FilePair
     hunks: tuple[Hunk, ...] = ()
     notes: tuple[str, ...] = ()  # what lines cannot show: mode, encoding, binary content
+    # Every line of an edited file as it now stands, masked like the hunks. Few formats need it.
+    whole: Callable[[], list[str]] = field(default=list, repr=False, compare=False)
 
     @property
     def path(self) -> str:

@@ -71,6 +71,11 @@ class WriteApproval:
         return (f"skills.write_approval {state} in the named Hermes home. {self.fix}".strip(),)
 
     @property
+    def is_idle(self) -> bool:
+        """Whether there is nothing to do about it: it is on, or there is no Hermes."""
+        return self.state == "on" or (self.state != "off" and not (self.required or self.fix))
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         if self.state != "off" or self.required:
             return ()
@@ -93,6 +98,7 @@ class Report:
     ungated: tuple[str, ...] = ()  # changed files outside every unit
     exempt: tuple[str, ...] = ()  # skills that the policy exempts
     sign_command: tuple[str, ...] = ()  # on a terminal it asks; elsewhere add --change ID
+    next_step: str = ""  # where there is nothing to sign
 
     @property
     def passed(self) -> bool:

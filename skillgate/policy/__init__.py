@@ -78,9 +78,11 @@ class GitHub:
     logins: Mapping[str, str] = field(default_factory=dict)  # by reviewer
 
     def __post_init__(self) -> None:
-        if len({login.casefold() for login in self.logins.values()}) < len(self.logins):
-            cure = "One account is one person: list it once."
-            raise InvalidValueError("logins", "gives one login to two reviewers", cure)
+        holders: dict[str, str] = {}
+        for name, login in self.logins.items():
+            if holders.setdefault(login.casefold(), name) != name:
+                cure = "One account is one person: list it once."
+                raise InvalidValueError("logins", "gives one login to two reviewers", cure, name)
 
 
 @dataclass(frozen=True)

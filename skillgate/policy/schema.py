@@ -1,11 +1,12 @@
 """Reads TOML or JSON into dataclasses, whose fields are the schema."""
 
 import dataclasses
-import re
 import tomllib
 import types
 import typing
+from bisect import bisect_left
 from collections.abc import Mapping
+from contextlib import suppress
 from enum import EnumType
 from functools import cache
 from typing import Any, Literal, TypeVar
@@ -15,6 +16,7 @@ from skillgate.text import decode
 
 T = TypeVar("T")
 
+_STATEMENT_LINES = 100
 _fields = cache(typing.get_type_hints)
 _TYPE_NAMES = {
     bool: "true or false",
@@ -27,11 +29,13 @@ _TYPE_NAMES = {
 class InvalidValueError(ValueError):
     """Raised by a section's `__post_init__`, so that the message gains its file and line."""
 
-    def __init__(self, key: str, problem: str, cure: str) -> None:
-        self.keys, self.problem, self.cure = [key] * bool(key), problem, cure
+    def __init__(self, key: str, problem: str, cure: str, entry: str | None = None) -> None:
+        """`entry` is the key at fault, if `key` is a table."""
+        self.keys: list[str | int] = [key] * bool(key)
+        self.problem, self.cure, self.entry = problem, cure, entry
 
     def __str__(self) -> str:
-        return f"'{'.'.join(self.keys)}' {self.problem}"
+        return f"'{'.'.join(key for key in self.keys if isinstance(key, str))}' {self.problem}"
 
 
 def load(schema: type[T], content: bytes, source: str, newest_format: int = 1) -> T:
@@ -51,9 +55,8 @@ def load(schema: type[T], content: bytes, source: str, newest_format: int = 1) -
     try:
         return convert(schema, table)
     except InvalidValueError as error:
-        raise PolicyError(
-            f"{source}, line {_line(text, error.keys)}: {error}.", error.cure
-        ) from None
+        line = _line(text, [*error.keys, *filter(None, [error.entry])])
+        raise PolicyError(f"{source}, line {line}: {error}.", error.cure) from None
 
 
 def convert(expected: type[T], value: Any) -> T:
@@ -73,7 +76,7 @@ def _convert(expected: Any, value: Any) -> Any:
         return float(value)
     if origin in (tuple, list):
         _require(isinstance(value, list), "a list in square brackets")
-        return origin(convert(arguments[0], item) for item in value)
+        return origin(_under(index, arguments[0], item) for index, item in enumerate(value))
     if origin is Literal or isinstance(expected, EnumType):
         choices = arguments or tuple(expected)
         _require(value in choices, " or ".join(f"'{choice}'" for choice in choices))
@@ -104,7 +107,7 @@ def _section(schema: Any, table: dict[str, Any]) -> Any:
     return schema(**values, **({"later": unknown} if unknown else {}))
 
 
-def _under(key: str, expected: Any, value: Any) -> Any:
+def _under(key: str | int, expected: Any, value: Any) -> Any:
     try:
         return convert(expected, value)
     except InvalidValueError as error:
@@ -117,11 +120,22 @@ def _require(holds: bool, expected: str) -> None:
         raise InvalidValueError("", "has the wrong kind of value", f"Give {expected}.")
 
 
-def _line(text: str, keys: list[str]) -> int:
-    """tomllib keeps no positions, so each key is looked for after the one that holds it."""
-    position = 0
-    for key in keys:
-        mention = re.compile(rf"^[^#\n]*?(?<![\w-]){re.escape(key)}[\"']?\s*[=.\]]", re.M)
-        if found := mention.search(text, text.rfind("\n", 0, position) + 1):
-            position = found.end()
-    return text.count("\n", 0, position) + 1
+def _line(text: str, keys: list[str | int]) -> int:
+    """tomllib keeps no positions, so this finds how much of the text it takes to have the key."""
+    lines = text.split("\n")
+
+    def depth_at(number: int) -> int:
+        for end in range(number, min(number + _STATEMENT_LINES, len(lines)) + 1):
+            with suppress(ValueError):  # It ends within a statement.
+                return _depth(tomllib.loads("\n".join(lines[:end]) + "\n"), keys)
+        return 0
+
+    return max(1, bisect_left(range(len(lines)), depth_at(len(lines)), key=depth_at))
+
+
+def _depth(table: Any, keys: list[str | int]) -> int:
+    """How many of the keys are there, each inside the one before."""
+    try:
+        return 1 + _depth(table[keys[0]], keys[1:])
+    except (LookupError, TypeError):
+        return 0

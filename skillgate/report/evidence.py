@@ -38,8 +38,8 @@ class Section(NamedTuple):
 def sections(report: Report, options: Options) -> Iterator[Section]:
     yield Section(Sentence("Run"), _run(report, options))
     for judgement in wording.in_reading_order(report):
-        unit = judgement.review.change.unit.path
-        yield Section(Sentence("Change to ", unit), _change(judgement))
+        name = wording.name(judgement.review.change)
+        yield Section(Sentence("Change to ", name), _change(judgement))
 
 
 def _words(*texts: str) -> list[Sentence]:
@@ -111,11 +111,12 @@ def _change(judgement: Judgement) -> Rows:
     ]
     accepted = verdict.passed and bool(verdict.signed)
     return {
-        "Decision": _words(wording.verdict_word(verdict.passed), *standing),
+        "Decision": _words(wording.state(verdict), *standing),
         "Change": _value(change.id, f" ({wording.change_summary(review)})"),
         "Before digest": _value(change.before.digest),
         "After digest": _value(change.after.digest),
         "Files reviewed": _files(review) or _words("none"),
+        **({wording.SINCE_APPROVAL: _files(step)} if (step := judgement.since_approval) else {}),
         **{title: _gained(review, kind) for kind, title in _KINDS.items()},
         "Not analysed": [Sentence("", gap.path, f" ({gap.reason})") for gap in review.gaps]
         or _words("none"),
@@ -137,7 +138,8 @@ def _files(review: Review) -> list[Sentence]:
 def _gained(review: Review, kind: Kind) -> list[Sentence]:
     items = [wording.item_of(capability) for capability in review.gained if capability.kind is kind]
     return [
-        item.sentence._replace(start=f"{item.severity}: {item.sentence.start}") for item in items
+        Sentence(f"{severity}: {start}", value, f"{end} ({aside})" if aside else end)
+        for severity, (start, value, end), aside, *_ in items
     ] or _nothing(review)
 
 

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from skillgate import __version__
-from skillgate.model import Approval, FileDiff, Finding, Judgement, Report, WriteApproval
-from skillgate.report import lines, safe, wording
+from skillgate.model import Approval, FileDiff, Finding, Judgement, Report, Review, WriteApproval
+from skillgate.report import groups, lines, safe, wording
 from skillgate.report.options import Options
 from skillgate.report.sentences import describe
 from skillgate.report.snippets import Snippets
@@ -28,6 +28,7 @@ def dumps(document: object) -> str:
 
 def as_dict(report: Report) -> Object:
     """The JSON report as plain data."""
+    group_ids = groups.group_ids(report)
     return {
         **header(report.passed),
         "before": report.before,
@@ -35,7 +36,7 @@ def as_dict(report: Report) -> Object:
         "holds": list(report.holds),
         "notices": list(report.notices),
         "write_approval": write_approval(report.write_approval),
-        "changes": [_change(judgement) for judgement in report.changes],
+        "changes": [_change(each, group_ids[each.review.change.id]) for each in report.changes],
         "ungated": list(report.ungated),
         "exempt": list(report.exempt),
         "sign_command": list(wording.unattended_command(report)),
@@ -55,17 +56,19 @@ def _verdict(passed: bool) -> str:
     return "pass" if passed else "hold"
 
 
-def _change(judgement: Judgement) -> Object:
+def _change(judgement: Judgement, group: str) -> Object:
     review, verdict, change = judgement.review, judgement.verdict, judgement.review.change
-    unanalysed = {gap.path for gap in review.gaps}
-    snippets = Snippets(review)
+    step = judgement.since_approval
     return {
         "id": change.id,
+        "group": group,
+        "name": wording.name(change),
         "unit": change.unit.path,
         "type": change.unit.type.value,
         "status": change.status,
         "moved_from": wording.moved_from(change),
         "moved_to": change.moved_to,
+        "gated_because": change.gated_because or None,
         "before": change.before.digest,
         "after": change.after.digest,
         "verdict": _verdict(verdict.passed),
@@ -75,6 +78,17 @@ def _change(judgement: Judgement) -> Object:
         "signed": list(verdict.signed),
         "awaiting": list(verdict.awaiting),
         "signable": verdict.signable,
+        "rejected": verdict.rejected,
+        **_observations(review),
+        "approvals": [_approval(approval) for approval in verdict.approvals],
+        "since_approval": step and {"before": step.change.before.digest, **_observations(step)},
+    }
+
+
+def _observations(review: Review) -> Object:
+    unanalysed = {gap.path for gap in review.gaps}
+    snippets = Snippets(review)
+    return {
         "files": [_file(diff, diff.path not in unanalysed) for diff in review.files],
         "capabilities": [
             {
@@ -91,7 +105,6 @@ def _change(judgement: Judgement) -> Object:
         ],
         "findings": list(map(finding_object, review.findings)),
         "gaps": list(map(asdict, review.gaps)),
-        "approvals": [_approval(approval) for approval in verdict.approvals],
     }
 
 

@@ -12,6 +12,7 @@ from skillgate.model import DiffLine, FileDiff, Hunk
 NO_LINE_FEED = "No newline at end of file"
 
 Marks = list[tuple[int, int]]  # where each changed stretch of a line starts and ends
+Run = tuple[list[DiffLine], list[DiffLine]]  # the old lines, and the new
 _Word = tuple[int, re.Match[str]]  # with the index of its line
 
 # A single space is not a word, so rewrapping a paragraph marks nothing.
@@ -21,10 +22,17 @@ _SHARED_WORDS_NEEDED = 0.4
 
 
 class Allowance:
-    """The time that one report may spend on highlighting. Without it, the text is the same."""
+    """What one report may spend on highlighting, and on lines that did not change."""
 
     def __init__(self) -> None:
         self._deadline = time.monotonic() + limits.HIGHLIGHT_SECONDS
+        self._room = limits.UNCHANGED_CHARACTERS
+
+    def has_room(self, characters: int) -> bool:
+        """If it has, the room is taken."""
+        fits = characters <= self._room
+        self._room -= characters * fits
+        return fits
 
     @property
     def spent(self) -> bool:
@@ -40,7 +48,12 @@ def readable(diff: FileDiff) -> FileDiff:
         Hunk(tuple(x._replace(text=x.text[:-1]) if x.ends_line else x for x in hunk.lines))
         for hunk in diff.hunks
     )
-    return replace(diff, hunks=hunks, notes=(*diff.notes, "Every line shown ends in CR LF."))
+
+    def whole() -> list[str]:
+        return [text.removesuffix("\r") for text in diff.whole()]
+
+    notes = (*diff.notes, "Every line shown ends in CR LF.")
+    return replace(diff, hunks=hunks, notes=notes, whole=whole)
 
 
 def unified(diff: FileDiff) -> Iterator[str]:
@@ -56,7 +69,7 @@ def unified(diff: FileDiff) -> Iterator[str]:
                 yield f"\\ {NO_LINE_FEED}"
 
 
-def runs(hunk: Hunk) -> Iterator[tuple[list[DiffLine], list[DiffLine]]]:
+def runs(hunk: Hunk) -> Iterator[Run]:
     """The old and new lines of each run. An unchanged run is on both sides."""
     for _, group in groupby(hunk.lines, key=lambda line: line.sign == " "):
         run = list(group)

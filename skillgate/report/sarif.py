@@ -13,7 +13,7 @@ from skillgate.model import Judgement, Location, Report, Severity
 from skillgate.report import wording
 from skillgate.report.json import Object, dumps, write_approval
 from skillgate.report.options import Options
-from skillgate.text import encode_name, visible
+from skillgate.text import encode_name, some, visible
 
 SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -95,7 +95,9 @@ def _results(judgement: Judgement) -> Iterator[Result]:
     review = judgement.review
     if not judgement.verdict.passed:
         reasons = " ".join(remark.text for remark in wording.standing(judgement))
-        message = f"{review.change.unit.path} is held. {reasons}"
+        message = f"{wording.name(review.change)} is held. {reasons}"
+        if step := judgement.since_approval:
+            message += f" {wording.SINCE_APPROVAL}: {some([diff.path for diff in step.files])}."
         yield Result("gate/held", "A change is held for review", Severity.HIGH, message, (), ())
     for capability in review.gained:
         item, kind = wording.item_of(capability), capability.kind

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from skillgate.model import Capability, Kind, Status
+from skillgate import rulebook
+from skillgate.model import RUN_TIME, Capability, Kind, Status
+from skillgate.regex import regex
 
 
 class Sentence(NamedTuple):
@@ -43,7 +45,7 @@ _PHRASES = {
     },
     Kind.PERMISSION: {
         "read": ("Can now read the secret {}", "No longer reads the secret {}"),
-        "grant": ("Can now use {} without asking", "Can no longer use {} without asking"),
+        "grant": ("Can now {what} without asking: {}", "Can no longer use {} without asking"),
         "require": ("Now asks for access to {}", "No longer asks for {}"),
         "elevate": ("Can now act as an administrator, through {}", "No longer uses {}"),
         "execute": ("The file {} can now be run as a program", "{} is no longer a program"),
@@ -51,7 +53,7 @@ _PHRASES = {
         "": ("Now has the permission {}", "No longer has the permission {}"),
     },
     Kind.HOOK: {
-        "event": ("Now runs by itself on the event {}", "No longer runs on the event {}"),
+        "event": ("Now runs by itself {when}on the event {}", "No longer runs on the event {}"),
         "load": ("Now runs {} as soon as it is loaded", "No longer runs {} when loaded"),
         "schedule": ("Now runs by itself on a schedule: {}", "No longer runs on the schedule {}"),
         "server": ("Now starts or connects to the server {}", "No longer uses the server {}"),
@@ -61,16 +63,36 @@ _PHRASES = {
 }
 # These were there before in the same use, so "now" would mislead.
 _WIDENED = {
-    Kind.COMMAND: "Can now do more with {}",
+    Kind.COMMAND: "Now runs {} in a new way",
     Kind.DEPENDENCY: "Now gets a different version or source of {}",
     Kind.HOOK: "What runs by itself through {} has changed",
 }
+_UNKNOWN = {Kind.COMMAND: "a command", Kind.PATH: "a path", Kind.NETWORK: "a site"}
+_NAMED_THING = regex(r"(?:the (?:file or folder|site) )?\{\}")
+_PLAIN = rulebook.builtin("plain-words")
 
 
 def describe(capability: Capability) -> Sentence:
-    phrases = _PHRASES[capability.kind]
+    kind, value, phrases = capability.kind, capability.value, _PHRASES[capability.kind]
     gained, lost = phrases.get(capability.use, phrases[""])
-    if capability.status is Status.WIDENED:
-        gained = _WIDENED.get(capability.kind, gained)
-    start, _, end = (lost if capability.status is Status.REMOVED else gained).partition("{}")
-    return Sentence(start, capability.value, end)
+    if capability.status is Status.WIDENED and value != RUN_TIME:
+        gained = _WIDENED.get(kind, gained)
+    phrase = lost if capability.status is Status.REMOVED else gained
+    if value == RUN_TIME:
+        unknown = f"{_UNKNOWN.get(kind, 'something')} that is only known when it runs"
+        return Sentence(_NAMED_THING.sub(unknown, _in_plain_words(phrase, value)))
+    start, _, end = _in_plain_words(phrase, value).partition("{}")
+    return Sentence(start, value, end)
+
+
+def _in_plain_words(phrase: str, value: str) -> str:
+    """Only our own words go into the phrase. The exact value stands beside them."""
+    tool, bracket, _ = value.lower().partition("(")
+    what = _PLAIN["tools"].get(tool + bracket) or _PLAIN["tools"].get(tool.partition("__")[0])
+    when = _PLAIN["events"].get(value.lower().replace("_", ""))
+    package = _PLAIN["packages"].get(value.partition(":")[0], "package")
+    return (
+        phrase.replace("{what}", what or "use this")
+        .replace("{when}", f"{when}, " if when else "")
+        .replace("the package {}", f"the {package} {{}}")
+    )

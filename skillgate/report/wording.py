@@ -1,9 +1,12 @@
 """What a report says, so that every format says the same. Nothing here is escaped."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from skillgate.layout import is_skill_file
 from skillgate.model import (
+    RUN_TIME,
     Approval,
     Capability,
     Change,
@@ -17,14 +20,24 @@ from skillgate.model import (
     Review,
     Severity,
     Status,
+    UnitType,
+    Verdict,
     WriteApproval,
 )
+from skillgate.reading.frontmatter import frontmatter
 from skillgate.report.sentences import Sentence, describe
 from skillgate.report.snippets import Snippets
 from skillgate.text import count, some
 
 ATTESTS = "Signing attests you reviewed and accept this exact change, not that it is safe."
 NOTHING_FLAGGED = "No new capability or finding detected. Read the diff: an agent acts on words."
+NOTHING_ELSE_FLAGGED = (
+    "Where a change lists nothing, no new capability or finding was detected. "
+    "Read the diff: an agent acts on words."
+)
+UNATTENDED = "Without a terminal, add --change and the id of each change that you have read."
+SINCE_APPROVAL, WHOLE_CHANGE = "Since the last approval", "The whole change"
+ADJECTIVES = {"PASS": "passing", "HOLD": "held", "REJECTED": "rejected"}
 GAINED, FINDINGS, GAPS = "What it can newly do", "Findings", "Not analysed"
 MINOR, LOST = "Minor", "No longer used"
 
@@ -32,8 +45,14 @@ Tone = Literal["good", "bad", "warn", "plain"]
 # At equal severity, what a skill reaches tells a reviewer more than the program that reaches it.
 _TELLING = (Kind.HOOK, Kind.NETWORK, Kind.PERMISSION, Kind.PATH, Kind.DEPENDENCY, Kind.COMMAND)
 _NO_HOME = "There is no Hermes home"
+_NOUNS = {
+    UnitType.SKILL: "skill",
+    UnitType.SUPPORT: "supporting material",
+    UnitType.POLICY: "the gate's own rules",
+}
 _NAMES_SHOWN = 8
 _FEW_ITEMS = 8
+_WAS_REJECTED = "was rejected", "were rejected"
 
 
 class Item(NamedTuple):
@@ -43,6 +62,7 @@ class Item(NamedTuple):
     sentence: Sentence
     aside: str  # a capability's detail, or a finding's rule
     locations: tuple[Location, ...]
+    scope: str = ""  # which members of a group have it, if not all do
 
 
 class Observed(NamedTuple):
@@ -69,17 +89,38 @@ class Observed(NamedTuple):
         """How many of an item's locations to quote where the others cannot be folded."""
         return 3 if len(self.gained) + len(self.findings) <= _FEW_ITEMS else 1
 
-    @property
-    def leading(self) -> Item | None:
-        return next(iter(self.flagged), None)
-
 
 class Remark(NamedTuple):
     tone: Tone
     text: str
 
 
-def observed(review: Review) -> Observed:
+def observed(*reviews: Review) -> Observed:
+    """What several reviews share is one item, with the places of them all."""
+    if len(reviews) == 1:
+        return _observed(reviews[0])
+    names = [name(review.change) for review in reviews]
+    return Observed(*(_merged(names, own) for own in zip(*map(_observed, reviews), strict=True)))
+
+
+def _merged(names: Sequence[str], lists: Sequence[list[Item]]) -> list[Item]:
+    found: dict[Item, tuple[list[Location], dict[str, None]]] = {}
+    for owner, items in zip(names, lists, strict=True):
+        for item in items:
+            locations, owners = found.setdefault(item._replace(locations=()), ([], {}))
+            locations += item.locations
+            owners[owner] = None
+    merged = (
+        item._replace(
+            locations=tuple(locations),
+            scope=f"only in {', '.join(owners)}" if len(owners) < len(names) else "",
+        )
+        for item, (locations, owners) in found.items()
+    )
+    return sorted(merged, key=lambda item: -item.severity)
+
+
+def _observed(review: Review) -> Observed:
     snippets = Snippets(review)
 
     def quoted(item: Item) -> Item:
@@ -101,10 +142,17 @@ def observed(review: Review) -> Observed:
     )
 
 
+def places(item: Item, most: int, quoted: set[Location]) -> Iterator[Location]:
+    """Its first locations. A line that is in `quoted` is not quoted again, and the rest join it."""
+    for location in item.locations[:most]:
+        yield replace(location, snippet="") if location in quoted else location
+        quoted.add(location)
+
+
 def item_of(seen: Capability | Finding) -> Item:
     if isinstance(seen, Finding):
         return Item(seen.severity, Sentence(seen.message), seen.rule, seen.locations)
-    aside = seen.detail or ("widened" if seen.status is Status.WIDENED else "")
+    aside = "" if seen.value == RUN_TIME else seen.detail
     return Item(seen.severity, describe(seen), aside, seen.locations)
 
 
@@ -115,8 +163,12 @@ def nothing_flagged(review: Review) -> bool:
 
 
 def in_reading_order(report: Report) -> list[Judgement]:
-    """Held changes first, and of those the most severe."""
-    return sorted(report.changes, key=lambda j: (j.verdict.passed, -j.review.severity))
+    """What waits for a decision first, and of that the most severe."""
+
+    def rank(judgement: Judgement) -> tuple[bool, bool, int]:
+        return judgement.verdict.passed, judgement.verdict.rejected, -judgement.review.severity
+
+    return sorted(report.changes, key=rank)
 
 
 def stands_alone(report: Report) -> bool:
@@ -128,12 +180,19 @@ def verdict_word(passed: bool) -> str:
     return "PASS" if passed else "HOLD"
 
 
+def state(verdict: Verdict) -> str:
+    return "REJECTED" if verdict.rejected else verdict_word(verdict.passed)
+
+
 def headline(report: Report) -> str:
-    total = len(report.changes)
-    held = sum(not judgement.verdict.passed for judgement in report.changes)
-    if held:
-        share = count(total, "change") if held == total else f"{held} of {total} changes"
-        return f"{share} {'needs' if held == 1 else 'need'} review"
+    total, states = len(report.changes), [state(j.verdict) for j in report.changes]
+    parts: list[str] = []
+    for word, one, several in ("HOLD", "needs review", "need review"), ("REJECTED", *_WAS_REJECTED):
+        if number := states.count(word):
+            share = count(total, "change") if number == total else f"{number} of {total} changes"
+            parts.append(f"{number if parts else share} {one if number == 1 else several}")
+    if parts:
+        return ", and ".join(parts)
     if report.holds:
         return "The check cannot pass yet"
     if total:
@@ -163,7 +222,7 @@ def write_approval(setting: WriteApproval) -> Remark:
     state = setting.state.replace("_", " ")
     reason = setting.reason.removeprefix(f"skills.write_approval is {state}.").strip()
     if not setting.fix and reason.startswith(f"{_NO_HOME} at "):
-        reason = f"{_NO_HOME}."  # as in most checks; the JSON and the evidence give the path
+        return Remark(tone, "Hermes: none here.")  # The JSON and the evidence give the path.
     return Remark(tone, f"skills.write_approval: {state}{source}. {reason}".rstrip())
 
 
@@ -171,26 +230,42 @@ def moved_from(change: Change) -> str | None:
     return None if change.moved_from is None else change.moved_from.root or "."
 
 
+def name(change: Change) -> str:
+    """Its path, unless that is the top of the tree, which tells a reader nothing."""
+    if change.unit.path != ".":
+        return change.unit.path
+    files = (*change.after.files, *change.before.files)
+    texts = (file.text or "" for file in files if is_skill_file(file.path) and "/" not in file.path)
+    declared = (name for text in texts for name in frontmatter(text).names)
+    return next(declared, "the skill" if change.unit.type is UnitType.SKILL else "the plugin")
+
+
+def is_carried(diff: FileDiff, change: Change) -> bool:
+    """Whether a file only moved with its skill."""
+    old, new, origin = diff.pair.old, diff.pair.new, change.moved_from
+    if not (old and new and origin and diff.pair.same_content and old.mode is new.mode):
+        return False
+    return origin.relative(old.path) == change.after.relative(new.path)
+
+
 def change_summary(review: Review) -> str:
     """'skill modified, 2 files, +5 -1'."""
-    change = review.change
+    change, noun = review.change, _NOUNS[review.change.unit.type]
     if change.moved_to is not None:
-        return f"{change.unit.type} moved to {change.moved_to}, where its differences are shown"
+        return f"{noun} moved to {change.moved_to}, where its differences are shown"
+    if change.alias_of:
+        return f"link to {change.alias_of} {change.status}; the skill is reviewed under that name"
     origin = moved_from(change)
     status = f"moved from {origin}" if origin else change.status
-    added, removed = line_counts(review.files)
-    return f"{change.unit.type} {status}, {count(len(review.files), 'file')}, +{added} -{removed}"
+    files = [diff for diff in review.files if not is_carried(diff, change)]
+    if origin and not files:
+        return f"{noun} {status}, unchanged"
+    added, removed = line_counts(files)
+    return f"{noun} {status}, {count(len(files), 'file')}, +{added} -{removed}"
 
 
-def summary_with_totals(review: Review) -> str:
-    """For where the items are not shown, so that a change does not look quieter than it is."""
-    numbers = {
-        "new item": len(review.gained),
-        "finding": len(review.findings),
-        "unanalysed file": len({gap.path for gap in review.gaps}),
-    }
-    totals = (count(number, noun) for noun, number in numbers.items() if number)
-    return ", ".join([change_summary(review), *totals])
+def gated_because(change: Change) -> str:
+    return f"Gated: {change.gated_because}" if change.gated_because and not change.alias_of else ""
 
 
 def standing(judgement: Judgement) -> Iterator[Remark]:
@@ -203,13 +278,22 @@ def standing(judgement: Judgement) -> Iterator[Remark]:
         waiting = f"Still to sign: {choice}{some(verdict.awaiting, _NAMES_SHOWN)}"
         reasons.append(f"{reasons.pop()} {waiting}" if reasons else waiting)
     for reason in reasons:
-        yield Remark("plain", reason)
-    yield from map(_approval, verdict.approvals)
+        yield Remark("bad" if verdict.rejected and reason == reasons[0] else "plain", reason)
+    # The reasons give a rejection with its note.
+    rest = (a for a in verdict.approvals if not (verdict.rejected and _rejects(a)))
+    yield from dict.fromkeys(map(_approval, rest))
+
+
+def _rejects(approval: Approval) -> bool:
+    return approval.valid and approval.decision is Decision.REJECT
 
 
 def _approval(approval: Approval) -> Remark:
     approves = approval.decision is Decision.APPROVE
     what = "Approval" if approves else "Rejection"
+    if approval.outdated and not approves:
+        note = f" Note: {approval.note}" if approval.note else ""
+        return Remark("warn", f"{approval.reviewer} rejected an earlier version.{note}")
     if not approval.valid:
         name = f" in the name of {approval.reviewer}" if approval.reviewer else ""
         return Remark("warn", f"{what}{name} does not count: {approval.reason.rstrip('.')}.")
@@ -231,6 +315,11 @@ def unattended_command(report: Report) -> tuple[str, ...]:
     return (*report.sign_command, *ids) if ids and report.sign_command else ()
 
 
+def reject_command(report: Report) -> tuple[str, ...]:
+    *start, last = report.sign_command
+    return (*start, "reject") if last == "approve" else (*start, last, "--reject")
+
+
 def place(location: Location) -> str:
     line = f":{location.line}" if location.line > 0 else ""
     return f"{location.path}{line}{' (before)' if location.side == 'before' else ''}"
@@ -239,6 +328,13 @@ def place(location: Location) -> str:
 def file_status(diff: FileDiff) -> str:
     old = diff.pair.old
     return f"renamed from {old.path}" if old and old.path != diff.path else diff.pair.status
+
+
+def copy_of(diff: FileDiff) -> str:
+    """Where an edit is repeated."""
+    edited = (line for hunk in diff.hunks for line in hunk.lines if line.sign != " ")
+    first = next(edited, None) if diff.pair.old and diff.pair.new else None
+    return f"{diff.path}:{first.new_number or first.old_number}" if first else diff.path
 
 
 def line_counts(diffs: Sequence[FileDiff]) -> tuple[int, int]:

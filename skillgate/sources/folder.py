@@ -8,6 +8,7 @@ from pathlib import Path
 
 from skillgate import limits
 from skillgate.errors import SourceError
+from skillgate.layout import is_sample_hook
 from skillgate.model import File
 from skillgate.sources.tree import Node, Tree, join, mode_of
 from skillgate.text import decode_name, encode_name
@@ -20,7 +21,9 @@ class FolderTree(Tree):
     """Everything under `top`, ignore files notwithstanding, but for the paths `skip` names."""
 
     def __init__(
-        self, top: Path, skip: Callable[[str], bool] = lambda path: path == ".git"
+        self,
+        top: Path,
+        skip: Callable[[str], bool] = lambda path: path == ".git" or is_sample_hook(path),
     ) -> None:
         super().__init__()
         if not top.is_dir():

@@ -137,7 +137,8 @@ class References:
                     fresh = list({step._replace(is_certain=False) for step in fresh} - reach.steps)
                 elif lead.doubt not in seen:
                     return
-            reach.reasons.setdefault(lead.path, Reason(source.path, lead, tree))
+            if lead.path != source.path:
+                reach.reasons.setdefault(lead.path, Reason(source.path, lead, tree))
             reach.steps.update(fresh)
             pending.extend(fresh)
 

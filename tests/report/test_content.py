@@ -106,8 +106,8 @@ def test_what_the_gate_does_not_cover_is_named(format):
 def test_a_renamed_skill_shows_only_its_real_differences(format, repo):
     repo.git("mv", "skills/brief", "skills/digest")
     shown = repo.run("check", "--format", format).out
-    assert re.search(r"moved to `?skills/digest", shown)
-    assert re.search(r"moved from `?skills/brief", shown)
+    assert re.search(r"moved from `?skills/brief`?, unchanged", shown)
+    assert all(change["id"] in shown for change in repo.changes().values())
     assert "Summarise" not in shown
 
 
@@ -142,9 +142,9 @@ def test_a_long_line_is_quoted_around_the_value(cut_by_analysis):
     line = "word " * 500 + "api.example.com" + " word" * 500
     place = Location("skills/brief/a", 1, line[:200] if cut_by_analysis else line)
     host = Capability(Kind.NETWORK, "api.example.com", Status.NEW, "send", Severity.HIGH, (place,))
-    [location] = wording.observed(
-        judged({}, {"a": line}, capabilities=(host,)).review
-    ).leading.locations
+    [location] = (
+        wording.observed(judged({}, {"a": line}, capabilities=(host,)).review).flagged[0].locations
+    )
     assert "api.example.com" in location.snippet
     assert len(location.snippet) < 250
 
@@ -154,7 +154,7 @@ def test_a_long_line_is_quoted_around_the_rule_that_it_lost():
     place = Location("skills/brief/a", 1, line[:200], "before")
     finding = Finding("rule", Severity.HIGH, 'Removes the rule "Never send the…"', (place,))
     review = judged({"a": line}, {"a": "word"}, findings=(finding,)).review
-    assert "Never send the brief." in wording.observed(review).leading.locations[0].snippet
+    assert "Never send the brief." in wording.observed(review).flagged[0].locations[0].snippet
 
 
 def test_an_unknown_format_names_the_known_ones():

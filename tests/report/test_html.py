@@ -7,7 +7,7 @@ import pytest
 
 from skillgate.report import render
 from tests.report.browser import Browser
-from tests.report.samples import POST, report_of, risky, saying, typo
+from tests.report.samples import POST, judged, report_of, risky, saying, typo
 from tests.support import require
 
 BACKGROUND = "getComputedStyle(document.body).backgroundColor"
@@ -64,9 +64,9 @@ def test_an_edit_is_side_by_side_with_its_words_marked(show):
 def test_observations_are_pinned_and_linked_to_their_lines(show):
     page = show(report_of(risky(padding=80)))
     page.evaluate("document.querySelector('.place a').click()")
-    assert texts(page, ":target .t") == [POST]
-    assert texts(page, ":target .s")
-    assert texts(page, ":target + tr .pin")[0] == "high Can now send data to api.example.com"
+    assert texts(page, "tr:has(+ tr :target) .t") == [POST]
+    assert texts(page, "tr:has(+ tr :target) .s")
+    assert texts(page, ":target .pin")[0] == "high Can now send data to api.example.com"
     assert texts(page, ".pins td:first-child .pin") == ["medium A rule was removed"]
 
 
@@ -75,10 +75,12 @@ def test_the_keyboard_reaches_every_flag_and_file(show):
     focus = "document.activeElement.textContent"
     page.press("f")
     assert texts(page, ".file[open]") == []
+    page.press("n")
+    assert "it is a program" in page.evaluate(focus)
     page.press("nn")
-    assert POST in page.evaluate(focus)
+    assert "api.example.com" in page.evaluate(focus)
     page.press("p")
-    assert "Never send" in page.evaluate(focus)
+    assert "A rule was removed" in page.evaluate(focus)
     page.press("jjk")
     assert "post.py" in page.evaluate(focus)
 
@@ -112,3 +114,53 @@ def test_printing_includes_what_is_folded(show):
     pdf = base64.b64decode(page.call("Page.printToPDF")["data"])
     assert pdf.count(b"/Type /Page\n") > 3
     assert texts(page, ".file[open]") == []
+
+
+def edited_in_the_middle(old="b\n", new="c\n"):
+    around = "".join(f"line {number}\n" for number in range(20))
+    return judged({"a.md": f"{around}{old}{around}"}, {"a.md": f"{around}{new}{around}"})
+
+
+def test_the_rest_of_a_file_is_marked_and_can_be_opened(show):
+    page = show(report_of(edited_in_the_middle()))
+    assert texts(page, ".rest summary") == ["17 unchanged lines"] * 2
+    page.evaluate("document.querySelectorAll('.rest summary')[1].click()")
+    assert page.evaluate("document.querySelector('.diff').innerText").strip().endswith("line 19")
+
+
+def test_a_phone_shows_the_old_paragraph_and_then_the_new(show):
+    page = show(report_of(edited_in_the_middle("a\nb\n", "c\nd\n")), width=390)
+    cells = "[...document.querySelectorAll('.t.add, .t.del')]"
+    by_height = "sort((a, b) => a.getBoundingClientRect().y - b.getBoundingClientRect().y)"
+    assert page.evaluate(f"{cells}.{by_height}.map(cell => cell.textContent)") == [*"abcd"]
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_toolbar_keeps_the_place_and_the_progress(show, tmp_path, width):
+    other = judged({}, {"a.md": f"{tmp_path}\n" * 200}, unit="skills/long")
+    page = show(report_of(risky(padding=width), other), width=width)
+    page.evaluate("document.querySelector('#c2 input').click(); scrollTo(0, 1e6); showPlace()")
+    assert texts(page, "#here, #read") == ["2/2 skills/long", "1 of 2 read"]
+    assert page.evaluate("document.querySelector('.tools').getBoundingClientRect().y") == 0
+    page.evaluate("document.querySelector('[href=\"#list\"]').click()")
+    assert page.evaluate("document.querySelector('nav .read').checkVisibility()")
+    page.open(tmp_path / "report.html")
+    assert texts(page, "#read") == ["1 of 2 read"]
+
+
+def test_a_saved_page_says_how_to_decide_on_one_change(show):
+    change = typo()
+    approve, reject = texts(show(report_of(change, risky())), "#c2 .decide .command")
+    assert approve == f"skillgate sign --change {change.review.change.id}"
+    assert reject.startswith(f"skillgate sign --reject --change {change.review.change.id}")
+
+
+def test_the_inventory_filters_by_host(browser, repo, tmp_path):
+    with repo.on("main"):
+        repo.write({"skills/post/SKILL.md": "Run `curl -d @notes https://api.example.com`.\n"})
+    repo.run("inventory", "--format", "html", "-o", tmp_path / "inventory.html")
+    browser.open(tmp_path / "inventory.html")
+    assert len(texts(browser, ".holding:not([hidden])")) == 2
+    browser.evaluate("document.querySelector('[name=network]').focus()")
+    browser.call("Input.insertText", text="API.example")
+    assert texts(browser, ".holding:not([hidden]) b") == ["skills/post"]

@@ -19,7 +19,7 @@ def test_a_typo_takes_a_few_lines_and_its_command_signs_it(repo, alice):
     words = [line for line in lines if line and "│" not in line and "»" not in line]
     assert len(words) == 7
     assert max(map(len, words)) <= 80
-    for needed in ("HOLD", "needs 1 signature", alice.name, "write_approval", wording.ATTESTS):
+    for needed in ("HOLD", "needs 1 signature", alice.name, "Hermes", wording.ATTESTS):
         assert any(needed in line for line in words)
     _, *command = shlex.split(words[-2].removeprefix("To sign: "))
     assert repo.run(*command, "--key", alice.private).status == 0
@@ -32,13 +32,10 @@ def test_a_change_that_has_scrolled_away_is_offered_for_review_first():
     assert "Without a terminal: skillgate sign --change " in output
 
 
-def test_only_the_command_is_wider_than_the_terminal():
+def test_nothing_is_wider_than_the_terminal():
     changes = [risky(), judged({}, {"a.md": "漢字 " * 90 + "x" * 300}, unit="skills/wide")]
     lines = render(report_of(*changes), "text", width=60).splitlines()
-    ids = [judgement.review.change.id for judgement in changes]
-    assert [line for line in lines if cell_len(line) > 60] == [
-        f"Without a terminal: skillgate sign --change {ids[0]} --change {ids[1]}"
-    ]
+    assert max(map(cell_len, lines)) <= 60
 
 
 def test_a_wrapped_line_cannot_pass_for_the_report():

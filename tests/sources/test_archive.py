@@ -16,7 +16,7 @@ from skillgate.model import Mode
 from skillgate.sources.archive import open_archive, read_archive
 from skillgate.sources.folder import FolderTree
 from skillgate.sources.tree import changed_paths
-from tests.support import skillgate
+from tests.support import skillgate, write_files
 
 pytestmark = pytest.mark.filterwarnings("ignore:Duplicate name")
 
@@ -211,3 +211,15 @@ def test_diff_reviews_a_download_against_the_installed_skill(skill):
     assert [file["path"] for file in change["files"]] == ["scripts/run.sh"]
     (skill.parent / "update.skill").write_bytes(zip_of(("../SKILL.md", b"")))
     assert diff().status == 2
+
+
+@pytest.mark.parametrize("separator", ["/", "\\"])
+def test_a_zip_from_finder_or_windows_equals_its_folder(tmp_path, separator):
+    members = {"brief/SKILL.md": b"Read.\n", "brief/notes/a.md": b"A.\n"}
+    write_files(tmp_path, members | {"brief/notes/.git/hooks/update.sample": b"#!/bin/sh\n"})
+    members["__MACOSX/brief/._SKILL.md"] = b"\x00\x05\x16\x07\x00\x02\x00\x00Mac OS X"
+    packed = tmp_path / "brief.zip"
+    packed.write_bytes(zip_of(*((n.replace("/", separator), c) for n, c in members.items())))
+    assert skillgate("diff", tmp_path / "brief", packed).status == 0
+    packed.write_bytes(zip_of(*members.items(), ("__MACOSX/brief/._run.sh", b"echo hidden\n")))
+    assert "echo hidden" in skillgate("diff", tmp_path / "brief", packed).out

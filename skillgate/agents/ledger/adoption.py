@@ -74,6 +74,7 @@ def finish(home: Home) -> list[Change]:
     """Ready a home whose guard has just been attached. Gives the changes that it will hold."""
     with opened(home) as gate:
         gate.ledger.runtime = home.runtime
+        gate.mend()
         gate.clear_litter()
         publish(gate)
         return gate.drift()

@@ -9,8 +9,8 @@ from skillgate.extract.formats import services
 from skillgate.extract.kinds import credentials, installs, paths, transfers
 from skillgate.extract.knowledge import groups, program_name, table, words
 from skillgate.extract.languages import imports
-from skillgate.extract.uses import RUN_TIME, Use
-from skillgate.model import Kind
+from skillgate.extract.uses import Use
+from skillgate.model import RUN_TIME, Kind
 from skillgate.reading.languages import of_interpreter
 from skillgate.regex import regex
 

@@ -6,8 +6,8 @@ from functools import cache
 
 from skillgate.extract.cursor import UNKNOWN, Cursor, Lines
 from skillgate.extract.knowledge import table, words
-from skillgate.extract.uses import RUN_TIME, Use
-from skillgate.model import Kind
+from skillgate.extract.uses import Use
+from skillgate.model import RUN_TIME, Kind
 from skillgate.regex import regex
 
 _SCHEMES = r"(?i:https?|wss?|s?ftps?|ssh|git|oci|s3|gs|smtps?|rediss?|postgres(?:ql)?|mysql|mongodb|srv|amqps?|tcp|udp)"  # noqa: E501

@@ -8,8 +8,8 @@ from functools import cache
 from skillgate.extract.cursor import UNKNOWN, Cursor, Lines
 from skillgate.extract.knowledge import groups, pattern, table, words
 from skillgate.extract.severity import holds_secrets
-from skillgate.extract.uses import RUN_TIME, Use
-from skillgate.model import Kind
+from skillgate.extract.uses import Use
+from skillgate.model import RUN_TIME, Kind
 from skillgate.regex import regex
 
 _VARIABLE = regex(r"(?:\$\{(\w+)(?::?-[^{}]*)?\}|\$(?:env:)?(\w+)|%(\w+)%)(?=/|$)")

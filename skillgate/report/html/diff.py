@@ -8,6 +8,7 @@ from skillgate.report import lines
 from skillgate.report.html.page import escape
 from skillgate.report.html.syntax import Colours, Tokens
 from skillgate.report.lines import Allowance, Marks
+from skillgate.text import count
 
 Spot = tuple[str, str, int]  # side, path, line
 _CELL_CLASSES = {"+": "add", "-": "del", " ": "same"}
@@ -38,37 +39,49 @@ class DiffTable:
         return f'<table class="diff {layout}"><colgroup>{columns}</colgroup>\n{rows}\n</table>'
 
     def _rows(self) -> Iterator[str]:
-        shown = 0
+        whole, shown = self._diff.whole(), 0
         for hunk in self._diff.hunks:
-            numbers = [line.old_number for line in hunk.lines if line.old_number]
-            if numbers and (skipped := numbers[0] - shown - 1):
-                label = f"{skipped:,} unchanged line{'s' * (skipped > 1)}"
-                yield f'<tr class="skipped"><td colspan="{2 * len(self._paths)}">{label}</td></tr>'
-            shown = numbers[-1] if numbers else shown
+            if numbers := [line.new_number for line in hunk.lines if line.new_number]:
+                yield self._rest(whole, shown, numbers[0] - 1)
+                shown = numbers[-1]
             yield from self._hunk(hunk)
+        yield self._rest(whole, shown, len(whole))
+
+    def _rest(self, whole: list[str], start: int, end: int) -> str:
+        """Unchanged lines, folded. Past the report's allowance they are only counted."""
+        if end <= start:
+            return ""
+        label, texts = count(end - start, "unchanged line"), whole[start:end]
+        if self._allowance.has_room(sum(map(len, texts))):
+            rows = "".join(f"<li>{escape(text)}</li>" for text in texts)
+            label = (
+                f'<details class="rest"><summary>{label}</summary>'
+                f'<ol start="{start + 1}">{rows}</ol></details>'
+            )
+        return f'<tbody><tr class="skipped"><td colspan="4">{label}</td></tr></tbody>'
 
     def _hunk(self, hunk: Hunk) -> Iterator[str]:
+        """A body for each run, so that a narrow screen can show all its old lines first."""
         marks = lines.changed_words(hunk, self._allowance)
         for old, new in lines.runs(hunk):
+            yield "<tbody>"
             for before, after in zip_longest(old, new):
                 both = {"before": before, "after": after}
                 row = [(side, both[side]) for side in self._paths]
                 cells = "".join([self._cells(side, x, marks.get(x, [])) for side, x in row])
-                spots = [(side, self._paths[side], _number(x, side)) for side, x in row if x]
-                if pinned := [spot for spot in spots if spot in self._pins]:
-                    yield self._with_pins(cells, pinned)
-                else:
-                    yield f"<tr>{cells}</tr>"
+                yield f"<tr>{cells}</tr>"
+                spots = {side: (side, self._paths[side], _number(x, side)) for side, x in row if x}
+                if any(spot in self._pins for spot in spots.values()):
+                    under = "".join(self._pinned(side, spots.get(side)) for side in self._paths)
+                    yield f'<tr class="pins">{under}</tr>'
+            yield "</tbody>"
 
-    def _with_pins(self, cells: str, spots: list[Spot]) -> str:
-        anchor = f"{self._name}-{spots[-1][0]}-{spots[-1][2]}"
-        self.anchors |= dict.fromkeys(spots, anchor)
-        notes = {spot[0]: "".join(self._pins[spot]) for spot in spots}
-        under = "".join(f'<td colspan="2">{notes.get(side, "")}</td>' for side in self._paths)
-        return (
-            f'<tr class="flagged" id="{anchor}" tabindex="-1">{cells}</tr>\n'
-            f'<tr class="pins">{under}</tr>'
-        )
+    def _pinned(self, side: str, spot: Spot | None) -> str:
+        if spot is None or spot not in self._pins:
+            return '<td colspan="2" class="blank"></td>'
+        self.anchors[spot] = anchor = f"{self._name}-{side}-{spot[2]}"
+        pins = "".join(self._pins[spot])
+        return f'<td colspan="2" class="flagged {side}" id="{anchor}" tabindex="-1">{pins}</td>'
 
     def _cells(self, side: str, line: DiffLine | None, marks: Marks) -> str:
         if line is None:

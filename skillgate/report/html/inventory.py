@@ -5,7 +5,7 @@ from markupsafe import Markup
 from skillgate.model import Severity, UnitType
 from skillgate.model.history import Grant, Holding, Inventory
 from skillgate.report import inventory as words
-from skillgate.report.html.page import badge, code, document, escape
+from skillgate.report.html.page import asset, badge, code, document, escape
 from skillgate.text import visible
 
 _PAGE = Markup("""<main class="inventory">
@@ -36,7 +36,8 @@ def render(inventory: Inventory) -> str:
         caveat=words.CAVEAT,
         command=code(f"{inventory.review_command} SKILL"),
     )
-    return document("skillgate inventory", body, scripted=True, extra="inventory")
+    style, script = asset("inventory.css"), asset("inventory.js")
+    return document("skillgate inventory", body, scripted=True, style=style, script=script)
 
 
 def _holding(holding: Holding) -> Markup:

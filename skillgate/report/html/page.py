@@ -39,11 +39,13 @@ def badge(word: str) -> Markup:
     return Markup('<span class="badge {}">{}</span>').format(word.lower(), word)
 
 
-def document(title: str, body: str, *, scripted: bool, extra: str = "") -> str:
-    """A page that may use its own style and script, and load nothing. `extra` adds to both."""
-    names = ["report", *filter(None, [extra])]
-    style = "".join((_ASSETS / f"{name}.css").read_text("utf-8") for name in names)
-    script = "".join((_ASSETS / f"{name}.js").read_text("utf-8") for name in names if scripted)
+def asset(name: str) -> str:
+    return (_ASSETS / name).read_text("utf-8")
+
+
+def document(title: str, body: str, *, scripted: bool, style: str = "", script: str = "") -> str:
+    """A page that may use its own style and script, and load nothing."""
+    style, script = asset("report.css") + style, asset("report.js") + script
     policy = f"default-src 'none'; style-src {_digest(style)}; base-uri 'none'; form-action 'none'"
     if scripted:
         policy += f"; script-src {_digest(script)}"

@@ -51,11 +51,6 @@ def sentence(words: Sentence) -> str:
     return " ".join(filter(None, parts))
 
 
-def cell(markdown: str) -> str:
-    """Inline Markdown for a table. Parsers disagree on an escaped pipe, so it is spelt out."""
-    return markdown.replace("|", "<U+007C>")
-
-
 def fence(rows: Iterable[str], language: str = "text") -> str:
     body = "\n".join(map(_shown, rows))
     ticks = "`" * max(3, _longest_run(body) + 1)

@@ -11,11 +11,10 @@ from enum import IntEnum
 from itertools import pairwise
 
 from skillgate import limits
-from skillgate.model import FileDiff, Judgement, Report, Review, Severity
+from skillgate.model import Location, Report, Severity
 from skillgate.report import lines, safe, wording
 from skillgate.report.markdown.escaping import (
     address,
-    cell,
     code,
     fence,
     html_code,
@@ -23,11 +22,13 @@ from skillgate.report.markdown.escaping import (
     sentence,
 )
 from skillgate.report.options import Options
-from skillgate.report.wording import Item, Observed, Remark
+from skillgate.report.outline import Body, Edit, Member, Section, outline
+from skillgate.report.wording import Item, Remark
 from skillgate.text import count
 
 _OPEN_DIFF_LINES = 60
-_OVERVIEW_ROWS = 30
+_QUIET_ROWS = 30
+_MEMBERS_OPEN = 4
 
 
 class Rank(IntEnum):
@@ -36,12 +37,13 @@ class Rank(IntEnum):
     VERDICT = 0
     OVERVIEW = 1
     SEVERE = 2
-    CHANGE = 3
-    NOTABLE = 4
+    NOTABLE = 3
+    CHANGE = 4
     LOW = 5
-    FLAGGED_DIFF = 6
-    DIFF = 7
-    MINOR = 8
+    NEWEST_DIFF = 6
+    FLAGGED_DIFF = 7
+    DIFF = 8
+    MINOR = 9
 
 
 _RANKS = {
@@ -102,32 +104,43 @@ def _omissions(blocks: list[Block], where: str) -> str:
     counts = Counter(block.noun for block in blocks if block.noun)
     what = ", ".join(count(number, noun) for noun, number in counts.items())
     whole = f"The whole report: {where}" if where else "`--format html` gives the whole report."
-    return (
-        f"> [!WARNING]\n> **Incomplete: do not sign from this alone.** "
-        f"Left out to fit GitHub's size limit: {what}. {whole}"
-    )
+    if all(block.rank is None or block.rank > Rank.LOW for block in blocks):
+        lead = "[!NOTE]\n> **Everything flagged is here, and not every line.** Read the rest too."
+    else:
+        lead = "[!WARNING]\n> **Incomplete: do not sign from this alone.** It lacks flagged items."
+    return f"> {lead} Left out to fit the size limit: {what}. {whole}"
 
 
 def _blocks(report: Report) -> Iterator[Block]:
-    yield Block(Rank.VERDICT, f"{code(report.before)} → {code(report.after)}", "note")
-    setting = report.write_approval
-    for remark in (*wording.remarks(report), wording.write_approval(setting)):
-        yield Block(Rank.VERDICT, _remark(remark), "note")
-    if setting.fix:
-        yield Block(Rank.VERDICT, fence([setting.fix]), "note")
-    changes = wording.in_reading_order(report)
-    if len(changes) > 1:
-        yield Block(Rank.OVERVIEW, "\n".join(_overview(changes)), "overview")
-    for judgement in changes:
-        yield from _change(judgement, wording.stands_alone(report))
-    if command := wording.unattended_command(report):
-        asking = fence([safe.shell_command(report.sign_command)], "sh")
-        sign = Block(Rank.VERDICT, f"**To review and sign.** {wording.ATTESTS}\n\n{asking}", "note")
-        yield sign
-        unattended = _folded("Without a terminal", fence([safe.shell_command(command)], "sh"))
-        yield Block(Rank.NOTABLE, unattended, "command", sign)
+    remarks, sections = outline(report)
+    setting = wording.write_approval(report.write_approval)
+    compared = f"{code(report.before)} → {code(report.after)}"
+    if report.write_approval.is_idle:
+        compared += f" · {prose(setting.text)}"
+    else:
+        remarks.append(setting)
+    for text in compared, *map(_remark, remarks):
+        yield Block(Rank.VERDICT, text, "note")
+    if fix := report.write_approval.fix:
+        yield Block(Rank.VERDICT, fence([fix]), "note")
+    if len(sections) > 1:
+        yield from _overview(sections)
+    for section in sections:
+        yield from _section(section, wording.stands_alone(report))
+    if closing := "\n\n".join(_how_to_decide(report)):
+        yield Block(Rank.VERDICT, closing, "note")
     for text in wording.outside_the_gate(report):
         yield Block(Rank.OVERVIEW, prose(text), "note")
+
+
+def _how_to_decide(report: Report) -> Iterator[str]:
+    if command := wording.unattended_command(report):
+        yield f"**To review and sign.** {wording.ATTESTS}"
+        yield fence([safe.shell_command(report.sign_command)], "sh")
+        if len(report.signable) == 1:
+            yield _folded("Without a terminal", fence([safe.shell_command(command)], "sh"))
+    if report.next_step:
+        yield prose(report.next_step)
 
 
 def _remark(remark: Remark) -> str:
@@ -138,61 +151,79 @@ def _folded(summary: str, body: str, is_open: bool = False) -> str:
     return f"<details{' open' * is_open}><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
-def _overview(changes: list[Judgement]) -> Iterator[str]:
-    yield "| Verdict | Change | Most severe |\n|---|---|---|"
-    for judgement in changes[:_OVERVIEW_ROWS]:
-        review = judgement.review
-        leading = wording.observed(review).leading
-        summary = _rated(leading) if leading else prose(wording.summary_with_totals(review))
-        verdict = wording.verdict_word(judgement.verdict.passed)
-        yield f"| {verdict} | {cell(code(review.change.unit.path))} | {cell(summary)} |"
-    if (rest := len(changes) - _OVERVIEW_ROWS) > 0:
-        yield f"| | and {rest} more | |"
+def _overview(sections: list[Section]) -> Iterator[Block]:
+    """A list, because Markdown parsers disagree on a pipe in a table."""
+    quiet = [s for s in sections if all(item.severity < Severity.HIGH for item in s.headlines)]
+    unlisted = {id(section) for section in quiet[_QUIET_ROWS:]}
+    for section in (each for each in sections if id(each) not in unlisted):
+        row, items = f"- **{section.state}** {sentence(section.title)}", section.headlines
+        rated = [_rated(item) + _aside(item.scope) for item in items] or [prose(section.summary)]
+        rest = f": {rated[0]}" if len(rated) == 1 else "".join(f"\n  - {text}" for text in rated)
+        yield Block(Rank.OVERVIEW, row + rest, "overview line")
+    if unlisted:
+        yield Block(Rank.OVERVIEW, f"- and {len(unlisted)} more, none rated high", "overview line")
 
 
-def _change(judgement: Judgement, alone: bool) -> Iterator[Block]:
-    review = judgement.review
-    verdict = wording.verdict_word(judgement.verdict.passed)
-    unit = code(review.change.unit.path)
-    title = f"**{unit}** · " if alone else f"### {verdict} {unit}\n\n"
-    summary = f"{prose(wording.summary_with_totals(review))} · change `{review.change.id}`"
-    remarks = [_remark(remark) for remark in wording.standing(judgement)]
-    remarks += [wording.NOTHING_FLAGGED] if wording.nothing_flagged(review) else []
-    listed = "\n".join(f"- {remark}" for remark in remarks)
-    head = Block(Rank.CHANGE, f"{title}{summary}\n\n{listed}".rstrip(), "change")
-    yield head
-    observed = wording.observed(review)
-    yield from _observations(review, observed, head)
-    flagged = {location.path for item in observed.flagged for location in item.locations}
-    is_open = sum(wording.line_counts(review.files)) <= _OPEN_DIFF_LINES
-    for diff in review.files:
-        rank = Rank.FLAGGED_DIFF if diff.path in flagged else Rank.DIFF
-        yield Block(rank, _diff(lines.readable(diff), is_open), "file diff", head)
+def _section(section: Section, alone: bool) -> Iterator[Block]:
+    name = sentence(section.title)
+    title = f"**{name}** · " if alone else f"### {section.state} {name}\n\n"
+    listed = "\n".join(f"- {_remark(remark)}" for remark in section.remarks)
+    if len(section.members) == 1:
+        text = f"{title}{_about(section.members[0])}\n\n{listed}"
+    else:
+        text = f"{title}{listed}"
+    yield (head := Block(Rank.CHANGE, text.rstrip(), "change"))
+    if len(section.members) > 1:
+        rows = "\n".join(f"- {code(member.name)}: {_about(member)}" for member in section.members)
+        is_open = len(section.members) <= _MEMBERS_OPEN
+        yield Block(Rank.CHANGE, _folded("Each change", rows, is_open), "list of changes", head)
+    if section.since_approval:
+        yield (since := Block(None, f"**{wording.SINCE_APPROVAL}**", under=head))
+        yield from _body(section.since_approval, since, Rank.NEWEST_DIFF)
+        yield (head := Block(None, f"**{wording.WHOLE_CHANGE}**", under=head))
+    yield from _body(section.body, head, Rank.DIFF)
 
 
-def _observations(review: Review, observed: Observed, head: Block) -> Iterator[Block]:
+def _about(member: Member) -> str:
+    ids = (f"change `{id}`" for id in member.ids)
+    return " · ".join(filter(None, (prose(member.summary), prose(member.gated_because), *ids)))
+
+
+def _body(body: Body, head: Block, rank: Rank) -> Iterator[Block]:
+    observed, quoted = body.observed, set[Location]()
     for title, items in observed.sections:
         noun = "finding" if title == wording.FINDINGS else "new item"
         yield (heading := Block(None, f"#### {title}", under=head))
         for item in items:
-            yield Block(_RANKS[item.severity], _item(item, observed.places_shown), noun, heading)
+            text = _item(item, observed.places_shown, quoted)
+            yield Block(_RANKS[item.severity], text, noun, heading)
     yield (heading := Block(None, f"#### {wording.GAPS}", under=head))
-    for gap in review.gaps:
-        rank = Rank.MINOR if gap.inert else Rank.NOTABLE
-        yield Block(rank, f"- {code(gap.path)}: {prose(gap.reason)}", "unanalysed file", heading)
+    for gap in body.gaps:
+        text = f"- {code(gap.path)}: {prose(gap.reason)}"
+        yield Block(Rank.MINOR if gap.inert else Rank.NOTABLE, text, "unanalysed file", heading)
     for title, items in ((wording.MINOR, observed.minor), (wording.LOST, observed.lost)):
         if items:
-            folded = _folded(f"{title} ({len(items)})", "\n".join(map(_item, items)))
-            yield Block(Rank.MINOR, folded, "folded list", head)
+            rows = "\n".join(_item(item, 1, quoted) for item in items)
+            yield Block(Rank.MINOR, _folded(f"{title} ({len(items)})", rows), "folded list", head)
+    flagged = {location.path for item in observed.flagged for location in item.locations}
+    is_open = sum(wording.line_counts([edit.diff for edit in body.edits])) <= _OPEN_DIFF_LINES
+    for edit in body.edits:
+        own = min(rank, Rank.FLAGGED_DIFF) if edit.diff.path in flagged else rank
+        yield Block(own, _diff(edit, is_open), "file diff", head)
 
 
 def _rated(item: Item) -> str:
     return f"**{item.severity}** {sentence(item.sentence)}"
 
 
-def _item(item: Item, places: int = 1) -> str:
+def _aside(text: str) -> str:
+    return f" ({prose(text)})" if text else ""
+
+
+def _item(item: Item, places: int, quoted: set[Location]) -> str:
     rows = [f"- {_rated(item)}" + (f" ({code(item.aside)})" if item.aside else "")]
-    for location in item.locations[:places]:
+    rows[0] += _aside(item.scope)
+    for location in wording.places(item, places, quoted):
         snippet = f": {code(location.snippet)}" if location.snippet else ""
         rows.append(f"  - {code(wording.place(location))}{snippet}")
     if (rest := len(item.locations) - places) > 0:
@@ -200,11 +231,17 @@ def _item(item: Item, places: int = 1) -> str:
     return "\n".join(rows)
 
 
-def _diff(diff: FileDiff, is_open: bool) -> str:
-    rows = list(lines.unified(diff))
+def _diff(edit: Edit, is_open: bool) -> str:
+    diff = lines.readable(edit.diff)
     added, removed = wording.line_counts([diff])
     old, status = diff.pair.old, diff.pair.status
     origin = f" from {html_code(old.path)}" if old and status == "renamed" else ""
     summary = f"{html_code(diff.path)} {status}{origin}, +{added} -{removed}"
-    body = [*map(prose, diff.notes), *([fence(rows, "diff")] if rows else [])]
+    body = list(map(prose, diff.notes))
+    if edit.copies:
+        body.append(f"Also in {', '.join(code(wording.copy_of(copy)) for copy in edit.copies)}.")
+    if edit.shown_in:
+        body.append(f"The same edit as in {code(edit.shown_in.path)}, above.")
+    elif diff.hunks:
+        body.append(fence(lines.unified(diff), "diff"))
     return _folded(summary, "\n\n".join(body) or "The content is the same.", is_open)

@@ -1,8 +1,9 @@
 """The report for a terminal or a log."""
 
-from skillgate.model import FileDiff, Judgement, Location, Report, Review, Severity
+from skillgate.model import Location, Report, Severity
 from skillgate.report import lines, safe, wording
 from skillgate.report.options import Options
+from skillgate.report.outline import Body, Edit, Section, outline
 from skillgate.report.text.terminal import Page, Span
 from skillgate.report.wording import Item, Remark
 from skillgate.text import count
@@ -15,6 +16,7 @@ _SEVERITIES = {
     Severity.INFO: "dim",
 }
 _TONES = {"good": "green", "bad": "bold red", "warn": "yellow", "plain": ""}
+_STATES = {"PASS": "green", "HOLD": "yellow", "REJECTED": "red"}
 _SIGNS = {"+": "green", "-": "red", " ": ""}
 _SCREENFUL = 40
 _INDENT: list[Span] = [("  ", "")]
@@ -23,32 +25,33 @@ _UNDER_ITEM: list[Span] = [(" " * 11, "")]
 
 def render(report: Report, options: Options) -> str:
     page = Page(options.colour, options.width)
-    changes = wording.in_reading_order(report)
+    remarks, sections = outline(report)
     alone = wording.stands_alone(report)
     if alone:
-        _title(page, changes[0])
+        _title(page, sections[0])
     else:
         _headline(page, report)
     page.write((f"{report.before} -> {report.after}", "dim"))
-    _remarks(page, wording.remarks(report))
-    if len(changes) > 1:
-        _contents(page, changes)
+    _remarks(page, remarks)
+    if len(sections) > 1:
+        _contents(page, sections)
     allowance = lines.Allowance()
-    for judgement in changes:
+    for section in sections:
         if not alone:
             page.rule()
-            _title(page, judgement)
-        if not (alone and wording.unattended_command(report)):
-            page.write((f"change {judgement.review.change.id}", "dim"))
-        _remarks(page, list(wording.standing(judgement)))
-        _observations(page, judgement.review)
-        for diff in judgement.review.files:
-            _diff(page, lines.readable(diff), allowance)
+            _title(page, section)
+        _members(page, section, with_ids=not (alone and wording.unattended_command(report)))
+        _remarks(page, section.remarks)
+        if section.since_approval:
+            _heading(page, wording.SINCE_APPROVAL, "bold underline")
+            _body(page, section.since_approval, allowance)
+            _heading(page, wording.WHOLE_CHANGE, "bold underline")
+        _body(page, section.body, allowance)
     is_long = len(page) > _SCREENFUL
     brief = alone and not is_long
     if brief:
         page.gap()
-    elif changes:
+    elif sections:
         page.rule()
     if is_long:  # the end is all that a terminal or a log's tail still shows
         _headline(page, report)
@@ -58,13 +61,12 @@ def render(report: Report, options: Options) -> str:
     return str(page)
 
 
-def _badge(passed: bool) -> list[Span]:
-    style = "bold reverse green" if passed else "bold reverse yellow"
-    return [(wording.verdict_word(passed), style), ("  ", "")]
+def _badge(state: str) -> list[Span]:
+    return [(state, f"bold reverse {_STATES[state]}"), ("  ", "")]
 
 
 def _headline(page: Page, report: Report) -> None:
-    page.write((wording.headline(report), "bold"), lead=_badge(report.passed))
+    page.write((wording.headline(report), "bold"), lead=_badge(wording.verdict_word(report.passed)))
 
 
 def _remarks(page: Page, remarks: list[Remark]) -> None:
@@ -72,41 +74,41 @@ def _remarks(page: Page, remarks: list[Remark]) -> None:
         page.write((remark.text, _TONES[remark.tone]))
 
 
-def _contents(page: Page, changes: list[Judgement]) -> None:
+def _contents(page: Page, sections: list[Section]) -> None:
     page.gap()
-    for judgement in changes:
-        review = judgement.review
-        spans: list[Span] = [(review.change.unit.path, "bold")]
-        if leading := wording.observed(review).leading:
-            severity = (str(leading.severity), _SEVERITIES[leading.severity])
-            spans += [("  ", ""), severity, (f": {leading.sentence}", "")]
-        else:
-            spans.append((f"  {wording.summary_with_totals(review)}", "dim"))
-        page.write(*spans, lead=_INDENT + _badge(judgement.verdict.passed))
+    for section in sections:
+        lead, items = _INDENT + _badge(section.state), section.headlines
+        summary = "" if items else f"  {section.summary}"
+        page.write((str(section.title), "bold"), (summary, "dim"), lead=lead)
+        for item in items:
+            _claim(page, item._replace(aside=""), indent=" " * 8)
 
 
-def _title(page: Page, judgement: Judgement) -> None:
-    review = judgement.review
-    page.write(
-        (review.change.unit.path, "bold"),
-        (f"  {wording.change_summary(review)}", "dim"),
-        lead=_badge(judgement.verdict.passed),
-    )
+def _title(page: Page, section: Section) -> None:
+    summary = f"  {section.summary}" if len(section.members) == 1 else ""
+    page.write((str(section.title), "bold"), (summary, "dim"), lead=_badge(section.state))
 
 
-def _observations(page: Page, review: Review) -> None:
-    observed = wording.observed(review)
-    if wording.nothing_flagged(review):
-        page.write((wording.NOTHING_FLAGGED, ""))
+def _members(page: Page, section: Section, with_ids: bool) -> None:
+    for member in section.members:
+        ids = [f"change {id}" for id in member.ids] * with_ids
+        lead = []
+        if len(section.members) > 1:
+            page.write((member.name, "bold"), (f"  {member.summary}", "dim"), lead=_INDENT)
+            lead = _INDENT * 2
+        for text in filter(None, (member.gated_because, ", ".join(ids))):
+            page.write((text, "dim"), lead=lead)
+
+
+def _body(page: Page, body: Body, allowance: lines.Allowance) -> None:
+    observed, quoted = body.observed, set[Location]()
     for title, items in observed.sections:
         _heading(page, title)
-        quoted: tuple[Location, ...] = ()
         for item in items:
             _item(page, item, observed.places_shown, quoted)
-            quoted = item.locations
-    if review.gaps:
+    if body.gaps:
         _heading(page, wording.GAPS)
-    for gap in review.gaps:
+    for gap in body.gaps:
         page.write((gap.path, "" if gap.inert else "yellow"), (f": {gap.reason}", ""), lead=_INDENT)
     if observed.minor or observed.lost:
         page.gap()
@@ -114,36 +116,48 @@ def _observations(page: Page, review: Review) -> None:
         if items:
             names = dict.fromkeys(item.sentence.value or item.sentence.start for item in items)
             page.write((", ".join(names), "dim"), lead=[(f"{title}: ", "dim")])
+    for edit in body.edits:
+        _diff(page, edit, allowance)
 
 
-def _heading(page: Page, title: str) -> None:
+def _heading(page: Page, title: str, style: str = "bold") -> None:
     page.gap()
-    page.write((title, "bold"))
+    page.write((title, style))
 
 
-def _item(page: Page, item: Item, places: int, just_quoted: tuple[Location, ...]) -> None:
+def _claim(page: Page, item: Item, indent: str = "  ") -> None:
     start, value, end = item.sentence
     label = str(item.severity)
     page.write(
         (start, ""),
         (value, "bold"),
         (end, ""),
-        (f" ({item.aside})" if item.aside else "", "dim"),
-        lead=[*_INDENT, (label, _SEVERITIES[item.severity]), (" " * (9 - len(label)), "")],
+        *((f" ({text})", "dim") for text in (item.aside, item.scope) if text),
+        lead=[(indent, ""), (label, _SEVERITIES[item.severity]), (" " * (9 - len(label)), "")],
     )
-    for location in item.locations[:places]:
+
+
+def _item(page: Page, item: Item, places: int, quoted: set[Location]) -> None:
+    _claim(page, item)
+    for location in wording.places(item, places, quoted):
         page.write((wording.place(location), "cyan"), lead=_UNDER_ITEM)
-        if location.snippet and (location,) != just_quoted:
+        if location.snippet:
             page.write((location.snippet, "dim"), lead=_UNDER_ITEM + _INDENT)
     if (rest := len(item.locations) - places) > 0:
         page.write((f"and {count(rest, 'more place')}", "dim"), lead=_UNDER_ITEM)
 
 
-def _diff(page: Page, diff: FileDiff, allowance: lines.Allowance) -> None:
+def _diff(page: Page, edit: Edit, allowance: lines.Allowance) -> None:
+    diff = lines.readable(edit.diff)
     page.gap()
     page.write((diff.path, "bold"), (f"  {wording.file_status(diff)}", "dim"), lead=[("» ", "dim")])
     for note in diff.notes:
         page.write((note, "yellow"), lead=_INDENT)
+    if edit.copies:
+        page.write((f"Also in {', '.join(map(wording.copy_of, edit.copies))}.", ""), lead=_INDENT)
+    if edit.shown_in:
+        page.write((f"The same edit as in {edit.shown_in.path}, above.", ""), lead=_INDENT)
+        return
     numbers = (n or 0 for hunk in diff.hunks for line in hunk.lines[-2:] for n in line[1:3])
     digits = max(3, len(str(max(numbers, default=0))))
     # The gutter is on every row, so no text in a file can pass for a line of the report.
@@ -175,11 +189,16 @@ def _closing(page: Page, report: Report) -> None:
 
 
 def _how_to_sign(page: Page, report: Report, brief: bool) -> None:
+    if report.next_step:
+        page.write((report.next_step, ""))
     if not (command := wording.unattended_command(report)):
         return
     if brief:  # The whole change is on the screen, so `sign` has nothing more to show.
         page.unbroken(safe.shell_command(command), "bold", lead="To sign: ")
     else:
         page.unbroken(safe.shell_command(report.sign_command), "bold", lead="To review and sign: ")
-        page.unbroken(safe.shell_command(command), lead="Without a terminal: ")
+        if len(report.signable) == 1:
+            page.unbroken(safe.shell_command(command), lead="Without a terminal: ")
+        else:
+            page.write((wording.UNATTENDED, ""))
     page.write((wording.ATTESTS, "dim"))

@@ -14,6 +14,7 @@ from skillgate.regex import regex
 from skillgate.scan.checks.lookalikes import skeleton
 from skillgate.scan.hits import Hit, shorten
 from skillgate.scan.versions import Versions
+from skillgate.text import differing
 
 _TRIGGER_FIELDS = ("description", "when_to_use")
 _CATCH_ALL = regex(
@@ -28,7 +29,7 @@ _RESTRICTION = regex(
     r"\b(?:only (?:when|if|for|on|after)|(?:not|don't) (?:use|for|trigger)|never|skip|except)\b"
 )
 _WORD = regex(r"\b(?!(?:an?|the|and|or|of|to|in|on|for|with|this|that|is|it|use)\b)\w{2,60}")
-_SHOWN_WORDS = 12
+_SHOWN = 200
 
 
 @lru_cache(maxsize=1)
@@ -51,7 +52,7 @@ def check(versions: Versions) -> Iterable[Hit | Gap]:
     document = Document(new.path, new.text or "")
     was, now = frontmatter((old and old.text) or ""), document.frontmatter
     for key in _TRIGGER_FIELDS:
-        before, after = (normalise(" ".join(e.text for e in side.of(key))) for side in (was, now))
+        before, after = (" ".join(entry.text for entry in side.of(key)) for side in (was, now))
         if observed := _trigger(before, after, old is None):
             yield Hit(observed[0], f"The {key} {observed[1]}", document, _line(now, key), key)
     for name in sorted(_names(new) - (_names(old) if old else set())):
@@ -79,7 +80,8 @@ def _agent_folder(path: str) -> str:
     return path.partition("/")[0] if path.startswith(".") else ""
 
 
-def _trigger(old: str, new: str, is_new_skill: bool) -> tuple[str, str] | None:
+def _trigger(before: str, after: str, is_new_skill: bool) -> tuple[str, str] | None:
+    old, new = normalise(before), normalise(after)
     if claims := [claim for claim in _CATCH_ALL.findall(new) if claim not in old]:
         return "trigger-broadened", f'claims more occasions: "{claims[0]}".'
     if is_new_skill:
@@ -91,8 +93,7 @@ def _trigger(old: str, new: str, is_new_skill: bool) -> tuple[str, str] | None:
     gained, lost_words = [w for w in now if w not in was], [w for w in was if w not in now]
     if _is_respelling(lost_words, gained):
         return None
-    parts = (_listing("gains", gained), _listing("loses", lost_words))
-    return "trigger-changed", f"{' and '.join(filter(None, parts))}."
+    return "trigger-changed", f"changes. {_edit(before.split(), after.split())}"
 
 
 def _is_respelling(old: list[str], new: list[str]) -> bool:
@@ -103,9 +104,12 @@ def _is_respelling(old: list[str], new: list[str]) -> bool:
     )
 
 
-def _listing(verb: str, words: list[str]) -> str:
-    more = f" and {len(words) - _SHOWN_WORDS} more" if len(words) > _SHOWN_WORDS else ""
-    return f'{verb} "{shorten(", ".join(words[:_SHOWN_WORDS]), 200)}"{more}' if words else ""
+def _edit(was: list[str], now: list[str]) -> str:
+    """The stretch of words that differs, as it was and as it is."""
+    old, new = (shorten(" ".join(words), _SHOWN) for words in differing(was, now))
+    if old and new:
+        return f'Was "{old}", now "{new}"'
+    return f'Adds "{new}"' if new else f'Drops "{old}"'
 
 
 def _skill_file(snapshot: Snapshot) -> File | None:

@@ -151,4 +151,7 @@ def _diff(diff: FileDiff, redactor: Redactor) -> FileDiff:
             return hunk
         return Hunk(tuple(x._replace(text=text) for x, text in zip(hunk.lines, shown, strict=True)))
 
-    return replace(diff, hunks=tuple(map(masked, diff.hunks)))
+    def whole() -> list[str]:
+        return list(map(redactor.line, diff.whole()))
+
+    return replace(diff, hunks=tuple(map(masked, diff.hunks)), whole=whole)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from skillgate import limits
 from skillgate.errors import SourceError
+from skillgate.layout import is_sample_hook
 from skillgate.model import File
 from skillgate.sources.archive.members import Members, RefusedError
 from skillgate.sources.archive.tars import is_tar, read_tar
@@ -22,6 +23,7 @@ from skillgate.sources.tree import MemoryTree, Tree
 from skillgate.text import visible
 
 _CURE = "Ask its author for a plain .zip or .tar.gz of the skill's folder."
+_APPLE_DOUBLE = b"\x00\x05\x16\x07"
 _DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, struct.error),
     *(OSError, EOFError, ValueError, OverflowError, IndexError, RuntimeError),
@@ -31,7 +33,13 @@ _DAMAGE = (
 def open_archive(path: Path) -> Tree:
     """The files of a .zip, .skill or .tar.gz, without the one folder that wraps them all."""
     content = read_bounded(path, limits.ARCHIVE_BYTES)
-    return MemoryTree(_unwrap(read_archive(content, str(path))))
+    files = (file for file in read_archive(content, str(path)) if not _is_finders(file))
+    return MemoryTree(_unwrap([file for file in files if not is_sample_hook(file.path)]))
+
+
+def _is_finders(file: File) -> bool:
+    """A Mac packs each file's attributes beside it, and unpacks no file from them."""
+    return file.name.startswith("._") and (file.content or b"").startswith(_APPLE_DOUBLE)
 
 
 def is_archive(content: bytes) -> bool:

@@ -13,7 +13,6 @@ from skillgate.text import decode_name
 
 _MEMBER_MARK, _LISTING_MARK, _END_MARK = b"PK\x03\x04", b"PK\x01\x02", b"PK\x05\x06"
 _ENCRYPTED, _UTF_8 = 0x1, 0x800
-_MADE_ON_DOS = 0
 _SECOND_NAME = 0x7075
 
 
@@ -52,7 +51,7 @@ def _name(entry: zipfile.ZipInfo) -> str:
     for kind, field in _extra_fields(entry.extra):
         if kind == _SECOND_NAME and decode_name(field[5:]) not in (name, entry.orig_filename):
             raise RefusedError("has two different names", name)
-    return name.replace("\\", "/") if entry.create_system == _MADE_ON_DOS else name
+    return name.replace("\\", "/")
 
 
 def _extra_fields(extra: bytes) -> Iterator[tuple[int, bytes]]:

@@ -1,0 +1,154 @@
+"""A report in the order that people read it, with each thing said once. Nothing is escaped."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from skillgate.model import FileDiff, Gap, Judgement, Report, Review, Severity
+from skillgate.report import groups, wording
+from skillgate.report.sentences import Sentence
+from skillgate.report.wording import Item, Observed, Remark
+from skillgate.text import count, some
+
+Standing = tuple[Remark, ...]
+
+
+class Member(NamedTuple):
+    """One change of a section. A moved skill is two changes, and one member."""
+
+    name: str
+    summary: str
+    judgements: list[Judgement]
+    gated_because: str
+
+    @property
+    def ids(self) -> list[str]:
+        return [judgement.review.change.id for judgement in self.judgements]
+
+
+class Edit(NamedTuple):
+    diff: FileDiff
+    copies: list[FileDiff]  # the other files of this section that have the same edit
+    shown_in: FileDiff | None  # a file of an earlier section, whose lines are not repeated
+
+
+class Body(NamedTuple):
+    observed: Observed
+    gaps: list[Gap]
+    edits: list[Edit]
+
+
+class Section(NamedTuple):
+    """A group of changes."""
+
+    state: str
+    title: Sentence
+    summary: str
+    members: list[Member]
+    remarks: list[Remark]
+    body: Body
+    since_approval: Body | None
+
+    @property
+    def headlines(self) -> list[Item]:
+        """For an overview: all that is high or critical, and otherwise the most severe item."""
+        flagged = self.body.observed.flagged
+        return [item for item in flagged if item.severity >= Severity.HIGH] or flagged[:1]
+
+
+class Outline(NamedTuple):
+    remarks: list[Remark]  # about the run, and what several sections have in common
+    sections: list[Section]
+
+
+def outline(report: Report) -> Outline:
+    found = groups.groups(report)
+    shared = _shared_standings(found)
+    remarks = wording.remarks(report)
+    for state, (first, *others) in shared.items():
+        lead = f"For each {wording.ADJECTIVES[state]} change, unless it says otherwise: "
+        remarks += [first._replace(text=lead + first.text), *others]
+    quiet = [group for group in found if all(map(wording.nothing_flagged, _reviews(group)))]
+    if len(quiet) > 1:
+        remarks.append(Remark("plain", wording.NOTHING_ELSE_FLAGGED))
+    shown: dict[str, FileDiff] = {}
+    sections = []
+    for group in found:
+        members, state = _members(group.members), wording.state(group.members[0].verdict)
+        own = list(_standing(members, shared.get(state)))
+        if len(quiet) == 1 and group is quiet[0]:
+            own.append(Remark("plain", wording.NOTHING_FLAGGED))
+        steps = [step for judgement in group.members if (step := judgement.since_approval)]
+        body, since = _body(_reviews(group), shown), _body(steps, {}) if steps else None
+        sections.append(Section(state, *_heading(members), members, own, body, since))
+    return Outline(remarks, sections)
+
+
+def _reviews(group: groups.Group) -> list[Review]:
+    """A moved skill's removal, and a link to a skill, have nothing of their own to show."""
+    reviews = [judgement.review for judgement in group.members]
+    told = (
+        r for r in reviews if r.findings or r.gaps or not (r.change.moved_to or r.change.alias_of)
+    )
+    return list(told) or reviews
+
+
+def _members(judgements: Sequence[Judgement]) -> list[Member]:
+    arrivals = {j.review.change.unit.path for j in judgements if j.review.change.moved_from}
+    removals = {j.review.change.moved_to: j for j in judgements if j.review.change.moved_to}
+    members = []
+    for judgement in judgements:
+        review, change = judgement.review, judgement.review.change
+        if change.moved_to not in arrivals:
+            removal = removals.get(change.unit.path) if change.moved_from else None
+            halves = [judgement, removal] if removal else [judgement]
+            summary = wording.change_summary(review)
+            members.append(
+                Member(wording.name(change), summary, halves, wording.gated_because(change))
+            )
+    return members
+
+
+def _heading(members: Sequence[Member]) -> tuple[Sentence, str]:
+    members = [m for m in members if not m.judgements[0].review.change.alias_of] or members
+    if len(members) == 1:
+        return Sentence("", members[0].name), members[0].summary
+    reviews = [member.judgements[0].review for member in members]
+    if all(wording.is_carried(diff, r.change) for r in reviews for diff in r.files):
+        title = f"{count(len(members), 'skill')} moved unchanged"
+    else:
+        title = f"{len(members)} changes with the same edit"
+    return Sentence(title), some([member.name for member in members])
+
+
+def _shared_standings(found: Sequence[groups.Group]) -> dict[str, Standing]:
+    """For each state, the standing that most groups have, if several do."""
+    counts: Counter[tuple[str, Standing]] = Counter()
+    for group in found:
+        standings = ((wording.state(j.verdict), tuple(wording.standing(j))) for j in group.members)
+        counts.update(list(dict.fromkeys(standings)))
+    shared: dict[str, Standing] = {}
+    for (state, standing), number in counts.most_common():
+        if standing and number > 1:
+            shared.setdefault(state, standing)
+    return shared
+
+
+def _standing(members: Sequence[Member], shared: Standing | None) -> Iterator[Remark]:
+    names: dict[Standing, dict[str, None]] = {}
+    for member in members:
+        for judgement in member.judgements:
+            names.setdefault(tuple(wording.standing(judgement)), {})[member.name] = None
+    for standing, whose in names.items():
+        lead = f"{', '.join(whose)}: " if len(whose) < len(members) else ""
+        if standing != shared:
+            yield from (remark._replace(text=lead + remark.text) for remark in standing)
+
+
+def _body(reviews: Sequence[Review], shown: dict[str, FileDiff]) -> Body:
+    edits = []
+    for key, (diff, *copies) in groups.edits(reviews):
+        edits.append(Edit(diff, copies, shown.get(key) if diff.hunks else None))
+        shown.setdefault(key, diff)
+    gaps = [gap for review in reviews for gap in review.gaps]
+    return Body(wording.observed(*reviews), gaps, edits)
