@@ -117,8 +117,9 @@ def _heading(members: Sequence[Member]) -> tuple[Sentence, str]:
     if all(wording.is_carried(diff, r.change) for r in reviews for diff in r.files):
         title = f"{count(len(members), 'skill')} moved unchanged"
     else:
-        title = f"{len(members)} changes with the same edit"
-    return Sentence(title), some([member.name for member in members])
+        last = [member.name.rpartition("/")[2] for member in members]
+        title = f"The same edit in {some(last)}"
+    return Sentence(title), count(sum(len(member.judgements) for member in members), "change")
 
 
 def _shared_standings(found: Sequence[groups.Group]) -> dict[str, Standing]:

@@ -41,6 +41,7 @@ ADJECTIVES = {"PASS": "passing", "HOLD": "held", "REJECTED": "rejected"}
 GAINED, FINDINGS, GAPS = "What it can newly do", "Findings", "Not analysed"
 MINOR, LOST = "Minor", "No longer used"
 
+Quoted = dict[Location, str]
 Tone = Literal["good", "bad", "warn", "plain"]
 # At equal severity, what a skill reaches tells a reviewer more than the program that reaches it.
 _TELLING = (Kind.HOOK, Kind.NETWORK, Kind.PERMISSION, Kind.PATH, Kind.DEPENDENCY, Kind.COMMAND)
@@ -142,11 +143,13 @@ def _observed(review: Review) -> Observed:
     )
 
 
-def places(item: Item, most: int, quoted: set[Location]) -> Iterator[Location]:
-    """Its first locations. A line that is in `quoted` is not quoted again, and the rest join it."""
+def places(item: Item, most: int, quoted: Quoted) -> Iterator[Location]:
+    """Its first locations. Words that have been quoted from a line are not quoted again."""
     for location in item.locations[:most]:
-        yield replace(location, snippet="") if location in quoted else location
-        quoted.add(location)
+        spot = replace(location, snippet="")
+        earlier, value = quoted.get(spot, ""), item.sentence.value.rpartition(":")[2]
+        yield spot if location.snippet in earlier or (value and value in earlier) else location
+        quoted[spot] = earlier + location.snippet
 
 
 def item_of(seen: Capability | Finding) -> Item:

@@ -29,6 +29,11 @@ _REQUIREMENTS = regex(r" (?:-r|-c|--requirements?|--with-requirements)[ =]([\w.-
 _RUN_AS_MODULE = regex(r"""-m["', ]+([\w.]+)""")
 _ATTACHED = regex(r"(?:@(?<![a-z0-9]@)|#\[\[file:)((?:[\w.%$+/-]|\\ ?)+)")
 _IMPORT_LINES = regex(r"(?m)^.*import(?:_module|__)?\b(?: *\([^)]{0,2000})?.*")
+_COMMENTS = {
+    "#": regex(r"(?m)^[ \t]*#(?![!\w]).*"),
+    "//": regex(r"(?m)^[ \t]*(?://.*|/\*\*?(?:[^*]|\*(?!/))*+\*/)"),
+}
+_LITERAL = regex(r"""(?:["'`}]|\bcat )([^\s"'`]{1,300})(?=["'`])""")
 _NAME = regex(r"\w+")
 # After any other word, "make" and "just" are English.
 _COMMAND_START = regex(
@@ -52,6 +57,19 @@ class Run(NamedTuple):
 class Mentions:
     def __init__(self, text: str) -> None:
         self.text = text
+        self._code: dict[str, Mentions] = {}
+
+    def without_comments(self, mark: str) -> "Mentions":
+        """Less the lines that are only a comment. One that could run in a here-document stays."""
+        if mark not in self._code:
+            comments = _COMMENTS[mark].sub(lambda found: found[0] * ("$(" in found[0]), self.text)
+            self._code[mark] = Mentions(comments)
+        return self._code[mark]
+
+    @cached_property
+    def literals(self) -> set[str]:
+        """The words that end a string, after a program that reads them or with nothing before."""
+        return Mentions(" ".join((*_LITERAL.findall(self.text), *_JOINED.findall(self.text)))).words
 
     @cached_property
     def _tokens(self) -> str:

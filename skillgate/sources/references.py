@@ -60,7 +60,7 @@ class Reason(NamedTuple):
         word, is_import = self.lead.word, self.lead.how is How.IMPORT
         tests: list[tuple[str, ...]] = [(word, "import")] * is_import
         tests += [(word,), (basename(word),), (word.partition(" ")[0],)]
-        numbered = list(enumerate(lines, 1))
+        numbered = sorted(enumerate(lines, 1), key=lambda row: row[1].lstrip()[:1] in "#/")
         found = (n for test in tests for n, line in numbered if all(w in line for w in test))
         place = "" if self.lead.how is How.LINK else f":{next(found, 1)}"
         return f"{self.source}{place} {self.lead.how}."

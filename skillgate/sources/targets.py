@@ -25,6 +25,7 @@ DOCUMENTS = tuple(_RULES["document_suffixes"])
 PACKAGE = "package.json"
 _MODULES = tuple(_RULES["module_suffixes"])
 _SCRIPTS = (*_MODULES, *_RULES["script_suffixes"])
+_COMMENT_MARKS = dict.fromkeys((suffix for suffix in _MODULES if suffix != ".py"), "//")
 _PACKAGE_FILES = ("index", "__init__")
 _SOURCE_FOLDER = "src"
 _INSTALLED = regex(r"^[/$%]|(?:^|/)(?:skills|plugins|extensions)/")
@@ -99,15 +100,24 @@ class Targets:
         source = fold(source)
         is_code = source.endswith(_SCRIPTS) or text.text.startswith("#!")
         is_code |= basename(source) in _RULES["runners"]
+        if used_only and is_code:
+            text = text.without_comments(_COMMENT_MARKS.get(splitext(source)[1], "#"))
         words = text.words | text.quoted if self._has_spaces else text.words
         if used_only and source.endswith(_MODULES):
             # Python's imports are read apart and JavaScript's have a slash, so a word is no module.
             words = {word for word in words if not word.isidentifier() or word in self._by_name}
+            # Code opens a document by its path alone. In a sentence it only speaks of one.
+            spoken = {word for word in words if word.endswith(DOCUMENTS)}
+            words -= spoken and spoken - text.literals
+        is_library = used_only and source.endswith(_MODULES) and source in self._spellings
+        near = set(ancestors(source))
         leads = [
             Lead(path, How.NAME, word)
             for word in words
             if word in self._parts or ("/" in word and not self._parts.isdisjoint(word.split("/")))
             for path in self._named(word, source, text, is_code)
+            # A library names many files in passing. It counts where it gives the path.
+            if not is_library or path.endswith(_SCRIPTS) or "/" in word or parent(path) in near
         ]
         leads += [
             Lead(p, How.NAME, g) for g in text.globs for p in self._matched(g, source, is_code)
@@ -138,7 +148,7 @@ class Targets:
             folders += [join(folder, _SOURCE_FOLDER) for folder in folders]
         for path in self._from(folders, relative):
             yield path
-            if is_code or word.startswith("../"):
+            if (is_code and (is_prefixed or word[-1] != "/")) or word.startswith("../"):
                 yield from self._modules.get(path, ())
                 if path.endswith(_MODULES):  # TypeScript imports a.ts as a.js
                     yield from self._modules.get(path.rpartition(".")[0], ())
@@ -150,7 +160,8 @@ class Targets:
                 yield path
             elif f"/{path}".endswith(f"/{relative}"):
                 renames = source.endswith(tuple(_RULES["renaming_settings"]))
-                is_used = is_script or is_program or (is_code and "." in relative)
+                is_data = is_code and "." in relative and relative not in _RULES["guides"]
+                is_used = is_script or is_program or is_data
                 if (renames and path.endswith(DOCUMENTS)) or (
                     is_used and _may_enter(path.removesuffix(relative).rstrip("/"), source, text)
                 ):

@@ -28,6 +28,8 @@ def gated(tmp_path, alice):
         (f"{SCRIPT}.py", "import os; import shared.u", "shared/u.py"),
         (f"{SCRIPT}.py", "from mylib import u", "src/mylib/u.py"),
         (f"{SCRIPT}.py", 'import importlib\nimportlib.import_module("shared.u")', "shared/u.py"),
+        (f"{SCRIPT}.js", "readFileSync(`${top}/docs/a.md`)", "docs/a.md"),
+        (f"{SCRIPT}.sh", "cat <<E\n# $(sh tools/x.sh)\nE", "tools/x.sh"),
         (f"{SCRIPT}.sh", "python -m shared.u", "shared/u.py"),
         (BRIEF, "Run `./setup`", "setup"),
         (BRIEF, "Run `make deploy`", "Makefile"),
@@ -75,6 +77,8 @@ def test_a_script_leads_on_through_all_that_it_runs(gated):
         ({"AGENTS.md": "Run tests/t.py before a commit."}, "tests/t.py"),
         ({BRIEF: skill(body="See docs/a.md."), "docs/a.md": "See [b](b.md)."}, "docs/b.md"),
         ({}, "docs/skills/guide.md"),
+        ({f"{SCRIPT}.sh": "# Tested by tests/t.py\ndate"}, "tests/t.py"),
+        ({f"{SCRIPT}.js": 'log("The docs/a.md file is old")'}, "docs/a.md"),
     ],
 )
 @either

@@ -11,7 +11,7 @@ from skillgate.report.html.page import badge, code, document, escape, sentence
 from skillgate.report.lines import Allowance
 from skillgate.report.options import Options
 from skillgate.report.outline import Body, Edit, Member, Section, outline
-from skillgate.report.wording import Item, Observed, Remark
+from skillgate.report.wording import Item, Observed, Quoted, Remark
 from skillgate.text import count
 
 _FILES_WITHOUT_A_LIST = 3
@@ -172,7 +172,7 @@ class _Cards:
 
     def _observations(self, body: Body, anchors: Mapping[Spot, str]) -> Iterator[str]:
         observed = body.observed
-        quoted: set[Location] = set()
+        quoted: Quoted = {}
 
         def listed(items: list[Item], flags: bool) -> str:
             rows = "\n".join(self._item(item, anchors, quoted, flags) for item in items)
@@ -190,9 +190,7 @@ class _Cards:
                 rows = listed(items, flags=False)
                 yield f"<details><summary>{title} ({len(items)})</summary>{rows}</details>"
 
-    def _item(
-        self, item: Item, anchors: Mapping[Spot, str], quoted: set[Location], flags: bool
-    ) -> str:
+    def _item(self, item: Item, anchors: Mapping[Spot, str], quoted: Quoted, flags: bool) -> str:
         places = [
             _place(at, anchors.get(_spot(at)) or self._files.get(at.path))
             for at in (*wording.places(item, _PLACES_OPEN, quoted), *item.locations[_PLACES_OPEN:])

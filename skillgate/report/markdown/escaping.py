@@ -14,7 +14,7 @@ from skillgate.report.sentences import Sentence
 from skillgate.text import visible
 
 _WORD = re.compile(r"""([("']{0,3})(?:`([^`]+)`|(\S+?))([)"',.:;!?]{0,3})(?!\S)""")
-_PLAIN = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*|[+-]?\d{1,6}(?:,\d{3})*")
+_PLAIN = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*…?|[+-]?\d{1,6}(?:,\d{3})*|[—→…]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])")
 _BACKTICKS = re.compile("`+")
 

@@ -11,7 +11,7 @@ from enum import IntEnum
 from itertools import pairwise
 
 from skillgate import limits
-from skillgate.model import Location, Report, Severity
+from skillgate.model import Report, Severity
 from skillgate.report import lines, safe, wording
 from skillgate.report.markdown.escaping import (
     address,
@@ -23,7 +23,7 @@ from skillgate.report.markdown.escaping import (
 )
 from skillgate.report.options import Options
 from skillgate.report.outline import Body, Edit, Member, Section, outline
-from skillgate.report.wording import Item, Remark
+from skillgate.report.wording import Item, Quoted, Remark
 from skillgate.text import count
 
 _OPEN_DIFF_LINES = 60
@@ -190,7 +190,7 @@ def _about(member: Member) -> str:
 
 
 def _body(body: Body, head: Block, rank: Rank) -> Iterator[Block]:
-    observed, quoted = body.observed, set[Location]()
+    observed, quoted = body.observed, Quoted()
     for title, items in observed.sections:
         noun = "finding" if title == wording.FINDINGS else "new item"
         yield (heading := Block(None, f"#### {title}", under=head))
@@ -220,7 +220,7 @@ def _aside(text: str) -> str:
     return f" ({prose(text)})" if text else ""
 
 
-def _item(item: Item, places: int, quoted: set[Location]) -> str:
+def _item(item: Item, places: int, quoted: Quoted) -> str:
     rows = [f"- {_rated(item)}" + (f" ({code(item.aside)})" if item.aside else "")]
     rows[0] += _aside(item.scope)
     for location in wording.places(item, places, quoted):

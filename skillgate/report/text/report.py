@@ -1,11 +1,11 @@
 """The report for a terminal or a log."""
 
-from skillgate.model import Location, Report, Severity
+from skillgate.model import Report, Severity
 from skillgate.report import lines, safe, wording
 from skillgate.report.options import Options
 from skillgate.report.outline import Body, Edit, Section, outline
 from skillgate.report.text.terminal import Page, Span
-from skillgate.report.wording import Item, Remark
+from skillgate.report.wording import Item, Quoted, Remark
 from skillgate.text import count
 
 _SEVERITIES = {
@@ -101,7 +101,7 @@ def _members(page: Page, section: Section, with_ids: bool) -> None:
 
 
 def _body(page: Page, body: Body, allowance: lines.Allowance) -> None:
-    observed, quoted = body.observed, set[Location]()
+    observed, quoted = body.observed, Quoted()
     for title, items in observed.sections:
         _heading(page, title)
         for item in items:
@@ -137,7 +137,7 @@ def _claim(page: Page, item: Item, indent: str = "  ") -> None:
     )
 
 
-def _item(page: Page, item: Item, places: int, quoted: set[Location]) -> None:
+def _item(page: Page, item: Item, places: int, quoted: Quoted) -> None:
     _claim(page, item)
     for location in wording.places(item, places, quoted):
         page.write((wording.place(location), "cyan"), lead=_UNDER_ITEM)
