@@ -5,10 +5,10 @@ import argparse
 from skillgate.cli import COULD_NOT_RUN, HOLD, PASS, options
 from skillgate.cli.output import show
 from skillgate.errors import SkillgateError
-from skillgate.forges.github.annotations import annotations, command
-from skillgate.forges.github.api import ApiError
-from skillgate.forges.github.event import PullRequest, read_event
-from skillgate.forges.github.runner import Runner
+from skillgate.forges.actions.annotations import annotations, command
+from skillgate.forges.actions.event import PullRequest, read_event
+from skillgate.forges.actions.runner import Runner
+from skillgate.forges.github import ApiError
 from skillgate.forges.judge import judge
 from skillgate.model import Report
 from skillgate.report import render

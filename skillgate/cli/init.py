@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
                 f"Add reviewers with `skillgate reviewer add`, and edit {POLICY} for the rest.",
             )
     if args.ci:
-        from skillgate.forges.github.workflow import PLACEHOLDER, write_github
+        from skillgate.forges.actions.workflow import PLACEHOLDER, write_github
 
         written.append(write_github(top))
         say(

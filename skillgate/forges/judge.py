@@ -11,9 +11,9 @@ from skillgate import gate
 from skillgate.approval.authority import Authority
 from skillgate.approval.requirement import possible_self_reviews
 from skillgate.errors import PolicyError, SourceError
+from skillgate.forges.actions.event import Event, PullRequest
+from skillgate.forges.actions.runner import Runner
 from skillgate.forges.clone import Clone
-from skillgate.forges.github.event import Event, PullRequest
-from skillgate.forges.github.runner import Runner
 from skillgate.model import Report
 from skillgate.policy import Policy
 from skillgate.sources.git import open_base

@@ -1,7 +1,7 @@
 import pytest
 
-from skillgate.forges.github.api import COMMENT_MARK, ApiError, GitHub
-from skillgate.forges.github.event import PullRequest
+from skillgate.forges.actions.event import PullRequest
+from skillgate.forges.github import COMMENT_MARK, ApiError, GitHub
 
 HEAD, EARLIER = "a" * 40, "b" * 40
 PULL_REQUEST = PullRequest(7, HEAD, "author", "main", is_open=True)

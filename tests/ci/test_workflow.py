@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from skillgate.errors import UsageError
-from skillgate.forges.github.workflow import PATH, PLACEHOLDER, write_github
+from skillgate.forges.actions.workflow import PATH, PLACEHOLDER, write_github
 from tests.support import Repo, require
 
 ACTION = Path(__file__).parents[2] / "action.yml"

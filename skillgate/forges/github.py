@@ -14,7 +14,7 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 from skillgate import __version__
 from skillgate.approval.platform import Attestation
 from skillgate.errors import SkillgateError
-from skillgate.forges.github.event import PullRequest, parse_pull_request
+from skillgate.forges.actions.event import PullRequest, parse_pull_request
 
 COMMENT_MARK = "<!-- skillgate report -->\n"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skillgate.atomic import write_file
 from skillgate.errors import StorageError, UsageError
-from skillgate.forges.github.api import GitHub
+from skillgate.forges.github import GitHub
 
 
 class Runner:
