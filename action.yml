@@ -11,6 +11,14 @@ inputs:
   comment:
     description: Keep the report in one comment on the pull request (true or false).
     default: "true"
+  forge:
+    description: github, gitea or forgejo.
+    default: github
+  status-for:
+    description: >-
+      Branches, with spaces between. Each open pull request to them gets the commit status
+      "skillgate", whatever started the run. Without it, the job's own result is the verdict.
+    default: ""
   artifact-name:
     description: The name of the artifact that holds the HTML, JSON and SARIF reports.
     default: skillgate-report
@@ -67,14 +75,17 @@ runs:
       env:
         SKILLGATE_TOKEN: ${{ inputs.token }}
         COMMENT: ${{ inputs.comment }}
+        FORGE: ${{ inputs.forge }}
+        STATUS_FOR: ${{ inputs.status-for }}
         NAMED_HOME: ${{ inputs.hermes-home }}
         PROFILE: ${{ inputs.profile }}
       run: |
         skillgate-venv/bin/python -I skillgate-venv/bin/skillgate action --comment="$COMMENT" \
+          --forge="$FORGE" --status-for="$STATUS_FOR" \
           ${NAMED_HOME:+"--hermes-home=$NAMED_HOME"} ${PROFILE:+"--profile=$PROFILE"}
 
     - name: Upload the reports
-      if: ${{ !cancelled() && steps.check.outputs.reports != '' }}
+      if: ${{ !cancelled() && inputs.forge == 'github' && steps.check.outputs.reports != '' }}
       uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
       with:
         name: ${{ inputs.artifact-name }}

@@ -1,4 +1,5 @@
-# Set the CI/CD variable SKILLGATE_SOURCE to git+https://HOST/PATH/skillgate.git@COMMIT.
+# Set SKILLGATE_SOURCE to git+https://HOST/PATH/skillgate.git@COMMIT under `variables` below. As a
+# project's CI/CD variable it is missing in a fork's pipeline and, if protected, on other branches.
 skillgate:
   image: python:3.13
   rules:
@@ -8,7 +9,7 @@ skillgate:
     PYTHONSAFEPATH: "1"
   before_script:
     # The job starts in the merge request's checkout. -I keeps that off Python's import path.
-    - python -I -m pip install --quiet "${SKILLGATE_SOURCE:?set it to a pinned Git URL}"
+    - python -I -m pip install --quiet "${SKILLGATE_SOURCE:?set it to a pinned Git URL in this job, since forks lack the variables of the project}"
   script:
     # In a fork's pipeline origin is the fork, so the base comes from the target project.
     - >-

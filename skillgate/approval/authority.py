@@ -1,7 +1,7 @@
 """What a change is judged by: the policy, the reviewers and the custom rules of one tree."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Self
 
@@ -10,6 +10,7 @@ from skillgate.approval.reviewers import Reviewers
 from skillgate.errors import PolicyError
 from skillgate.layout import CUSTOM_RULES, POLICY, REVIEWERS
 from skillgate.policy import Policy
+from skillgate.policy.forge import FORGES
 from skillgate.rulebook import Rulebook
 from skillgate.sources.tree import Tree
 from skillgate.text import count
@@ -32,16 +33,16 @@ class Authority:
             path.removeprefix(f"{CUSTOM_RULES}/"): _content(tree, path)
             for path in tree.walk(CUSTOM_RULES)
         }
-        return cls(
-            Policy.parse(_content(tree, POLICY), POLICY),
-            Reviewers.parse(_content(tree, REVIEWERS), REVIEWERS),
-            Rulebook(custom),
-        )
+        policy = Policy.parse(_content(tree, POLICY), POLICY)
+        reviewers = Reviewers.parse(_content(tree, REVIEWERS), REVIEWERS)
+        keyless = tuple(login for forge in FORGES for login in getattr(policy, forge).reviewers)
+        return cls(policy, replace(reviewers, keyless=keyless), Rulebook(custom))
 
     def dead_ends(self) -> Iterator[str]:
         """The ways in which a change under this policy could never be signed."""
         listed = set(self.reviewers.names)
         able = {signer.name for signer in self.reviewers.signers if signer.counts_on(date.today())}
+        able.update(self.reviewers.keyless)
         needed = self.policy.quorum.highest
         if len(able) < needed:
             yield f"it needs {count(needed, 'reviewer')} and lists {len(able)} with a current key"
@@ -54,8 +55,9 @@ class Authority:
             groups = [o.reviewers for o in self.policy.owners if globs.matches(path, o.paths)]
             if len(groups) > 1 and len(able.intersection(*groups)) < needed:
                 yield f"too few reviewers are in every [[owners]] entry that covers {path}"
-        if unknown := sorted(set(self.policy.github.logins) - listed):
-            yield f"[github.logins] names {', '.join(unknown)}, who is not a listed reviewer"
+        for name, forge, _, _ in self.policy.accounts:
+            if name not in listed:
+                yield f"[{forge}.logins] names {name}, who is not a listed reviewer"
 
 
 def _content(tree: Tree, path: str) -> bytes:

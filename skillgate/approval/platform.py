@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from skillgate.approval.reviewers import Reviewers
 from skillgate.model import Approval, Change, Decision
 from skillgate.policy import Policy
+from skillgate.policy.forge import FORGES
 
 
 @dataclass(frozen=True)
@@ -15,16 +16,17 @@ class Attestation:
     commit: str
     approved: Sequence[str] = ()
     rejected: Sequence[str] = ()
+    forge: str = "github"
 
     def approvals(self, seen: Change, policy: Policy, reviewers: Reviewers) -> Iterator[Approval]:
         """The reviews as approvals of `seen`: the unit as the host's own diff showed it."""
-        if not policy.github.approvals:
-            return
         decisions = {login.casefold(): Decision.APPROVE for login in self.approved}
         decisions |= {login.casefold(): Decision.REJECT for login in self.rejected}
-        for name in reviewers.names:
-            login = policy.github.logins.get(name)
-            if login and (decision := decisions.get(login.casefold())):
-                reason = f"attested by GitHub for {login} at {self.commit[:12]}, not signed"
+        for name, forge, login, approves in policy.accounts:
+            is_listed = approves and forge == self.forge and name in reviewers.names
+            if is_listed and (decision := decisions.get(login.casefold())):
+                reason = (
+                    f"attested by {FORGES[forge]} for {login} at {self.commit[:12]}, not signed"
+                )
                 step = seen.before.digest, seen.after.digest
                 yield Approval(name, decision, *step, True, reason, basis="platform")

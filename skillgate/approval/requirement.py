@@ -37,17 +37,17 @@ def anyone_suffices(policy: Policy) -> bool:
     return policy.quorum.highest == 1 and not policy.owners and policy.self_review
 
 
-def possible_self_reviews(report: Report, policy: Policy) -> list[str]:
-    """GitHub names the author by login, so a signer whose login is unknown could be the author."""
+def possible_self_reviews(report: Report, policy: Policy, forge: str) -> list[str]:
+    """A forge names the author by login, so a signer whose login is unknown could be the author."""
     # Not only `verdict.signed`: whoever signed the last step relied on those who signed before.
     approvals = (a for judgement in report.changes for a in judgement.verdict.approvals)
     signers = {a.reviewer for a in approvals if a.valid and a.decision is Decision.APPROVE}
-    unknown = sorted(signers - policy.github.logins.keys())
+    unknown = sorted(signers - {each.reviewer for each in policy.accounts if each.forge == forge})
     if policy.self_review or not unknown:
         return []
     return [
         f"The policy forbids self-review, and {some(unknown)} could be the author. "
-        "Give every reviewer's login under [github.logins] in the base's policy."
+        f"Give every reviewer's login under [{forge}.logins] in the base's policy."
     ]
 
 
@@ -62,8 +62,9 @@ def _barred(
             reason = f"the policy leaves these paths to {', '.join(owners.reviewers)}"
             barred |= {name: reason for name in reviewers.names if name not in owners.reviewers}
     if not policy.self_review:
-        for name in reviewers.names:
-            if address(author) in map(str.casefold, (name, policy.github.logins.get(name, name))):
+        aliases = [(each.reviewer, each.login) for each in policy.accounts]
+        for name, alias in (*aliases, *zip(reviewers.names, reviewers.names, strict=True)):
+            if address(author) == alias.casefold():
                 barred[name] = "the policy forbids self-review"
     return barred
 

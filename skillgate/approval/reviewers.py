@@ -89,6 +89,7 @@ class Signer:
 @dataclass(frozen=True)
 class Reviewers:
     signers: tuple[Signer, ...] = ()
+    keyless: tuple[str, ...] = ()  # those who approve on a forge, and sign nothing
 
     def __post_init__(self) -> None:
         by_key: dict[PublicKey, str] = {}
@@ -121,7 +122,7 @@ class Reviewers:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(signer.name for signer in self.signers))
+        return tuple(dict.fromkeys((*(signer.name for signer in self.signers), *self.keyless)))
 
     def of(self, name: str) -> tuple[Signer, ...]:
         return tuple(signer for signer in self.signers if signer.name == name)

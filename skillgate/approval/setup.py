@@ -2,9 +2,12 @@
 
 import json
 from collections.abc import Iterable
+from typing import Any
 
 from skillgate.approval.reviewers import Reviewers, Signer
 from skillgate.policy import FORMAT, new_gate_id
+from skillgate.policy.editing import edited
+from skillgate.policy.forge import Account
 from skillgate.text import decode
 
 _REVIEWERS_HEADER = "# Who may sign changes. Edit with `skillgate reviewer add` and `remove`.\n"
@@ -53,3 +56,25 @@ def without_signers(content: bytes, signers: Iterable[Signer]) -> bytes:
     dropped = {signer.line for signer in signers}
     lines = (decode(content) or "").split("\n")
     return "\n".join(line for n, line in enumerate(lines, 1) if n not in dropped).encode()
+
+
+def with_login(policy: bytes, forge: str, login: str, name: str | None = None) -> bytes:
+    """The policy with an account added: that of the reviewer `name`, or of one with no key."""
+
+    def add(document: Any) -> None:
+        table = document.setdefault(forge, {})
+        if name:
+            table.setdefault("logins", {})[name] = login
+        else:
+            table["reviewers"] = [*table.get("reviewers", ()), login]
+
+    return edited(policy, add)
+
+
+def without_account(policy: bytes, account: Account) -> bytes:
+    def remove(document: Any) -> None:
+        table = document[account.forge]
+        if table.get("logins", {}).pop(account.reviewer, None) is None:
+            table["reviewers"].remove(account.login)
+
+    return edited(policy, remove)

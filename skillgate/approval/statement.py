@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ _STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 _PREDICATE_TYPE = "urn:skillgate:approval"
 _COMMON = ("gate", "reviewer", "note", "time", "nonce")
 _RATING = "quorum_severity"
+_COMMIT = regex(r"|[0-9a-f]{40}|[0-9a-f]{64}")
 _DIGEST = regex(r"sha256:[0-9a-f]{64}")
 
 
@@ -70,6 +72,7 @@ class Statement:
     # Signing the same step again, after a revert, must give a statement that is not spent.
     nonce: str = field(default_factory=lambda: os.urandom(16).hex())
     format: int = FORMAT
+    ahead_of: str = ""  # the base's commit, if this is to land there before its changes do
 
     @cached_property
     def by_unit(self) -> dict[Unit, Subject]:
@@ -98,6 +101,7 @@ class Statement:
                 "format": FORMAT,
                 "tool": __version__,
                 **{key: getattr(self, key) for key in _COMMON},
+                **({"ahead_of": self.ahead_of} if self.ahead_of else {}),
             },
         }
         return json.dumps(document, indent=2).encode() + b"\n"
@@ -112,9 +116,9 @@ class Statement:
                 # Format 1 has one subject, and keeps its details in the predicate.
                 details = [predicate] if format == 1 else [e["annotations"] for e in entries]
                 subjects = tuple(_subject(*pair) for pair in zip(entries, details, strict=True))
-                said = cls(
-                    subjects=subjects, format=format, **{k: _text(predicate[k]) for k in _COMMON}
-                )
+                texts = {key: _text(predicate[key]) for key in _COMMON}
+                ahead_of = _matching(_COMMIT, predicate.get("ahead_of", ""))
+                said = cls(subjects=subjects, format=format, ahead_of=ahead_of, **texts)
                 if not 0 < len(said.by_unit) == len(subjects):
                     raise ValueError("a unit is named twice, or none is")
                 return said
@@ -128,8 +132,8 @@ class Statement:
 def _subject(entry: Any, details: Any) -> Subject:
     return Subject(
         Unit(UnitType(details["unit_type"]), _text(entry["name"])),
-        _digest(details["before"]),
-        _digest("sha256:" + entry["digest"]["sha256"]),
+        _matching(_DIGEST, details["before"]),
+        _matching(_DIGEST, "sha256:" + entry["digest"]["sha256"]),
         Decision(details["decision"]),
         _text(details["note"]),
         dict(details["shown"]),
@@ -143,7 +147,7 @@ def _text(value: object) -> str:
     return value
 
 
-def _digest(value: str) -> str:
-    if not _DIGEST.fullmatch(value):
+def _matching(form: re.Pattern[str], value: str) -> str:
+    if not form.fullmatch(value):
         raise ValueError(value)
     return value

@@ -21,9 +21,10 @@ from skillgate.text import encode_name
 
 _STATEMENT = ".json"
 _SIGNATURE = ".sig"
-_FORMAT_2_FOLDER = regex(rf"{re.escape(APPROVALS)}/[0-9a-f]{{2}}")
+_AHEAD = f"{APPROVALS}/ahead"
+_FORMAT_2_FOLDER = regex(rf"{re.escape(APPROVALS)}/(?:[0-9a-f]{{2}}|ahead)")
 _STORED_PATH = regex(
-    rf"{re.escape(APPROVALS)}/([0-9a-f]{{2}}|[a-z0-9-]+-[0-9a-f]{{12}})/\w[^/]*\.json(\.sig)?"
+    rf"{re.escape(APPROVALS)}/(ahead|[0-9a-f]{{2}}|[a-z0-9-]+-[0-9a-f]{{12}})/\w[^/]*\.json(\.sig)?"
 )
 
 
@@ -36,7 +37,16 @@ def folder_of(unit: Unit) -> str:
 
 def path_of(envelope: Envelope) -> str:
     """For format 2. Spread over folders, so that one more approval rewrites no long Git tree."""
-    return f"{APPROVALS}/{envelope.hash[:2]}/{envelope.hash[:16]}{_STATEMENT}"
+    is_ahead = envelope.said and envelope.said.ahead_of
+    folder = _AHEAD if is_ahead else f"{APPROVALS}/{envelope.hash[:2]}"
+    return f"{folder}/{envelope.hash[:16]}{_STATEMENT}"
+
+
+def signed_ahead(base: Tree) -> list[Envelope]:
+    """The statements that landed without their changes. The caller finds out which are spent."""
+    return [
+        envelope for envelope in read(base, base.walk(_AHEAD)) if envelope.path == path_of(envelope)
+    ]
 
 
 def files_of(envelope: Envelope) -> dict[str, bytes]:

@@ -11,6 +11,7 @@ from skillgate.cli import PASS
 from skillgate.cli.messages import on_terminal, question, say
 from skillgate.errors import UsageError
 from skillgate.layout import GATE, POLICY, REVIEWERS
+from skillgate.policy.forge import FORGES
 from skillgate.sources.repository import Repository
 
 
@@ -22,13 +23,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--key", metavar="FILE", help="their public SSH key (default: Git's user.signingkey)"
     )
     parser.add_argument(
+        "--login", help="their account on the forge of --ci; alone, it lists a reviewer with no key"
+    )
+    parser.add_argument(
         "--hermes-home",
         metavar="DIR",
         help="hold every check unless skills.write_approval is on in this Hermes home",
     )
-    parser.add_argument(
-        "--ci", choices=("github",), help="also write a workflow that runs the check"
-    )
+    parser.add_argument("--ci", choices=FORGES, help="also write a workflow that runs the check")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -40,19 +42,20 @@ def run(args: argparse.Namespace) -> int:
         if not (tracked or (top / POLICY).exists() or (top / REVIEWERS).exists()):
             _set_up(repository, args)
             written.append(top / GATE)
-        elif args.reviewer or args.key or args.hermes_home or not args.ci:
+        elif args.reviewer or args.key or args.login or args.hermes_home or not args.ci:
             raise UsageError(
                 f"This repository already has a gate, in {GATE}/. It was left as it is.",
                 f"Add reviewers with `skillgate reviewer add`, and edit {POLICY} for the rest.",
             )
     if args.ci:
-        from skillgate.forges.actions.workflow import PLACEHOLDER, write_github
+        from skillgate.forges.actions import workflow
 
-        written.append(write_github(top))
-        say(
-            f"Wrote {written[-1].relative_to(top)}.",
-            f"In it, replace {PLACEHOLDER} with your copy of skillgate and a commit of it.",
-        )
+        files = workflow.write(top, args.ci, action := workflow.installed_action(args.ci))
+        written += files
+        say(*(f"Wrote {path.relative_to(top)}." for path in files))
+        if action == workflow.PLACEHOLDER:
+            say(f"Replace {action} with your copy of skillgate and a commit of it.")
+        say('In the branch\'s protection, require the status "skillgate".')
     say(
         "",
         "Next, put this on the base branch. Nobody can sign it yet, so an administrator merges it:",
@@ -63,20 +66,19 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _set_up(repository: Repository, args: argparse.Namespace) -> None:
-    name = args.reviewer or _ask("The first reviewer's email", repository.setting("user.email"))
-    key = args.key or _ask("Their public SSH key file", repository.setting("user.signingkey"))
-    if not (name and key):
-        raise UsageError(
-            "A gate needs a first reviewer and their public SSH key.",
-            "Give --reviewer EMAIL --key FILE. To make a key, run `skillgate reviewer keygen`.",
-        )
-    signer = Signer(name, ssh.read_public_key(key))
+    if args.login and not args.ci:
+        raise UsageError("A login belongs to a forge.", "Name it with --ci, such as --ci github.")
+    signer = None if args.login and not (args.reviewer or args.key) else _signer(repository, args)
     home = args.hermes_home or _ask("The Hermes home to check, such as ~/.hermes (Enter for none)")
     stored_home = _portable(home, repository.top) if home else None
+    policy = setup.first_policy(stored_home)
+    if args.login:
+        policy = setup.with_login(policy, args.ci, args.login, signer.name if signer else None)
 
-    store.write(repository.top, REVIEWERS, setup.with_signer(b"", signer))
-    store.write(repository.top, POLICY, setup.first_policy(stored_home))
-    say(f"Wrote {POLICY} and {REVIEWERS}.", f"Reviewer: {name} ({signer.key.fingerprint})")
+    store.write(repository.top, REVIEWERS, setup.with_signer(b"", signer) if signer else b"")
+    store.write(repository.top, POLICY, policy)
+    who = f"{signer.name} ({signer.key.fingerprint})" if signer else args.login
+    say(f"Wrote {POLICY} and {REVIEWERS}.", f"Reviewer: {who}")
     if stored_home:
         say(f"Every check will hold unless skills.write_approval is on in {stored_home}.")
     else:
@@ -84,6 +86,17 @@ def _set_up(repository: Repository, args: argparse.Namespace) -> None:
             "No Hermes home is named. To hold changes while its skills.write_approval is off,",
             f"set `home` under [hermes] in {POLICY}, or pass --hermes-home DIR to `check`.",
         )
+
+
+def _signer(repository: Repository, args: argparse.Namespace) -> Signer:
+    name = args.reviewer or _ask("The first reviewer's email", repository.setting("user.email"))
+    key = args.key or _ask("Their public SSH key file", repository.setting("user.signingkey"))
+    if not (name and key):
+        raise UsageError(
+            "A gate needs a first reviewer and their public SSH key.",
+            "Give --reviewer EMAIL --key FILE. To make a key, run `skillgate reviewer keygen`.",
+        )
+    return Signer(name, ssh.read_public_key(key))
 
 
 def _ask(prompt: str, default: str | None = None) -> str | None:

@@ -6,12 +6,16 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+from skillgate import limits
 from skillgate.approval import setup, ssh, store
 from skillgate.approval.reviewers import Reviewers, Signer
 from skillgate.cli import PASS, options
 from skillgate.cli.messages import on_terminal, say, say_json, warn
 from skillgate.errors import UsageError
-from skillgate.layout import REVIEWERS
+from skillgate.layout import POLICY, REVIEWERS
+from skillgate.policy import Policy
+from skillgate.policy.forge import FORGES
+from skillgate.sources.folder import read_bounded
 from skillgate.sources.repository import Repository
 
 _TAKES_EFFECT = (
@@ -27,7 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         who = verb.add_mutually_exclusive_group(required=True)
         who.add_argument("name", metavar="EMAIL", nargs="?")
         who.add_argument("--reviewer", metavar="EMAIL", help="the same, spelt as for `init`")
-    add.add_argument("--key", metavar="FILE", required=True, help="their public SSH key")
+        who.add_argument("--login", help="someone who has no key, and approves on a forge")
+        verb.add_argument("--forge", choices=FORGES, default="github", help="(default: github)")
+    add.add_argument("--key", metavar="FILE", help="their public SSH key")
     add.add_argument(
         "--expires", metavar="YYYY-MM-DD", type=date.fromisoformat, help="the day it stops counting"
     )
@@ -66,8 +72,21 @@ def _current() -> tuple[Path, bytes, Reviewers]:
     return top, content, Reviewers.parse(content, REVIEWERS)
 
 
+def _policy(top: Path) -> tuple[bytes, Policy]:
+    content = read_bounded(top / POLICY, limits.SETTINGS_BYTES)
+    return content, Policy.parse(content, POLICY)
+
+
 def _add(args: argparse.Namespace) -> None:
     top, content, reviewers = _current()
+    if bool(args.login) == bool(args.key):
+        raise UsageError(
+            "A reviewer has a key or a login.", "Give EMAIL --key FILE, or --login NAME."
+        )
+    if args.login:
+        store.write(top, POLICY, setup.with_login(_policy(top)[0], args.forge, args.login))
+        say(f"Added {args.login}, who approves on {FORGES[args.forge]}.", _TAKES_EFFECT)
+        return
     signer = Signer(args.name or args.reviewer, ssh.read_public_key(args.key))
     if args.expires:
         signer = replace(signer, options=f'{signer.options},valid-before="{args.expires:%Y%m%d}"')
@@ -82,34 +101,45 @@ def _add(args: argparse.Namespace) -> None:
 
 def _remove(args: argparse.Namespace) -> None:
     top, content, reviewers = _current()
-    name = args.name or args.reviewer
+    name = args.name or args.reviewer or args.login
+    stored, policy = _policy(top)
+    accounts = [account for account in policy.accounts if account.reviewer == name]
     leaving = reviewers.of(name)
     if args.key:
         is_fingerprint = args.key.startswith("SHA256:")
         fingerprint = args.key if is_fingerprint else ssh.read_public_key(args.key).fingerprint
         leaving = tuple(signer for signer in leaving if signer.key.fingerprint == fingerprint)
-    if not leaving:
+    if not (leaving or (accounts and not args.key)):
         raise UsageError(
             f"{name} is not listed{' with that key' if args.key else ''}.",
             "`skillgate reviewer list` shows who is.",
         )
-    if leaving == reviewers.signers:
+    others = [a for a in policy.accounts if a.approves and a.reviewer != name]
+    if leaving == reviewers.signers and not others:
         raise UsageError("That would leave nobody able to sign.", "Add the replacement first.")
     store.write(top, REVIEWERS, setup.without_signers(content, leaving))
-    say(*(f"Removed {name} ({signer.key.fingerprint})." for signer in leaving), _TAKES_EFFECT)
+    say(*(f"Removed {name} ({signer.key.fingerprint})." for signer in leaving))
+    for account in accounts if leaving == reviewers.of(name) else ():
+        store.write(top, POLICY, stored := setup.without_account(stored, account))
+        say(f"Removed {account.login} on {FORGES[account.forge]}.")
+    say(_TAKES_EFFECT)
 
 
 def _list(args: argparse.Namespace) -> None:
+    top, _, reviewers = _current()
+    accounts = _policy(top)[1].accounts
     rows = [
         {"name": s.name, "fingerprint": s.key.fingerprint, "valid_before": s.dated("valid-before")}
-        for s in _current()[2].signers
+        for s in reviewers.signers
     ]
     if args.format == "json":
-        say_json(reviewers=rows)
+        say_json(reviewers=rows, accounts=[account._asdict() for account in accounts])
         return
     for row in rows:
         until = f"  valid before {row['valid_before']}" if row["valid_before"] else ""
         say(f"{row['name']}  {row['fingerprint']}{until}")
+    for name, forge, login, approves in accounts:
+        say(f"{name}  {'approves as' if approves else 'is'} {login} on {FORGES[forge]}")
 
 
 def _keygen(args: argparse.Namespace) -> None:

@@ -31,6 +31,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     options.add_afterwards(parser)
     parser.add_argument("--reject", action="store_true", help="record a rejection")
+    parser.add_argument(
+        "--ahead",
+        action="store_true",
+        help="for a fork that you cannot push to: the approval goes on your own branch, to be "
+        "merged before the change",
+    )
     parser.add_argument("--commit", action="store_true", help="commit the approval without asking")
     parser.add_argument("--push", action="store_true", help="commit it and push it without asking")
 
@@ -44,6 +50,7 @@ def run(args: argparse.Namespace) -> int:
             cases = desk.named(args.change) if args.change else desk.cases()
         if inspection.no_diff:
             raise SigningError("There is no diff to sign.", " ".join(inspection.no_diff))
+        desk.ahead_of = inspection.base.commit if args.ahead else ""
         top = repository.top  # A bare repository is refused before anything is asked.
         say(*(f"Put back {path}" for path in desk.restore_approvals()))
         waiting = [case for case in cases if args.reject or not case.judgement.verdict.passed]
@@ -59,6 +66,7 @@ def run(args: argparse.Namespace) -> int:
             say(*(f"Wrote {path}" for path in list(desk.files)[-1:] if waiting or args.change))
             say(*(f"It covers the uncommitted {path}" for path in desk.uncommitted))
             _deliver(inspection, desk, args)
+            say(*[f"It counts once it is on {inspection.base.name}."] * args.ahead)
     return PASS if is_whole else HOLD
 
 
@@ -98,7 +106,7 @@ def _deliver(inspection: Inspection, desk: RepositoryDesk, args: argparse.Namesp
         commit = args.commit or args.push or (branch and agrees(f"Commit it to {branch.name}?"))
         push = args.push
     if not (branch and commit and (branch.remote or not push)):
-        _say_how_to_commit(repository)
+        _say_how_to_commit(repository, "on its own" if desk.ahead_of else "with the change")
         if args.commit or args.push:
             raise UsageError(
                 "The approval was written, and not committed.",
@@ -123,12 +131,15 @@ def _branch(inspection: Inspection, desk: RepositoryDesk) -> "Branch | None":
     repository, tip = inspection.repository, inspection.proposal.head
     if tip is None or desk.uncommitted or (repository.git_dir / "MERGE_HEAD").exists():
         return None
-    branch = Branch.of(repository, inspection.request.selector.head or "HEAD", tip)
+    revision = inspection.request.selector.head or "HEAD"
+    if desk.ahead_of:
+        revision, tip = "HEAD", repository.commit("HEAD")
+    branch = Branch.of(repository, revision, tip)
     return branch if branch and branch.checkout in (None, repository.top) else None
 
 
-def _say_how_to_commit(repository: Repository) -> None:
+def _say_how_to_commit(repository: Repository, how: str) -> None:
     folder = shlex.quote(os.path.relpath(repository.top / APPROVALS))
     # --force, because a rule such as *.json in .gitignore must not leave an approval behind.
     flags = "--force --sparse" if repository.setting("core.sparseCheckout") == "true" else "--force"
-    say("", "Commit this with the change:", f"  git add {flags} {folder} && git commit")
+    say("", f"Commit this {how}:", f"  git add {flags} {folder} && git commit")

@@ -1,1 +1,1 @@
-"""The GitHub Action. This is the only package that uses the network; the gate stays offline."""
+"""The step that runs in a forge's CI. It uses the network; the gate that it calls stays offline."""

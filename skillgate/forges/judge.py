@@ -6,36 +6,46 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from skillgate import gate
 from skillgate.approval.authority import Authority
 from skillgate.approval.requirement import possible_self_reviews
 from skillgate.errors import PolicyError, SourceError
-from skillgate.forges.actions.event import Event, PullRequest
+from skillgate.forges.actions.event import Event
 from skillgate.forges.actions.runner import Runner
 from skillgate.forges.clone import Clone
+from skillgate.forges.interface import PullRequest
 from skillgate.model import Report
 from skillgate.policy import Policy
 from skillgate.sources.git import open_base
+from skillgate.sources.lineage import descends
+from skillgate.text import some
 
 _SYSTEM_VARIABLES = {"PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH"}
 _GATE_VARIABLES = _SYSTEM_VARIABLES | {"HERMES_HOME", "HERMES_MANAGED_DIR"}
 
 
-def judge(runner: Runner, event: Event, hermes_home: Path | None, profile: str | None) -> Report:
-    github = runner.github
+class Judged(NamedTuple):
+    report: Report
+    for_the_forge: Report  # the same, ending with what a reader of the pull request can do
+
+
+def judge(runner: Runner, event: Event, hermes_home: Path | None, profile: str | None) -> Judged:
+    forge = runner.forge
     with (
         tempfile.TemporaryDirectory("-skillgate", dir=runner.temp) as folder,
-        Clone(Path(folder), runner.repository_url, github.token, like=event.head) as clone,
+        Clone(Path(folder), runner.repository_url, forge.api.token, like=event.head) as clone,
     ):
         base = _fetch(clone, event)
         policy = _base_policy(clone, base)
+        approvers = {a.reviewer for a in policy.accounts if a.approves and a.forge == forge.name}
         pull_request = event.pull_request
         if event.queued is not None:
-            pull_request = github.pull_request(event.queued)
+            pull_request = forge.pull_request(event.queued)
         head, attestation = event.head, None
-        if policy.github.approvals and pull_request and _is_all_of(clone, base, pull_request, head):
-            head, attestation = pull_request.head, github.attestation(pull_request)
+        if approvers and pull_request and _is_all_of(clone, base, pull_request, head):
+            head, attestation = pull_request.head, forge.attestation(pull_request)
         with _without_secrets():
             report = gate.check(
                 folder,
@@ -46,10 +56,28 @@ def judge(runner: Runner, event: Event, hermes_home: Path | None, profile: str |
                 profile=profile,
                 attestation=attestation,
             )
-    if attestation and report.signable:
-        hint = "A listed reviewer can approve this commit on GitHub instead, then re-run this job."
-        report = replace(report, notices=(*report.notices, hint))
-    return replace(report, holds=(*report.holds, *possible_self_reviews(report, policy)))
+    doubts = possible_self_reviews(report, policy, forge.name)
+    report = replace(report, holds=(*report.holds, *doubts))
+    return Judged(
+        report, _with_next_step(report, pull_request, approvers if attestation else set())
+    )
+
+
+def _with_next_step(report: Report, proposal: PullRequest | None, approvers: set[str]) -> Report:
+    awaited = {name for judgement in report.signable for name in judgement.verdict.awaiting}
+    command, steps = report.sign_command if awaited - approvers else (), []
+    if command and proposal and proposal.is_locked_fork:
+        command = (*command, "--ahead")
+        steps.append(
+            f"Reviewers cannot push to this fork. First run `git fetch origin {proposal.head}`, "
+            "then sign on a new branch of your own and merge that. This check then passes."
+        )
+    if able := sorted(awaited & approvers):
+        steps.append(
+            f"{some(able)}: to accept exactly this commit, approve this pull request. "
+            "To refuse it, request changes."
+        )
+    return replace(report, sign_command=command, next_step=" ".join(steps))
 
 
 @contextmanager
@@ -69,7 +97,7 @@ def _fetch(clone: Clone, event: Event) -> str:
         clone.fetch(f"+refs/heads/{event.branch}:refs/remotes/origin/{event.branch}")
         return f"origin/{event.branch}"
     # The gate judges the merge of two commits, and a forced push does not land that.
-    if not clone.descends(event.head, event.previous_tip):
+    if not descends(clone, event.head, event.previous_tip):
         raise SourceError(
             f"This push rewrote the history of {event.branch}, so no signature leads to it.",
             f"Put {event.previous_tip[:12]} back, and revert instead of forcing.",

@@ -78,7 +78,7 @@ class Audit:
             len(self.commits) - 1,
             tuple(step for step in self.steps if not step.whole),
             policy_is_signed=Provenance(self._trail(POLICY).steps).is_signed(POLICY),
-            forge_approvals=self.authority.policy.github.approvals,
+            forge_approvals=any(account.approves for account in self.authority.policy.accounts),
             sign_command=("skillgate", "sign", "--base", self.head.name, *self._since_flag),
         )
 

@@ -64,6 +64,7 @@ class Outcome(NamedTuple):
 class Desk(ABC, Generic[_Case]):
     authority: Authority
     where: str  # "on main", or "in" a home
+    ahead_of = ""  # as in `Statement`
 
     @abstractmethod
     def cases(self) -> list[_Case]:
@@ -98,7 +99,8 @@ class Desk(ABC, Generic[_Case]):
             Subject.about(c.case.judgement.review, c.decision, c.note, c.case.landed)
             for c in choices
         )
-        return Statement(self.authority.policy.id, reviewer, subjects, note).encode()
+        gate = self.authority.policy.id
+        return Statement(gate, reviewer, subjects, note, ahead_of=self.ahead_of).encode()
 
     def accept(self, cases: Sequence[_Case], envelope: Envelope) -> list[Outcome]:
         """Keep a signed statement, if each of its subjects is exactly one of these cases."""

@@ -9,7 +9,9 @@ from pathlib import Path
 from skillgate.approval import store
 from skillgate.approval.authority import Authority
 from skillgate.approval.chain import Chains
+from skillgate.approval.envelope import Envelope
 from skillgate.approval.platform import Attestation
+from skillgate.approval.statement import Statement
 from skillgate.approval.verdict import decide
 from skillgate.errors import NoDiffError, PolicyError, UsageError
 from skillgate.gate.case import policy_obstacles, reviewed
@@ -29,7 +31,7 @@ from skillgate.model import (
 )
 from skillgate.policy import Policy
 from skillgate.review import used_by, validate
-from skillgate.sources import git
+from skillgate.sources import git, lineage
 from skillgate.sources.changes import Comparison, compare, skill_files
 from skillgate.sources.git_command import Command
 from skillgate.sources.git_tree import GitTree
@@ -134,10 +136,30 @@ class Inspection:
         """What the proposal offers for a change, each checked against the base's reviewers."""
         policy, reviewers = self.authority.policy, self.authority.reviewers
         approvals = self.offered.approvals(change.unit, policy.id, reviewers)
+        for envelope in self._signed_ahead:
+            said = envelope.said
+            if said and envelope.is_about(change.unit) and self._is_unused(said, change):
+                approvals.append(
+                    replace(envelope.check(change.unit, policy.id, reviewers), path="")
+                )
         if attestation := self.request.attestation:
             old, new = (self.comparison.units.snapshot(change.unit, t) for t in self._host_trees)
             approvals += attestation.approvals(Change(change.unit, old, new), policy, reviewers)
         return approvals
+
+    @cached_property
+    def _signed_ahead(self) -> list[Envelope]:
+        return store.signed_ahead(self.base.tree)
+
+    def _is_unused(self, said: Statement, change: Change) -> bool:
+        """An approval that landed ahead is spent once the base changes its unit in any way."""
+        repository, unit, before = self.repository, change.unit, change.before.digest
+        is_current = said.by_unit[unit].before == before
+        if not (is_current and lineage.descends(repository, self.base.commit, said.ahead_of)):
+            return False
+        span = "--first-parent", self.base.commit, f"^{said.ahead_of}", "--", unit.path
+        trees = (GitTree(repository, commit.id) for commit in lineage.commits(repository, *span))
+        return all(self.comparison.units.snapshot(unit, tree).digest == before for tree in trees)
 
     @cached_property
     def offered(self) -> store.Offered:
@@ -203,6 +225,11 @@ class Inspection:
                 f'With reach = "used" under [gate] in {POLICY}, {count(len(spared), "file")} that '
                 f"no skill uses would need no signature: {some(spared)}."
             )
+        if alone := sorted(self._approved_and_not_proposed()):
+            yield (
+                f"This has an approval of {some(alone)} and not the change itself. Merging would "
+                "spend the approval. To land one before its change, use `skillgate sign --ahead`."
+            )
         if not self.authority.reviewers.names and not self.comparison.changes:
             yield f"{self.base.name} has no gate yet. Run `skillgate init` and commit the result."
         if self.proposal.head == self.base.commit and not (self.comparison.changes or self.no_diff):
@@ -210,6 +237,16 @@ class Inspection:
                 f"The head is {self.base.name} itself, so none of its commits were checked. "
                 "To check them, name an earlier revision with --base."
             )
+
+    def _approved_and_not_proposed(self) -> set[str]:
+        statements = (envelope.said for envelope in self.offered.usable())
+        return {
+            subject.unit.path
+            for said in statements
+            if said and not (said.ahead_of or self.comparison.changes)
+            for subject in said.subjects
+            if subject.decision is Decision.APPROVE and not subject.landed
+        }
 
     def _spared_by_narrowing(self) -> list[str]:
         policy = self.authority.policy

@@ -1,13 +1,13 @@
 """policy.toml, as docs/policy.md describes it. Each dataclass is one of its tables."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from skillgate.model import Severity
 from skillgate.policy import schema
 from skillgate.policy.agent import AgentPolicy
+from skillgate.policy.forge import FORGES, Account, ForgePolicy
 from skillgate.policy.memory import MemoryPolicy
 from skillgate.policy.schema import InvalidValueError
 
@@ -73,19 +73,6 @@ class Hermes:
 
 
 @dataclass(frozen=True)
-class GitHub:
-    approvals: bool = False
-    logins: Mapping[str, str] = field(default_factory=dict)  # by reviewer
-
-    def __post_init__(self) -> None:
-        holders: dict[str, str] = {}
-        for name, login in self.logins.items():
-            if holders.setdefault(login.casefold(), name) != name:
-                cure = "One account is one person: list it once."
-                raise InvalidValueError("logins", "gives one login to two reviewers", cure, name)
-
-
-@dataclass(frozen=True)
 class Policy:
     format: int
     id: str  # ties approvals to this gate
@@ -95,13 +82,19 @@ class Policy:
     deny: Deny = field(default_factory=Deny)
     gate: Gated = field(default_factory=Gated)
     hermes: Hermes = field(default_factory=Hermes)
-    github: GitHub = field(default_factory=GitHub)
+    github: ForgePolicy = field(default_factory=ForgePolicy)
+    gitea: ForgePolicy = field(default_factory=ForgePolicy)
+    forgejo: ForgePolicy = field(default_factory=ForgePolicy)
     agent: AgentPolicy = field(default_factory=AgentPolicy)
     memory: MemoryPolicy = field(default_factory=MemoryPolicy)
 
     def __post_init__(self) -> None:
         if not self.id:
             raise InvalidValueError("id", "is empty", "Put back the id that `init` wrote.")
+
+    @property
+    def accounts(self) -> list[Account]:
+        return [account for forge in FORGES for account in getattr(self, forge).accounts(forge)]
 
     @property
     def needs_analysis(self) -> bool:

@@ -26,6 +26,9 @@ LEVELS = {
     Severity.CRITICAL: "error",
 }
 _RELATED_LOCATIONS = 100
+_FINGERPRINTS = ("skillgate/v1", "primaryLocationLineHash")  # GitHub reads only the second
+_DESCRIPTIONS = ("shortDescription", "fullDescription")
+_HELP = "Read the change in the whole report. `skillgate rules ID` explains a finding's rule."
 
 
 class Result(NamedTuple):
@@ -72,7 +75,10 @@ def render(report: Report, options: Options) -> str:
 
 def document(titles: dict[str, str], run: Object) -> str:
     """A log of one run. `titles` has each rule that its results name."""
-    rules = [{"id": id, "shortDescription": {"text": titles[id]}} for id in sorted(titles)]
+    rules = [
+        {"id": id, **{key: {"text": titles[id]} for key in _DESCRIPTIONS}, "help": {"text": _HELP}}
+        for id in sorted(titles)
+    ]
     tool = {"driver": {"name": "skillgate", "version": __version__, "rules": rules}}
     return dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [{"tool": tool, **run}]})
 
@@ -137,7 +143,7 @@ def _result(result: Result, fingerprint: str, judgement: Judgement) -> Object:
     if first.side == "before":
         message += f" At {wording.place(first)}: {first.snippet}"
     entry = result_object(result.rule, result.severity, message, (first, *others))
-    entry["partialFingerprints"] = {"skillgate/v1": fingerprint}
+    entry["partialFingerprints"] = dict.fromkeys(_FINGERPRINTS, fingerprint)
     entry["properties"] |= {"unit": visible(change.unit.path), "change": change.id}
     if judgement.verdict.passed:
         why = visible(" ".join(judgement.verdict.reasons))
@@ -159,7 +165,9 @@ def _first_change(judgement: Judgement) -> Location:
 def location_object(location: Location) -> Object:
     # A line of the old file would point at unrelated text in the new one.
     exists = location.side == "after" and location.line > 0
-    region: Object = {"startLine": location.line if exists else 1}
+    line = location.line if exists else 1
+    # The whole line: a region ends before its last column.
+    region: Object = {"startLine": line, "startColumn": 1, "endLine": line + 1, "endColumn": 1}
     if exists and location.snippet:
         region["snippet"] = {"text": visible(location.snippet)}
     artifact = {"uri": quote(encode_name(location.path)), "uriBaseId": "%SRCROOT%"}

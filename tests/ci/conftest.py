@@ -27,6 +27,7 @@ class Api(HTTPServer):
         self.authorization = None  # of the latest request
         self.user = None  # a workflow's token has none
         self.reviews, self.comments, self.requests, self.failures = [], [], [], {}
+        self.others, self.statuses, self.headers = [], {}, {"Location": "https://api.example.com/"}
         self.events = [{"event": "labeled", "created_at": at(600)}]
 
     def review(self, login, state, commit, minute=None):
@@ -47,6 +48,15 @@ class Api(HTTPServer):
         match method, *re.sub("^/repos/acme/skills", "", path).split("/")[1:]:
             case "GET", "user":
                 return (200, self.user) if self.user else (403, {})
+            case "GET", "pulls":
+                return 200, [*self.others, self.pull_request][window]
+            case "GET", "commits", commit, "status":
+                return 200, {"statuses": [self.statuses[commit]] if commit in self.statuses else []}
+            case "POST", "statuses", commit:
+                self.statuses[commit] = body
+                return 201, body
+            case "GET", "pulls", "8":
+                return 200, self.others[0]
             case "GET", "pulls", "7":
                 return 200, self.pull_request
             case "GET", "pulls", "7", "reviews":
@@ -76,7 +86,8 @@ class Handler(BaseHTTPRequestHandler):
             body = json.loads(content or "null")
             status, answer = api.answer(self.command, url.path, parse_qs(url.query), body)
         self.send_response(status)
-        self.send_header("Location", f"{api.url}/elsewhere")
+        for header in api.headers.items():
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(json.dumps(answer).encode())
 

@@ -60,6 +60,12 @@ class Hub:
         }
         return self.event(event, {"pull_request": self.api.pull_request})
 
+    def status(self):
+        """Wake the workflow of today's `init`, and give the head's status."""
+        head = self.api.pull_request["head"]["sha"]
+        self.event("workflow_run", {"workflow_run": {"head_sha": head}}).run("--status-for=main")
+        return self.api.statuses.get(head, {}).get("state")
+
     def queue(self, repo, ahead=None, author="someone"):
         """Squash the pull request onto main, behind an entry that writes the files `ahead`."""
         self.pull_request(repo, author=author)
@@ -82,7 +88,8 @@ class Hub:
 
     def run(self, *options):
         result = skillgate("action", *options, cwd=self.temp)
-        assert self.outputs["verdict"] == ("pass", "hold", "error")[result.status], result.err
+        if "--status-for=main" not in options:
+            assert self.outputs["verdict"] == ("pass", "hold", "error")[result.status], result.err
         assert self.api.token not in result.out + result.err + self.summary
         return result
 
@@ -214,7 +221,7 @@ def test_a_github_approval_counts_for_its_commit_alone(hub, attested):
     assert "not signed" in hub.changes["skills/brief"]["approvals"][0]["reason"]
     attested.commit()
     assert hub.pull_request(attested).run().status == 1
-    assert "can approve this commit on GitHub" in hub.summary
+    assert "approve this pull request" in hub.summary
 
 
 @pytest.mark.parametrize(("reviewer", "author"), [("stranger", "someone"), ("alice", "alice")])
@@ -392,3 +399,50 @@ def test_a_runner_without_git_is_told_so(hub, repo):
     )
     assert (done.returncode, hub.outputs["verdict"]) == (2, "error")
     assert "Git was not found. Install Git" in done.stdout
+
+
+@pytest.fixture
+def by_login(tmp_path):
+    repo = Repo.gated(
+        tmp_path / "repo", policy='self_review = false\n[github]\nreviewers = ["Rita"]'
+    )
+    repo.commit(UPLOAD)
+    return repo
+
+
+def test_a_review_by_login_and_its_dismissal_move_the_status(hub, by_login):
+    assert hub.pull_request(by_login).status() == "failure"
+    comment = hub.api.comments[0]["body"]
+    assert "approve this pull request" in comment.splitlines()[-1]
+    assert "skillgate sign" not in comment
+    hub.api.review("rita", "APPROVED", by_login.git("rev-parse", "HEAD"))
+    assert hub.status() == "success"
+    hub.api.reviews[0]["state"] = "DISMISSED"
+    assert hub.status() == "failure"
+    hub.api.failures["GET", "reviews"] = 403
+    assert hub.status() == "error"
+
+
+def test_a_commit_passes_only_if_each_of_its_pull_requests_does(hub, by_login):
+    hub.pull_request(by_login).api.review("rita", "APPROVED", by_login.git("rev-parse", "HEAD"))
+    hub.api.others.append(hub.api.pull_request | {"number": 8, "user": {"login": "rita"}})
+    assert hub.status() != "success"
+
+
+def test_a_pull_request_to_another_branch_earns_no_status(hub, by_login):
+    hub.pull_request(by_login).api.pull_request["base"]["ref"] = "mine"
+    assert hub.status() is None
+
+
+def test_a_login_counts_only_on_its_own_forge(hub, tmp_path):
+    repo = Repo.gated(tmp_path / "repo", policy='[gitea]\nreviewers = ["rita"]')
+    hub.api.review("rita", "APPROVED", repo.commit(UPLOAD))
+    assert hub.pull_request(repo).status() == "failure"
+
+
+def test_the_sarif_for_github_has_nothing_that_is_signed(hub, repo, alice):
+    repo.commit(UPLOAD)
+    repo.sign(alice)
+    hub.pull_request(repo).run()
+    log = json.loads(Path(hub.outputs["reports"], "report-held.sarif").read_text())
+    assert log["runs"][0]["results"] == []

@@ -1,7 +1,8 @@
 import pytest
 
-from skillgate.forges.actions.event import PullRequest
-from skillgate.forges.github import COMMENT_MARK, ApiError, GitHub
+from skillgate.forges.api import ApiError
+from skillgate.forges.github import GitHub
+from skillgate.forges.interface import COMMENT_MARK, PullRequest
 
 HEAD, EARLIER = "a" * 40, "b" * 40
 PULL_REQUEST = PullRequest(7, HEAD, "author", "main", is_open=True)
@@ -72,7 +73,7 @@ def test_a_rejection_on_a_later_page_is_seen(api, github):
 
 
 @pytest.mark.parametrize(("status", "tries"), [(403, 1), (302, 1), (502, 3), (200, 1)])
-def test_a_bad_answer_is_an_error_and_no_redirect_is_followed(api, github, status, tries):
+def test_a_bad_answer_is_an_error_and_no_redirect_leaves_the_api(api, github, status, tries):
     api.failures["GET", "reviews"] = status
     with pytest.raises(ApiError) as caught:
         github.attestation(PULL_REQUEST)
@@ -90,3 +91,18 @@ def test_one_comment_is_kept_and_a_strangers_copy_is_left_alone(api, github, use
     *theirs, ours = (comment["body"].removeprefix(COMMENT_MARK) for comment in api.comments)
     assert (theirs, ours) == (["PASS"] * 120, "second")
     assert [method for method, _ in api.requests if method != "GET"] == ["POST", "PATCH"]
+
+
+@pytest.mark.parametrize("status", [403, 429])
+def test_a_rate_limit_is_waited_out_and_named(api, github, monkeypatch, status):
+    waits = []
+    monkeypatch.setattr("time.sleep", waits.append)
+    api.failures["GET", "7"], api.headers = status, {"Retry-After": "7"}
+    with pytest.raises(ApiError, match="rate limit"):
+        github.pull_request(7)
+    assert waits == [7, 7]
+
+
+def test_a_redirect_within_the_api_is_followed(api, github):
+    api.failures["GET", "6"], api.headers = 301, {"Location": "/repos/acme/skills/pulls/7"}
+    assert github.pull_request(6) == PULL_REQUEST

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -8,10 +9,11 @@ import pytest
 import yaml
 
 from skillgate.errors import UsageError
-from skillgate.forges.actions.workflow import PATH, PLACEHOLDER, write_github
-from tests.support import Repo, require
+from skillgate.forges.actions.workflow import PLACEHOLDER, write
+from tests.support import Repo, require, write_files
 
 ACTION = Path(__file__).parents[2] / "action.yml"
+PATH = ".github/workflows/skillgate.yml"
 PINNED = "acme/skillgate@" + "a" * 40
 
 
@@ -51,21 +53,52 @@ def test_the_action_installs_the_pinned_build_backend():
     assert f"\n{backend}==" in ACTION.with_name("constraints.txt").read_text()
 
 
-def test_the_workflow_is_limited_to_the_gated_branch(tmp_path):
+def test_the_workflow_is_limited_to_the_gated_branch_and_needs_no_blocked_trigger(tmp_path):
     repo = Repo(tmp_path / "repo", "-b", "c++")
-    workflow = yaml.load(write_github(repo.top, PINNED).read_text(), yaml.BaseLoader)
-    assert [trigger["branches"] for trigger in workflow["on"].values()] == [[r"c\+\+"]] * 2
-    assert workflow["jobs"]["skillgate"]["steps"] == [{"uses": PINNED}]
+    files = write(repo.top, "github", PINNED)
+    judge, news = (yaml.load(path.read_text(), yaml.BaseLoader) for path in files)
+    assert judge["on"]["push"]["branches"] == [r"c\+\+"]
+    assert judge["on"]["workflow_run"]["workflows"] == [news["name"]]
+    assert "pull_request_target" not in {*judge["on"], *news["on"]}
+    assert judge["jobs"]["judge"]["steps"] == [{"uses": PINNED, "with": {"status-for": "c++"}}]
     lint(repo)
 
 
 def test_an_edited_workflow_is_not_overwritten(repo):
-    path = write_github(repo.top, PINNED)
+    path, _ = write(repo.top, "github", PINNED)
     with pytest.raises(UsageError, match="already exists"):
-        write_github(repo.top)
+        write(repo.top, "github", PLACEHOLDER)
     assert PINNED in path.read_text()
 
 
-def test_a_tag_is_not_a_pin(repo):
-    with pytest.raises(UsageError, match="does not pin"):
-        write_github(repo.top, "acme/skillgate@v1")
+@pytest.mark.parametrize(
+    ("url", "forge", "action"),
+    [
+        ("https://github.com/acme/skillgate.git", "github", PINNED),
+        ("ssh://git@github.com/acme/skillgate", "github", PINNED),
+        ("https://git.example.com/acme/skillgate", "github", PLACEHOLDER),
+        (
+            "https://a:b@git.example.com/acme/skillgate",
+            "gitea",
+            f"https://git.example.com/{PINNED}",
+        ),
+        ("file:///home/acme/skillgate", "forgejo", PLACEHOLDER),
+    ],
+)
+def test_init_names_the_commit_that_pip_installed(repo, tmp_path, monkeypatch, url, forge, action):
+    origin = json.dumps({"url": url, "vcs_info": {"vcs": "git", "commit_id": "a" * 40}})
+    site = write_files(tmp_path / "site", {"skillgate_review-1.dist-info/direct_url.json": origin})
+    monkeypatch.syspath_prepend(site)
+    assert repo.run("init", "--ci", forge).status == 0
+    assert f"uses: {action}\n" in (repo.top / f".{forge}/workflows/skillgate.yml").read_text()
+
+
+def test_reviewers_by_login_are_added_listed_and_removed(tmp_path):
+    repo = Repo(tmp_path / "repo")
+    assert repo.run("init", "--login", "rita", "--ci", "github").status == 0
+    assert repo.run("reviewer", "remove", "--login", "rita").status == 2
+    assert repo.run("reviewer", "add", "--login", "sam").status == 0
+    assert "one login to two" in repo.run("reviewer", "add", "--login", "Sam").err
+    assert repo.run("reviewer", "remove", "--login", "rita").status == 0
+    assert repo.run("reviewer", "list").out == "sam  approves as sam on GitHub\n"
+    assert "# skillgate's policy" in (repo.top / ".skillgate/policy.toml").read_text()

@@ -115,7 +115,10 @@ def test_a_file_that_is_not_utf_8_is_named_as_such(repo):
 @pytest.mark.parametrize(
     ("text", "sentence"),
     [
-        ('```sh\neval "$TOOL"\n```\n', "Can now run a command that is only known when it runs"),
+        (
+            "```python\nimport os\nos.system(input())\n```\n",
+            "Can now run a command that is only known when it runs",
+        ),
         ("Run `pip install requests`.\n", "Can now install the Python package pypi:requests"),
     ],
 )

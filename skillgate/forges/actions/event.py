@@ -1,25 +1,18 @@
-"""What a workflow run is about: which commit would land, and on which branch."""
+"""What a workflow run is about: which commits would land, and on which branch."""
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from skillgate.errors import SourceError, UsageError
+from skillgate.forges.actions.runner import Runner
+from skillgate.forges.interface import Forge, PullRequest, commit_id
 
-_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_OF_A_PULL_REQUEST = ("pull_request", "pull_request_target", "pull_request_review")
 _QUEUED_PULL_REQUEST = re.compile(r"/pr-(\d+)-[0-9a-f]+$")
 _BRANCHES = "refs/heads/"
-
-
-@dataclass(frozen=True)
-class PullRequest:
-    number: int
-    head: str
-    author: str
-    branch: str  # the one that it would land on
-    is_open: bool
 
 
 @dataclass(frozen=True)
@@ -32,40 +25,48 @@ class Event:
     queued: int | None = None  # the pull request at the end of a merge group
     previous_tip: str | None = None  # where `branch` stood before this push to it
 
+    @classmethod
+    def of(cls, pull_request: PullRequest) -> Self:
+        return cls(pull_request.branch, pull_request.head, pull_request)
 
-def read_event(name: str, path: Path) -> Event | None:
-    """The event in a runner's event file, or None if it deletes a ref and so lands nothing."""
+
+def read_events(runner: Runner, kept_current: Collection[str]) -> list[Event]:
+    """What there is to judge. Any event can be news for the pull requests to `kept_current`."""
+    name = runner.event_name
     try:
-        payload = json.loads(path.read_bytes())
-        if name in ("pull_request", "pull_request_target", "pull_request_review"):
-            pull_request = parse_pull_request(payload["pull_request"])
-            return Event(pull_request.branch, pull_request.head, pull_request)
+        payload = json.loads(runner.event_path.read_bytes())
         if name == "merge_group":
-            return _merge_group(payload["merge_group"])
+            return [_merge_group(payload["merge_group"])]
+        if kept_current:
+            concerned = _concerned(runner.forge, name, payload)
+            return [Event.of(p) for p in concerned if p.is_open and p.branch in kept_current]
+        if name in _OF_A_PULL_REQUEST:
+            return [Event.of(PullRequest.parse(payload["pull_request"]))]
         if name == "push":
             return _push(payload)
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise SourceError(
-            f"{path} does not describe a {name} event ({error!r}).",
+            f"{runner.event_path} does not describe a {name} event ({error!r}).",
             "Leave GITHUB_EVENT_PATH as the runner sets it.",
         ) from error
     raise UsageError(
         f"A {name} event proposes no change to check.",
         "Run the action on pull_request_target, pull_request, pull_request_review, merge_group "
-        "or push.",
+        "or push, or give it `status-for`.",
     )
 
 
-def parse_pull_request(record: Any) -> PullRequest:
-    """Events and the API describe a pull request in the same form."""
-    # `base.sha` is where the branch stood when the pull request last moved, so it is not used.
-    return PullRequest(
-        number=int(record["number"]),
-        head=_commit(record["head"]["sha"]),
-        author=str(record["user"]["login"]),
-        branch=str(record["base"]["ref"]),
-        is_open=record["state"] == "open",
-    )
+def _concerned(forge: Forge, name: str, payload: Any) -> list[PullRequest]:
+    """Pull requests as the forge has them now. The event only narrows down which."""
+    every = forge.open_pull_requests()
+    if name in _OF_A_PULL_REQUEST:
+        heads = {each.head for each in every if each.number == payload["pull_request"]["number"]}
+    elif name == "workflow_run":
+        heads = {payload["workflow_run"]["head_sha"]} & {each.head for each in every}
+    else:
+        heads = set()
+    # A list of pull requests leaves out whether their forks can be pushed to.
+    return [forge.pull_request(each.number) for each in every if each.head in heads or not heads]
 
 
 def _merge_group(group: Any) -> Event:
@@ -73,31 +74,25 @@ def _merge_group(group: Any) -> Event:
     queued = _QUEUED_PULL_REQUEST.search(group["head_ref"])
     return Event(
         group["base_ref"].removeprefix(_BRANCHES),
-        _commit(group["head_sha"]),
+        commit_id(group["head_sha"]),
         queued=int(queued[1]) if queued else None,
     )
 
 
-def _push(payload: Any) -> Event | None:
+def _push(payload: Any) -> list[Event]:
     branch = payload["repository"]["default_branch"]
-    before, after = _commit(payload["before"]), _commit(payload["after"])
+    before, after = commit_id(payload["before"]), commit_id(payload["after"])
     if _is_null(after):
-        return None
+        return []  # It deletes a ref, and so lands nothing.
     if payload["ref"] != _BRANCHES + branch:
         # The pushed branch's own past is its author's, and so is the policy in it.
-        return Event(branch, after)
+        return [Event(branch, after)]
     if _is_null(before):
         raise SourceError(
             f"This push created {branch}, so there is nothing to compare it with.",
             "Later pushes are checked against it.",
         )
-    return Event(branch, after, previous_tip=before)
-
-
-def _commit(value: str) -> str:
-    if not _COMMIT.fullmatch(value):
-        raise ValueError(f"not a commit id: {value}")
-    return value
+    return [Event(branch, after, previous_tip=before)]
 
 
 def _is_null(commit: str) -> bool:

@@ -1,69 +1,64 @@
-"""The workflow that `skillgate init --ci github` writes."""
+"""The workflows that `skillgate init --ci` writes."""
 
 import json
 import re
+from importlib.metadata import distributions
 from pathlib import Path
+from string import Template
 
 from skillgate.atomic import write_file
 from skillgate.errors import SourceError, UsageError
+from skillgate.sources.remote import shown
 from skillgate.sources.repository import Repository
 
-PATH = ".github/workflows/skillgate.yml"
 # GitHub refuses a new account name with two hyphens in a row, so nobody can claim this one.
 PLACEHOLDER = "REPLACE--OWNER/skillgate@REPLACE--COMMIT"
 
-_PINNED = re.compile(r"[\w.-]+/[\w./-]+@[0-9a-f]{40}", re.ASCII)
+_TEMPLATES = Path(__file__).with_name("templates")
+_FILES = {
+    "github": {"skillgate.yml": "github.yml", "skillgate-news.yml": "github-news.yml"},
+    "gitea": {"skillgate.yml": "gitea.yml"},
+    "forgejo": {"skillgate.yml": "gitea.yml"},
+}
+_ADDRESS = re.compile(
+    r"(?:https?://(?P<web>[\w.:-]+)|ssh://[\w.-]+@(?P<ssh>[\w.-]+)(?::\d+)?)"
+    r"/(?P<path>[\w.-]+/[\w.-]+?)(?:\.git)?/?",
+    re.ASCII,
+)
 _FILTER_SYNTAX = re.compile(r"[+!]")  # Git allows no other pattern character in a branch name
-_REMINDER = """\
-      # Replace the placeholder with the repository that holds your copy of skillgate, and the
-      # full id of the commit to run. Until then this job fails.
-"""
-_TEMPLATE = """\
-name: skillgate
-
-on:
-  # With this trigger the workflow comes from the default branch, not from the pull request.
-  # Its token can write, so add no step that checks out or runs the pull request's files.
-  pull_request_target:
-    branches: [{branch}]
-    types: [opened, synchronize, reopened, edited]
-  merge_group:
-    branches: [{branch}]
-
-permissions: {{}}
-
-concurrency:
-  group: skillgate-${{{{ github.event.pull_request.number || github.ref }}}}
-
-jobs:
-  skillgate:
-    runs-on: ubuntu-latest
-    timeout-minutes: 15
-    permissions:
-      contents: read
-      pull-requests: write # for the comment
-    steps:
-{reminder}      - uses: {action}
-"""
 
 
-def write_github(top: Path, action: str = PLACEHOLDER) -> Path:
-    """Write the workflow in a working tree, for `action` as OWNER/NAME@COMMIT. Never overwrites."""
-    if action != PLACEHOLDER and not _PINNED.fullmatch(action):
-        raise UsageError(
-            f"'{action}' does not pin an action to a commit.",
-            "Give OWNER/NAME@COMMIT, with all 40 digits of the commit's id.",
-        )
-    path = top / PATH
-    content = _TEMPLATE.format(
-        branch=json.dumps(_FILTER_SYNTAX.sub(r"\\\g<0>", _gated_branch(top))),
-        reminder=_REMINDER if action == PLACEHOLDER else "",
-        action=action,
-    ).encode()
-    if path.exists() and not (path.is_file() and path.read_bytes() == content):
-        raise UsageError(f"{path} already exists.", "Edit it, or remove it and run again.")
-    write_file(path, content)
-    return path
+def installed_action(forge: str) -> str:
+    """The repository and commit that pip installed skillgate from, as `uses:` names them."""
+    for installed in distributions(name="skillgate-review"):
+        origin = json.loads(installed.read_text("direct_url.json") or "{}")
+        commit = origin.get("vcs_info", {}).get("commit_id")
+        if commit and (found := _ADDRESS.fullmatch(shown(origin["url"]))):
+            host, action = found["web"] or found["ssh"], f"{found['path']}@{commit}"
+            if forge != "github":
+                return f"https://{host}/{action}"
+            # The same name on another host is somebody else's repository.
+            return action if host == "github.com" else PLACEHOLDER
+    return PLACEHOLDER
+
+
+def write(top: Path, forge: str, action: str) -> list[Path]:
+    """Write the workflows in a working tree. It never overwrites."""
+    branch = _gated_branch(top)
+    values = {"forge": forge, "action": action, "branch": json.dumps(branch)}
+    values["pattern"] = json.dumps(_FILTER_SYNTAX.sub(r"\\\g<0>", branch))
+    files = {
+        top / f".{forge}/workflows/{name}": Template((_TEMPLATES / source).read_text("utf-8"))
+        .safe_substitute(values)
+        .encode()
+        for name, source in _FILES[forge].items()
+    }
+    for path, content in files.items():
+        if path.exists() and not (path.is_file() and path.read_bytes() == content):
+            raise UsageError(f"{path} already exists.", "Edit it, or remove it and run again.")
+    for path, content in files.items():
+        write_file(path, content)
+    return list(files)
 
 
 def _gated_branch(top: Path) -> str:

@@ -127,10 +127,10 @@ def _blocks(report: Report) -> Iterator[Block]:
         yield from _overview(sections)
     for section in sections:
         yield from _section(section, wording.stands_alone(report))
-    if closing := "\n\n".join(_how_to_decide(report)):
-        yield Block(Rank.VERDICT, closing, "note")
     for text in wording.outside_the_gate(report):
         yield Block(Rank.OVERVIEW, prose(text), "note")
+    if closing := "\n\n".join(_how_to_decide(report)):
+        yield Block(Rank.VERDICT, closing, "note")
 
 
 def _how_to_decide(report: Report) -> Iterator[str]:

@@ -1,0 +1,134 @@
+"""A real Gitea on loopback, and a stand-in for its runner, which no package of ours has."""
+
+import base64
+import json
+import os
+import pwd
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from urllib.error import HTTPError, URLError
+from urllib.request import ProxyHandler, Request, build_opener
+
+PASSWORD = "for-tests-only"
+SETTINGS = """\
+WORK_PATH = {home}
+RUN_USER = {user}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = {url}/
+LOCAL_ROOT_URL = {url}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+[repository]
+ROOT = {home}/repositories
+[security]
+INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2$1000$32
+[api]
+MAX_RESPONSE_ITEMS = 5
+[cron.update_checker]
+ENABLED = false
+[picture]
+DISABLE_GRAVATAR = true
+[queue]
+TYPE = channel
+[log]
+LEVEL = Warn
+"""
+
+
+def until(condition, seconds=120):
+    """Gitea does much of its work in queues."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "Gitea did not get there"
+        time.sleep(0.1)
+    return found
+
+
+class Gitea:
+    def __init__(self, program, home):
+        """It refuses to run as root, and `nobody` may not be able to reach the checkout."""
+        self.home = home
+        self.account = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        settings = SETTINGS.format(home=home, user=self.account.pw_name, port=port, url=self.url)
+        (home / "app.ini").write_text(settings)
+        shutil.copy(program, home / "gitea")
+        for path in home, home / "app.ini":
+            os.chown(path, self.account.pw_uid, self.account.pw_gid)
+        self.command("migrate")
+        self.command(
+            *("admin", "user", "create", "--admin", "--username", "root", "--password", PASSWORD),
+            *("--email", "root@example.com", "--must-change-password=false"),
+        )
+        with (home / "log").open("w") as log:
+            self.process = self.spawn(home / "gitea", "--config", "app.ini", "web", stdout=log)
+        until(self.is_up)
+
+    def spawn(self, *command, **options):
+        other = {"user": self.account.pw_uid, "group": self.account.pw_gid, "extra_groups": []}
+        return subprocess.Popen(
+            command,
+            env={"HOME": str(self.home), "USER": self.account.pw_name, "PATH": os.defpath},
+            stderr=subprocess.STDOUT,
+            text=True,
+            **{"cwd": self.home, "stdout": subprocess.PIPE} | options,
+            **(other if os.geteuid() == 0 else {}),
+        )
+
+    def shell(self, *command, **options):
+        """Run a command as the server's user."""
+        process = self.spawn(*command, **options)
+        output = process.communicate()[0]
+        assert process.returncode == 0, output
+        return output
+
+    def command(self, *arguments):
+        return self.shell(self.home / "gitea", "--config", "app.ini", *arguments)
+
+    def is_up(self):
+        assert self.process.poll() is None, (self.home / "log").read_text()
+        with suppress(URLError, ConnectionError):
+            return self.request("GET", "api/v1/version")[0] == 200
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+
+    def request(self, method, path, body=None, headers=()):
+        content = None if body is None else json.dumps(body).encode()
+        headers = {"Content-Type": "application/json", **dict(headers)}
+        request = Request(f"{self.url}/{path}", content, headers, method=method)
+        try:
+            response = build_opener(ProxyHandler({})).open(request, timeout=120)
+        except HTTPError as error:
+            response = error
+        with response:
+            return response.status, json.loads(response.read() or "null")
+
+    def attempt(self, user, method, path, **body):
+        credential = base64.b64encode(f"{user}:{PASSWORD}".encode()).decode()
+        headers = {"Authorization": f"Basic {credential}"}
+        return self.request(method, f"api/v1/{path}", None if method == "GET" else body, headers)
+
+    def call(self, user, method, path, **body):
+        status, answer = self.attempt(user, method, path, **body)
+        assert status < 300, answer
+        return answer
+
+    def add_user(self, name):
+        account = {"username": name, "email": f"{name}@example.com", "password": PASSWORD}
+        self.call("root", "POST", "admin/users", must_change_password=False, **account)
+
+    def remote(self, user, repository):
+        return f"{self.url.replace('//', f'//{user}:{PASSWORD}@')}/{repository}.git"
