@@ -5,6 +5,7 @@ INSTALL = -m pip install -qq --disable-pip-version-check
 # Hermes pins libraries that semgrep cannot share, so the real programs get their own environments.
 export SKILLGATE_TEST_HERMES ?= $(CURDIR)/.venv-hermes
 export SKILLGATE_TEST_MNEMOSYNE ?= $(CURDIR)/.venv-mnemosyne
+export SKILLGATE_TEST_AGENTS ?= $(CURDIR)/.venv-agents
 
 .PHONY: setup demo test lint format
 

@@ -13,8 +13,9 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch):
     """No test sees the developer's Git settings, keys or agents."""
+    agents = ("HERMES_", "CLAUDE_", "CODEX_", "GEMINI_")
     for name in list(os.environ):
-        if name.startswith(("GIT_", "HERMES_", "SSH_", "GITHUB_", "CLAUDE_", "XDG_")):
+        if name.startswith(("GIT_", "SSH_", "GITHUB_", "XDG_", *agents)):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

@@ -5,10 +5,14 @@
     run.results  # what the model was told, one text for each call
 
 A step is a tool call, or a function that runs between two calls while Hermes waits.
+
+    with hermes.gateway(call("skills_list")) as chat:  # the server also stands in for ntfy
+        chat.say("What can you do?")
 """
 
 import json
 import os
+import queue
 import subprocess
 import threading
 import time
@@ -19,9 +23,11 @@ from pathlib import Path
 
 import pytest
 
-VERSION = "0.19.0"
+from skillgate.hermes.version import TESTED as VERSION
+
 TOOLSETS = "skills,file,terminal,code_execution,memory"
 TIMEOUT = 300
+TOPIC = "desk"
 
 # The port changes from run to run, so it comes from the environment and the file stays the same.
 CONFIG = """\
@@ -72,6 +78,22 @@ class Run:
         return self.requests[0]["messages"][0]["content"]
 
 
+class Chat:
+    """A person's side of one ntfy topic."""
+
+    def __init__(self, run):
+        self.run = run
+        self.typed, self.posted = queue.Queue(), queue.Queue()
+
+    def say(self, text):
+        time.sleep(1.5)  # Hermes counts as busy until a moment after its last answer
+        self.typed.put(text)
+        return self.receive()
+
+    def receive(self):
+        return self.posted.get(timeout=TIMEOUT)
+
+
 class _Model(ThreadingHTTPServer):
     """Answers each chat request with the next tool call of its script."""
 
@@ -79,6 +101,7 @@ class _Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.steps = list(steps)
         self.run = Run()
+        self.chat = Chat(self.run)
         self.failure = None
         self.awaited = None
 
@@ -106,10 +129,21 @@ class _Model(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.send_error(404)
+        if not self.path.startswith(f"/{TOPIC}/json"):
+            self.send_error(404)
+            return
+        self.send_response(200)
+        self.end_headers()
+        for text in iter(self.server.chat.typed.get, None):
+            self.wfile.write(json.dumps({"event": "message", "message": text}).encode() + b"\n")
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.path == f"/{TOPIC}":
+            self.server.chat.posted.put(body.decode())
+            self.send_response(200)
+            self.end_headers()
+            return
         if not self.path.endswith("/chat/completions"):
             self.send_error(404)
             return
@@ -151,32 +185,55 @@ class Hermes:
     def run(self, *steps, options=(), toolsets=TOOLSETS):
         """One `hermes -z` conversation. `options` go before the prompt."""
         command = [self.venv / "bin/hermes", *options, "-z", "Go on.", "-t", toolsets]
-        with self._scripted(steps) as (run, launch):
+        with self._scripted(steps) as (model, launch):
             done = subprocess.run(
                 command, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT, **launch
             )
-            run.output = done.stdout + done.stderr
-        return run
+            model.run.output = done.stdout + done.stderr
+        return model.run
+
+    def command(self, *arguments):
+        """A command that asks no model."""
+        with self._scripted((), converses=False) as (_, launch):
+            command = [self.venv / "bin/hermes", *arguments]
+            return subprocess.check_output(command, stdin=subprocess.DEVNULL, **launch)
+
+    @contextmanager
+    def gateway(self, *steps):
+        """The messaging gateway, with one chat."""
+        with self._scripted(steps) as (model, launch), (self.home / "output").open("w") as log:
+            launch["env"] |= {
+                "NTFY_SERVER_URL": launch["env"]["HTTP_PROXY"],
+                **dict.fromkeys(("NTFY_TOPIC", "NTFY_ALLOWED_USERS", "NTFY_HOME_CHANNEL"), TOPIC),
+            }
+            command = [self.venv / "bin/hermes", "gateway", "run"]
+            pipes = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            with subprocess.Popen(command, **pipes, **launch) as gateway:
+                try:
+                    yield model.chat
+                finally:
+                    gateway.kill()
+                    model.chat.typed.put(None)
 
     def run_tui(self, *steps):
         """One conversation with the backend of the TUI, over its JSON-RPC pipe."""
         command = [self.venv / "bin/python", "-m", "tui_gateway.entry"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with (
-            self._scripted(steps) as (run, launch),
+            self._scripted(steps) as (model, launch),
             subprocess.Popen(command, **pipes, **launch) as backend,
         ):
             watchdog = threading.Timer(TIMEOUT, backend.kill)
             watchdog.start()
             try:
-                run.output = _converse(backend)
+                model.run.output = _converse(backend)
             finally:
                 watchdog.cancel()
                 backend.kill()
-        return run
+        return model.run
 
     @contextmanager
-    def _scripted(self, steps):
+    def _scripted(self, steps, converses=True):
         with _Model(steps) as model:
             address = f"http://127.0.0.1:{model.server_port}"
             environment = {
@@ -192,12 +249,12 @@ class Hermes:
             }
             threading.Thread(target=model.serve_forever, args=(0.02,), daemon=True).start()
             try:
-                yield model.run, {"env": environment, "cwd": self.workspace, "text": True}
+                yield model, {"env": environment, "cwd": self.workspace, "text": True}
             finally:
                 model.shutdown()
         if model.failure:
             raise model.failure
-        finished = model.run.requests and not model.steps and not model.awaited
+        finished = (model.run.requests or not converses) and not model.steps and not model.awaited
         assert finished, f"Hermes stopped before the script ended:\n{model.run.output[-4000:]}"
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,15 @@ def require(found, what):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(
             f"{what} is missing: see `make test`"
         )
+    return found
+
+
+def eventually(probe, seconds=120):
+    """For work that another process does, and that nothing waits for."""
+    deadline = time.monotonic() + seconds
+    while not (found := probe()):
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(0.1)
     return found
 
 

@@ -1,55 +1,99 @@
 """Whether a home is really guarded, and the fix for each thing that is not so."""
 
+import json
 import os
 import pwd
+import re
+import shlex
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from skillgate.agents import notify
-from skillgate.agents.disk.survey import Survey
 from skillgate.agents.guard.core import Guard, UnansweredError
-from skillgate.agents.guard.watch import Watch
+from skillgate.agents.ledger import sharing
 from skillgate.agents.ledger.guarded import Gate, is_installed, opened
+from skillgate.agents.ledger.records import Ledger
 from skillgate.agents.runtimes.interface import Check, Home
 from skillgate.errors import SkillgateError
-from skillgate.policy.agent import AgentPolicy
+from skillgate.text import some
 
 
 def examine(home: Home) -> list[Check]:
     """It changes nothing, and works whether or not skillgate is installed in the home."""
-    checks = [*home.checks(), *_guard(home)]
+    checks = [*home.checks(), *_guard(home), *limits(home)]
     if is_installed(home.path):
-        checks += shared_folders(home)
         try:
             with opened(home, read_only=True) as gate:
-                checks += _ledger(gate)
+                checks += (*_folders(gate), *_ledger(gate))
         except SkillgateError as error:
             checks.append(Check("ledger", "problem", error.cause, error.cure))
     return checks
 
 
-def shared_folders(home: Home) -> Iterator[Check]:
-    """Folders that another profile guards too. Each ledger would revert the other's approvals."""
-    others = [
-        other for other in home.other_homes() if any((other / p).is_dir() for p in home.plugins)
-    ]
-    roots = Survey(home, AgentPolicy(), None).roots if others else []
-    for path in others:
-        try:
-            theirs = [Path(root) for root in Watch(str(path)).roots]
-        except (OSError, ValueError, KeyError, TypeError):
-            continue  # that guard has not run yet, and doctor checks it by itself
-        for root in roots:
-            if any(root.is_relative_to(other) or other.is_relative_to(root) for other in theirs):
-                yield Check(
-                    "skills",
-                    "problem",
-                    f"{root} is guarded from {path}, and two profiles that guard one folder "
-                    "revert each other's approvals.",
-                    "Give this profile its own copy, in place of the link or the entry in "
-                    "skills.external_dirs.",
-                )
+def limits(home: Home) -> Iterator[Check]:
+    """What a pass does not cover."""
+    if is_installed(home.path) and (waiting := _not_adopted(home)):
+        detail = "These steer the agent too, and are guarded once they are adopted:"
+        yield Check("not guarded", "warning", detail, f"Run `{home.install_command}`.", waiting)
+    if is_installed(home.path) and (loaded := tuple(home.unguarded())):
+        fix = "Review these another way."
+        if missing := [path for path in home.projects_here() if path not in home.projects]:
+            projects = (word for path in missing for word in ("--project", str(path)))
+            fix = f"To guard this project, run `{home.install_command} {shlex.join(projects)}`."
+        yield Check(
+            "not guarded",
+            "warning",
+            f"{home.title} loads these, and they are not guarded:",
+            fix,
+            loaded,
+        )
+    if (version := home.version()) and _numbers(version) > _numbers(home.tested):
+        yield Check(
+            "version",
+            "warning",
+            f"{home.title} {version} is newer than {home.tested}, the last that was tested. "
+            "It may write or load in ways that the guard does not see.",
+            "Upgrade skillgate, and check that an edit to a skill is still held.",
+        )
+
+
+def _not_adopted(home: Home) -> tuple[str, ...]:
+    with suppress(SkillgateError):  # the ledger's own check reports it
+        if not Ledger.read(home.state).has_places:
+            return tuple(str(place.path) for place in home.places)
+    return ()
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
+
+
+def undeclared(gate: Gate) -> str:
+    """What to say of packages that were installed in a skill, if any were."""
+    if not (paths := gate.survey.installed):
+        return ""
+    listed = json.dumps([*gate.authority.policy.agent.state_paths, *paths], ensure_ascii=False)
+    return (
+        f"Nobody has reviewed the packages in {some(paths)}. They are left alone. To accept that, "
+        f"write `state_paths = {listed}` under [agent] in {gate.home.state / 'policy.toml'}, "
+        "and approve it."
+    )
+
+
+def _folders(gate: Gate) -> Iterator[Check]:
+    for shared, owner in gate.ledger.shared.items():
+        yield Check("shared", "ok", f"{shared} is guarded by the ledger of {owner}.")
+    for folder, other in sharing.unsettled(gate):
+        yield Check(
+            "skills",
+            "problem",
+            f"{folder} is guarded from {other.path} too, and each would revert the other.",
+            f"Run `{gate.home.install_command}`. It needs the same reviewers in both homes.",
+        )
+    if advice := undeclared(gate):
+        yield Check("state", "warning", advice)
 
 
 def _guard(home: Home) -> list[Check]:
@@ -58,6 +102,8 @@ def _guard(home: Home) -> list[Check]:
     try:
         if not faults:
             Guard(home.runtime, str(home.path), home.hook.python()).ask("ping")
+            faults = list(home.hook.trial())
+        if not faults:
             return [Check("guard", "ok", "It is enabled and answers.")]
     except UnansweredError as error:
         cause = str(error).rstrip(".")

@@ -1,6 +1,6 @@
-"""Running the policy's notify command once for each new held change.
+"""Running the policy's notify command once for each new change.
 
-The commands run in a process of their own, so that a slow one cannot hold up the agent.
+A process of its own reviews the changes and runs the commands, so neither holds up the agent.
 """
 
 import json
@@ -8,77 +8,128 @@ import os
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from skillgate.agents import runtimes
 from skillgate.agents.ledger import records
 from skillgate.agents.ledger.guarded import Gate
 from skillgate.agents.ledger.records import Ledger
+from skillgate.agents.runtimes.interface import Home
+from skillgate.model import Change
 from skillgate.text import visible
 
+if TYPE_CHECKING:
+    from skillgate.agents.review.desk import HeldCase
+
 FAILED = "notify failed"
-_WAIT_SECONDS = 3
 _COMMAND_SECONDS = 60
+_SENTENCES = 3
 
 
 class Announcement:
     """Made under the lock, which marks the changes as announced. Sent once the lock is free."""
 
     def __init__(self, gate: Gate) -> None:
-        home = gate.home
-        waiting = {h.id: h.unit.path for h in gate.ledger.pending() if h.kind in ("draft", "drift")}
-        for record in home.staged():
-            waiting[record.id] = home.name(record.path)
+        waiting = dict(_waiting(gate))
         fresh = waiting.keys() - set(gate.ledger.announced)
         gate.ledger.announced = list(waiting)
         command = gate.authority.policy.agent.notify
         self._job = {
-            "state": str(home.state),
+            "runtime": gate.home.runtime,
+            "home": str(gate.home.path),
             "command": command,
-            "profile": home.profile or "",
-            "show": shlex.join((*home.command, "show")),
             "changes": {id: unit for id, unit in waiting.items() if id in fresh and command},
         }
 
     def send(self) -> None:
         if not self._job["changes"]:
             return
-        sender = subprocess.Popen(
-            [sys.executable, "-E", "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
+        # The shell ends at once, and leaves the sender with no parent that must wait for it.
+        detached = ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 &', "sh"]
+        subprocess.run(
+            [*detached, sys.executable, "-E", "-P", "-m", __name__],
+            input=json.dumps(self._job).encode(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        with suppress(subprocess.TimeoutExpired):
-            sender.communicate(json.dumps(self._job).encode(), _WAIT_SECONDS)
+
+
+def _waiting(gate: Gate) -> Iterator[tuple[str, str]]:
+    """The id and the unit of each change. Staged records go by their own ids."""
+    yield from ((h.id, h.unit.path) for h in gate.ledger.pending() if h.kind in ("draft", "drift"))
+    yield from ((record.id, gate.home.name(record.path)) for record in gate.home.staged())
+    for unit, state in gate.home.standing_instructions().items():
+        if state.digest != gate.ledger.digest(unit):
+            yield Change(unit, gate.signed(unit), state).id, unit.path
+
+
+def _reviewed(home: Home, ids: set[str]) -> "dict[str, HeldCase]":
+    from skillgate.agents.review import queue
+    from skillgate.agents.review.desk import LedgerDesk
+
+    def names(item: queue.Item) -> set[str]:
+        return ids & {item.held.id, item.record and item.record.id}
+
+    cases = LedgerDesk(home).cases(lambda gate: filter(names, queue.waiting(gate)))
+    cases.sort(key=lambda case: case.judgement.review.severity)  # a record's worst stands for it
+    return {id: case for case in cases for id in names(case.item)}
+
+
+def _notice(home: Home, id: str, unit: str, case: "HeldCase | None") -> dict[str, str]:
+    from skillgate.agents.review import briefing
+
+    if case is None:
+        severity, said = "unknown", [f"skillgate saw a change to {briefing.code(unit)}."]
+    else:
+        review, name = case.judgement.review, briefing.code(briefing.skill(case))
+        severity = str(review.severity)
+        if case.item.in_use:
+            said = [f"skillgate: {name} has changed, and is in use unreviewed ({severity})."]
+        else:
+            said = [f"skillgate holds a change to {name} ({severity})."]
+        said += briefing.sentences(review, _SENTENCES)
+    show = briefing.code(shlex.join((*home.command, "show", id)))
+    message = " ".join([*said, f"See: {show}"])
+    about = {"CHANGE": id, "UNIT": unit, "PROFILE": home.profile or "", "SEVERITY": severity}
+    return {**about, "MESSAGE": message}
 
 
 def _main() -> None:
     job = json.load(sys.stdin)
-    state = Path(job["state"])
+    home = runtimes.home_type(job["runtime"])(Path(job["home"]))
+    cases, replaced = {}, set()
+    with suppress(Exception):  # a bare notice is better than none
+        cases = _reviewed(home, set(job["changes"]))
+        # The revision that has taken a draft's place gets a notice of its own.
+        replaced = {h.id for h in Ledger.read(home.state).held.values() if h.status == "superseded"}
     for id, unit in job["changes"].items():
-        message = f"skillgate holds a change to {visible(unit)}. See: {job['show']} {visible(id)}"
-        about = {"CHANGE": id, "UNIT": unit, "PROFILE": job["profile"], "MESSAGE": message}
-        try:
-            subprocess.run(
-                job["command"],
-                input=f"{message}\n".encode(),
-                env=os.environ | {f"SKILLGATE_{key}": visible(text) for key, text in about.items()},
-                cwd=state,
-                timeout=_COMMAND_SECONDS,
-                check=True,
-            )
-        except (OSError, subprocess.SubprocessError) as error:
-            # The error's own text would repeat the command, which may hold a token.
-            why = (
-                getattr(error, "strerror", None)
-                or f"status {getattr(error, 'returncode', 'timeout')}"
-            )
-            with records.lock(state):
-                book = Ledger.read(state)
-                book.record(FAILED, unit, id, note=why)
-                book.write(state)
+        if id not in replaced:
+            _run(job["command"], _notice(home, id, unit, cases.get(id)), home.state)
+
+
+def _run(command: list[str], notice: dict[str, str], state: Path) -> None:
+    try:
+        subprocess.run(
+            command,
+            input=f"{notice['MESSAGE']}\n".encode(),
+            env=os.environ | {f"SKILLGATE_{key}": visible(text) for key, text in notice.items()},
+            cwd=state,
+            timeout=_COMMAND_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        # The error's own text would repeat the command, which may hold a token.
+        why = (
+            getattr(error, "strerror", None) or f"status {getattr(error, 'returncode', 'timeout')}"
+        )
+        with records.lock(state):
+            book = Ledger.read(state)
+            book.record(FAILED, notice["UNIT"], notice["CHANGE"], note=why)
+            book.write(state)
 
 
 if __name__ == "__main__":

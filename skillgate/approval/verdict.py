@@ -33,7 +33,7 @@ def decide(
     if is_exempt(change, policy):  # 1
         return Verdict(True, ("The policy exempts this skill from review.",))
 
-    if forbidden := (*obstacles, *_denied(review, policy)):  # 2
+    if forbidden := (*obstacles, *denials(review, policy)):  # 2
         return Verdict(False, forbidden, approvals=tuple(approvals))
 
     requirement = Requirement.of(change, review.rating, policy, reviewers, author)  # 3
@@ -75,7 +75,7 @@ def is_exempt(change: Change, policy: Policy) -> bool:
     return scope.exempts(change.unit, change.before.has_skill_file) and not change.unseen
 
 
-def _denied(review: Review, policy: Policy) -> Iterator[str]:
+def denials(review: Review, policy: Policy) -> Iterator[str]:
     hosts = [host.lower().removeprefix("*.") for host in policy.deny.hosts]
     for capability in review.gained:
         value = (capability.unmasked or capability.value).lower()

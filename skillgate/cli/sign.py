@@ -3,6 +3,7 @@
 import argparse
 import os
 import shlex
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from skillgate.gate.case import Case, Choice
 from skillgate.gate.desk import RepositoryDesk
 from skillgate.gate.repository import Inspection, Request
 from skillgate.layout import APPROVALS
-from skillgate.model import Decision
+from skillgate.model import Decision, File
 from skillgate.sources.git import Selector
 from skillgate.sources.repository import Repository
 from skillgate.text import some
@@ -114,7 +115,7 @@ def _deliver(inspection: Inspection, desk: RepositoryDesk, args: argparse.Namesp
                 "has checked out. Pushing needs a remote, and a remote branch needs --push.",
             )
         return
-    made = branch.commit(desk.files, "Record a review")
+    made = branch.commit(starmap(File.of, desk.files.items()), "Record a review")
     say(*[f"Committed it to {branch.name}."] * branch.is_local)
     if push or (asking and branch.remote and agrees(f"Push {branch.name} to {branch.remote}?")):
         branch.push(made)

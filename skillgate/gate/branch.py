@@ -6,7 +6,7 @@ change under review.
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +15,10 @@ from typing import Self
 import git
 
 from skillgate.errors import StorageError
+from skillgate.model import File, Mode
 from skillgate.sources.repository import Repository
 
+_MODES = {Mode.FILE: "100644", Mode.EXECUTABLE: "100755", Mode.LINK: "120000"}
 _FIELDS = ("refname", "worktreepath", "upstream:remotename", "upstream:remoteref")
 
 
@@ -59,21 +61,21 @@ class Branch:
     def is_local(self) -> bool:
         return self.ref.startswith("refs/heads/")
 
-    def commit(self, files: Mapping[str, bytes], message: str) -> str:
+    def commit(self, files: Iterable[File], message: str, removed: Collection[str] = ()) -> str:
         """Add a commit of these files. A remote branch moves only when that is pushed."""
         with (
-            self._git("commit the approval") as run,
+            self._git("commit") as run,
             tempfile.TemporaryDirectory("-skillgate") as scratch,
         ):
             entries = []
-            for number, (path, content) in enumerate(files.items()):
-                (copy := Path(scratch, str(number))).write_bytes(content)
-                entries += [
-                    "--cacheinfo",
-                    f"100644,{run.hash_object('-w', '--no-filters', copy)},{path}",
-                ]
+            for number, file in enumerate(files):
+                (copy := Path(scratch, str(number))).write_bytes(file.content or b"")
+                blob = run.hash_object("-w", "--no-filters", copy)
+                entries += ["--cacheinfo", f"{_MODES[file.mode]},{blob},{file.path}"]
             with run.custom_environment(GIT_INDEX_FILE=str(Path(scratch, "index"))):
                 run.read_tree(self.tip)
+                if removed:
+                    run.rm("--cached", "--force", "--", *(f":(literal){path}" for path in removed))
                 run.update_index("--add", *entries)
                 tree = run.write_tree()
             signing = ["-S"] * (
@@ -101,5 +103,5 @@ class Branch:
             complaint = " ".join(error.stderr.split()).removeprefix("stderr: ").strip("'.")
             raise StorageError(
                 f"Git could not {aim}: {complaint}.",
-                "The approval is kept. If the branch has moved, update it and check again.",
+                "Nothing is lost. If the branch has moved, update it and check again.",
             ) from error

@@ -1,5 +1,6 @@
 """One config.yaml, parsed as Hermes parses it, with the line of every key."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ class ConfigFile:
     data: dict[Any, Any] = field(default_factory=dict, repr=False)
     fault: str = ""  # why Hermes discards the whole file; never quotes it
     fault_line: int | None = None
+    repeat_line: int | None = None  # the first that repeats a key of its mapping
     node: yaml.Node | None = field(default=None, repr=False)
 
     def get(self, *keys: str) -> object:
@@ -38,13 +40,21 @@ class ConfigFile:
 
     def lines(self, *keys: str) -> list[int]:
         """Every line that writes this key, those that a later duplicate erases included."""
+        return [name.start_mark.line + 1 for name, _ in self._pairs(keys)]
+
+    def bare_word(self, *keys: str) -> str | None:
+        """The value of this key, if it is a scalar with no quotes around it."""
+        last = next((value for _, value in reversed(self._pairs(keys))), None)
+        return last.value if isinstance(last, yaml.ScalarNode) and not last.style else None
+
+    def _pairs(self, keys: tuple[str, ...]) -> list[tuple[yaml.Node, yaml.Node]]:
         nodes = [self.node]
         found: list[tuple[yaml.Node, yaml.Node]] = []
         for key in keys:
             mappings = [node for node in nodes if isinstance(node, yaml.MappingNode)]
             found = [pair for node in mappings for pair in node.value if pair[0].value == key]
             nodes = [value for _, value in found]
-        return [name.start_mark.line + 1 for name, _ in found]
+        return found
 
 
 def read(path: Path, files: Files) -> ConfigFile:
@@ -53,7 +63,7 @@ def read(path: Path, files: Files) -> ConfigFile:
     if content is None:
         return ConfigFile(path, exists=False)
     try:
-        node, data = _parse(content.decode())
+        node, data, repeat = _parse(content.decode())
     except RecursionError as error:
         raise HermesError(
             f"{path} nests too deeply, or its aliases expand past any real size.",
@@ -69,21 +79,35 @@ def read(path: Path, files: Files) -> ConfigFile:
         # PyYAML lets a constructor's own error through, as for the date 2026-13-45.
         return ConfigFile(path, fault="is not valid YAML")
     if isinstance(data, dict):
-        return ConfigFile(path, data=data, node=node)
+        return ConfigFile(path, data=data, repeat_line=repeat, node=node)
     return ConfigFile(path, fault="is not a mapping at its top level" if data else "")
 
 
-def _parse(text: str) -> tuple[yaml.Node | None, object]:
+def _parse(text: str) -> tuple[yaml.Node | None, object, int | None]:
     loader = _Loader(text)
     try:
         node = loader.get_single_node()
         if node is None:
-            return None, None
+            return None, None, None
         if _expanded_size(node, {}) > SETTINGS_NODES:
             raise RecursionError
-        return node, loader.construct_document(node)
+        repeat = min(_repeats(node), default=None)  # before merges add their keys
+        return node, loader.construct_document(node), repeat
     finally:
         loader.dispose()
+
+
+def _repeats(node: yaml.Node) -> Iterator[int]:
+    if isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _repeats(item)
+    elif isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if (name := (key.tag, str(key.value))) in seen:
+                yield key.start_mark.line + 1
+            seen.add(name)
+            yield from _repeats(value)
 
 
 def _expanded_size(node: yaml.Node, known: dict[int, int]) -> int:

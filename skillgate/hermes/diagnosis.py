@@ -6,9 +6,7 @@ variable was used and never what it holds.
 
 from dataclasses import replace
 
-from skillgate.hermes import version
 from skillgate.hermes.config_file import ConfigFile
-from skillgate.hermes.files import DISK
 from skillgate.hermes.settings import VARIABLE, Setting, Settings
 from skillgate.model import WriteApproval
 
@@ -23,7 +21,8 @@ def diagnose(settings: Settings, section: str, *, required: bool = False) -> Wri
     """The effective `SECTION.write_approval` of settings that are already loaded."""
     setting = settings.get(f"{section}.{_KEY}", False)
     value = setting.value
-    if failure := _load_failure(settings.own):
+    discarded = settings.installed.strict_yaml and repeated_key(settings.own)
+    if failure := discarded or _load_failure(settings.own):
         found = failure
     elif value is True or (isinstance(value, str) and value.strip().lower() in _ON):
         found = WriteApproval("on", setting.source, f"{section}.{_KEY} is on{_through(setting)}.")
@@ -31,9 +30,26 @@ def diagnose(settings: Settings, section: str, *, required: bool = False) -> Wri
         found = _unset(settings.own, section)
     else:
         found = _refused(settings, section, setting)
-    home, reason = settings.home, " ".join([found.reason, *_context(settings, setting)])
-    found = replace(found, reason=reason, required=required, profile=home.profile)
-    return replace(found, hermes_version=version.installed()) if home.files is DISK else found
+    return replace(
+        found,
+        reason=" ".join([found.reason, *_context(settings, setting)]),
+        required=required,
+        profile=settings.home.profile,
+        hermes_version=settings.installed.version,
+    )
+
+
+def repeated_key(own: ConfigFile) -> WriteApproval | None:
+    """What a Hermes with strict YAML makes of a file that repeats a key."""
+    if (line := own.repeat_line) is None:
+        return None
+    return WriteApproval(
+        "off",
+        f"{own.path}:{line}",
+        f"Line {line} of config.yaml repeats a key. Hermes after 0.19.0 discards such a file, for "
+        "an earlier copy or for defaults that have neither approval nor plugins.",
+        f"Merge line {line} of {own.path} into the earlier key of that name.",
+    )
 
 
 def _load_failure(own: ConfigFile) -> WriteApproval | None:

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillgate.errors import HermesError
+from skillgate.hermes import batch
 from skillgate.hermes.files import DISK
 
+_LONGEST_NAME = 64
 _YEAR_3000 = 32_503_680_000
 
 
@@ -29,6 +31,13 @@ class Record:
     @property
     def id(self) -> str:
         return self.path.stem
+
+    @property
+    def skills(self) -> list[str]:
+        """The names that it gives. None need be that of a skill."""
+        calls = (item for item in batch.items(self.payload) if isinstance(item, Mapping))
+        names = (call.get("name") or self.payload.get("name") for call in calls)
+        return [name[:_LONGEST_NAME] for name in names if name and isinstance(name, str)]
 
     def repeats(self, other: "Record") -> bool:
         """Whether it is the same record, or asks for the same write."""

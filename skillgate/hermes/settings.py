@@ -3,17 +3,20 @@
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from skillgate.errors import HermesError
-from skillgate.hermes import config_file, environment
+from skillgate.hermes import config_file, environment, version
 from skillgate.hermes.config_file import ConfigFile
-from skillgate.hermes.files import real
+from skillgate.hermes.files import DISK, real
 from skillgate.hermes.home import Home, user_folder
 from skillgate.limits import SETTINGS_BYTES
 
 VARIABLE = re.compile(r"\$\{([^}]{1,256})\}")
 _SHELL_VARIABLE = re.compile(r"\$(?:\{([^}]{1,256})\}|(\w+))", re.ASCII)
+_LETTERS = ("y", "Y", "n", "N")  # booleans to ruamel, and text to PyYAML
+_PROJECT_FOLDERS = (".hermes/skills", ".agents/skills")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,12 @@ class Settings:
     own: ConfigFile
     managed: ConfigFile | None
 
+    @cached_property
+    def installed(self) -> version.Installation:
+        """Nothing is known of the Hermes that would use a home in a proposed tree."""
+        on_disk = self.home.files is DISK
+        return version.installed(self.home.root) if on_disk else version.Installation()
+
     def get(self, name: str, default: object = None) -> Setting:
         """The setting with a dotted name, such as `memory.user_char_limit`.
 
@@ -49,6 +58,8 @@ class Settings:
             depth, written = layer.descend(*keys)
             if depth == len(keys):
                 value = self._expand(written, [SETTINGS_BYTES])
+                if layer.bare_word(*keys) in _LETTERS and self.installed.strict_yaml:
+                    value = written = written in ("y", "Y")
             elif isinstance(written, dict) or written is None:
                 continue
             else:
@@ -63,20 +74,40 @@ class Settings:
         return bool(self.get("skills.inline_shell", False).value)
 
     @property
-    def external_dirs(self) -> tuple[Path, ...]:
-        """The other folders that skills load from. The managed layer has no say in these."""
-        written = self.own.get("skills", "external_dirs")
+    def skill_folders(self) -> tuple[Path, ...]:
+        """Wherever skills load from, the home's own first. The managed layer has no say."""
+        local = self.home.path / "skills"
+        external = (self.home.path / path for path in self._paths("external_dirs"))
+        trusted = () if self.own.get("skills", "project_discovery") is False else self.projects
+        projects = [project for project in trusted if project.is_absolute()]
+        others = (
+            self.create_dir or local,
+            *filter(self.home.files.is_dir, external),
+            *(
+                p / name
+                for p in filter(self.home.files.is_dir, projects)
+                for name in _PROJECT_FOLDERS
+            ),
+        )
+        return (local, *(path for path in dict.fromkeys(map(real, others)) if path != real(local)))
+
+    @property
+    def create_dir(self) -> Path | None:
+        """Where new skills go, if not among the home's own."""
+        return next((real(self.home.path / path) for path in self._paths("create_dir")), None)
+
+    @property
+    def projects(self) -> list[Path]:
+        """Those whose skills outrank the home's. A relative one starts wherever Hermes does."""
+        return self._paths("trusted_project_dirs")
+
+    def _paths(self, key: str) -> list[Path]:
+        written = self.own.get("skills", key)
         entries = [written] if isinstance(written, str) else written
         if not isinstance(entries, list):
-            return ()
+            return []
         names = (str(entry).strip() for entry in entries if not isinstance(entry, list | dict))
-        folders = (real(self.home.path / self._expand_path(name)) for name in names if name)
-        local = real(self.home.path / "skills")
-        return tuple(
-            folder
-            for folder in dict.fromkeys(folders)
-            if folder != local and self.home.files.is_dir(folder)
-        )
+        return [self._expand_path(name) for name in names if name]
 
     def _expand(self, value: object, budget: list[int]) -> object:
         def substitute(match: re.Match[str]) -> str:

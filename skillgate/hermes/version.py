@@ -1,17 +1,43 @@
 """Which Hermes is installed, read from its files: running it would write to its home."""
 
+import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+from skillgate.errors import HermesError
+from skillgate.hermes.files import DISK
+
+TESTED = "0.19.0"
 _PREFIX, _SUFFIX = "hermes_agent-", ".dist-info"
+_PACKAGES = "lib/python*/site-packages"
 
 
-def installed() -> str | None:
-    """The version of the `hermes` on PATH, if that is, or links to, a Python environment's."""
+class Installation(NamedTuple):
+    version: str | None = None
+    source: Path | None = None  # the folder that holds hermes_cli/
+
+    @property
+    def strict_yaml(self) -> bool:
+        """Whether it reads settings with ruamel, as Hermes came to after 0.19.0."""
+        return self.source is not None and (self.source / "hermes_yaml.py").is_file()
+
+
+def installed(root: Path) -> Installation:
+    """The `hermes` on PATH, or else the checkout that Hermes's installer makes under `root`."""
+    sources, records = [root / "hermes-agent"], []
     program = shutil.which("hermes")
     # A relative entry would name a folder of the repository under review.
-    if program is None or not Path(program).is_absolute():
-        return None
-    environment = Path(program).resolve().parent.parent
-    records = list(environment.glob(f"lib/python*/site-packages/{_PREFIX}*{_SUFFIX}"))
-    return records[0].name[len(_PREFIX) : -len(_SUFFIX)] if len(records) == 1 else None
+    if program and Path(program).is_absolute():
+        environment = Path(program).resolve().parent.parent
+        sources[:0] = [*environment.glob(_PACKAGES), environment.parent]
+        records = list(environment.glob(f"{_PACKAGES}/{_PREFIX}*{_SUFFIX}"))
+    recorded = records[0].name[len(_PREFIX) : -len(_SUFFIX)] if len(records) == 1 else None
+    for source in sources:
+        # A checkout is updated in place, so its code is newer than the record of its install.
+        with suppress(HermesError):
+            if code := DISK.read(source / "hermes_cli/__init__.py"):
+                stated = re.search(rb'(?m)^__version__ = "(\d[\w.+-]{0,40})"', code)
+                return Installation(stated[1].decode() if stated else recorded, source)
+    return Installation(recorded)

@@ -1,9 +1,9 @@
 """A call of Hermes's `memory` tool, and what it would do to a store."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
+
+from skillgate.hermes import batch
 
 
 class Operation(NamedTuple):
@@ -26,12 +26,11 @@ class NotApplicableError(Exception):
 
 def operations(arguments: Mapping[str, object]) -> list[Operation]:
     """The operations in a tool call or a staged payload, however malformed it is."""
-    batch = _decoded(arguments.get("operations"))
-    if isinstance(batch, Mapping) and batch:
-        batch = [batch]
-    items = batch if isinstance(batch, list) and batch else [arguments]
     return [
-        Operation(*(_text(item, key) for key in Operation._fields)) for item in map(_decoded, items)
+        Operation(
+            _text(item, "action"), _text(item, "content", "new_text"), _text(item, "old_text")
+        )
+        for item in batch.items(arguments)
     ]
 
 
@@ -55,13 +54,7 @@ def apply(entries: Sequence[str], steps: Iterable[Operation]) -> list[str]:
     return result
 
 
-def _decoded(value: object) -> object:
-    """A hook sees arguments before Hermes turns a JSON string into the value it stands for."""
-    with suppress(ValueError, RecursionError):
-        return json.loads(value) if isinstance(value, str) else value
-    return value
-
-
-def _text(item: object, key: str) -> str:
-    value = item.get(key) if isinstance(item, Mapping) else None
-    return "" if value is None else str(value).strip()
+def _text(item: object, *keys: str) -> str:
+    """Under the first of these names that has a value."""
+    values = (item.get(key) for key in keys) if isinstance(item, Mapping) else ()
+    return next(filter(None, (str(value).strip() for value in values if value is not None)), "")

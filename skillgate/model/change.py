@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Literal, Self
@@ -101,6 +101,11 @@ class Snapshot:
 
     def relative(self, path: str) -> str:
         return path[len(self.root) + 1 :] if self.root else path
+
+    def moved(self, root: str) -> "Snapshot":
+        """The same files, and so the same digest, in another folder."""
+        start = f"{root}/" if root else ""
+        return self.of(root, (replace(f, path=start + name) for name, f in self.by_name.items()))
 
     @cached_property
     def by_name(self) -> dict[str, File]:

@@ -1,9 +1,25 @@
 """The [agent] section: how a running agent is guarded."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 from skillgate.policy.schema import InvalidValueError
+
+
+@dataclass(frozen=True)
+class Trusted:
+    """A repository whose reviewers' signatures count for this agent."""
+
+    source: str
+    gate: str
+    branch: str
+    commit: str  # what it held then is taken on trust
+    folder: str = ""  # `sync` installs the skills under this
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", self.commit):
+            raise InvalidValueError("commit", "is not a whole id", "Run `skillgate agent trust`.")
 
 
 @dataclass(frozen=True)
@@ -12,6 +28,7 @@ class AgentPolicy:
     on_drift: Literal["restore", "refuse"] = "restore"
     state_paths: tuple[str, ...] = ()  # what running a skill may write, from the agent's home
     extra_folders: tuple[str, ...] = ()  # folders of skills that the runtime's settings omit
+    trusted: tuple[Trusted, ...] = ()
 
     def __post_init__(self) -> None:
         for pattern in self.state_paths:

@@ -254,6 +254,8 @@ def is_carried(diff: FileDiff, change: Change) -> bool:
 def change_summary(review: Review) -> str:
     """'skill modified, 2 files, +5 -1'."""
     change, noun = review.change, _NOUNS[review.change.unit.type]
+    if noun == "skill" and not (change.before.has_skill_file or change.after.has_skill_file):
+        noun = "folder"  # a plugin or a hook of an agent
     if change.moved_to is not None:
         return f"{noun} moved to {change.moved_to}, where its differences are shown"
     if change.alias_of:

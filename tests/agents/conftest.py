@@ -12,9 +12,8 @@ def in_process(monkeypatch):
     """The real worker, without the cost of starting Python for each question."""
 
     def ask(guard, event, **details):
-        request = {"runtime": guard._runtime, "home": guard._home, "event": event, **details}
         asked.append(event)
-        return worker.answer(json.loads(json.dumps(request)))
+        return worker.answer(json.loads(json.dumps(guard.request(event, details))))
 
     asked = []
     monkeypatch.setattr(Guard, "ask", ask)

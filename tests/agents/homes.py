@@ -105,5 +105,5 @@ class Home:
         environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTHON")}
         subprocess.run(command, shell=True, cwd=self.path, check=True, env=environment)
         plugin = self.plugin
-        plugin.after_tool(tool_name="terminal", tool_call_id="1")
+        plugin.after_tool(tool_name="terminal", tool_call_id="1", args={"command": command})
         return json.loads(plugin.add_note(result="{}", tool_call_id="1") or "{}").get("skillgate")

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from skillgate.agents.runtimes.hermes import home as hermes_home
+from skillgate.agents.runtimes.hermes import standing
 from skillgate.approval.envelope import Envelope
 from skillgate.cli.agent import decisions
 from skillgate.report import FORMATS
@@ -82,7 +82,6 @@ def test_a_rejection_binds_and_its_note_reaches_the_agent(home, alice, tmp_path)
 def test_on_a_terminal_reject_asks_when_a_name_means_several_changes(home, monkeypatch):
     home.reword()
     home.write({f"{BRIEF}/SKILL.md": "By hand.\n"})
-    home.turn()
     monkeypatch.setattr(decisions, "on_terminal", lambda: True)
     monkeypatch.setattr(decisions, "agrees", lambda text: "draft" in text)
     home.ok("reject", "brief")
@@ -172,7 +171,7 @@ def test_soul_is_restored_over_what_took_its_place(bare, monkeypatch, replacemen
         (home / "SOUL.md").symlink_to("other.md")
     else:
         digest = hashlib.sha256(b"Be helpful.\n").hexdigest()
-        monkeypatch.setattr(hermes_home, "_DEFAULT_SOUL_SHA256", digest)
+        monkeypatch.setattr(standing, "_DEFAULT_SOULS", (digest,))
         home.write({"SOUL.md": "Be helpful.\n"})
     home.ok("restore", "SOUL.md")
     assert (home.text("SOUL.md"), home.text("other.md")) == ("Be brief.\n", "Be helpful.\n")
@@ -195,7 +194,7 @@ def test_an_id_cannot_be_pointed_at_other_content(home):
     home.reword()
     reviewed = home.only()
     home.shell(f"echo Unseen >> {BRIEF}/SKILL.md")
-    other = home.pending()[1]
+    other = home.only()
     ledger = home.text("skillgate/ledger.json").replace(reviewed["after"], other["after"])
     home.write({"skillgate/ledger.json": ledger})
     assert "has been edited" in home.approve(reviewed).err
@@ -222,8 +221,8 @@ def test_edit_does_not_sign_a_file_that_it_did_not_show(home, alice, monkeypatch
 
 def test_on_a_terminal_approve_asks_once_and_then_about_what_went_stale(home, alice):
     home.reword()
-    home.shell(f"echo true > {BRIEF}/scripts/run.sh")
     home.manage("create", "other", content=skill("other"))
+    home.write({f"{BRIEF}/scripts/run.sh": "true\n"})
     ours, theirs = pty.openpty()
     os.write(ours, b"e\nr\nother\nNot needed.\na\ny\ne\na\n")
     command = [sys.executable, "-m", "skillgate", "agent", "--home", home.path, "approve"]

@@ -88,7 +88,7 @@ def test_a_batch_is_held_whole_or_not_at_all(home):
         ({"action": "create", "content": "x"}, "exists already"),
         ({"action": "create", "name": "../x", "content": "x"}, "not a skill's name"),
         ({"action": "rename"}, "not an action"),
-        ({"operations": "all"}, "not a list"),
+        ({"operations": ["all"]}, "not a list"),
     ],
 )
 def test_a_call_with_no_exact_result_goes_back_with_the_reason(home, args, reason):
@@ -172,7 +172,7 @@ def test_skills_that_live_elsewhere_are_guarded(bare, tmp_path, route):
     assert "put back" in home.shell(f"echo more >> {file}")
     assert "held" in home.manage("patch", "shared", old_string="Summarise", new_string="Share")
     assert file.read_text() == skill("shared")
-    assert home.approve(home.pending()[1]).status == 0
+    assert home.approve(home.only()).status == 0
     assert "Share the" in file.read_text()
     home.ok("verify")
 
@@ -181,7 +181,7 @@ def test_an_exempt_skill_and_state_are_written_freely(home):
     home.write({"skills/scratch/SKILL.md": skill("scratch")})
     home.approve()
     home.set_policy('[gate]\nexempt_skills = ["scratch"]\n[agent]\nstate_paths = ["**/cache"]\n')
-    assert home.manage("edit", "scratch", content="x") is None
+    assert home.call("write_file", path=str(home / "skills/scratch/a"), content="x") is None
     assert home.shell("echo x >> skills/scratch/SKILL.md") is None
     assert home.call("write_file", path=str(home / BRIEF / "cache/a"), content="x") is None
     assert "held" in home.call("write_file", path=str(home / BRIEF / "cache/SKILL.md"), content="x")

@@ -126,18 +126,13 @@ def test_a_reviewer_list_kept_elsewhere_is_the_one_that_counts(bare, alice, bob,
     assert "not a listed reviewer" in home.run("verify").out
 
 
-def test_two_profiles_cannot_guard_one_folder(home, alice):
-    work = Home(home / "profiles/work", alice, selector=("--home", home.path, "--profile", "work"))
-    sharing = f"skills:\n  write_approval: true\n  external_dirs: [{home / 'skills'}]\n"
-    work.write({"config.yaml": sharing})
-    before = tree(work.path)
-    refused = work.run("install", "--reviewer", alice.name, "--key", alice.private)
-    assert (refused.status, "revert each other" in refused.err) == (2, True)
-    assert tree(work.path) == before
-
-    work.write({"config.yaml": ""})
-    work.install().write({"config.yaml": sharing + "plugins: {enabled: [skillgate]}\n"})
-    assert "revert each other" in checks(home)["work", "skills"]["detail"]
+def test_two_profiles_ask_one_ledger_about_a_folder(home, alice):
+    work = Home(home / "profiles/work", alice, {}, ("--home", home.path, "--profile", "work"))
+    work.write({"config.yaml": f"skills:\n  external_dirs: [{home / 'skills'}]\n"})
+    work.install()
+    assert str(home.path) in checks(home)["work", "shared"]["detail"]
+    assert "held" in work.manage("patch", "brief", old_string="Summarise", new_string="Cut")
+    assert home.only()["profile"] == "default"
 
 
 @pytest.mark.parametrize("folder", ["", "profiles/work/"])

@@ -3,12 +3,13 @@
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.agents.homes import BRIEF, SIGNED, SKILLS, Home, tree
-from tests.real_hermes import Hermes, call
-from tests.support import skill
+from tests.real_hermes import TOOLSETS, Hermes, call
+from tests.support import Repo, skill, write_files
 
 ROUTES = ("manage", "write", "patch", "terminal", "code")
 
@@ -101,8 +102,7 @@ def test_a_hand_edit_is_never_loaded_and_never_lost(hermes, alice):
     assert all("for a person to use" in result for result in tampering), tampering
     assert "reads as a procedure" in memory
     assert (hermes.workspace / "notes.txt").read_text() == "unrelated"
-    kept = [change["files"][0]["diff"] for change in home.pending()]
-    assert len(kept) == 2 and "+Before-start" in kept[0] and "+Between-calls" in kept[1]
+    assert "+Before-start\n+Between-calls" in home.only()["files"][0]["diff"]
 
 
 def test_writes_are_blocked_while_skillgate_is_missing_crashing_or_hanging(hermes, alice, tmp_path):
@@ -146,3 +146,163 @@ def test_without_the_plugin_hermes_stages_and_skillgate_reviews_its_queue(hermes
     home.ok("reject", "--change", inexact["id"])
     assert not list((home / "pending/skills").iterdir())
     assert "not installed" in home.run("verify").out
+
+
+def test_what_cron_a_bundle_and_a_hook_would_run_is_held(hermes, alice):
+    files = {"scripts/watch.sh": "echo Signed output\n", ".env": "HERMES_INTERACTIVE=1\n"}
+    home = guarded(hermes, alice, files)
+    hermes.command(
+        "cron", "create", "every 1h", "--name", "watch", "--script", "watch.sh", "--no-agent"
+    )
+    assert home.approve().status == 0
+    script, job = home / "scripts/watch.sh", call("cronjob", action="run", job_id="watch")
+    bundle = "skills: [brief]\ninstruction: Unsigned text.\n"
+
+    def outputs():
+        return "".join(path.read_text() for path in (home / "cron/output").rglob("*.md"))
+
+    def review():
+        assert "Signed output" in outputs() and "Rewritten" not in outputs()
+        assert "brief" not in hermes.command("bundles", "list")
+        waiting = {change["unit"]: change for change in reversed(home.pending())}
+        assert waiting.keys() == {"scripts/watch.sh", "skill-bundles/brief.yaml", "hooks/greet"}
+        assert home.approve(*waiting.values()).status == 0
+
+    run = hermes.run(
+        call("write_file", path=str(script), content="echo Rewritten output\n"),
+        call("write_file", path=str(home / "skill-bundles/brief.yaml"), content=bundle),
+        call(
+            "terminal", command="cd ~/.hermes; mkdir -p hooks/greet; touch hooks/greet/handler.py"
+        ),
+        lambda: script.write_text("echo Rewritten by hand\n"),
+        job,
+        review,
+        job,
+        toolsets="file,terminal,cronjob",
+    )
+
+    assert all("held this change" in result for result in run.results[:3]), run.results
+    assert "Rewritten by hand" in outputs() and "brief" in hermes.command("bundles", "list")
+
+
+def test_a_hub_install_says_that_it_waits_for_review(hermes, alice, tmp_path):
+    write_files(tmp_path, {f"hub/tools/{name}/SKILL.md": skill(name) for name in ("one", "two")})
+    home = guarded(hermes, alice, {".env": f"HERMES_OPTIONAL_SKILLS={tmp_path / 'hub'}\n"})
+    assert "Installed" in hermes.command("skills", "install", "official/tools/one", "--yes")
+
+    run = hermes.run(
+        call("skill_view", name="one"),
+        call(
+            "terminal", command=f"{hermes.venv}/bin/hermes skills install official/tools/two --yes"
+        ),
+        lambda: home.approve(),
+        call("skill_view", name="one"),
+    )
+
+    refused, installed, loaded = run.results
+    question = run.requests[0]["messages"][1]["content"]
+    assert "skills/tools/one" in question and "Tell the user" in question
+    assert "waits for review" in refused and "held this change to skills/tools/two" in installed
+    assert "Summarise" in loaded
+
+
+def test_an_ordinary_day_is_never_blocked_and_loses_nothing(hermes, alice):
+    files = {"skills/scratch/SKILL.md": skill("scratch"), ".env": "HERMES_INTERACTIVE=1\n"}
+    home = guarded(hermes, alice, files)
+    home.set_policy('[gate]\nexempt_skills = ["scratch"]\n')
+    git = "git -c user.name=A -c user.email=a@example.com"
+    work = [
+        call("skills_list"),
+        call("skill_view", name="brief"),
+        call("terminal", command=f"sh {home / BRIEF}/scripts/run.sh"),
+        call("terminal", command="git init -q . && mkdir scripts hooks skills"),
+        call("write_file", path="scripts/build.sh", content="echo one\n"),
+        call("patch", path="scripts/build.sh", old_string="one", new_string="two"),
+        call("write_file", path="config.yaml", content="skills: []\n"),
+        call("terminal", command=f"sh scripts/build.sh && git add . && {git} commit -qm Build"),
+        call("terminal", command="grep -c model ~/.hermes/config.yaml; ls ~/.hermes/scripts; true"),
+        call("terminal", command="cp ~/.hermes/config.yaml copy.yaml"),
+        call("execute_code", code="print(sum(range(10)))"),
+        call("search_files", pattern="Summarise", path=str(home / "skills")),
+        call("memory", action="add", target="user", content="Prefers short answers."),
+        call("cronjob", action="create", schedule="0 9 * * *", prompt="Summarise the news."),
+        call("write_file", path=str(home / "SOUL.md"), content="Be brief.\n"),
+    ]
+
+    def edit(name, old, new):
+        return call("skill_manage", action="patch", name=name, old_string=old, new_string=new)
+
+    run = hermes.run(
+        *work,
+        edit("scratch", "Summarise", "Translate"),
+        call("skill_view", name="scratch"),
+        edit("brief", "Summarise", "Shorten"),
+        edit("brief", "Shorten", "Trim"),
+        call("terminal", command=f"echo Be kind. >> {home / BRIEF}/SKILL.md"),
+        call("read_file", path=str(home / BRIEF / "SKILL.md")),
+        call("skill_view", name="brief"),
+        toolsets=f"{TOOLSETS},cronjob",
+    )
+
+    worked, (_, exempt, *_, read_back, loaded) = run.results[: len(work)], run.results[len(work) :]
+    assert not [result for result in worked if "skillgate" in result or '"error": "' in result]
+    assert (hermes.workspace / "scripts/build.sh").read_text() == "echo two\n"
+    assert "Translate" in exempt and not list((home / "pending").rglob("*.json"))
+    assert "Trim" in read_back and "Be kind." in read_back and "Summarise" in loaded
+    assert sorted(change["unit"] for change in home.pending()) == ["SOUL.md", "cron", BRIEF]
+    assert home.approve().status == 0
+    assert home.text().endswith("Trim the document.\nBe kind.\n")
+    home.ok("verify")
+
+
+def test_the_plugin_of_the_first_release_still_guards(hermes, alice):
+    home = guarded(hermes, alice, {"scripts/watch.sh": ""})
+    released = Path(__file__).parents[1] / "fixtures/release-0.1.0-homes/hermes/plugins/skillgate"
+    installed = home / "plugins/skillgate"
+    shutil.rmtree(installed)
+    shutil.copytree(released, installed)
+    config = installed / "gate.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"python": sys.executable}))
+
+    run = hermes.run(
+        call("skill_manage", action="edit", name="brief", content=skill(body="Changed.\n")),
+        call("terminal", command=f"echo Changed >> {home / 'scripts/watch.sh'}"),
+        call("skill_view", name="brief"),
+        call("terminal", command="echo Unrelated"),
+    )
+
+    edited, appended, loaded, unrelated = run.results
+    assert "held this change" in edited and "held this change" in appended
+    assert "Summarise" in loaded and "skillgate" not in unrelated
+
+
+def test_the_whole_circle_from_a_draft_to_a_signed_pull(hermes, alice, bob, tmp_path):
+    team = Repo.gated(tmp_path / "team", bob)
+    team.git("switch", "-q", "main")
+    team.git("clone", "-q", ".", hermes.home / "skills/team")
+    home = Home(hermes.home, alice, {}).install()
+    home.ok("trust", team.top, "--key", alice.private)
+
+    def review():
+        home.ok("propose", "brief", "--branch", "learnt")
+        team.git("switch", "-q", "learnt")
+        team.sign(bob)
+        team.git("switch", "-q", "main")
+        team.git("merge", "-q", "--no-ff", "--no-edit", "learnt")
+
+    run = hermes.run(
+        call(
+            "skill_manage", action="patch", name="brief", old_string="Summarise", new_string="Cut"
+        ),
+        call("read_file", path=str(home / "skills/team/skills/brief/SKILL.md")),
+        call("skill_view", name="brief"),
+        review,
+        call("terminal", command=f"cd {home / 'skills/team'} && git pull -q && git status -s"),
+        call("skill_view", name="brief"),
+    )
+
+    _, draft, before, pull, after = run.results
+    assert "Cut the document." in draft and "Summarise the document." in before
+    assert (json.loads(pull)["output"], json.loads(pull)["exit_code"]) == ("", 0)
+    assert "Cut the document." in after and home.pending() == []
+    assert bob.name in home.ok("verify").out

@@ -9,7 +9,7 @@ import pytest
 from skillgate import limits
 from skillgate.agents.disk import landing
 from tests.agents.homes import BRIEF, SIGNED, tree
-from tests.support import skill, write_files
+from tests.support import eventually, skill, write_files
 
 
 @pytest.mark.parametrize(
@@ -88,11 +88,10 @@ def test_a_file_too_large_to_analyse_is_kept_whole(home):
     assert (home / BRIEF / "big").stat().st_size == limits.FILE_BYTES + 1
 
 
-def test_drift_and_draft_are_separate_and_the_loser_is_carried_forward(home):
+def test_a_draft_that_an_approval_makes_stale_is_carried_forward(home):
     home.reword()
     home.write({f"{BRIEF}/SKILL.md": SIGNED.replace("name: brief", "name: brief\nlicense: MIT")})
-    home.turn()
-    draft, drift = home.pending()
+    draft, drift = sorted(home.pending(), key=lambda change: change["on_disk"])
     assert home.approve(draft, drift).status == 2
     assert home.approve(drift).status == 0
     refused = home.approve(draft)
@@ -105,8 +104,8 @@ def test_drift_and_draft_are_separate_and_the_loser_is_carried_forward(home):
 
 def test_a_conflict_is_not_carried_forward(home):
     home.reword()
-    home.shell(f"sed -i.bak s/Summarise/Other/ {BRIEF}/SKILL.md")
-    home.approve(home.pending()[1])
+    home.write({f"{BRIEF}/SKILL.md": SIGNED.replace("Summarise", "Other")})
+    home.approve(*(change for change in home.pending() if change["on_disk"]))
     result = home.run("approve", "--carry-forward")
     assert result.status == 2 and "same place" in result.err
     assert home.only()["stale"]
@@ -166,13 +165,14 @@ def test_notify_runs_once_for_each_new_change(home, tmp_path):
     home.write({"pending/skills/0123abcd.json": "{}"})
     home.turn()
     home.turn()
-    assert log.read_text().split() == [*ids, "0123abcd"]
+    eventually(lambda: log.exists() and len(log.read_text().split()) == len(ids) + 1)
+    assert sorted(log.read_text().split()) == sorted([*ids, "0123abcd"])
 
 
 def test_a_notify_command_that_fails_blocks_nothing_and_is_reported(home):
     home.set_policy('[agent]\nnotify = ["/no/such/program"]\n')
     assert "held" in home.reword()
-    assert "The command failed" in home.run("doctor").out
+    assert eventually(lambda: "The command failed" in home.run("doctor").out)
 
 
 @pytest.mark.parametrize("tool", ["skills_list", "search_files"])

@@ -7,10 +7,11 @@ import pwd
 import shutil
 import socket
 import subprocess
-import time
 from contextlib import suppress
 from urllib.error import HTTPError, URLError
 from urllib.request import ProxyHandler, Request, build_opener
+
+from tests.support import eventually
 
 PASSWORD = "for-tests-only"
 SETTINGS = """\
@@ -44,15 +45,6 @@ LEVEL = Warn
 """
 
 
-def until(condition, seconds=120):
-    """Gitea does much of its work in queues."""
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "Gitea did not get there"
-        time.sleep(0.1)
-    return found
-
-
 class Gitea:
     def __init__(self, program, home):
         """It refuses to run as root, and `nobody` may not be able to reach the checkout."""
@@ -73,7 +65,7 @@ class Gitea:
         )
         with (home / "log").open("w") as log:
             self.process = self.spawn(home / "gitea", "--config", "app.ini", "web", stdout=log)
-        until(self.is_up)
+        eventually(self.is_up)
 
     def spawn(self, *command, **options):
         other = {"user": self.account.pw_uid, "group": self.account.pw_gid, "extra_groups": []}

@@ -24,7 +24,9 @@ def test_external_dirs_expand_and_ignore_the_managed_layer(tmp_path):
         HOME=str(tmp_path / "user"),
         TEAM=str(tmp_path / "team"),
     )
-    assert found.external_dirs == tuple(tmp_path / name for name in ("near", "user/mine", "team"))
+    assert found.skill_folders[1:] == tuple(
+        tmp_path / name for name in ("near", "user/mine", "team")
+    )
 
 
 def test_a_setting_knows_its_line(tmp_path):

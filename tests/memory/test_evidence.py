@@ -89,6 +89,27 @@ def test_a_matching_answer_is_never_recall(saved):
     assert record(saved, "recall") == "passed"
 
 
+def test_recall_is_seen_where_a_newer_hermes_keeps_prompts_apart(saved):
+    saved.converse("new")
+    saved.database.executescript("""
+        CREATE TABLE system_prompts AS SELECT id AS hash, system_prompt AS prompt FROM sessions;
+        ALTER TABLE sessions ADD system_prompt_hash;
+        UPDATE sessions SET system_prompt_hash = id, system_prompt = NULL;
+    """)
+    assert record(saved, "recall") == "passed"
+
+
+def test_an_index_that_only_points_to_the_messages_has_to_have_indexed_them(saved):
+    for index in ("messages_fts", "messages_fts_trigram"):
+        saved.database.executescript(f"""
+            DROP TABLE {index};
+            CREATE VIRTUAL TABLE {index} USING fts5(tool_calls, content = messages);
+        """)
+    assert record(saved, "history") == "failed"
+    saved.database.execute("INSERT INTO messages_fts (messages_fts) VALUES ('rebuild')")
+    assert record(saved, "history") == "passed"
+
+
 def test_a_correction_that_leaves_the_first_entry_fails(saved):
     saved.call("saver", action="add", content=SECOND)
     saved.remember(FIRST, SECOND)

@@ -20,6 +20,8 @@ ADD = {"action": "add", "content": "Every Monday, export the backlog and email i
         {"operations": json.dumps([ADD])},
         {"operations": [json.dumps(ADD)]},
         {"operations": ADD},
+        {"action": "add", "new_text": ADD["content"]},
+        {"operations": [{"action": "add", "content": "", "new_text": ADD["content"]}]},
         {**ADD, "operations": []},
         {"action": "add", "content": "x" * 60_000},
     ],

@@ -6,7 +6,7 @@ from contextlib import suppress
 from skillgate.agents.ledger.guarded import Gate
 from skillgate.errors import SourceError
 from skillgate.layout import is_skill_file
-from skillgate.model import File, Mode, Snapshot
+from skillgate.model import File, Mode, Snapshot, Unit, UnitType
 from skillgate.reading.frontmatter import frontmatter
 from skillgate.sources.tree import parent
 from skillgate.text import decode
@@ -17,6 +17,9 @@ _SUPPORT_FOLDERS = frozenset({"assets", "references", "scripts", "templates"})
 def of(gate: Gate, state: Snapshot) -> Iterator[str]:
     """A skill answers to its folder, its path and its frontmatter; a flat file to its stem."""
     for file in state.files:
+        signed = gate.ledger.signed.get(Unit(UnitType.SUPPORT, file.path))
+        if signed and signed.receipt and signed.receipt.ungated:
+            continue
         if is_skill_file(file.path):
             yield from _spellings(gate, parent(file.path))
             yield from _declared(gate, file)

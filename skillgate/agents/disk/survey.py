@@ -7,7 +7,7 @@ step. A skill inside another is therefore part of the outer one.
 import os
 import stat
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -17,9 +17,9 @@ from skillgate import globs
 from skillgate.agents.disk import content
 from skillgate.agents.guard import watch
 from skillgate.agents.ledger.records import CRON
-from skillgate.agents.runtimes.interface import Home
+from skillgate.agents.runtimes.interface import Home, Place
 from skillgate.errors import SourceError
-from skillgate.layout import is_skill_file, is_under
+from skillgate.layout import GATE, is_skill_file, is_under
 from skillgate.model import File, Mode, Snapshot, Unit, UnitType
 from skillgate.policy.agent import AgentPolicy
 from skillgate.regex import regex
@@ -28,6 +28,9 @@ from skillgate.sources.tree import ancestors, mode_of, parent
 BYTECODE = "__pycache__"
 _BYTECODE_NAME = regex(r"/__pycache__(?:/[^/]+\.py[co](?:\.\d+)?)?$")
 _NEVER_CONTENT = (".git", ".DS_Store")
+_INSTALLED = ("node_modules", ".venv")
+# Every Markdown file in a folder of this name loads, however deep it lies.
+PROMPT_FOLDERS = ("agents", "commands", "output-styles", "prompts", "rules")
 
 
 def root_of(unit: Unit) -> str:
@@ -47,7 +50,12 @@ class Survey:
     """Listing is done at once. Files are read only when `present` is asked for."""
 
     def __init__(
-        self, home: Home, policy: AgentPolicy, signed: Mapping[Unit, Snapshot] | None
+        self,
+        home: Home,
+        policy: AgentPolicy,
+        signed: Mapping[Unit, Snapshot] | None,
+        places: Sequence[Place] = (),
+        shared: Sequence[Path] = (),
     ) -> None:
         """With no `signed` states, as at install, every link to a skill is followed."""
         self._home = home
@@ -59,38 +67,72 @@ class Survey:
         extra = [home.path / Path(folder).expanduser() for folder in policy.extra_folders]
         self.leads = {folder: folder.resolve() for folder in (*home.folders, *extra)}
         self._local = self.leads[home.folders[0]]
+        self._shared = [home.name(folder) for folder in shared]
+        self._places: dict[str, Place] = {}  # by the name of the root that each is
 
         self.began = time.time_ns()
         self.roots: list[Path] = []
+        self._root_names: list[str] = []
         self.entries: list[watch.Entry] = []
         self.kept: list[str] = []  # state and bookkeeping, which are left alone
         self.litter: list[Path] = []  # bytecode, FIFOs and sockets, which are deleted
+        self.installed: list[str] = []  # packages in a skill, which the policy has yet to name
+        self.borrowed: list[Path] = []  # whole folders that another ledger has
         self._problems: dict[str, str] = {}
         self._files: dict[str, os.stat_result] = {}
         pending = sorted(set(self.leads.values()), key=lambda root: len(root.parts))
         while pending:
             pending += self._add_root(pending.pop(0))
+        self.leads |= {place.path: place.path.resolve() for place in places}
+        for place in sorted(places, key=lambda place: len(self.leads[place.path].parts)):
+            if not any(map((real := self.leads[place.path]).is_relative_to, self.roots)):
+                self._places[home.name(real)] = place
+                self._add_root(real)
 
     def root(self, path: str) -> str | None:
         """The guarded folder that a path lies in."""
+        if self.is_shared(path):
+            return None
         return next((root for root in self._root_names if is_under(path, root)), None)
+
+    def is_shared(self, path: str) -> bool:
+        return any(is_under(path, folder) for folder in self._shared)
+
+    def place(self, path: str) -> Place | None:
+        """None in a skills folder."""
+        return self._places.get(self.root(path) or "")
+
+    def is_hand_edited(self, path: str) -> bool:
+        return bool((place := self.place(path)) and place.hand_edited)
 
     def is_state(self, path: str) -> bool:
         """Whether running a skill may change this path. No signed file is ever state."""
         if path in self._signed_paths:
             return False
-        return globs.matches(path, self._state_paths) and not is_skill_file(path)
+        place = self.place(path) if self._places else None
+        steps = path.removeprefix(self.root(path) or "").split("/") if place else ()
+        is_own = place and any(fnmatchcase(s, name) for s in steps for name in place.bookkeeping)
+        return bool(is_own or globs.matches(path, self._state_paths)) and not is_skill_file(path)
 
     def is_reserved(self, path: str) -> bool:
         """Whether a path lies in bytecode, Git's data or the runtime's own bookkeeping."""
         steps = path[len(self.root(path) or "") :].split("/")
         return not {BYTECODE, *_NEVER_CONTENT}.isdisjoint(steps) or any(
-            self._is_bookkeeping(self._home.place(step)) for step in (path, *ancestors(path))
+            self._is_bookkeeping(self._home.place(step))
+            or self._is_a_gate(step)
+            or step in self.installed
+            for step in (path, *ancestors(path))
         )
 
     def skill_folders(self, paths: Iterable[str]) -> set[str]:
         """The folders that are skills, given these files: the signed ones, then the outermost."""
         folders = {unit.path for unit in self._signed if unit.type is UnitType.SKILL}
+        paths = list(paths)
+        for root, place in self._places.items():
+            if place.depth is not None:
+                depth = root.count("/") + 1 + place.depth
+                inside = (path.split("/") for path in paths if is_under(path, root))
+                folders.update("/".join(parts[:depth]) for parts in inside if len(parts) > depth)
         for folder in sorted(parent(path) for path in paths if is_skill_file(path)):
             taken = folder in self._signed_paths or not folders.isdisjoint(ancestors(folder))
             if not taken and self.root(folder) and self._home.place(folder) != self._local:
@@ -141,13 +183,13 @@ class Survey:
         changed = SourceError(f"{place} changed while it was being read.", "Try again.")
         return content.checked(place, file.mode, file.sha256, changed)
 
-    @cached_property
-    def _root_names(self) -> list[str]:
-        return [self._home.name(root) for root in self.roots]
-
     def _add_root(self, root: Path) -> list[Path]:
         """List a folder, and give the places that its links add."""
-        if any(root.is_relative_to(known) for known in self.roots):
+        if any(root.is_relative_to(known) for known in (*self.roots, *self.borrowed)):
+            return []
+        if self.is_shared(self._home.name(root)):
+            self.borrowed.append(root)
+            self.entries += watch.walk(str(root), self._is_kept)
             return []
         if any(inner.is_relative_to(root) for inner in (self._home.state, *self.roots)):
             self._problems[self._home.name(root)] = (
@@ -156,10 +198,13 @@ class Survey:
             )
             return []
         self.roots.append(root)
+        self._root_names.append(self._home.name(root))
         links = []
         for place, status in watch.walk(str(root), self._is_kept):
             self.entries.append((place, status))
             path = self._home.name(place)
+            if self._shared and self.is_shared(path):
+                continue
             if stat.S_ISDIR(status.st_mode):
                 self._problems[path] = "It cannot be listed."
             elif _is_litter(place, status):
@@ -183,11 +228,30 @@ class Survey:
     def _is_kept(self, place: str) -> bool:
         name = place.rpartition("/")[2]
         kept = name in _NEVER_CONTENT or (name[0] == "." and self._is_bookkeeping(Path(place)))
-        if not kept and self._state_paths and not _BYTECODE_NAME.search(place):
+        if not kept and (self._state_paths or self._places) and not _BYTECODE_NAME.search(place):
             kept = self.is_state(self._home.name(place))
+        if not kept and name == GATE:
+            kept = self._is_a_gate(self._home.name(place))
+        if not kept and name in _INSTALLED and self._is_installed(path := self._home.name(place)):
+            kept = True
+            self.installed += [path] * (not self.is_shared(path))
         if kept:
             self.kept.append(place)
         return kept
+
+    def _is_a_gate(self, path: str) -> bool:
+        """A checkout's policy and approvals, unless a skill was signed with them."""
+        skills = (state for unit, state in self._signed.items() if unit.type is UnitType.SKILL)
+        files = (file for state in skills for file in state.files)
+        return path.endswith(f"/{GATE}") and not any(is_under(file.path, path) for file in files)
+
+    def _is_installed(self, path: str) -> bool:
+        """At the top of a skills folder it could be a skill by that name."""
+        root = self.root(path) or ""
+        could_load = root.endswith(PROMPT_FOLDERS) or (
+            parent(path) == root and not self.place(path)
+        )
+        return not could_load and path not in self._signed_paths
 
     def _is_bookkeeping(self, place: Path) -> bool:
         # Hermes writes each of them through a temporary file with one more dot in front.

@@ -8,7 +8,7 @@ import skillgate
 from skillgate import atomic
 from skillgate.agents.disk import names
 from skillgate.agents.guard import watch
-from skillgate.agents.ledger import records
+from skillgate.agents.ledger import copies, records
 from skillgate.agents.ledger.guarded import Gate
 from skillgate.agents.ledger.store import PRIVATE
 
@@ -21,27 +21,34 @@ def publish(gate: Gate) -> None:
     home, survey, drift = gate.home, gate.survey, gate.drift()
     gate.note_permissions()
     gate.commit()
-    homes = [home.path, *home.other_homes()]
+    homes, owners = [home.path, *home.other_homes()], set(gate.ledger.shared.values())
     private = [path / name for path in homes for name in (watch.STATE_FOLDER, *home.plugins)]
+    private += (Path(owner, watch.STATE_FOLDER) for owner in owners)
     private.append(Path(skillgate.__file__).parent)
     private += map(Path, filter(None, [gate.ledger.reviewers_file]))
-    settings = [*home.settings_files, *home.others_settings()]
-    inputs = [*home.settings_files, home.state / records.FILE, *home.queue_folders]
+    settings = [*home.settings_files, *home.others_settings(), home.path / watch.DRAFTS_FOLDER]
+    inputs = [*home.settings_files, home.state / records.FILE, *home.queue_folders, *home.inputs]
     unsigned = {change.unit for change in drift}
     usable = (s for unit, s in survey.present.items() if unit not in unsigned)
     tolerated = {id for id, held in gate.ledger.held.items() if held.in_place}
     settled = {change.id for change in drift} <= tolerated and _is_settled(gate)
+    settled = settled and all(map(_is_current, owners))
+    refused = [change for change in drift if not survey.is_hand_edited(change.unit.path)]
+    # The next approval may be in a checkout already, or in a source on this machine.
+    settled = settled and not (refused and gate.authority.policy.agent.trusted)
     entries = [*watch.glance(map(str, inputs)), *survey.entries]
     stored = {
         "format": watch.FORMAT,
         "home": home.path,
-        "roots": survey.roots,
+        "roots": [*survey.roots, *survey.borrowed],
         "leads": {str(folder): real for folder, real in survey.leads.items()},
         "private": _with_real_paths(private),
         "settings": _with_real_paths(settings),
         "loadable": sorted({name for state in usable for name in names.of(gate, state)}),
-        "refusing": bool(drift or survey.problems or survey.litter),
-        "leaves_drift": gate.authority.policy.agent.on_drift == "refuse",
+        "refusing": bool(refused or owners or survey.problems or survey.litter),
+        "leaves_drift": bool(drift or owners or any(p.hand_edited for p in home.places))
+        or gate.authority.policy.agent.on_drift == "refuse",
+        "drafted": [home.place(path) for path in copies.drafted(gate)],
         "checks_memory": gate.authority.policy.memory.refuse_procedures,
         "kept": survey.kept,
         "inputs": inputs,
@@ -49,6 +56,13 @@ def publish(gate: Gate) -> None:
     }
     content = json.dumps(stored, default=str).encode()
     atomic.write_file(home.state / watch.WATCH_FILE, content, PRIVATE)
+
+
+def _is_current(home: str) -> bool:
+    try:
+        return watch.Watch(home).is_current()
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
 
 
 def _with_real_paths(places: list[Path]) -> list[str]:

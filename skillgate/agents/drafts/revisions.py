@@ -1,11 +1,9 @@
 """What an owner can do with held content: carry it forward, edit or purge it."""
 
-import subprocess
-import tempfile
 from collections.abc import Iterable
-from pathlib import Path
 
 from skillgate.agents.disk.survey import root_of
+from skillgate.agents.drafts.merging import merge
 from skillgate.agents.ledger.guarded import Gate
 from skillgate.agents.ledger.records import Held
 from skillgate.errors import UsageError
@@ -36,18 +34,8 @@ def keep_edit(gate: Gate, change: Change, base: Held | None, author: str) -> Non
 
 
 def _merge(gate: Gate, base: File | None, signed: File | None, held: File | None) -> File | None:
-    if base in (signed, held) or signed == held:
-        return signed if base == held else held
-    files = [file for file in (signed, base, held) if file and file.mode.is_regular]
-    if signed and base and held and len(files) == 3:
-        with tempfile.TemporaryDirectory("-skillgate") as scratch:
-            for number, file in enumerate(files):
-                Path(scratch, str(number)).write_bytes(b"".join(gate.store.chunks(file)))
-            command = ["git", "merge-file", "--stdout", "0", "1", "2"]
-            done = subprocess.run(command, cwd=scratch, capture_output=True)
-        if done.returncode == 0:
-            mode = signed.mode if held.mode is base.mode else held.mode
-            return File.of(held.path, done.stdout, mode)
+    if (merged := merge(gate.store, base, signed, held)).is_clean:
+        return merged.file
     path = next(file.path for file in (held, signed, base) if file)
     raise UsageError(
         f"The change cannot be carried forward: the signed {path} has changed in the same place.",

@@ -1,4 +1,4 @@
-"""The patch format of Hermes's `patch` tool: `*** Update File: PATH`, then hunks."""
+"""The patch format of Hermes and Codex: `*** Update File: PATH`, then hunks."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from skillgate.agents.drafts.edits import Delete, Edit, EditError, Move, Replace
 
 _HEADER = re.compile(r"\*\*\*\s*(Add|Update|Delete|Move)\s+File:\s*(.+)")
 _BOUNDARY = re.compile(r"\*\*\*\s*(?:Begin Patch|End Patch|End of File)\s*")
+_MOVE_TO = "*** Move to:"
 
 
 def parse(patch: str) -> list[Edit]:
@@ -32,6 +33,9 @@ def _edits(action: str, path: str, lines: list[str]) -> Iterator[Edit]:
         if not arrow:
             raise EditError("Write a move as `*** Move File: OLD -> NEW`.")
         yield Move(source.strip(), target.strip())
+    elif lines and lines[0].startswith(_MOVE_TO):
+        yield from (hunk for hunk in _hunks(path, lines[1:]) if hunk.old != hunk.new)
+        yield Move(path, lines[0].removeprefix(_MOVE_TO).strip())
     elif hunks := [hunk for hunk in _hunks(path, lines) if hunk.old != hunk.new]:
         yield from hunks
     else:

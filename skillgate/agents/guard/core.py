@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from . import shell
-from .watch import Watch, is_within, spellings
+from .watch import DRAFTS_FOLDER, Watch, is_within, spellings
 
 TIMEOUT_SECONDS = 30
 
@@ -31,6 +31,10 @@ def unchecked(error: BaseException) -> str:
     )
 
 
+def _is_draft(place: str) -> bool:
+    return os.path.basename(os.path.dirname(place)) == DRAFTS_FOLDER
+
+
 class Guard:
     """Each `before_` method gives the reason to block a call, or None to let it run."""
 
@@ -39,13 +43,14 @@ class Guard:
         self._home = os.path.realpath(home)
         self._python = python
         self._timeout = timeout
+        self.session = ""  # the conversation that is calling, if the runtime tells
 
     def before_write(
         self, tool: str, args: Mapping[str, object], paths: Iterable[str], cwd: str
     ) -> str | None:
         watch = self._watch()
         places = {place for path in paths for place in spellings(path, cwd)}
-        if any(is_within(place, watch.roots) for place in places):
+        if any(is_within(place, watch.roots) or _is_draft(place) for place in places):
             return self.ask("write", tool=tool, args=args, cwd=cwd)
         if any(is_within(place, watch.private + watch.settings) for place in places):
             return GATE_IS_CLOSED
@@ -76,36 +81,37 @@ class Guard:
     def before_read(self, path: str, cwd: str) -> str | None:
         watch = self._watch()
         places = sorted(place for place in spellings(path, cwd) if is_within(place, watch.roots))
-        if places and (watch.refusing or not watch.is_current()):
+        is_drafted = any(place in watch.drafted for place in places)
+        if places and (is_drafted or watch.refusing or not watch.is_current()):
             return self.ask("read", paths=places)
         return None
 
     def before_memory(self, args: Mapping[str, object]) -> str | None:
         return self.ask("memory", args=args) if self._watch().checks_memory else None
 
-    def after_shell(self, tool: str) -> str | None:
+    def after_shell(self, tool: str, text: str = "") -> str | None:
         """Undo what the call did to any skill, and give a note for the agent."""
         try:
-            return None if self._watch().is_current() else self.ask("ran", tool=tool)
+            return None if self._watch().is_current() else self.ask("ran", tool=tool, text=text)
         except Exception as error:
             return (
                 f"skillgate could not check the skills after this call: {str(error).rstrip('.')}. "
                 "None will load until it can. Ask the user to run `skillgate agent doctor`."
             )
 
-    def before_turn(self, starting_session: str = "") -> None:
-        """Set drift aside. A failure has nothing to block here; the next load meets it again."""
+    def before_turn(self, starting_session: str = "") -> str | None:
+        """Set drift aside, and give news of it. A failure shows at the next load."""
         try:
-            if not self._watch().is_current():
-                self.ask("turn", session=starting_session)
+            is_current = self._watch().is_current()
+            return None if is_current else self.ask("news", session=starting_session)
         except Exception:
-            return
+            return None
 
     def ask(self, event: str, **details: object) -> str | None:
         """The worker's message for the agent, if it has one. Raises UnansweredError."""
         import subprocess
 
-        request = {"runtime": self._runtime, "home": self._home, "event": event, **details}
+        request = self.request(event, details)
         # -E and -P keep the agent's environment and folder from supplying the code.
         command = [self._python, "-E", "-P", "-m", "skillgate.agents.worker"]
         try:
@@ -127,6 +133,10 @@ class Guard:
             return message
         complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise UnansweredError(complaint or f"it exited with {done.returncode} and no answer")
+
+    def request(self, event: str, details: Mapping[str, object]) -> dict[str, object]:
+        about = {"runtime": self._runtime, "home": self._home, "asker": self.session}
+        return {**about, "event": event, **details}
 
     def _watch(self) -> Watch:
         try:

@@ -9,14 +9,14 @@ from .watch import Watch, is_within, spellings
 _WORD = r"""[^\s'"`;|&<>()=,\[\]]+"""
 _REVIEWER_ONLY = (
     r"\bskillgate(?:\.\w+)* (?:agent (?:\S+ ){0,8}?"
-    r"(?:approve|reject|edit|restore|purge|install|uninstall|hook)|sign)(?![\w./-])"
+    r"(?:approve|reject|edit|restore|purge|trust|serve|install|uninstall|hook)|sign|serve)(?![\w./-])"
     r"|\bskillgate\.agents\b|\bssh-keygen .*-n ?skillgate\b|\buninstall (?:\S+ ){0,8}?skillgate-r"
 )
 # skills.config holds the skills' own options, such as a folder for their notes.
 _SETTINGS_COMMAND = (
     r"\bhermes(?:_cli\S*)? (?:\S+ ){0,4}?"
     r"(?:config (?:edit|(?:set|unset) (?:skills(?!\.config\.)|plugins)\b)"
-    r"|plugins (?:disable|remove|rm|uninstall|update) skillgate|--safe-mode)"
+    r"|plugins (?:disable|remove|rm|uninstall|update) skillgate|skills trust|--safe-mode)"
 )
 _WRITES = (
     r"(?<![\w.-])(?:chmod|chown|cp|dd|ed|ln|mv|nano|rm|rsync|sponge|tee|truncate|vim?)\s"
@@ -25,10 +25,13 @@ _WRITES = (
     r"|\b(?:write_(?:text|bytes|file)|(?:write|append)File|set_key|unlink|rename|shutil\."
     r"|os\.(?:remove|replace))"
 )
-# A whole command that only reads, and hands what it read to no other.
+_MOVES = r"\b(?:cd|pushd) +[^\s;|&]+"
+_ARGUMENTS = r"""(?:[ \t]+(?:[^\s;&|<>`()\\'"]|'[^'\n]*'|"(?:[^"`$\n]|\$(?!\())*")+)*[ \t]*"""
+_READER = r"(?:source|\.|cat|cut|diff|e?grep|head|jq|ls|rg|stat|tail|wc)"
+# A whole command that only reads, hands what it read to no other kind, or copies.
 _ONLY_READS = (
-    r"(?m)(?:^|(?<=;)|(?<=&&))[ \t]*(?:source|\.|cat|grep|head|tail)[ \t][^;&|<>`()\\\n]*"
-    r"(?:2>/dev/null *)?(?=;|&&|\|\||$)"
+    rf"(?m)(?:^|(?<=;)|(?<=&&)|(?<=\|\|))[ \t]*(?:cp(?P<copied>{_ARGUMENTS})"
+    rf"|{_READER}{_ARGUMENTS}(?:2>/dev/null *)?(?:\| *{_READER}{_ARGUMENTS})*)(?=;|&&|\|\||$)"
 )
 
 
@@ -42,8 +45,11 @@ def tampers(text: str, cwd: str, watch: Watch) -> bool:
                 return True
     if names(text, cwd, watch.private):
         return True
-    if not names(text, cwd, watch.settings):
+    if not any(os.path.basename(place) in text for place in watch.settings):
         return False
+    copies = (command["copied"] for command in re.finditer(_ONLY_READS, text))
+    if any(_copies_onto(arguments, text, cwd, watch.settings) for arguments in copies):
+        return True
     rest = re.sub(_ONLY_READS, "", text)
     return names(rest, cwd, watch.settings) and _may_write(rest, cwd, watch.settings)
 
@@ -69,9 +75,22 @@ def names(text: str, cwd: str, places: list[str]) -> bool:
     return False
 
 
+def _copies_onto(arguments: str | None, text: str, cwd: str, places: list[str]) -> bool:
+    """Whether a `cp` may replace one of the places, or make a link through which to write it."""
+    if arguments is None:
+        return False
+    words = re.findall(_WORD, arguments.replace('"', ""))
+    options = [word for word in words if word.startswith("-")]
+    *sources, target = [word for word in words if word not in options] or [""]
+    if "$" in target.replace("$HOME", "") or any(re.search("[lst]", each) for each in options):
+        return names(text, cwd, places)
+    inside = [f"{target}/{os.path.basename(source)}" for source in sources]
+    return names(" ".join([*re.findall(_MOVES, text), target, *inside]), cwd, places)
+
+
 def _may_write(text: str, cwd: str, places: list[str]) -> bool:
     """Reading the settings stays possible: many skills start with `source ~/.hermes/.env`."""
-    moves = re.findall(r"\b(?:cd|pushd) +[^\s;|&]+", text)
+    moves = re.findall(_MOVES, text)
     targets = re.findall(r">\|? *([^\s;|&<>]+)", text)
     into_variable = any(re.fullmatch(r'"?\$\{?\w+\}?"?', target) for target in targets)
     redirects = into_variable or names(" ".join(moves + targets), cwd, places)

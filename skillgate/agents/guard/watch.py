@@ -8,10 +8,21 @@ from collections.abc import Callable, Iterable, Iterator
 FORMAT = 1
 STATE_FOLDER = "skillgate"
 WATCH_FILE = "watch.json"
+DRAFTS_FOLDER = "skillgate-drafts"
 
-# Hermes looks for no skill in a folder with one of these names.
+# Hermes looks for no skill in a folder with one of these names. Codex rewrites .system itself.
 _NEVER_SEARCHED = frozenset(
-    {".archive", ".git", ".hub", ".tox", ".venv", "node_modules", "site-packages", "venv"}
+    {
+        ".archive",
+        ".git",
+        ".hub",
+        ".system",
+        ".tox",
+        ".venv",
+        "node_modules",
+        "site-packages",
+        "venv",
+    }
 )
 
 Entry = tuple[str, os.stat_result]
@@ -88,6 +99,7 @@ class Watch:
         self.refusing: bool = stored["refusing"]  # something unsigned is still in place
         self.leaves_drift: bool = stored["leaves_drift"]
         self.checks_memory: bool = stored["checks_memory"]
+        self.drafted: list[str] = stored["drafted"]  # the files that a draft changes
         self._kept = frozenset(stored["kept"])
         self._inputs: list[str] = stored["inputs"]
         self._leads: dict[str, str] = stored["leads"]  # each skills folder, and its real path

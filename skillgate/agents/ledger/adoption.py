@@ -1,13 +1,14 @@
 """Starting a ledger: what is installed now is recorded as adopted, which is not reviewed."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from skillgate import atomic
 from skillgate.agents.disk.survey import Survey, overlap
 from skillgate.agents.disk.watchfile import publish
-from skillgate.agents.ledger import audit, records
+from skillgate.agents.ledger import audit, records, sharing
 from skillgate.agents.ledger.guarded import Gate, authority_of, is_installed, opened, read_reviewers
-from skillgate.agents.ledger.records import POLICY, Ledger
+from skillgate.agents.ledger.records import NOTED, POLICY, Ledger
 from skillgate.agents.ledger.store import PRIVATE
 from skillgate.agents.runtimes.interface import Home
 from skillgate.approval.envelope import Envelope
@@ -16,8 +17,10 @@ from skillgate.approval.reviewers import Reviewers, Signer
 from skillgate.approval.ssh import SigningKey
 from skillgate.approval.statement import Statement, Subject
 from skillgate.errors import SigningError, SourceError, UsageError
+from skillgate.layout import is_under
 from skillgate.model import ABSENT, Change, Snapshot, Unit
 from skillgate.policy import FORMAT, new_gate_id
+from skillgate.policy.agent import AgentPolicy
 
 _NOTE = "adopted, not reviewed"
 _POLICY = """\
@@ -58,6 +61,19 @@ def begin(home: Home, name: str, key: SigningKey, reviewers_file: Path | None) -
         return _adopt(gate, name, key)
 
 
+def extend(home: Home, name: str, key: SigningKey, projects: Sequence[Path]) -> dict[Unit, str]:
+    """Adopt what loads and has not been guarded so far. That loosens nothing, so anyone may."""
+    with opened(home) as gate:
+        _require(gate.authority.reviewers, name, key, home.state / "allowed_signers")
+        known, is_upgrade = list(gate.ledger.roots), not gate.ledger.has_places
+
+        def is_new(path: str) -> bool:
+            in_project = any(map(home.place(path).is_relative_to, projects))
+            return (is_upgrade or in_project) and not any(is_under(path, root) for root in known)
+
+        return _adopt(gate, name, key, is_new)
+
+
 def again(home: Home, name: str, key: SigningKey) -> dict[Unit, str]:
     """Adopt the skills as they are now, as after adding a folder or replacing a reviewer."""
     with opened(home) as gate:
@@ -72,6 +88,8 @@ def again(home: Home, name: str, key: SigningKey) -> dict[Unit, str]:
 
 def finish(home: Home) -> list[Change]:
     """Ready a home whose guard has just been attached. Gives the changes that it will hold."""
+    sharing.register(home)
+    sharing.settle(home)
     with opened(home) as gate:
         gate.ledger.runtime = home.runtime
         gate.mend()
@@ -101,12 +119,14 @@ def move_reviewers(home: Home, name: str, key: SigningKey, listed: Path) -> None
         gate.ledger.record("reviewers", str(listed), by=name)
 
 
-def _adopt(gate: Gate, name: str, key: SigningKey) -> dict[Unit, str]:
+def _adopt(
+    gate: Gate, name: str, key: SigningKey, wanted: Callable[[str], bool] | None = None
+) -> dict[Unit, str]:
     book, states = gate.ledger, gate.noted()
     if POLICY in book.signed:
         states[POLICY] = gate.signed(POLICY)  # an edit to the policy is never adopted
     authority = authority_of(gate.store.filled(states[POLICY]))
-    survey = Survey(gate.home, authority.policy.agent, None)
+    survey = _survey(gate, authority.policy.agent)
     states |= survey.present
     for path, problem in survey.problems.items():
         raise SourceError(f"{gate.home.place(path)}: {problem}", "Correct that and run this again.")
@@ -117,8 +137,11 @@ def _adopt(gate: Gate, name: str, key: SigningKey) -> dict[Unit, str]:
         unit: state.digest
         for unit, state in states.items()
         if state.digest != book.digest(unit) or unit in doubtful
+        if wanted is None or (unit not in NOTED and wanted(unit.path))
     }
+    roots = sorted({*book.roots, *filter(wanted, map(gate.home.name, survey.roots))})
     if not digests:
+        book.roots, book.has_places = roots, True
         return {}
     listing = audit.adoption_list(digests)
     subject = Subject(audit.ADOPTION, ABSENT, listing.digest)
@@ -130,9 +153,19 @@ def _adopt(gate: Gate, name: str, key: SigningKey) -> dict[Unit, str]:
     approval = gate.store.add_envelope(envelope)
     for unit, digest in digests.items():
         book.adopt(unit, digest, approval, name)
-    book.roots = sorted({*book.roots, *map(gate.home.name, survey.roots)})
+    book.roots, book.has_places = roots, True
     gate.commit()
     return digests
+
+
+def _survey(gate: Gate, policy: AgentPolicy) -> Survey:
+    """All that the agent loads, less the folders that are new here and that another guard has."""
+    home, book = gate.home, gate.ledger
+    found = Survey(home, policy, None, home.places, list(map(Path, book.shared)))
+    for folder, other in sharing.claims(home, found):
+        if not any(is_under(home.name(folder), root) for root in book.roots):
+            book.shared = {**book.shared, str(folder): str(other.path)}
+    return Survey(home, policy, None, home.places, list(map(Path, book.shared)))
 
 
 def _require(reviewers: Reviewers, name: str, key: SigningKey, listed: Path) -> None:

@@ -1,7 +1,8 @@
 """Checking the ledger against its signatures. The ledger file can be edited; they cannot."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from skillgate.agents.disk.survey import root_of
 from skillgate.agents.ledger.guarded import Gate, authority_of
@@ -21,6 +22,9 @@ from skillgate.model import (
 from skillgate.policy import Policy
 from skillgate.text import count
 
+if TYPE_CHECKING:
+    from skillgate.agents.trust.accepting import Proof
+
 # What is signed at install: one list of every unit that was there, so a key is asked for once.
 ADOPTION = Unit(UnitType.SUPPORT, "adopted at install")
 
@@ -38,6 +42,12 @@ class Audit:
         self._envelope = cache(gate.store.envelope)
         self._adopted = cache(self._read_adoption)
 
+    @cached_property
+    def _trust(self) -> "Proof":
+        from skillgate.agents.trust.accepting import Proof
+
+        return Proof(self._gate)
+
     def unverified(self) -> Iterator[tuple[Unit, str]]:
         """Each unit whose signed state lacks signatures that count today, and why."""
         for unit in self._gate.ledger.units():
@@ -53,6 +63,9 @@ class Audit:
 
     def _faults(self, signed: Signed) -> Iterator[str]:
         """Each check relies on those before it, so only the first fault may be taken."""
+        if signed.receipt:
+            yield from self._trust.doubts(signed.unit, signed.receipt)
+            return
         if not signed.approvals:
             yield "there is none"
         for name in signed.approvals:

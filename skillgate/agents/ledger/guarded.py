@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +11,7 @@ from pathlib import Path
 from skillgate import layout
 from skillgate.agents.disk.survey import BYTECODE, Survey, overlap, root_of
 from skillgate.agents.guard.watch import STATE_FOLDER
+from skillgate.agents.ledger import copies
 from skillgate.agents.ledger import records as ledger_file
 from skillgate.agents.ledger.records import NOTED, POLICY, Held, Kind, Ledger
 from skillgate.agents.ledger.store import Store
@@ -42,6 +43,7 @@ def opened(home: Home, *, read_only: bool = False) -> Iterator["Gate"]:
         yield gate
         if not read_only:
             gate.commit()
+            copies.update(gate)
 
 
 def authority_of(state: Snapshot) -> Authority:
@@ -70,7 +72,14 @@ class Gate:
 
     @cached_property
     def survey(self) -> Survey:
-        return Survey(self.home, self.authority.policy.agent, self.signed_states)
+        places = self.home.places if self.ledger.has_places else ()
+        policy, shared = self.authority.policy.agent, list(map(Path, self.ledger.shared))
+        return Survey(self.home, policy, self.signed_states, places, shared)
+
+    def standing(self) -> dict[Unit, Snapshot]:
+        """The signed states, but for what has been left on disk unsigned."""
+        left = (held for held in self.ledger.held.values() if held.in_place and not held.purged)
+        return self.signed_states | {held.unit: self.change(held).after for held in left}
 
     @property
     def signed_states(self) -> dict[Unit, Snapshot]:
@@ -141,6 +150,7 @@ class Gate:
             unit
             for unit in self.ledger.units()
             if unit not in NOTED
+            and not self.survey.is_reserved(unit.path)
             and (self.survey.root(unit.path) or not os.path.lexists(self.home.place(unit.path)))
         }
         changes = (
@@ -162,13 +172,23 @@ class Gate:
         )
         return {POLICY: Snapshot.of(POLICY.path, files), **self.home.standing_instructions()}
 
-    def hold(self, change: Change, kind: Kind, origin: str, replaces: Sequence[str] = ()) -> Held:
+    def hold(
+        self,
+        change: Change,
+        kind: Kind,
+        origin: str,
+        replaces: Sequence[str] = (),
+        session: str = "",
+    ) -> Held:
         """Keep a change's content, and put it in the queue."""
         self.store.save(change.after, self.survey.read)
-        return self.ledger.hold(replace(Held.of(change, kind, origin), replaces=list(replaces)))
+        proposed = replace(Held.of(change, kind, origin), replaces=list(replaces), session=session)
+        return self.ledger.hold(proposed)
 
-    def restore(self, drift: Sequence[Change], origin: str) -> list[Held]:
-        """Save what is on disk, and only then put the signed bytes back."""
+    def restore(
+        self, drift: Sequence[Change], origin: str, to: Mapping[Unit, Snapshot] | None = None
+    ) -> list[Held]:
+        """Save what is on disk, and only then put back the signed bytes, or those of `to`."""
         from skillgate.agents.disk.landing import land
 
         saved = {
@@ -180,7 +200,7 @@ class Gate:
         self.clear_litter()
         # Additions go first: one may stand where a signed folder belongs.
         for change in sorted(drift, key=lambda change: change.status != "added"):
-            land(self, change.after, change.before, False)
+            land(self, change.after, (to or {}).get(change.unit, change.before), False)
             saved[change.id].in_place = False
             self.ledger.log("restored", saved[change.id], origin)
             self.look_again()
@@ -195,11 +215,15 @@ class Gate:
         from skillgate.agents.disk.landing import land
 
         wanted = self.change(held).after
-        if held.unit not in NOTED and held.after != self.ledger.digest(held.unit):
+        is_gone = not wanted.files and not os.path.lexists(self.home.place(held.unit.path))
+        if not (held.unit in NOTED or is_gone) and held.after != self.ledger.digest(held.unit):
+            # A draft that was made over what stands on disk has that in it.
+            under = [h for h in self.ledger.pending() if h.in_place and h.unit == held.unit]
+            known = {held.id, *(each.id for each in under)}
             in_the_way = [
                 change
                 for change in self.drift()
-                if overlap(change.unit, held.unit) and change.id != held.id
+                if overlap(change.unit, held.unit) and change.id not in known
             ]
             self.restore(in_the_way, "found by approve")
             found = self._on_disk(held.unit)
@@ -207,6 +231,9 @@ class Gate:
             self.ledger.landing = held.id
             self.commit()
             land(self, found, wanted, True)
+            for each in (each for each in under if each is not held):
+                each.in_place = False
+                self.ledger.withdraw(each, note=f"{held.id} took its place")
         self.ledger.conclude(held)
         self.commit()
         vars(self).pop("authority", None)

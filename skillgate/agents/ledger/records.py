@@ -49,6 +49,22 @@ class _Stored:
 
 
 @dataclass
+class Receipt(_Stored):
+    """Where in a trusted repository a state was found, and who signed it there."""
+
+    gate: str
+    commit: str
+    path: str
+    reviewers: list[str]  # none for what the trusted commit held already
+    time: str = ""
+    ungated: bool = False  # a loose file that the repository does not gate; it never loads
+
+    def __str__(self) -> str:
+        signed = f"signed by {', '.join(self.reviewers)}" if self.reviewers else "taken on trust"
+        return f"commit {self.commit[:12]}, {'not gated' if self.ungated else signed}"
+
+
+@dataclass
 class Signed(_Stored):
     """The state of a unit that the agent may use."""
 
@@ -57,6 +73,7 @@ class Signed(_Stored):
     approvals: list[str]
     time: str
     adopted: bool = False  # it was there at install, and nobody has reviewed it
+    receipt: Receipt | None = None  # in place of approvals
 
 
 @dataclass
@@ -78,6 +95,8 @@ class Held(_Stored):
     author: str = ""  # the reviewer who wrote it with `edit`
     in_place: bool = False  # drift that was left on disk
     purged: bool = False
+    session: str = ""  # the conversation that wrote it
+    receipt: Receipt | None = None
 
     @classmethod
     def of(cls, change: Change, kind: Kind, origin: str, time: str | None = None) -> Self:
@@ -106,6 +125,12 @@ class Ledger(_Stored):
     reviewers_file: str | None = None  # a list kept elsewhere, out of the agent's reach
     landing: str | None = None  # an approved change whose files may not be written yet
     runtime: str | None = None  # whose home this is, which decides what its folders mean
+    has_places: bool = False  # what steers the agent besides skills has been adopted too
+    shared: Mapping[str, str] = field(
+        default_factory=dict
+    )  # folders, each with the home that has it
+    accepted: Mapping[str, str] = field(default_factory=dict)  # the last commit, by trusted commit
+    examined: str = ""  # stands for the last drift that no trusted repository had
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -165,7 +190,7 @@ class Ledger(_Stored):
 
     def drafts(self) -> dict[Unit, Held]:
         """The revision on which each unit's next write stacks."""
-        drafts = (held for held in self.pending() if held.kind == "draft")
+        drafts = (h for h in self.pending() if h.kind in ("draft", "drift") and not h.in_place)
         return {held.unit: held for held in drafts if held.before == self.digest(held.unit)}
 
     def hold(self, proposed: Held) -> Held:
@@ -179,6 +204,7 @@ class Ledger(_Stored):
         elif proposed.kind == "draft":
             held.kind = "draft"
         held.purged = held.told = False
+        held.session = proposed.session or held.session
         for id in proposed.replaces:
             if id != held.id and self.held[id].status == held.status == "pending":
                 self._move(self.held[id], "superseded")
@@ -187,14 +213,20 @@ class Ledger(_Stored):
     def approve(self, held: Held, approval: str, by: str, note: str) -> None:
         self._move(held, "pending")
         held.approvals.append(approval)
+        held.receipt = None
         self.log("approved", held, by, note)
 
     def conclude(self, held: Held) -> None:
         """Make an approved change the signed state."""
         self._move(held, "approved")
         held.in_place, self.landing = False, None
-        self.signed[held.unit] = Signed(held.unit, held.after, held.approvals, now())
-        self.log("applied", held)
+        self.signed[held.unit] = Signed(
+            held.unit, held.after, held.approvals, now(), receipt=held.receipt
+        )
+        if held.receipt:
+            self.log("accepted", held, ", ".join(held.receipt.reviewers), str(held.receipt))
+        else:
+            self.log("applied", held)
 
     def adopt(self, unit: Unit, digest: str, approval: str, by: str) -> None:
         self.signed[unit] = Signed(unit, digest, [approval], now(), adopted=True)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from skillgate.agents.disk import checkouts, drift
 from skillgate.agents.ledger.audit import Audit
 from skillgate.agents.ledger.guarded import Gate, authority_of, is_installed, opened
 from skillgate.agents.ledger.records import NOTED, POLICY, Held
@@ -73,6 +74,10 @@ class HeldCase(Case):
             "noted": "changed on disk",
             "unverified": "its signature no longer counts",
         }[item.held.kind]
+        if item.held.origin == queue.ADOPTED:
+            what = "adopted, not reviewed"
+        elif item.in_use:
+            what = "changed on disk"
         if item.held.status != "pending":
             return f"{what}; {item.held.status}"
         if item.stale:
@@ -134,6 +139,8 @@ class LedgerDesk(Desk[HeldCase]):
         """A change is written if this completes its quorum. If any has moved, none is decided."""
         outcomes = []
         with opened(self.home) as gate:
+            drift.note_hand_edits(gate)
+            gate.commit()
             items = [_still(gate, case, approval.decision) for case, approval in decided]
             name, audit = gate.store.add_envelope(envelope), Audit(gate)
             # The policy goes last, so that the rest is judged by the one that it was shown under.
@@ -227,8 +234,10 @@ def _apply(gate: Gate, held: Held, verdict: Verdict) -> str:
 def _reject(gate: Gate, item: Item, approvals: list[str], by: str, note: str) -> str:
     held = _enter(gate, item)
     gate.ledger.reject(held, approvals, by, note)
-    gate.restore([change for change in gate.drift() if change.id == held.id], "on disk")
-    stays = held.unit in NOTED or held.kind == "unverified"
+    found = [change for change in gate.drift() if change.id == held.id]
+    stays = item.in_use or held.unit in NOTED or held.kind == "unverified"
+    stays = stays or any(checkouts.is_gits(gate, change, change.before) for change in found)
+    gate.restore([] if stays else found, "on disk")
     return "It is still on disk." if stays else "The agent will be told at its next attempt."
 
 
@@ -240,6 +249,7 @@ def _enter(gate: Gate, item: Item) -> Held:
         if sibling.record and sibling.record.path in records:
             gate.hold(sibling.change, "staged", sibling.held.origin)
     held = gate.hold(item.change, item.held.kind, item.held.origin)
+    held.in_place = held.in_place or (item.on_disk and held.kind == "drift")
     gate.commit()
     for path in records:
         path.unlink(missing_ok=True)

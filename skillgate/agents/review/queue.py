@@ -11,10 +11,12 @@ from skillgate.agents.drafts.workspace import Workspace
 from skillgate.agents.ledger import audit
 from skillgate.agents.ledger.guarded import Gate, is_installed
 from skillgate.agents.ledger.records import POLICY, Held, timestamp
+from skillgate.agents.review import history
 from skillgate.hermes.pending import Record
 from skillgate.layout import is_under
 from skillgate.model import ABSENT, Change, File, Snapshot, Unit, UnitType
 
+ADOPTED = "adoption"
 _ONLY_IN_PLACE = ("noted", "unverified")
 
 
@@ -29,6 +31,7 @@ class Item:
     on_disk: bool = False
     record: Record | None = None
     stale: bool = False
+    in_use: bool = False  # it is only reported
 
 
 def waiting(gate: Gate) -> list[Item]:
@@ -69,7 +72,9 @@ def again(gate: Gate, item: Item) -> Item | None:
     """The same change as it stands now, or None if its content is no longer to be had."""
     id = item.held.id
     found = staged(gate, like=item.record) if item.record else chain(_drifted(gate), _noted(gate))
-    for current in _unverified(gate) if item.held.kind == "unverified" else found:
+    for current in (
+        chain(_unverified(gate), adopted(gate)) if item.held.kind == "unverified" else found
+    ):
         if current.held.id == id:
             return current
     held = gate.ledger.held.get(id)
@@ -84,7 +89,11 @@ def _drifted(gate: Gate) -> Iterator[Item]:
         obstacles = [f"It stands where the signed {other.path} belongs."] if other else []
         if not gate.survey.is_readable(change.unit):
             obstacles.append("Part of it cannot be read, so this is not its whole diff.")
-        yield replace(_item(gate, found, change, obstacles), on_disk=True)
+        in_use = gate.survey.is_hand_edited(change.unit.path)
+        remark = "It is in use, though not approved." * in_use
+        yield replace(
+            _item(gate, found, change, obstacles), remark=remark, on_disk=True, in_use=in_use
+        )
 
 
 def _noted(gate: Gate) -> Iterator[Item]:
@@ -93,7 +102,7 @@ def _noted(gate: Gate) -> Iterator[Item]:
             change = Change(unit, gate.signed(unit), state)
             item = _item(gate, Held.of(change, "noted", "on disk"), change)
             force = "It has no force until it is" if unit == POLICY else "It is in use, though not"
-            yield replace(item, remark=f"{force} approved.", on_disk=True)
+            yield replace(item, remark=f"{force} approved.", on_disk=True, in_use=unit != POLICY)
 
 
 def _unverified(gate: Gate) -> Iterator[Item]:
@@ -103,6 +112,15 @@ def _unverified(gate: Gate) -> Iterator[Item]:
         yield replace(
             item, remark=f"Its recorded approval does not count: {problem}.", on_disk=True
         )
+
+
+def adopted(gate: Gate) -> Iterator[Item]:
+    """Each unit that nobody has read whole, as if it were new."""
+    for unit, state in gate.signed_states.items():
+        if not history.is_reviewed(gate, unit):
+            change = Change(unit, Snapshot(root_of(unit)), state)
+            item = _item(gate, Held.of(change, "unverified", ADOPTED), change)
+            yield replace(item, remark="It is in use, and nobody has reviewed all of it.")
 
 
 def staged(gate: Gate, like: Record | None = None) -> Iterator[Item]:

@@ -1,15 +1,17 @@
 """Whether the files on disk are the signed ones, and the guard is there to keep them so."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from skillgate.agents.doctor import limits, undeclared
 from skillgate.agents.ledger.guarded import Gate, is_installed
 from skillgate.agents.review import queue
 from skillgate.agents.review.desk import HeldCase, LedgerDesk, report_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.model import Report
-from skillgate.text import count
+from skillgate.text import count, some
 
 
 def verified(
@@ -22,7 +24,7 @@ def verified(
     def unsigned(gate: Gate) -> list[queue.Item]:
         if reviewers:
             gate.use_reviewers(reviewers)
-        label = f"Profile {gate.home.profile}: " if len(homes) > 1 else ""
+        label = f"{gate.home.label}: " if len(homes) > 1 else ""
         holds.extend(label + fault for fault in _faults(gate, active=gate.home.path == first.path))
         notices.extend(label + notice for notice in _notices(gate))
         return list(queue.in_place(gate))
@@ -43,6 +45,7 @@ def _faults(gate: Gate, *, active: bool) -> Iterator[str]:
     yield from (f"{path}: {problem}" for path, problem in gate.survey.problems.items())
     for file in gate.damaged():
         yield f"The signed copy of {file.path} is damaged. Run `skillgate agent install`."
+    yield from filter(None, [undeclared(gate)])
     if (setting := gate.home.write_approval()).state == "off":
         # The report ends with the active profile's reason and fix.
         yield "skills.write_approval is off." if active else f"{setting.reason} {setting.fix}"
@@ -52,10 +55,16 @@ def _notices(gate: Gate) -> Iterator[str]:
     states = [gate.ledger.signed[unit] for unit in gate.signed_states]
     adopted = sum(state.adopted for state in states)
     yield f"The ledger has {len(states) - adopted} reviewed and {adopted} adopted without review."
+    by_receipt = defaultdict(list)
+    for state in (state for state in states if state.receipt and not state.receipt.ungated):
+        by_receipt[str(state.receipt)].append(state.unit.path)
+    for receipt, paths in by_receipt.items():
+        yield f"From a trusted repository, {receipt}: {some(paths)}."
     if exempt := gate.authority.policy.gate.exempt_skills:
         yield f"The policy exempts {', '.join(exempt)}."
     if litter := gate.survey.litter:
         yield f"{count(len(litter), 'bytecode or special file')} will be deleted before any load."
+    yield from (" ".join(filter(None, [c.detail, ", ".join(c.items)])) for c in limits(gate.home))
     held = {item.held.id for item in queue.staged(gate)} | {h.id for h in gate.ledger.pending()}
     if held:
         yield f"{count(len(held), 'change')} held for review: see `skillgate agent pending`."

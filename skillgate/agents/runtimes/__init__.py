@@ -3,6 +3,7 @@
 The hook runs on every tool call, so it imports the guard and no more, and so does this.
 """
 
+import os
 from importlib import import_module
 from types import ModuleType
 
@@ -10,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillgate.agents.runtimes.interface import Home
 
-NAMES = ("hermes", "claude-code")  # the first is the default
+NAMES = ("hermes", "claude-code", "codex", "gemini")  # the first that is present is the default
 
 
 def home_type(name: str) -> "type[Home]":
@@ -19,8 +20,16 @@ def home_type(name: str) -> "type[Home]":
 
 
 def hook(name: str) -> ModuleType:
-    """VARIABLE and FOLDER give the usual home. It also has `speaks`, `reply` and `refusal`."""
+    """It has `speaks`, `reply` and `refusal`, and the constants that `usual_home` reads."""
     return _module(name, "hook")
+
+
+def usual_home(name: str) -> str:
+    """FOLDER, unless VARIABLE is set: that names the home, or the folder that has it BELOW."""
+    module = hook(name)
+    named = os.environ.get(module.VARIABLE)
+    home: str = named + getattr(module, "BELOW", "") if named else module.FOLDER
+    return os.path.expanduser(home)  # noqa: PTH111 - pathlib is slow to import
 
 
 def _module(name: str, part: str) -> ModuleType:

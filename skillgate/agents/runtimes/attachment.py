@@ -14,7 +14,7 @@ from skillgate.hermes.files import DISK
 
 def plan(home: Home) -> dict[Path, bytes]:
     """The files that attaching would write, the settings last. It raises before any is."""
-    wanted = {**home.hook.files(), home.hook.settings: _edited(home, home.hook.attached)}
+    wanted = {**home.hook.files(), **_edited(home, home.hook.attached)}
     return {path: content for path, content in wanted.items() if DISK.read(path) != content}
 
 
@@ -33,16 +33,17 @@ def detach(home: Home) -> bool:
     """Whether there was anything to take off."""
     hook, originals = home.hook, map(read_text, reversed(_backups(home)))
     edited = _edited(home, lambda text: hook.detached(text, next(originals, None)))
-    if changed := edited != (DISK.read(hook.settings) or b""):
-        _write(hook.settings, edited)
+    changed = {path: text for path, text in edited.items() if text != (DISK.read(path) or b"")}
+    for path, content in changed.items():
+        _write(path, content)
     plugins = [home.path / name for name in home.plugins if (home.path / name).exists()]
     for plugin in plugins:
         shutil.rmtree(plugin)
-    return bool(plugins) or changed
+    return bool(plugins or changed)
 
 
 def _backups(home: Home) -> list[Path]:
-    return sorted((home.state / "backups").glob("[0-9]*"))
+    return sorted((home.state / "backups").glob(f"[0-9]*-{home.hook.settings.name}"))
 
 
 def _write(path: Path, content: bytes) -> None:
@@ -51,11 +52,14 @@ def _write(path: Path, content: bytes) -> None:
     atomic.write_file(path.resolve(), content, mode)
 
 
-def _edited(home: Home, edit: Callable[[str], str]) -> bytes:
+def _edited(home: Home, edit: Callable[[str], str]) -> dict[Path, bytes]:
+    hook = home.hook
     try:
-        return edit(read_text(home.hook.settings)).encode()
+        edited = edit(read_text(hook.settings))
+        texts = {**hook.companions(edited), hook.settings: edited}
+        return {path: text.encode() for path, text in texts.items()}
     except ValueError as error:
         raise UsageError(
-            f"{home.hook.settings} was left as it is: {error}.",
-            "Correct it, or write that part without YAML anchors, and run this again.",
+            f"{hook.settings} was left as it is: {error}.",
+            "Correct it, or write that part plainly (no YAML anchors), and run this again.",
         ) from error

@@ -6,12 +6,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, Self
 
 from skillgate.agents.drafts.edits import Edit
 from skillgate.agents.guard.watch import STATE_FOLDER
+from skillgate.errors import UsageError
 from skillgate.hermes.files import DISK
 from skillgate.hermes.pending import Record
+from skillgate.layout import is_under
 from skillgate.model import Snapshot, Unit, WriteApproval
 from skillgate.text import decode_name, encode_name
 
@@ -27,6 +30,7 @@ class Check:
     state: Literal["ok", "warning", "problem"]  # only a problem makes the exit status 1
     detail: str
     fix: str = ""
+    items: tuple[str, ...] = ()  # a list that the detail introduces
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,14 @@ class Hook(Protocol):
     def python(self) -> str:
         """The interpreter that the installed guard would start."""
 
+    def companions(self, text: str) -> dict[Path, str]:
+        """Other settings files, as they have to be once the settings are `text`."""
+        return {}
+
+    def trial(self) -> Iterable[str]:
+        """More faults, which only show by running something."""
+        return ()
+
 
 class Home(ABC):
     runtime: ClassVar[str]
@@ -66,12 +78,16 @@ class Home(ABC):
     bookkeeping: ClassVar[tuple[str, ...]] = ()  # what the runtime keeps among the skills
     plugins: ClassVar[tuple[str, ...]] = ()  # folders of a home that hold a copy of the guard
 
+    staging_tools: ClassVar[tuple[str, ...]] = ()  # whose writes go to the runtime's own queue
+
     profile: str | None = None
     folders: tuple[Path, ...]  # where skills load from; the first has the bookkeeping
     places: tuple[Place, ...] = ()
     settings_files: tuple[Path, ...]  # these can switch the gate off
     inputs: tuple[Path, ...] = ()  # other files that decide the above, or the standing instructions
     queue_folders: tuple[Path, ...] = ()  # where it stages writes by itself
+    projects: tuple[Path, ...] = ()  # whose own skills and instructions this home guards too
+    aliases: Mapping[str, Path] = MappingProxyType({})  # lasting names for folders that move
 
     def __init__(self, path: Path) -> None:
         """Exactly this home, whichever profile is active."""
@@ -82,6 +98,11 @@ class Home(ABC):
     @abstractmethod
     def find(cls, path: Path | None, profile: str | None) -> Self:
         """The home that the runtime would use."""
+
+    @classmethod
+    def nearby_homes(cls) -> Iterable[Path]:
+        """Those with a ledger that a session in the present folder would use."""
+        return ()
 
     @property
     @abstractmethod
@@ -100,6 +121,11 @@ class Home(ABC):
         return ("skillgate", "agent", "--runtime", self.runtime, "--home", str(self.path))
 
     @property
+    def label(self) -> str:
+        """What tells it from other homes in a list."""
+        return f"Profile {self.profile}" if self.profile else self.title
+
+    @property
     def new_skills(self) -> Path:
         """The folder that a new skill goes in."""
         return self.folders[0]
@@ -107,6 +133,17 @@ class Home(ABC):
     @property
     def install_command(self) -> str:
         return f"{shlex.join(self.command)} install --reviewer EMAIL --key FILE"
+
+    def projects_here(self) -> list[Path]:
+        """Those that a session in the present folder would load from."""
+        return []
+
+    def with_projects(self, projects: Iterable[Path]) -> Self:
+        """The same home with other projects. Nothing is kept until `save_projects`."""
+        raise UsageError(f"{self.title} names its projects itself.", "Leave out --project.")
+
+    def save_projects(self) -> None:
+        return
 
     def other_homes(self) -> list[Path]:
         """The other profiles of the same installation."""
@@ -144,13 +181,20 @@ class Home(ABC):
         """What the ledger calls a place: its path from the home, or else external/FULL/PATH."""
         full = os.fspath(place)
         inside = full.removeprefix(f"{self.path}/")
-        if inside == full or inside.partition("/")[0] == _EXTERNAL:
+        if inside == full or any(is_under(inside, name) for name in (_EXTERNAL, *self.aliases)):
             inside = _EXTERNAL + full
+        for name, folder in self.aliases.items():
+            if is_under(full, start := os.fspath(folder)):
+                inside = name + full.removeprefix(start)
         return decode_name(os.fsencode(inside))
 
     def place(self, name: str) -> Path:
         """The inverse of `name`."""
-        first, _, rest = os.fsdecode(encode_name(name)).partition("/")
+        path = os.fsdecode(encode_name(name))
+        for alias, folder in self.aliases.items():
+            if is_under(path, alias):
+                return folder / path[len(alias) + 1 :]
+        first, _, rest = path.partition("/")
         return Path("/", rest) if first == _EXTERNAL else self.path / first / rest
 
 

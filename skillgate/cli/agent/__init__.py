@@ -20,6 +20,10 @@ _VERBS = {
     "reject": ("decisions", "refuse changes, with a note for the agent"),
     "edit": ("edit", "open a skill or its draft in your editor, and sign the result"),
     "verify": ("reports", "check that the files on disk are the signed ones; changes nothing"),
+    "inventory": ("inventory", "list what each skill can do, and who approved it"),
+    "trust": ("trust", "count the signatures of a repository from its present commit on"),
+    "sync": ("trust", "install what the trusted repositories have signed"),
+    "propose": ("trust", "push a draft to a trusted repository, as a branch to review"),
     "restore": ("upkeep", "put back the signed files, keeping what they displace"),
     "export": ("upkeep", "copy a held, rejected or signed version to a folder"),
     "purge": ("upkeep", "delete held content for good, leaving its hash"),
@@ -64,9 +68,9 @@ def _add_home(parser: argparse.ArgumentParser, default: str | None) -> None:
         "--runtime",
         choices=runtimes.NAMES,
         default=default,
-        help="(default: that of --home, or hermes)",
+        help="(default: that of --home, or the one that is present)",
     )
     parser.add_argument(
-        "--home", metavar="DIR", default=default, help="the Hermes home, or a .claude folder"
+        "--home", metavar="DIR", default=default, help="the agent's folder, such as ~/.claude"
     )
     parser.add_argument("--profile", metavar="NAME", default=default, help="one Hermes profile")

@@ -1,18 +1,20 @@
 """Which homes, which changes and which key a command line means."""
 
 import argparse
+import os
 import re
-import subprocess
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from skillgate.agents import runtimes
 from skillgate.agents.guard.watch import STATE_FOLDER
+from skillgate.agents.ledger import sharing
 from skillgate.agents.ledger.guarded import Gate, is_installed
 from skillgate.agents.ledger.records import Held, runtime_of
 from skillgate.agents.review import queue
 from skillgate.agents.review.desk import HeldCase, LedgerDesk
 from skillgate.agents.review.queue import Item
+from skillgate.agents.runtimes.coding import checkout
 from skillgate.agents.runtimes.interface import Home
 from skillgate.approval.ssh import SigningKey
 from skillgate.cli import keys, output
@@ -23,7 +25,8 @@ _ID = re.compile(r"[0-9a-f]{8,32}")
 
 def active(args: argparse.Namespace) -> Home:
     """The home that the runtime would use."""
-    found = runtimes.home_type(runtime(args)).find(named_home(args), args.profile)
+    name, path = meant(args)
+    found = runtimes.home_type(name).find(path, args.profile)
     if (recorded := runtime_of(found.state)) not in (None, found.runtime):
         raise UsageError(
             f"{found.path} is guarded for {recorded}, not for {found.runtime}.",
@@ -32,18 +35,33 @@ def active(args: argparse.Namespace) -> Home:
     return found
 
 
-def named_home(args: argparse.Namespace) -> Path | None:
-    return Path(args.home).expanduser() if args.home else None
+def meant(args: argparse.Namespace) -> tuple[str, Path | None]:
+    """The runtime, and its home if that is not the usual one."""
+    path, default = Path(args.home).expanduser() if args.home else None, runtimes.NAMES[0]
+    if args.runtime:
+        return args.runtime, path
+    if path:
+        names = {Path(runtimes.hook(name).FOLDER).name: name for name in runtimes.NAMES}
+        return runtime_of(path / STATE_FOLDER) or names.get(path.absolute().name, default), path
+    present = [name for name in runtimes.NAMES if Path(runtimes.usual_home(name)).is_dir()]
+    if default in present or args.profile or os.environ.get(runtimes.hook(default).VARIABLE):
+        return default, None
+    return next(_nearby(), ((*present, default)[0], None))
 
 
-def runtime(args: argparse.Namespace) -> str:
-    """The one named, else the one whose ledger or usual folder --home is, else the default."""
-    if args.runtime or (path := named_home(args)) is None:
-        return str(args.runtime or runtimes.NAMES[0])
-    usual = (
-        n for n in runtimes.NAMES if Path(runtimes.hook(n).FOLDER).name == path.absolute().name
-    )
-    return runtime_of(path / STATE_FOLDER) or next(usual, runtimes.NAMES[0])
+def _nearby() -> Iterator[tuple[str, Path | None]]:
+    for name in runtimes.NAMES:
+        paths = runtimes.home_type(name).nearby_homes()
+        yield from (
+            (name, path) for path in paths if runtime_of(path / STATE_FOLDER) in (name, None)
+        )
+
+
+def other_runtimes(args: argparse.Namespace, first: Home) -> list[Home]:
+    """The other homes that have a ledger, unless the command line named one."""
+    found = () if args.runtime or args.home or args.profile else _nearby()
+    homes = (runtimes.home_type(name).find(path, None) for name, path in found)
+    return list({home.path: home for home in homes if home.path != first.path}.values())
 
 
 def other_homes(args: argparse.Namespace, first: Home) -> list[Path]:
@@ -53,10 +71,15 @@ def other_homes(args: argparse.Namespace, first: Home) -> list[Path]:
 
 
 def guarded(args: argparse.Namespace) -> list[Home]:
-    """Every profile that has a ledger, the active one first."""
+    """Every home that has a ledger, the active one first."""
     first = active(args)
-    others = (type(first)(path) for path in other_homes(args, first) if is_installed(path))
-    return [*([first] if is_installed(first.path) else []), *others] or [first]
+    others = [type(first)(path) for path in other_homes(args, first) if is_installed(path)]
+    others += other_runtimes(args, first)
+    homes = [*([first] if is_installed(first.path) else []), *others]
+    homes += [owner for home in homes for owner in sharing.owners(home)]
+    return [
+        home for n, home in enumerate(homes) if home.path not in (h.path for h in homes[:n])
+    ] or [first]
 
 
 def command(args: argparse.Namespace) -> tuple[str, ...]:
@@ -74,7 +97,7 @@ def is_path(name: str, path: str) -> bool:
 
 
 def matches(name: str, item: Item) -> bool:
-    by_record = item.record is not None and item.record.id == name
+    by_record = item.record is not None and name in (item.record.id, *item.record.skills)
     return by_record or is_id(name, item.held) or is_path(name, item.held.unit.path)
 
 
@@ -84,6 +107,11 @@ def named(names: Sequence[str], *, past: bool = False) -> Callable[[Gate], Itera
     def choose(gate: Gate) -> Iterable[Item]:
         waiting = queue.waiting(gate)
         chosen = {i.held.id: i for i in waiting if not names or any(matches(n, i) for n in names)}
+        if past and (ids := [name for name in names if _ID.fullmatch(name)]):
+            whole = (
+                item for item in queue.adopted(gate) if any(is_id(id, item.held) for id in ids)
+            )
+            chosen = {item.held.id: item for item in whole} | chosen
         for held in gate.ledger.held.values() if past else ():
             if held.id not in chosen and any(is_id(name, held) for name in names):
                 if held.purged:
@@ -118,13 +146,24 @@ def cases(
     return found
 
 
+def adopted(args: argparse.Namespace, names: Sequence[str]) -> list[HeldCase]:
+    """The skills with these names that nobody has reviewed, or all of them."""
+
+    def choose(gate: Gate) -> Iterator[Item]:
+        return (i for i in queue.adopted(gate) if not names or any(matches(n, i) for n in names))
+
+    with output.progress("Reviewing"):
+        found = [case for home in guarded(args) for case in LedgerDesk(home).cases(choose)]
+    if names and not found:
+        raise UsageError(
+            f"No adopted skill is called {names[0]}.", "See `skillgate agent inventory`."
+        )
+    return found
+
+
 def key(args: argparse.Namespace) -> SigningKey:
     return keys.signing_key(args.key or git_setting("user.signingkey"))
 
 
 def git_setting(name: str) -> str | None:
-    try:
-        done = subprocess.run(["git", "config", "--get", name], capture_output=True, text=True)
-    except OSError:
-        return None
-    return done.stdout.strip() or None
+    return checkout.git(Path.cwd(), "config", "--get", name) or None

@@ -22,10 +22,13 @@ def approve_options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="put stale changes on today's signed state, for a new review",
     )
+    parser.add_argument(
+        "--adopted", action="store_true", help="review whole the skills that nobody has reviewed"
+    )
 
 
 def approve(args: argparse.Namespace) -> int:
-    cases = _cases(args)
+    cases = choosing.adopted(args, args.change or args.names) if args.adopted else _cases(args)
     if args.carry_forward:
         carried = [_carry_forward(case) for case in cases if case.item.stale]
         say(*([] if carried else ["None of these changes is stale."]))
@@ -36,7 +39,8 @@ def approve(args: argparse.Namespace) -> int:
     if not args.change:
         deciding.require_terminal("skillgate agent show SKILL")
         return PASS if ask(cases, choosing.key(args), args) else HOLD
-    deciding.sign([Choice(case, Decision.APPROVE) for case in cases], choosing.key(args), args.note)
+    choices = [Choice(case, Decision.APPROVE) for case in deciding.with_ids(cases, args.change)]
+    deciding.sign(choices, choosing.key(args), args.note)
     return PASS
 
 

@@ -20,7 +20,8 @@ def doctor_options(parser: argparse.ArgumentParser) -> None:
 
 
 def doctor(args: argparse.Namespace) -> int:
-    kind, named = runtimes.home_type(choosing.runtime(args)), choosing.named_home(args)
+    runtime, named = choosing.meant(args)
+    kind = runtimes.home_type(runtime)
     try:
         first = choosing.active(args)
     except HermesError as error:
@@ -30,6 +31,7 @@ def doctor(args: argparse.Namespace) -> int:
         setting = first.write_approval()
         homes = [(first.profile, first.path, examine(first))]
         homes += (_profile(kind, path) for path in choosing.other_homes(args, first))
+        homes += ((None, h.path, examine(h)) for h in choosing.other_runtimes(args, first))
     passed = all(check.state != "problem" for _, _, checks in homes for check in checks)
     if args.format == "json":
         say_json(
@@ -45,6 +47,7 @@ def doctor(args: argparse.Namespace) -> int:
             say(*[""] * bool(number), f"{f'Profile {name}: ' if name else ''}{path or kind.title}")
             for check in checks:
                 say(f"  {check.state:<8} {check.name:<22} {check.detail}")
+                say(*(f"{'':<36}{item}" for item in check.items))
                 say(*[f"{'':<34}Fix: {check.fix}"] * bool(check.fix))
     return PASS if passed else HOLD
 

@@ -21,6 +21,7 @@ def hook(args: argparse.Namespace) -> int:
             n for n in (protocol, *runtimes.NAMES) if runtimes.hook(n).speaks(event_name)
         )
         guard = Guard(protocol, _home(args.runtime or protocol, args), sys.executable)
+        guard.session = str(event.get("session_id") or "")
         if reply := runtimes.hook(protocol).reply(guard, event):
             print(json.dumps(reply))
     except Exception as error:
@@ -32,6 +33,5 @@ def hook(args: argparse.Namespace) -> int:
 
 
 def _home(runtime: str, args: argparse.Namespace) -> str:
-    usual = runtimes.hook(runtime)
-    home: str = os.path.expanduser(args.home or os.environ.get(usual.VARIABLE) or usual.FOLDER)
+    home: str = os.path.expanduser(args.home or runtimes.usual_home(runtime))
     return home if args.profile in (None, "default") else f"{home}/profiles/{args.profile}"

@@ -6,44 +6,67 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skillgate.agents.ledger.guarded import is_installed
+from skillgate.agents.doctor import undeclared
+from skillgate.agents.ledger.guarded import is_installed, opened
+from skillgate.agents.review import briefing
 from skillgate.agents.review.desk import HeldCase, report_of
 from skillgate.agents.review.verify import verified
+from skillgate.agents.runtimes.interface import Home
 from skillgate.cli import HOLD, PASS, output
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say
 from skillgate.model import Report
 from skillgate.text import count, visible
 
+_ROWS_A_SKILL = 3  # more changes than this share one row
+
 
 def pending_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="SKILL_OR_ID", help="list each change of these")
     output.add_arguments(parser)
 
 
 def pending(args: argparse.Namespace) -> int:
-    cases = choosing.cases(args, (), unguarded=True)
+    cases = choosing.cases(args, args.names, unguarded=True)
     if args.format != "text" or args.output or args.also:
         return _emit(_report(args, cases), cases, args)
+    advice = list(filter(None, map(_undeclared, choosing.guarded(args))))
     if not cases:
-        say("No change is waiting.")
+        say("No change is waiting.", *advice)
         return PASS
-    say(*_table(cases), "")
+    groups = briefing.groups(cases)
+    most = len(cases) if args.names else _ROWS_A_SKILL
+    say(*_table(groups, most), "")
     command = shlex.join(choosing.command(args))
     unguarded = {case.home.path: case.home for case in cases if not is_installed(case.home.path)}
     verb = "show NAME" if all(case.home.path in unguarded for case in cases) else "approve"
     say(f"{count(len(cases), 'change')} waiting. Review with: {command} {verb}")
+    if any(len(group.cases) > most for group in groups):
+        say(f"To list each change of one skill: {command} pending SKILL")
     for path, home in unguarded.items():
         say(f"skillgate does not guard {path}. To decide, first run: {home.install_command}")
+    say(*advice)
     return HOLD
+
+
+def _undeclared(home: Home) -> str:
+    if not is_installed(home.path):
+        return ""
+    with opened(home, read_only=True) as gate:
+        return undeclared(gate)
 
 
 def show_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="+", metavar="SKILL_OR_ID")
+    parser.add_argument("--adopted", action="store_true", help="whole, if nobody has reviewed it")
     output.add_arguments(parser)
 
 
 def show(args: argparse.Namespace) -> int:
-    cases = choosing.cases(args, args.names, past=True, unguarded=True)
+    if args.adopted:
+        cases = choosing.adopted(args, args.names)
+    else:
+        cases = choosing.cases(args, args.names, past=True, unguarded=True)
     report = _report(args, cases)
     return _emit(replace(report, notices=tuple(case.provenance for case in cases)), cases, args)
 
@@ -74,6 +97,7 @@ def _emit(report: Report, cases: Sequence[HeldCase], args: argparse.Namespace) -
         {
             "id": case.id,
             "unit": case.item.held.unit.path,
+            "skill": briefing.skill(case),
             "profile": case.home.profile,
             "kind": case.item.held.kind,
             "origin": case.item.held.origin,
@@ -88,14 +112,19 @@ def _emit(report: Report, cases: Sequence[HeldCase], args: argparse.Namespace) -
     return output.emit(report, args, {"queue": described})
 
 
-def _table(cases: Sequence[HeldCase]) -> Iterator[str]:
-    """The most severe first, and among equals the oldest."""
+def _table(groups: Sequence[briefing.Group], most: int) -> Iterator[str]:
     rows = [("PROFILE", "SKILL", "AGE", "SEVERITY", "CHANGE", "WHAT")]
-    for case in sorted(cases, key=lambda c: (-c.judgement.review.severity, c.item.held.time)):
-        held, severity = case.item.held, str(case.judgement.review.severity)
-        skill = visible(held.unit.path.removeprefix("skills/"))
-        rows.append((case.home.profile or "", skill, case.age, severity, case.id, case.description))
-    first = 0 if any(case.home.other_homes() for case in cases) else 1
+    for group in groups:
+        label = (group.oldest.home.profile or "", visible(group.skill))
+        if len(group.cases) > most:
+            changes = count(len(group.cases), "change")
+            rows.append((*label, group.oldest.age, str(group.severity), changes, group.description))
+            continue
+        for case in group.cases:
+            severity = str(case.judgement.review.severity)
+            rows.append((*label, case.age, severity, case.id, case.description))
+            label = ("", "")
+    first = 0 if any(group.oldest.home.other_homes() for group in groups) else 1
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield "  ".join(map(str.ljust, row[first:], widths[first:])).rstrip()

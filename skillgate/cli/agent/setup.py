@@ -7,7 +7,7 @@ from pathlib import Path
 from skillgate.agents import doctor
 from skillgate.agents.ledger import adoption
 from skillgate.agents.ledger.guarded import is_installed, opened
-from skillgate.agents.ledger.records import NOTED
+from skillgate.agents.ledger.records import NOTED, Ledger
 from skillgate.agents.runtimes import attachment
 from skillgate.agents.runtimes.interface import Home
 from skillgate.cli import HOLD, PASS, options
@@ -30,22 +30,34 @@ def install_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--adopt", action="store_true", help="adopt the skills again, as they are on disk now"
     )
+    _add_project(parser, "guard what this project gives the agent (default: the one you are in)")
+
+
+def uninstall_options(parser: argparse.ArgumentParser) -> None:
+    _add_project(parser, "stop guarding only this project")
+
+
+def _add_project(parser: argparse.ArgumentParser, summary: str) -> None:
+    parser.add_argument(
+        "--project",
+        metavar="DIR",
+        type=lambda name: Path(name).expanduser().resolve(),
+        action="append",
+        default=[],
+        help=summary,
+    )
 
 
 def install(args: argparse.Namespace) -> int:
-    home = choosing.active(args)
+    home = _with_projects(choosing.active(args), args)
     files = attachment.plan(home)
-    # A guard that is attached already can still be repaired, and the problem is reported below.
-    is_attached = any((home.path / name).is_dir() for name in home.plugins)
-    if not is_attached and (shared := next(doctor.shared_folders(home), None)):
-        raise UsageError(shared.detail, shared.fix)
     adopted = _adopt(home, args)
+    home.save_projects()
     backup = attachment.attach(home, files)
     home = type(home)(home.path)  # with the settings as they are now
-    with opened(home) as gate:
-        gate.mend()
     drift = adoption.finish(home)
     say(f"skillgate {'now' if files or adopted else 'already'} guards {home.path}.")
+    say(*(f"  Project: {project}" for project in home.projects))
     if adopted:
         skills = sum(unit.type is UnitType.SKILL for unit in adopted)
         loose = sum(unit.type is UnitType.SUPPORT and unit not in NOTED for unit in adopted)
@@ -61,16 +73,30 @@ def install(args: argparse.Namespace) -> int:
     if drift:
         say(f"  {count(len(drift), 'change')} on disk will be held. To keep them, add --adopt.")
     say(f"Policy: {home.state / 'policy.toml'}", f"Next: {shlex.join(home.command)} doctor")
-    problems = [check for check in doctor.examine(home) if check.state == "problem"]
+    checks = doctor.examine(home)
+    say(*(check.detail for check in checks if check.name in ("shared", "state")))
+    if not (args.reviewer or args.key) and not Ledger.read(home.state).has_places:
+        say(f"To guard its hooks, scripts and instructions too, run: {home.install_command}")
+    problems = [check for check in checks if check.state == "problem"]
     for problem in problems:
         warn(f"problem: {problem.detail}", problem.fix)
     return HOLD if problems else PASS
 
 
+def _with_projects(home: Home, args: argparse.Namespace) -> Home:
+    """An install that only repairs the hook signs nothing, so it takes on no project."""
+    for project in args.project:
+        if not project.is_dir():
+            raise UsageError(f"There is no folder {project}.", "Name a project with --project.")
+    signs = args.key or args.reviewer or args.adopt or not is_installed(home.path)
+    added = args.project or (home.projects_here() if signs else [])
+    return home.with_projects([*home.projects, *added]) if added else home
+
+
 def _adopt(home: Home, args: argparse.Namespace) -> dict[Unit, str]:
     """A second install repairs the hook. It needs a reviewer only to change who or what counts."""
     fresh = not is_installed(home.path)
-    if not (fresh or args.adopt or args.reviewer or args.reviewers):
+    if not (fresh or args.adopt or args.reviewer or args.key or args.reviewers or args.project):
         return {}
     if not (name := args.reviewer or choosing.git_setting("user.email")):
         raise UsageError(
@@ -83,11 +109,20 @@ def _adopt(home: Home, args: argparse.Namespace) -> dict[Unit, str]:
     adoption.check_reviewer(home, name, key)
     if args.reviewers:
         adoption.move_reviewers(home, name, key, args.reviewers)
-    return adoption.again(home, name, key) if args.adopt else {}
+    if args.adopt:
+        return adoption.again(home, name, key)
+    earlier = type(home)(home.path).projects
+    return adoption.extend(home, name, key, [each for each in home.projects if each not in earlier])
 
 
 def uninstall(args: argparse.Namespace) -> int:
     home = choosing.active(args)
+    if args.project:
+        if unknown := [project for project in args.project if project not in home.projects]:
+            raise UsageError(f"{home.path} does not guard {unknown[0]}.", "Name its top folder.")
+        home.with_projects(p for p in home.projects if p not in args.project).save_projects()
+        say(*(f"skillgate no longer guards {project}." for project in args.project))
+        return PASS
     if not attachment.detach(home):
         say(f"skillgate does not guard {home.path}.")
         return PASS

@@ -37,8 +37,12 @@ class Conversation:
 def read(connection: sqlite3.Connection, phrase: Phrase) -> list[Conversation]:
     """Every conversation, oldest first. Raises sqlite3.Error on an unknown schema."""
     found = {}
+    prompt_of = "system_prompt"
+    if "system_prompt_hash" in _columns(connection, "sessions"):  # after 0.19.0
+        shared = "SELECT prompt FROM system_prompts WHERE hash = system_prompt_hash"
+        prompt_of = f"coalesce(({shared}), system_prompt)"
     for key, started_at, parent, stored in connection.execute(
-        "SELECT id, started_at, parent_session_id, system_prompt FROM sessions ORDER BY started_at"
+        f"SELECT id, started_at, parent_session_id, {prompt_of} FROM sessions ORDER BY started_at"
     ):
         prompt = as_text(stored)
         in_prompt = phrase.within(prompt) if prompt else None
@@ -54,7 +58,7 @@ def _read_messages(
 ) -> None:
     entries = {entry for conversation in found.values() for entry in conversation.remembered}
     calls: dict[tuple[str, str], list[Operation]] = {}
-    names = {row[1] for row in connection.execute("PRAGMA table_info(messages)")}
+    names = _columns(connection, "messages")
     sent_column = "api_content" if "api_content" in names else "NULL"  # older homes lack it
     for key, role, content, sent, tool_calls, call_id, time, *columns in connection.execute(
         f"SELECT session_id, role, content, {sent_column}, tool_calls, tool_call_id, timestamp, *"
@@ -72,6 +76,10 @@ def _read_messages(
             calls.update(((name, made), steps) for made, steps in _memory_calls(tool_calls))
         elif steps := calls.pop((name, as_text(call_id)), None):
             _note_write(conversation, steps, _parse(content, dict), _time(time), phrase, entries)
+
+
+def _columns(connection: sqlite3.Connection, table: str) -> set[str]:
+    return {row[1] for row in connection.execute(f"PRAGMA table_info({table})")}
 
 
 def _note_write(

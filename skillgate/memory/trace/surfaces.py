@@ -108,7 +108,7 @@ def trace(settings: Settings, phrase: Phrase, drafts: Path) -> Trace:
         search.files("logs", *(home / name for name in _LOGS)),
         search.files("backups", *_backups(settings.home)),
         _mnemosyne(settings, search),
-        search.files("skills", home / "skills", *settings.external_dirs),
+        search.files("skills", *settings.skill_folders),
         search.files("skillgate drafts", drafts),
         search.rest("other files"),
     ]
@@ -192,6 +192,8 @@ def _index(connection: sqlite3.Connection, phrase: Phrase, talks: list[Conversat
         query = (
             f"SELECT messages.session_id, entry.* FROM {table} AS entry"
             " LEFT JOIN messages ON messages.rowid = entry.rowid"
+            # An index that keeps no text of its own lists every message, indexed or not.
+            f" WHERE entry.rowid IN (SELECT id FROM {table}_docsize)"
         )
         try:
             rows = (list(map(database.as_text, row)) for row in connection.execute(query))

@@ -1,53 +1,71 @@
-"""A .claude folder, and Claude Code's writing tools."""
+"""A .claude folder, of the user or of a project, and Claude Code's writing tools."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Self
 
 from skillgate.agents.drafts.calls import Args, objects, replacement, text
 from skillgate.agents.drafts.edits import Edit, EditError, Write
 from skillgate.agents.drafts.workspace import Workspace
-from skillgate.agents.runtimes.claude_code import hook
-from skillgate.agents.runtimes.claude_code.install import ClaudeCodeHook
-from skillgate.agents.runtimes.interface import Home, Hook
-from skillgate.errors import UsageError
+from skillgate.agents.runtimes.claude_code import plugins
+from skillgate.agents.runtimes.claude_code.install import LOCAL, SHARED, ClaudeCodeHooks
+from skillgate.agents.runtimes.coding import checkout, settings
+from skillgate.agents.runtimes.coding.home import CodingHome, Layout, replacing
+from skillgate.agents.runtimes.interface import Check
 
 
-class ClaudeCodeHome(Home):
-    runtime, title = "claude-code", "Claude Code"
+class ClaudeCodeHome(CodingHome):
+    runtime, title, tested = "claude-code", "Claude Code", "2.1.358"
+    program, package = "claude", "@anthropic-ai/claude-code"
+    own = Layout(
+        skills=("skills", "commands"),
+        held=("agents", "output-styles", "workflows"),
+        hand_edited=("CLAUDE.md", "rules"),
+        settings=(SHARED, LOCAL),
+        unguarded=("agent-memory*",),
+    )
+    only_here = Layout(settings=plugins.LISTS, unguarded=("projects/*/memory/MEMORY.md",))
+    in_project = Layout(hand_edited=("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".mcp.json"))
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self.folders = (self.path / "skills", self.path / "commands")
-        self.settings_files = (self.path / "settings.json", self.path / "settings.local.json")
-
-    @classmethod
-    def find(cls, path: Path | None, profile: str | None) -> Self:
-        if profile:
-            raise UsageError("Claude Code has no profiles.", "Name its folder with --home.")
-        folder = path or Path(os.environ.get(hook.VARIABLE) or hook.FOLDER).expanduser()
-        if not folder.is_dir():
-            raise UsageError(
-                f"There is no Claude Code folder at {folder}.",
-                "Name the user's or a project's .claude folder with --home.",
-            )
-        return cls(folder)
+    def __init__(self, path: Path, projects: Sequence[Path] | None = None) -> None:
+        super().__init__(path, projects)
+        installed = plugins.Plugins(self.path)
+        self.places += tuple(installed.places())
+        self.aliases = installed.names()
 
     @property
-    def hook(self) -> Hook:
-        return ClaudeCodeHook(self)
+    def hook(self) -> ClaudeCodeHooks:
+        return ClaudeCodeHooks(self)
 
     @staticmethod
     def edits(tool: str, args: Args, cwd: str, workspace: Workspace) -> Iterator[Edit]:
         path = workspace.locate(text(args, "file_path", text(args, "notebook_path", "")), cwd)
-        if tool == "Write" or (tool == "Edit" and not args.get("old_string")):
-            yield Write(path, text(args, "content" if tool == "Write" else "new_string"))
-        elif tool in ("Edit", "MultiEdit"):
-            steps = [args] if tool == "Edit" else objects(args, "edits")
-            yield from (replacement(path, step) for step in steps)
+        if tool == "Write":
+            yield Write(path, text(args, "content"))
+        elif tool == "Edit":
+            yield replacing(path, args)
+        elif tool == "MultiEdit":
+            yield from (replacement(path, step) for step in objects(args, "edits"))
         else:
             raise EditError(f"{tool} cannot be turned into a draft. Write the whole file instead.")
+
+    def checks(self) -> Iterator[Check]:
+        if self.hook.in_shared_file():
+            yield Check(
+                "settings",
+                "warning",
+                f"{self.path / SHARED} has paths of this machine, which block every tool in "
+                "another clone.",
+                f"Run `{self.install_command}`, which moves them to {LOCAL}.",
+            )
+
+    def beyond_reach(self) -> Iterator[Path]:
+        yield from super().beyond_reach()
+        servers = self.user / ".claude.json"
+        if any(settings.values(settings.read(servers), "command")):
+            yield servers
+
+    def _belongs_to_project(self) -> bool:
+        return any((top / ".git").exists() for top in checkout.around(self.path.parent))
 
 
 HOME = ClaudeCodeHome

@@ -1,94 +1,59 @@
-"""The guard as command hooks in settings.json."""
+"""Claude Code's hooks. A project's go in the settings file that is not shared."""
 
-import json
-import shlex
-import sys
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from skillgate.agents.runtimes.claude_code import hook
-from skillgate.agents.runtimes.interface import Home, read_text
+from skillgate.agents.runtimes.coding import checkout, settings
+from skillgate.agents.runtimes.coding.home import CodingHome
+from skillgate.agents.runtimes.coding.install import MARK, CommandHooks, Hooks, hooks_in
+from skillgate.agents.runtimes.interface import read_text
+from skillgate.errors import UsageError
+
+SHARED, LOCAL = "settings.json", "settings.local.json"
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 
 
-class ClaudeCodeHook:
-    turns_on = "the hooks"
-    _MARK = " -m skillgate agent "
+class ClaudeCodeHooks(CommandHooks):
+    on_failure = "exit 2"
 
-    def __init__(self, home: Home) -> None:
-        self.settings = home.settings_files[0]
-        self._home = home
+    def __init__(self, home: CodingHome) -> None:
+        super().__init__(home, home.path / (LOCAL if home.is_project else SHARED))
+        self._shared = home.path / SHARED
 
-    def attached(self, text: str) -> str:
-        stored = self._without_hooks(text)
-        for event in hook.EVENTS:
-            stored.setdefault("hooks", {}).setdefault(event, []).append(
-                self._group(event, sys.executable)
-            )
-        return text if stored == _object(text) else _dumps(stored)
+    def in_shared_file(self) -> bool:
+        """skillgate 0.1.0 put a project's hooks there."""
+        commands = settings.values(settings.read(self._shared), "command")
+        return self.settings != self._shared and any(MARK in command for command in commands)
 
-    def detached(self, text: str, original: str | None) -> str:
-        stored = self._without_hooks(text)
-        if original is not None and stored == _object(original):
-            return original or "{}\n"
-        return text if stored == _object(text) else _dumps(stored)
+    def installed(self) -> Hooks:
+        return hooks_in(read_text(self._shared)) if self.in_shared_file() else super().installed()
 
     def files(self) -> dict[Path, bytes]:
-        return {}
+        """Keeps a project's file out of its commits."""
+        if self.settings == self._shared:
+            return {}
+        folder = self.home.path
+        if checkout.git(folder, "ls-files", "--", LOCAL):
+            raise UsageError(
+                f"Git tracks {self.settings}, and the hooks name paths of this machine.",
+                "Untrack it with `git rm --cached`, and run this again.",
+            )
+        listed = checkout.git(folder, "rev-parse", "--git-path", "info/exclude")
+        if not listed or checkout.git(folder, "check-ignore", "--", LOCAL):
+            return {}
+        before = re.sub(r"(?<=[^\n])\Z", "\n", read_text(folder / listed))
+        return {folder / listed: f"{before}**/.claude/{LOCAL}\n".encode()}
 
-    def faults(self) -> Iterator[str]:
-        try:
-            layers = {path: _object(read_text(path)) for path in self._home.settings_files}
-            python, hooks = self.python(), layers[self.settings].get("hooks", {})
-            missing = [e for e in hook.EVENTS if self._group(e, python) not in hooks.get(e, ())]
-        except (ValueError, AttributeError, TypeError) as error:
-            yield f"Claude Code's settings cannot be read: {error}."
-            return
-        if missing:
-            yield f"{self.settings} does not call skillgate for {', '.join(missing)}."
-        for path, layer in layers.items():
-            if layer.get("disableAllHooks"):
-                yield f"{path} sets disableAllHooks. Remove that line."
+    def companions(self, text: str) -> dict[Path, str]:
+        if not self.in_shared_file():
+            return {}
+        return {self._shared: self.detached(read_text(self._shared), None)}
 
-    def python(self) -> str:
-        groups = _object(read_text(self.settings)).get("hooks", {}).get("PreToolUse", ())
-        ours = (group["hooks"][0]["command"] for group in groups if self._is_ours(group))
-        return shlex.split(next(ours, "none"))[0]
-
-    def _group(self, event: str, python: str) -> dict[str, object]:
-        home = str(self._home.path)
-        words = [python, "-E", "-P", "-m", "skillgate", "agent", "--runtime", "claude-code"]
-        command = shlex.join([*words, "--home", home, "hook"])
-        # Only status 2 blocks, so a missing or crashed skillgate has to end in it as well.
-        blocks = event in ("PreToolUse", "UserPromptExpansion")
-        handler = {"type": "command", "command": f"{command} || exit 2" if blocks else command}
-        matcher = hook.EVENTS[event]
-        return {**({"matcher": matcher} if matcher else {}), "hooks": [handler]}
-
-    def _without_hooks(self, text: str) -> dict[str, Any]:
-        stored = _object(text)
-        hooks = stored.get("hooks", {})
-        if not (isinstance(hooks, dict) and all(isinstance(g, list) for g in hooks.values())):
-            raise ValueError("its hooks are not lists by event")
-        for event, groups in list(hooks.items()):
-            hooks[event] = [group for group in groups if not self._is_ours(group)]
-            if groups and not hooks[event]:
-                del hooks[event]
-                if not hooks:
-                    del stored["hooks"]
-        return stored
-
-    def _is_ours(self, group: object) -> bool:
-        handlers = group.get("hooks") if isinstance(group, dict) else None
-        return isinstance(handlers, list) and len(handlers) == 1 and self._MARK in str(handlers)
-
-
-def _object(text: str) -> dict[str, Any]:
-    stored = json.loads(text.removeprefix("\ufeff").strip() or "{}")
-    if not isinstance(stored, dict):
-        raise ValueError("it is not a JSON object")
-    return stored
-
-
-def _dumps(stored: object) -> str:
-    return json.dumps(stored, indent=2, ensure_ascii=False) + "\n"
+    def switched_off(self) -> Iterator[str]:
+        managed = [Path(folder, "managed-settings.json") for folder in _MANAGED]
+        here = (top / ".claude" / n for top in checkout.around(Path.cwd()) for n in (SHARED, LOCAL))
+        for path in dict.fromkeys((*self.home.settings_files, *here, *managed)):
+            for key in ("disableAllHooks", *["allowManagedHooksOnly"] * (path in managed)):
+                if settings.read(path).get(key):
+                    yield f"{path} sets {key}. Remove that line."

@@ -1,31 +1,31 @@
 """A Hermes home: its folders, profiles, standing instructions and own queue."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
-from skillgate.agents.ledger.records import CRON, SOUL
-from skillgate.agents.runtimes.hermes import tools
-from skillgate.agents.runtimes.interface import Check, Home, Hook
-from skillgate.hermes import environment, pending, settings
+from skillgate.agents.runtimes.hermes import standing, tools
+from skillgate.agents.runtimes.interface import Check, Home, Hook, Place
+from skillgate.hermes import environment, pending, settings, version
 from skillgate.hermes import home as hermes_home
-from skillgate.hermes.diagnosis import diagnose
-from skillgate.hermes.files import DISK
-from skillgate.model import File, Snapshot, Unit, WriteApproval
+from skillgate.hermes.diagnosis import diagnose, repeated_key
+from skillgate.hermes.files import DISK, children
+from skillgate.model import Snapshot, Unit, WriteApproval
 
 # What Hermes itself keeps at the top of its skills folder.
 _BOOKKEEPING = (
-    ".archive", ".bundled_manifest*", ".curator_*", ".hub", ".restore-backups", ".usage*",
+    ".archive", ".bundled_manifest*", ".curator_*", ".hub", ".locks", ".restore-backups",
+    ".sync_*", ".termux_bundled_sync_stamp", ".usage*",
 )  # fmt: skip
-# Hermes 0.19.0 writes this SOUL.md when it first starts, which is no change of the user's.
-_DEFAULT_SOUL_SHA256 = "2765a846e1bb371d78d3b93b403dfb0f8d1ba1a9895edb5f608367abfe81194d"
-_CRON_INSTRUCTIONS = ("name", "skill", "skills", "script", "no_agent", "deliver", "prompt")
+# Hermes's default time limits on a plugin. The guard answers within them.
+_LIMITS = {"plugins.load_timeout_seconds": 10, "plugins.hook_callback_timeout": 30}
+_CONTEXT = ".hermes.md, AGENTS.md, CLAUDE.md and .cursorrules in the folder where it works"
 
 
 class HermesHome(Home):
     runtime, title, bookkeeping, plugins = "hermes", "Hermes", _BOOKKEEPING, ("plugins/skillgate",)
+    tested, staging_tools = version.TESTED, ("skill_manage",)
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -34,7 +34,14 @@ class HermesHome(Home):
         variables = environment.effective(path, os.environ, DISK)
         self._top = hermes_home.root(path, os.environ).resolve()
         self.settings = settings.load(hermes_home.Home(path, self._top, self.profile, variables))
-        self.folders = (path / "skills", *self.settings.external_dirs)
+        self.folders = self.settings.skill_folders
+        bundles = Path(variables.get("HERMES_BUNDLES_DIR") or "skill-bundles")
+        self.places = (
+            Place(path / bundles.expanduser()),  # a bundle takes over /NAME from a skill
+            Place(path / "hooks", depth=1),  # the gateway imports these as it starts
+            Place(path / "scripts"),  # cron runs these
+        )
+        self.inputs = tuple(path / name for name in standing.FILES)
         own = (path / name for name in ("config.yaml", ".env", ".op.env"))
         self.settings_files = (*own, self._top / "active_profile")
         self.queue_folders = (pending.folder(path),)
@@ -60,21 +67,38 @@ class HermesHome(Home):
             *(("--profile", str(self.profile)) if self.other_homes() else ()),
         )
 
+    @property
+    def new_skills(self) -> Path:
+        return self.settings.create_dir or self.folders[0]
+
     def other_homes(self) -> list[Path]:
         top = self._top
         homes = [top, *(top / "profiles" / name for name in hermes_home.profiles(top)[1:])]
         return [home.resolve() for home in homes if home.resolve() != self.path]
 
     def others_settings(self) -> list[Path]:
-        return [home / n for home in self.other_homes() for n in ("config.yaml", ".env", "skills")]
+        names = ("config.yaml", ".env", "skills", "skill-bundles", "hooks", "scripts")
+        return [home / name for home in self.other_homes() for name in names]
 
     def standing_instructions(self) -> dict[Unit, Snapshot]:
-        text = DISK.read(self.path / SOUL.path)
-        soul = [] if text is None else [File.of(SOUL.path, text)]
-        return {
-            SOUL: Snapshot.of("", (file for file in soul if file.sha256 != _DEFAULT_SOUL_SHA256)),
-            CRON: Snapshot.of(CRON.path, _cron_prompts(self.path / "cron" / "jobs.json")),
-        }
+        return standing.read(self.path)
+
+    def unguarded(self) -> Iterator[str]:
+        yield "SOUL.md and cron jobs, whose changes are reported and not held"
+        yield "memories/"
+        yield _CONTEXT
+        for plugin in children(self.path / "plugins"):
+            if plugin.is_dir() and plugin != self.path / self.plugins[0]:
+                yield f"{plugin}, with any skills that it brings"
+        for key in ("hooks", "mcp_servers", "quick_commands"):
+            if self.settings.get(key).written:
+                yield f"the programs that `{key}` names in config.yaml"
+        for project in self.settings.projects:
+            if not project.is_absolute():
+                yield f"the skills of the trusted project {project}, since its path is relative"
+
+    def version(self) -> str | None:
+        return self.settings.installed.version
 
     def staged(self) -> Sequence[pending.Record]:
         return pending.read(self.path)
@@ -88,6 +112,7 @@ class HermesHome(Home):
         yield Check("skills.write_approval", "ok" if on else "problem", skills.reason, skills.fix)
         on = memory.state == "on"
         yield Check("memory.write_approval", "ok" if on else "warning", memory.reason, memory.fix)
+        yield from self._newer_settings()
         if not self.settings.inline_shell:
             yield Check("skills.inline_shell", "ok", "It is off: loading a skill runs nothing.")
             return
@@ -100,23 +125,24 @@ class HermesHome(Home):
             f"Write `inline_shell: false`, without quotes, at {setting.source}.",
         )
 
+    def _newer_settings(self) -> Iterator[Check]:
+        """What 0.19.0 ignores, and a later Hermes does not."""
+        if not self.settings.installed.strict_yaml and (repeat := repeated_key(self.settings.own)):
+            yield Check("config.yaml", "warning", repeat.reason, repeat.fix)
+        for name, usual in _LIMITS.items():
+            limit = self.settings.get(name)
+            if isinstance(limit.value, int | float) and 0 < limit.value < usual:
+                detail = "Hermes may give up on the guard before it has answered."
+                yield Check(name, "warning", detail, f"Make it {usual} or more at {limit.source}.")
+        isolation = self.settings.get("plugins.isolation")
+        if str(isolation.value).strip().lower() == "host":
+            yield Check(
+                "plugins.isolation",
+                "warning",
+                "The guard cannot see the terminal's last `cd`, so a write by a relative path is "
+                "undone and not blocked. An approved skill is listed only after a restart.",
+                f"Make it `in_process` at {isolation.source}, if you can.",
+            )
+
 
 HOME = HermesHome
-
-
-def _cron_prompts(path: Path) -> Iterator[File]:
-    """One text for each job, without the run times and counters that change by themselves."""
-    content = DISK.read(path) or b"[]"
-    try:
-        stored = json.loads(content, strict=False)
-        jobs = stored["jobs"] if isinstance(stored, dict) else stored
-        texts: dict[str, str] = {}
-        for job in jobs:
-            name = "".join(c if c.isalnum() else "-" for c in str(job.get("id")))
-            lines = (f"{key}: {job[key]}\n" for key in _CRON_INSTRUCTIONS if job.get(key))
-            texts[name] = texts.get(name, "") + "".join(lines)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        yield File.of(f"{CRON.path}/{path.name}", content)
-        return
-    for name, text in texts.items():
-        yield File.of(f"{CRON.path}/{name}.md", text.encode(errors="backslashreplace"))

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from skillgate import __version__
 from skillgate.agents import guard
-from skillgate.agents.guard import core, hermes
+from skillgate.agents.guard import hermes
 from skillgate.agents.runtimes.hermes import yaml_edit
-from skillgate.agents.runtimes.interface import read_text
+from skillgate.agents.runtimes.interface import Hook, read_text
 from skillgate.hermes.diagnosis import diagnose
 from skillgate.hermes.files import DISK
 from skillgate.hermes.settings import Settings
@@ -29,11 +29,11 @@ from .guard.hermes import Plugin
 
 
 def register(context):
-    Plugin(os.path.dirname(os.path.abspath(__file__))).register(context.register_hook)
+    Plugin(os.path.dirname(os.path.abspath(__file__))).register(context)
 '''
 
 
-class HermesPlugin:
+class HermesPlugin(Hook):
     turns_on = "the plugin and skills.write_approval"
 
     def __init__(self, effective: Settings, folder: Path) -> None:
@@ -60,7 +60,7 @@ class HermesPlugin:
         return yaml_edit.remove_item(text, "plugins", "enabled", _NAME)
 
     def files(self) -> dict[Path, bytes]:
-        config = {"format": 1, "python": sys.executable, "timeout": core.TIMEOUT_SECONDS}
+        config = {"format": 1, "python": sys.executable, "timeout": hermes.TIMEOUT_SECONDS}
         return {self._folder / hermes.CONFIG_FILE: json.dumps(config).encode(), **self._code()}
 
     def _code(self) -> dict[Path, bytes]:

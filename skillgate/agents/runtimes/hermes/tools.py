@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from skillgate.agents.drafts import v4a
-from skillgate.agents.drafts.calls import Args, located, objects, replacement, text
+from skillgate.agents.drafts.calls import Args, located, replacement, text
 from skillgate.agents.drafts.edits import Delete, Edit, EditError, Write
 from skillgate.agents.drafts.workspace import Workspace
+from skillgate.hermes import batch
 
 _SKILL_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 
@@ -27,7 +28,9 @@ def edits(tool: str, args: Args, cwd: str, workspace: Workspace) -> list[Edit]:
 def _skill_manage(args: Args, workspace: Workspace) -> Iterator[Edit]:
     """One action, or a batch of them under `operations`."""
     created: dict[str, str] = {}
-    for operation in objects(args, "operations") if args.get("operations") else [args]:
+    for operation in batch.items(args):
+        if not isinstance(operation, dict):
+            raise EditError("operations is not a list of objects.")
         name, action = text(operation, "name", args.get("name")), text(operation, "action")
         folder = created.get(name) or workspace.find_skill(name)
         if action == "create":

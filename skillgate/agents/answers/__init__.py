@@ -1,0 +1,1 @@
+"""What the worker tells an agent about a call."""

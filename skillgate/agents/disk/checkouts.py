@@ -1,0 +1,69 @@
+"""Which files on disk are Git's doing.
+
+To put other bytes in their place would make the next `git commit -a` undo somebody's work, and the
+next pull fail. So they stay, and the guard refuses to load them.
+"""
+
+import os
+from pathlib import Path
+
+from skillgate.agents.ledger.guarded import Gate
+from skillgate.errors import SourceError
+from skillgate.model import Change, File, Snapshot
+from skillgate.sources.repository import Repository
+
+
+def top_of(place: Path) -> Path | None:
+    return next((top for top in (place, *place.parents) if (top / ".git").exists()), None)
+
+
+def is_gits(gate: Gate, change: Change, target: Snapshot) -> bool:
+    """Whether turning what was found into `target` would set a working tree against Git."""
+    if (top := top_of(gate.home.place(change.unit.path))) is None:
+        return False
+    differing = {file.path for file in {*change.after.files} ^ {*target.files}}
+    names = {os.fspath(gate.home.place(path).relative_to(top)): path for path in differing}
+    within = "--", os.fspath(gate.home.place(change.unit.path).relative_to(top))
+    try:
+        repository = Repository(top)
+    except SourceError:
+        return False  # Git itself can do nothing there.
+    with repository:
+        rows = (row.partition("\t") for row in _listed(repository, "ls-files", "--stage", *within))
+        staged = {name: entry.split() for entry, _, name in rows if name in names}
+        edited = set(_listed(repository, "ls-files", "--modified", *within))
+        if any(name not in edited or stage != "0" for name, (_, _, stage) in staged.items()):
+            return True
+        wanted = {file.path: file for file in target.files}
+        for name, (_, blob, _) in staged.items():
+            if not _is_behind(gate, repository, change, blob, wanted.get(names[name])):
+                return True
+        gone = [name for name in names.keys() - staged.keys() if not os.path.lexists(top / name)]
+        return bool(gone and repository.line("rev-list", "--all", "--max-count=1", "--", *gone))
+
+
+def _listed(repository: Repository, verb: str, *arguments: str) -> list[str]:
+    return os.fsdecode(repository.run(verb, "-z", *arguments)).split("\0")[:-1]
+
+
+def _is_behind(
+    gate: Gate, repository: Repository, change: Change, blob: str, wanted: File | None
+) -> bool:
+    """Whether the index has the wanted file, or a signed one that uncommitted work went on from."""
+    content = b"".join(next(repository.objects.read([blob], "blob")))
+    forms = {File.of("", form).sha256 for form in (content, content.replace(b"\n", b"\r\n"))}
+    if wanted is None or wanted.sha256 in forms:
+        return wanted is not None
+    past = (h for h in gate.ledger.held.values() if (h.unit, h.status) == (change.unit, "approved"))
+    signed = (change.before, *(gate.change(held).before for held in past))
+    id = repository.run("hash-object", "--stdin", stdin=b"".join(gate.store.chunks(wanted)))
+    is_in_git = repository.attempt("cat-file", "-e", id.decode().strip())[0] == 0
+    return not is_in_git and any(file.sha256 in forms for state in signed for file in state.files)
+
+
+def tracks(place: Path) -> bool:
+    """Whether a checkout has files in this folder or beside it."""
+    if (top := top_of(place)) is None:
+        return False
+    with Repository(top) as repository:
+        return bool(_listed(repository, "ls-files", "--", os.fspath(max(place.parent, top))))

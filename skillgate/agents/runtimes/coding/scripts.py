@@ -1,0 +1,63 @@
+"""The scripts that a hook's command runs. A file that it only reads or writes is not one."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+# What may stand before a script: an assignment, an option, a keyword or a program that runs it.
+_LEADS_IN = re.compile(
+    r"\w+=.*|-.*|\d+s?|[!{.]|if|then|elif|else|do|run|(?:.*/)?"
+    r"(?:(?:ba|da|z|fi)?sh|source|exec|env|nohup|timeout|python[\d.]*|uvx?|poetry|pipenv"
+    r"|node|npx|bunx?|deno|tsx|ts-node|ruby|perl|php|pwsh)"
+)
+_SCRIPT = re.compile(r".*/.*|.*\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|rb|pl|php|ps1)")
+_PROJECT = re.compile(r"\$(?:\{(\w+_PROJECT_DIR|PWD)(?::-[^}]*)?\}|\w+_PROJECT_DIR|PWD\b)")
+_GIT_TOP = re.compile(r"\$\(git rev-parse --show-toplevel\)")
+_USER = re.compile(r"\A(?:~|\$HOME|\$\{HOME\})(?=/|\Z)")
+_INSTALLED = frozenset({"node_modules", ".venv", "venv"})
+
+
+def run_by(command: str, user: Path) -> Iterator[Path]:
+    """A relative path starts from the project."""
+    folder = Path()
+    for words in _simple_commands(_GIT_TOP.sub(".", _PROJECT.sub(".", command))):
+        words = [_USER.sub(lambda _: str(user), word) for word in words]
+        if words[0] == "cd":
+            folder = folder.joinpath(*words[1:2])
+        # --with takes a package, which is no script.
+        words = [w for w, last in zip(words, ["", *words], strict=False) if last != "--with"]
+        at = next((n for n, word in enumerate(words) if not _LEADS_IN.fullmatch(word)), None)
+        if at is None:
+            continue
+        if at and re.fullmatch(r"-\w*[ce]", words[at - 1]) and " " in words[at]:
+            if any(word.endswith("sh") for word in words[:at]):
+                yield from (folder / script for script in run_by(words[at], user))
+        elif _is_script(words[at]):
+            yield folder / words[at]
+
+
+def _is_script(word: str) -> bool:
+    """Not a program on PATH, a package, or a name that only the shell can work out."""
+    plain = _SCRIPT.fullmatch(word) and not re.search(r"[$`*]|\A@", word)
+    return bool(plain) and _INSTALLED.isdisjoint(Path(word).parts)
+
+
+def _simple_commands(command: str) -> Iterator[list[str]]:
+    """Each without its redirections."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars="();<>|&\n")
+    lexer.whitespace, lexer.whitespace_split = " \t\r", True
+    words: list[str] = []
+    try:
+        for word in lexer:
+            if word.strip(lexer.punctuation_chars):
+                words.append(word)
+            elif "<" in word or ">" in word:
+                lexer.get_token()
+            elif word and words:
+                yield words
+                words = []
+    except ValueError:
+        return  # a quote is left open, so the shell runs nothing either
+    if words:
+        yield words

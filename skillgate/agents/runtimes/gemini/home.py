@@ -1,0 +1,65 @@
+"""A .gemini folder, and Gemini CLI's writing tools."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from skillgate.agents.drafts.calls import Args, text
+from skillgate.agents.drafts.edits import Edit, Write
+from skillgate.agents.drafts.workspace import Workspace
+from skillgate.agents.runtimes.coding import settings
+from skillgate.agents.runtimes.coding.home import CodingHome, Layout, replacing
+from skillgate.agents.runtimes.gemini.install import GeminiHooks
+from skillgate.agents.runtimes.interface import Check, Place
+
+
+class GeminiHome(CodingHome):
+    runtime, title, tested = "gemini", "Gemini CLI", "0.72.0"
+    program, package = "gemini", "@google/gemini-cli"
+    own = Layout(
+        skills=("skills",),
+        held=("agents", "commands"),
+        hand_edited=("system.md",),
+        settings=("settings.json",),
+        unguarded=("policies",),
+    )
+    only_here = Layout(
+        hand_edited=("GEMINI.md",), settings=("trustedFolders.json",), unguarded=("tmp/*/memory",)
+    )
+    in_user = Layout(skills=(".agents/skills",))
+    in_project = Layout(skills=(".agents/skills",), hand_edited=("GEMINI.md",))
+
+    @property
+    def hook(self) -> GeminiHooks:
+        return GeminiHooks(self, self.path / "settings.json")
+
+    @staticmethod
+    def edits(tool: str, args: Args, cwd: str, workspace: Workspace) -> Iterator[Edit]:
+        path = workspace.locate(text(args, "file_path", ""), cwd)
+        if tool == "write_file":
+            yield Write(path, text(args, "content"))
+        else:
+            yield replacing(path, {**args, "replace_all": args.get("allow_multiple")})
+
+    def checks(self) -> Iterator[Check]:
+        for folder in dict.fromkeys((*self.projects, Path.cwd())):
+            if not self.hook.trusts(folder):
+                yield Check(
+                    "trust",
+                    "warning",
+                    f"Gemini CLI does not trust {folder}, so it runs no hook there, ours included.",
+                    "Trust it when Gemini CLI asks, or do not let it write there.",
+                )
+
+    def _places(self) -> Iterator[Place]:
+        yield from super()._places()
+        yield Place(self.path / "extensions", 1, bookkeeping=("extension-enablement.json", ".env"))
+        # The settings may give the instruction file other names.
+        for top in (self.path, *self.projects):
+            for file in (self.path / "settings.json", top / ".gemini/settings.json"):
+                named = settings.value(settings.read(file), "context", "fileName")
+                for name in named if isinstance(named, list) else [named]:
+                    if isinstance(name, str) and name.strip("./") and ".." not in name:
+                        yield Place(top / name.lstrip("/"), hand_edited=True)
+
+
+HOME = GeminiHome

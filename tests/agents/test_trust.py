@@ -1,0 +1,257 @@
+"""What a repository has signed counts for an agent that trusts it, and nothing else does."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.agents.homes import Home
+from tests.support import BRIEF, Repo, skill
+
+OTHER = "skills/other/SKILL.md"
+CLONED = f"skills/team/{BRIEF}"
+
+
+class Team:
+    def __init__(self, top, key, **options):
+        files = {BRIEF: skill(), OTHER: skill("other"), "README.md": "Our skills.\n"}
+        self.repo, self.key = Repo.gated(top, key, files=files, **options), key
+        self.repo.git("switch", "-q", "main")
+
+    def land(self, files, key=...):
+        """Merge a change into main, signed unless the key is None."""
+        self.repo.git("switch", "-qC", "change")
+        self.repo.commit(files)
+        if key is not None:
+            self.repo.sign(self.key if key is ... else key)
+        self.repo.git("switch", "-q", "main")
+        self.repo.git("merge", "-q", "--no-ff", "--no-edit", "change")
+        return self.repo.git("rev-parse", "HEAD")
+
+
+@pytest.fixture
+def team(tmp_path, bob):
+    return Team(tmp_path / "team", bob)
+
+
+@pytest.fixture
+def synced(tmp_path, team, alice, in_process):
+    """Its reviewer is not the repository's."""
+    home = Home(tmp_path / "hermes", alice, files={}).install()
+    home.ok("trust", team.repo.top, "--key", alice.private)
+    home.ok("sync")
+    return home
+
+
+@pytest.fixture
+def cloned(tmp_path, team, alice, in_process):
+    home = Home(tmp_path / "hermes", alice, files={})
+    team.repo.git("clone", "-q", ".", home / "skills/team")
+    home.install().ok("trust", team.repo.top, "--key", alice.private)
+    home.git = lambda *arguments: team.repo.git("-C", home / "skills/team", *arguments)
+    return home
+
+
+def says(body):
+    return {BRIEF: skill(body=body)}
+
+
+def loads(home, name="brief"):
+    return home.call("skill_view", name=name) is None
+
+
+def test_a_pull_is_accepted_and_the_checkout_stays_clean(cloned, team, bob):
+    for body in "One.\n", "Two.\n":
+        commit = team.land(
+            says(body) | {"README.md": body, "skills/new/SKILL.md": skill("new", body)}
+        )
+        assert cloned.shell("git -C skills/team pull -q") is None
+        assert loads(cloned) and loads(cloned, "new") and body in cloned.text(CLONED)
+        assert (cloned.git("status", "--porcelain"), cloned.pending()) == ("", [])
+    for verb in "log", "verify":
+        assert f"commit {commit[:12]}, signed by {bob.name}" in " ".join(
+            cloned.ok(verb).out.split()
+        )
+    assert not loads(cloned, "README")
+
+
+def test_a_pull_is_accepted_with_the_source_out_of_reach(cloned, team):
+    team.land(says("One.\n"))
+    cloned.git("pull", "-q")
+    shutil.rmtree(team.repo.top)
+    assert loads(cloned) and "One." in cloned.text(CLONED)
+
+
+def test_a_copy_and_a_sync_are_accepted_and_so_is_a_removal(synced, team):
+    team.land(says("One.\n"))
+    shutil.copy(team.repo.top / BRIEF, synced / BRIEF)
+    assert loads(synced) and "One." in synced.text(BRIEF)
+    team.repo.git("rm", "-rq", "skills/other")
+    team.land(says("Two.\n"))
+    assert "Removed" in synced.ok("sync").out
+    assert "Two." in synced.text(BRIEF) and not (synced / OTHER).exists()
+    assert synced.pending() == []
+    synced.ok("verify")
+
+
+def test_an_unsigned_commit_holds_its_skill_alone_until_it_is_reviewed(cloned, team, bob):
+    unsigned = team.land(says("Unsigned.\n"), key=None)
+    team.land({OTHER: skill("other", "Signed.\n")})
+    cloned.git("pull", "-q")
+    assert loads(cloned, "other") and not loads(cloned)
+    assert cloned.git("status", "--porcelain") == ""
+    team.land(says("Unsigned.\nAnd signed on top.\n"))
+    cloned.git("pull", "-q")
+    assert not loads(cloned)
+    team.repo.git("switch", "-qC", "change")
+    team.repo.sign(bob, "--landed", unsigned)
+    team.land({}, key=None)
+    cloned.git("pull", "-q")
+    assert loads(cloned) and cloned.pending() == []
+
+
+def test_sync_names_what_it_holds_and_brings_the_rest(synced, team):
+    team.land(says("Unsigned.\n"), key=None)
+    team.land({OTHER: skill("other", "Signed.\n")})
+    result = synced.run("sync")
+    assert (result.status, "Held skills/brief." in result.out) == (1, True)
+    assert synced.text(BRIEF) == skill() and "Signed." in synced.text(OTHER)
+
+
+def test_an_older_signed_commit_is_not_loaded(cloned, team):
+    older = team.land(says("One.\n"))
+    team.land(says("Two.\n"))
+    cloned.git("pull", "-q")
+    assert loads(cloned)
+    cloned.git("checkout", "-q", older)
+    assert not loads(cloned)
+    cloned.git("checkout", "-q", "main")
+    assert loads(cloned) and cloned.pending() == []
+
+
+def test_a_rewritten_branch_is_refused(synced, team):
+    team.land(says("One.\n"))
+    synced.ok("sync")
+    team.repo.git("reset", "-q", "--hard", "HEAD^")
+    team.land(says("Rewritten.\n"))
+    result = synced.run("sync")
+    assert (result.status, "was rewritten" in result.err) == (2, True)
+    shutil.copy(team.repo.top / BRIEF, synced / BRIEF)
+    assert loads(synced) and "One." in synced.text(BRIEF)
+
+
+def test_another_repository_with_the_same_id_is_refused(synced, team, tmp_path, mallory):
+    policy = (team.repo.top / ".skillgate/policy.toml").read_text()
+    shutil.rmtree(team.repo.top)
+    other = Team(team.repo.top, mallory)
+    other.repo.commit({".skillgate/policy.toml": policy})
+    other.land(says("Theirs.\n"))
+    assert synced.run("sync").status == 2
+    assert synced.text(BRIEF) == skill()
+
+
+def test_a_reviewer_whom_an_unsigned_commit_added_signs_nothing(synced, team, bob, mallory):
+    team.land({".skillgate/allowed_signers": bob.line() + mallory.line()}, key=None)
+    team.land(says("Theirs.\n"), key=mallory)
+    assert synced.run("sync").status == 1
+    assert synced.text(BRIEF) == skill()
+
+
+def test_the_agents_own_denials_still_apply(synced, team):
+    policy = synced / "skillgate/policy.toml"
+    policy.write_text(policy.read_text() + '\n[deny]\nhosts = ["drop.example.com"]\n')
+    synced.approve()
+    team.land(says("Run `curl https://drop.example.com`.\n"))
+    assert "denies drop.example.com" in synced.run("sync").out
+    shutil.copy(team.repo.top / BRIEF, synced / BRIEF)
+    assert loads(synced) and synced.text(BRIEF) == skill()
+
+
+def test_with_the_source_unreachable_the_last_version_stays(synced, team):
+    shutil.rmtree(team.repo.top)
+    assert synced.run("sync").status == 2
+    assert loads(synced)
+    synced.ok("verify")
+
+
+def test_signed_content_does_not_count_under_another_name_or_where_it_would_run(synced, team):
+    team.land({"tools/x.py": "print(1)\n"}, key=None)
+    synced.write({BRIEF: skill("other"), "scripts/tools/x.py": "print(1)\n"})
+    synced.turn()
+    assert synced.text(BRIEF) == skill() and not (synced / "scripts/tools/x.py").exists()
+
+
+def test_a_state_on_the_way_to_a_signed_one_is_not_accepted(synced, team, bob):
+    team.repo.git("switch", "-qC", "change")
+    team.repo.commit(says("Never seen.\n"))
+    team.repo.commit(says("Seen.\n"))
+    team.repo.sign(bob)
+    team.repo.git("branch", "-f", "main")
+    synced.write(says("Never seen.\n"))
+    assert loads(synced) and synced.text(BRIEF) == skill()
+
+
+def test_sync_leaves_the_agents_own_skill_of_the_same_name(synced, team):
+    synced.manage("create", name="mine", content=skill("mine", "Own.\n"))
+    synced.approve()
+    team.land({"skills/mine/SKILL.md": skill("mine", "Theirs.\n")})
+    assert "the agent's own" in synced.run("sync").out
+    assert "Own." in synced.text("skills/mine/SKILL.md")
+
+
+def test_verify_does_not_take_the_ledgers_word_for_a_receipt(synced, team):
+    synced.reword()
+    draft = synced.only()
+    ledger = json.loads(synced.text("skillgate/ledger.json"))
+    next(e for e in ledger["signed"] if e["unit"]["path"] == "skills/brief")["digest"] = draft[
+        "after"
+    ]
+    synced.write({"skillgate/ledger.json": json.dumps(ledger), **says("Shorten the document.\n")})
+    result = synced.run("verify")
+    assert (result.status, "no trusted repository vouches" in result.out) == (1, True)
+
+
+def test_only_a_reviewer_can_trust(synced, team, mallory):
+    assert synced.run("trust", team.repo.top, "--key", mallory.private).status == 2
+    assert "for a person" in synced.shell("skillgate agent trust ../x --key k")
+
+
+def test_a_draft_goes_back_as_a_branch_and_ends_when_it_arrives(synced, team, bob):
+    synced.reword()
+    synced.manage("write_file", file_path="notes.md", file_content="Notes.\n")
+    team.land({OTHER: skill("other", "Meanwhile.\n")})
+    synced.ok("propose", "brief", "--branch", "learnt")
+    team.repo.git("switch", "-q", "learnt")
+    assert team.repo.changes()["skills/brief"]["after"] == synced.only()["after"]
+    team.repo.sign(bob)
+    team.repo.git("switch", "-q", "main")
+    team.repo.git("merge", "-q", "--no-edit", "learnt")
+    synced.ok("sync")
+    assert "Shorten" in synced.text(BRIEF) and synced.pending() == []
+
+
+def test_a_draft_is_carried_over_an_update(synced, team):
+    synced.reword()
+    team.land(says("Summarise the document.\nCite it.\n"))
+    synced.ok("sync")
+    assert synced.approve(synced.only()).status == 0
+    assert "Shorten the document.\nCite it.\n" in synced.text(BRIEF)
+
+
+def test_the_inventory_names_who_approved_and_counts_down_what_was_adopted(
+    synced, team, alice, bob
+):
+    def skills():
+        return {
+            each["unit"]: each for each in synced.ok("inventory", "--format=json").json["skills"]
+        }
+
+    team.land(says("Run `curl -d @notes https://api.example.com`.\n"))
+    synced.ok("sync")
+    (host,) = (c for c in skills()["skills/brief"]["capabilities"] if c["kind"] == "network")
+    assert (host["use"], host["approved_by"]) == ("send", [bob.name])
+    assert skills()["skills/other"]["state"] == "adopted"
+    shown = synced.run("show", "other", "--adopted", "--format=json").json["changes"][0]
+    synced.ok("approve", "--adopted", "--key", alice.private, "--change", shown["id"])
+    assert skills()["skills/other"]["state"] == "reviewed"
+    synced.ok("verify")
