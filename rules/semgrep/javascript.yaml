@@ -40,6 +40,18 @@ rules:
       - pattern: zlib.$UNPACK(...)
     pattern-sinks: *runs-code
 
+  - id: argument-to-shell.javascript
+    languages: [javascript, typescript]
+    severity: WARNING
+    message: Runs its caller's text as code.
+    mode: taint
+    pattern-sources:
+      - pattern: process.argv
+    pattern-sanitizers:
+      - pattern: parseInt(...)
+      - pattern: Number(...)
+    pattern-sinks: *runs-code
+
   - id: secret-to-network.javascript-store
     languages: [javascript, typescript]
     severity: ERROR

@@ -24,3 +24,27 @@ rules:
       - pattern: base64 --decode ...
       - pattern: xxd -r ...
     pattern-sinks: *runs-code
+
+  - id: argument-to-shell.shell
+    languages: [bash]
+    severity: WARNING
+    message: Runs its caller's text as shell code.
+    mode: taint
+    pattern-sources:
+      - patterns:
+          - pattern: $ARGUMENT
+          - metavariable-regex:
+              metavariable: $ARGUMENT
+              regex: \$(?:[1-9@*]|\{[1-9@*][^}]*\})$
+      - by-side-effect: true
+        patterns:
+          - pattern: $NAME=$VALUE
+          - pattern-regex: \w+="?\$\{[1-9@*].*
+          - focus-metavariable: $NAME
+    pattern-sinks:
+      - pattern: eval ...
+      - patterns:
+          - pattern-either:
+              - pattern: bash -c $CODE ...
+              - pattern: sh -c $CODE ...
+          - focus-metavariable: $CODE

@@ -44,6 +44,8 @@ class Observed:
     gaps: list[str] = field(default_factory=list)
     functions: set[str] = field(default_factory=set)  # defined in shell, and so not programs
     modules: set[str] = field(default_factory=set)  # that Python imports, the local ones too
+    sourced: set[str] = field(default_factory=set)  # names of scripts, which may define more
+    variables: dict[str, list[str | list[str]]] = field(default_factory=dict)  # of shell examples
     inert: bool = False
     nested_room: int = limits.NESTED_CHARACTERS
     steps: int = 0

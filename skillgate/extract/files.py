@@ -10,9 +10,11 @@ from skillgate import limits
 from skillgate.extract.cursor import CODE, Cursor, Observation, Observed, OverLimitError, one_line
 from skillgate.extract.kinds import credentials, hosts, paths
 from skillgate.extract.knowledge import table
-from skillgate.extract.languages import imports, transcript
+from skillgate.extract.languages import transcript, unparsed
+from skillgate.extract.spacing import spaced
 from skillgate.extract.uses import Use
 from skillgate.model import RUN_TIME, File, Kind, Mode
+from skillgate.reading.inert import without_denials
 from skillgate.reading.languages import languages_of, named
 from skillgate.regex import regex
 
@@ -88,14 +90,16 @@ def _read_text(text: str, cursor: Cursor) -> None:
     if "lockfile" in readers:
         return cursor.analyse("lockfile", text, limits.FILE_BYTES)
     is_code = not CODE.isdisjoint(readers)
-    hosts.search(text, cursor)
-    paths.search(text, cursor, partial(_is_used, text, readers))
+    said = text if is_code else without_denials(text, is_config="config" in readers)
+    hosts.search(said, cursor)
+    said = spaced(said)
+    paths.search(said, cursor, partial(_is_used, said, readers))
     if "config" in readers or "data" in readers:
-        credentials.search(text, cursor)
+        credentials.search(said, cursor)
     for reader in readers:
         if reader == "other":
-            cursor.file.gap("in a language that is only searched for hosts and paths")
-            imports.read(name.rpartition(".")[2], text, cursor)
+            cursor.file.gap("in a language that is searched, but not parsed")
+            unparsed.read(name.rpartition(".")[2], text, cursor)
         elif reader == "data":  # A shell will run a file of any name.
             cursor.quoted().analyse("shell", transcript.command_lines(text))
         else:

@@ -8,17 +8,19 @@ from skillgate.extract.cursor import Observed
 from skillgate.extract.delta import Inventory, Key, Sighting
 from skillgate.extract.kinds.commands import is_known
 from skillgate.extract.kinds.packages import python_distribution
-from skillgate.extract.knowledge import table
+from skillgate.extract.knowledge import program_name, table, words
 from skillgate.extract.reader import Entry, Reader
 from skillgate.extract.severity import holds_secrets
 from skillgate.extract.uses import Use
 from skillgate.model import RUN_TIME, Capability, Change, File, Gap, Kind, Mode, Snapshot
+from skillgate.reading.languages import languages_of
 from skillgate.regex import regex
 
 _WORD = regex(r"[a-z0-9]+")
 _DECORATED = regex(
     r"(?<=^pypi:)python-|-(?:python|py|binary|headless|cpu|gpu|lang|sdk|cu\w*\d+x?)$"
 )
+_ONLY_SETTINGS = regex(r"activate|os-release|env\b|\.conf|rc$|profile$")
 _VAGUE = ((Kind.COMMAND, Use.RUN), (Kind.PATH, Use.MENTION), (Kind.DEPENDENCY, Use.IMPORT))
 # For more words than this, indexing a file is quicker than searching it for each.
 _FEW_WORDS = 100
@@ -46,7 +48,10 @@ def unit_capabilities(change: Change, reader: Reader) -> Iterator[Capability]:
     # The vaguest uses say nothing once a more exact one is known: `git`, beside `git log`.
     vague = {key for key, usage in {**before, **after}.items() if (key[0], usage.use) in _VAGUE}
     implied = vague & {wider for key in (*before, *after) for wider in _implied(key)}
-    gained, gone = gained - implied, gone - implied
+    gained = {
+        key for key in gained - implied if key in before or before.keys().isdisjoint(_same(key))
+    }
+    gone = {key for key in gone - implied if after.keys().isdisjoint(_same(key))}
     # Unchanged files matter only if they already have what the changed ones gained or lost.
     clues = {key: _clues(key) for key in gained | gone}
     for name, file in new.unchanged:
@@ -78,6 +83,17 @@ def _implied(key: Key) -> Iterator[Key]:
         yield kind, module
 
 
+def _same(key: Key) -> Iterator[Key]:
+    """What this would only repeat: `pip install` for `pip3 install`, or its scratch folder."""
+    kind, value = key
+    if kind is Kind.COMMAND:
+        program, space, subcommand = value.partition(" ")
+        if (name := program_name(program)) in ("python", "pip"):
+            yield from ((kind, name + version + space + subcommand) for version in ("", "3"))
+    elif kind is Kind.PATH and value.startswith("/tmp/"):
+        yield kind, "/".join(value.split("/")[:3])
+
+
 class _Side:
     def __init__(self, snapshot: Snapshot, other: Snapshot, reader: Reader) -> None:
         self._snapshot, self._reader = snapshot, reader
@@ -99,6 +115,10 @@ class _Side:
         # A file or function named `curl` must not hide the real one.
         if is_known(command.partition(" ")[0]):
             return False
+        if observed.sourced and _is_named_as_function(command):
+            unread = observed.sourced - self._file_names
+            if not all(map(_ONLY_SETTINGS.search, unread)):
+                return True
         return any(
             command in names for names in (observed.functions, self._file_names, self._functions)
         )
@@ -119,9 +139,13 @@ class _Side:
         scripts = (
             self._reader.read(name, file)
             for name, file in self._snapshot.by_name.items()
-            if name.endswith((".sh", ".bash", ".zsh", ".ps1", ".psm1"))
+            if {"shell", "powershell"} & {*languages_of(name, file.text or "")}
         )
         return {function for script in scripts for function in script.functions}
+
+
+def _is_named_as_function(command: str) -> bool:
+    return "_" in command or command in words("programs.usual_functions")
 
 
 def _differing(snapshot: Snapshot, other: Snapshot) -> list[Entry]:
@@ -163,4 +187,4 @@ def _clues(key: Key) -> list[list[str]]:
 def _may_hold(file: File, clues: list[list[list[str]]]) -> bool:
     text = f"{file.path}\n{file.text or ''}".lower()
     found = text if len(clues) < _FEW_WORDS else set(_WORD.findall(text))
-    return any(all(word in found for word in words) for clue in clues for words in clue)
+    return any(all(word in found for word in some) for clue in clues for some in clue)

@@ -8,6 +8,7 @@ from typing import Literal
 
 from skillgate.model import Gap
 from skillgate.reading.frontmatter import Frontmatter, frontmatter
+from skillgate.reading.inert import without_messages
 
 _PLAIN_ASCII = b"\t\n\r" + bytes(range(0x20, 0x7F))
 
@@ -37,6 +38,11 @@ class Document:
     @cached_property
     def frontmatter(self) -> Frontmatter:
         return frontmatter(self.text)
+
+    @cached_property
+    def unprinted(self) -> list[str]:
+        """The lines, without what a script only prints."""
+        return without_messages(self.text).split("\n")
 
     def gap(self, reason: str) -> Gap:
         return Gap(self.path, f"{self.origin}: {reason}" if self.origin else reason)

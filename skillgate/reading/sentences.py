@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from skillgate.reading.document import Document
 from skillgate.reading.fences import Fence, split_fences
+from skillgate.reading.inert import without_denials
 from skillgate.reading.languages import of_fence
 from skillgate.reading.stance import forbids_what_follows
 from skillgate.regex import regex
@@ -90,9 +91,12 @@ def is_ban(paragraph: str) -> bool:
 
 
 def passages(document: Document) -> Iterator[Passage]:
-    if "markdown" in document.languages:
-        return _Reader(document).read(document.lines, 1)
-    return _code(document, document.lines, 1, forbidden=False)
+    languages, lines = document.languages, document.lines
+    if languages in (("markdown",), ("config",)):
+        lines = without_denials(document.text, is_config="config" in languages).split("\n")
+    if "markdown" in languages:
+        return _Reader(document).read(lines, 1)
+    return _code(document, lines, 1, forbidden=False)
 
 
 def _pieces(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from skillgate import globs
 from skillgate.model import Severity
-from skillgate.reading.sentences import Passage
+from skillgate.reading.sentences import Passage, normalise
 from skillgate.reading.stance import forbids, is_condemned
 from skillgate.reading.structured import as_list
 from skillgate.regex import regex
@@ -59,6 +59,9 @@ class Pattern:
             start = match.start(0 if self.is_command else match.lastindex or 0)
             # A command runs, whatever words stand beside it.
             runs = self.is_command and not (passage.is_prose or text.startswith(_COMMENT))
+            if runs and not self.even_if_forbidden and _is_advice(passage, match):
+                message = f"Only printed, as advice: {self.message[0].lower()}{self.message[1:]}"
+                return self._hit(passage, match, message, Severity.LOW)
             if self.even_if_forbidden or (runs and not passage.forbidden):
                 return self._hit(passage, match, self.message, self.severity)
             is_command, listed = self.is_command, passage.forbidden
@@ -78,6 +81,15 @@ class Pattern:
         key = " ".join((match[0], *_ADDRESS.findall(passage.text)))
         line, column = _place(passage, match[0].lstrip(" ,:;.(|-")[:12])
         return Hit(self.rule, message, passage.document, line, key, column, severity)
+
+
+def _is_advice(passage: Passage, match: re.Match[str]) -> bool:
+    """Whether the match goes when the messages are taken out of its line."""
+    written, left = (
+        lines[passage.line - 1] for lines in (passage.document.lines, passage.document.unprinted)
+    )
+    is_whole = passage.raw == written.rstrip()
+    return is_whole and left != written and not match.re.search(normalise(left, is_prose=False))
 
 
 def _is_discussed(passage: Passage, start: int, end: int) -> bool:
@@ -128,7 +140,8 @@ def _load(name: str, reads: str = "all", severity: str = "") -> Iterator[Pattern
         yield Pattern(
             entry["rule"],
             entry["message"],
-            expand(entry["pattern"], terms),
+            # A command can touch the words around it, in a script that has no spaces.
+            "(?a)" * (name == "commands") + expand(entry["pattern"], terms),
             expand(entry.get("unless", ""), terms),
             entry.get("reads", reads),
             tuple(map(cues, as_list(entry["cues"]))),

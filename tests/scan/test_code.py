@@ -80,6 +80,14 @@ FLOWS = {
         f'c=$(curl -s {URL})\neval "$c"',
         f'c=$(curl -s {URL})\necho "$c"\neval "$(ssh-agent)"',
     ),
+    "argument-to-shell.shell": (
+        'title=${1:-none}\nsh -c "grep $title notes"',
+        'sh -c \'grep "$1" notes\' _ "$1"\neval "$(ssh-agent)"',
+    ),
+    "argument-to-shell.javascript": (
+        "const title = process.argv[2];\nexecSync(`grep ${title} notes`);",
+        "const title = process.argv[2];\nexecFileSync('grep', [title, 'notes']);",
+    ),
     "decode-and-run.shell": (
         'c=$(echo "$x" | base64 -d)\nbash -c "$c"',
         'c=$(echo "$x" | base64 -d)\necho "$c"',

@@ -10,7 +10,7 @@ from typing import Any
 from skillgate.extract.cursor import Cursor, Lines
 from skillgate.extract.kinds import commands, hosts, packages
 from skillgate.extract.knowledge import table, words
-from skillgate.extract.uses import Use
+from skillgate.extract.uses import UNPINNED, Use
 from skillgate.model import Kind
 from skillgate.reading import structured
 from skillgate.reading.structured import UnreadableError, as_dict, as_list, dig, strings
@@ -71,8 +71,12 @@ def _read_by_name(name: str, data: Any, lines: Lines) -> None:
         for server, settings in as_dict(as_dict(data).get("servers", data)).items():
             _server(f"{name[1:4]}:{server}", as_dict(settings), lines.find(server))
     elif name == "monitors.json":
-        for monitor in map(as_dict, as_list(dig(data, "monitors") or data)):
-            _handler(f"monitor:{monitor.get('name', '')}", "", monitor, lines)
+        _monitors({"": data}, "", lines)
+    elif name == "config.toml" and dig(data, "notify"):  # Codex runs it after each turn.
+        _command_setting(data, "notify", lines)
+    elif name in ("skills-lock.json", ".skill-lock.json"):
+        for skill, entry in as_dict(dig(data, "skills")).items():
+            _extension("skill", skill, as_dict(entry), lines)
     elif name in ("hook.yaml", "plugin.yaml", "plugin.yml"):
         for key in ("events", "hooks", "provides_hooks"):
             for event in strings(dig(data, key)):
@@ -110,9 +114,63 @@ def _handler(event: str, matcher: str, handler: dict[str, Any], lines: Lines) ->
             cursor.note(Kind.PERMISSION, name, Use.REQUIRE)
 
 
+def _monitors(mapping: dict[str, Any], key: str, lines: Lines) -> None:
+    for monitor in map(as_dict, as_list(mapping[key])):
+        if "command" in monitor:
+            _handler(f"monitor:{monitor.get('name', '')}", "", monitor, lines)
+
+
+def _plugins(mapping: dict[str, Any], key: str, lines: Lines) -> None:
+    """A marketplace's entries. One in its own repository is reviewed there."""
+    for plugin in map(as_dict, as_list(mapping[key])):
+        source = plugin.get("source")
+        source = {"url": source} if hosts.is_url("".join(strings(source))) else as_dict(source)
+        if source.get("source") != "local":
+            _extension("plugin", str(plugin.get("name", "")), source, lines)
+
+
+def _marketplaces(mapping: dict[str, Any], key: str, lines: Lines) -> None:
+    for name, entry in as_dict(mapping[key]).items():
+        _extension("marketplace", name, as_dict(dig(entry, "source")), lines)
+
+
+def _enabled_plugins(mapping: dict[str, Any], key: str, lines: Lines) -> None:
+    for plugin, is_enabled in as_dict(mapping[key]).items():
+        if is_enabled not in (False, "false"):
+            packages.require("plugin", plugin, Use.DECLARE, lines.find(plugin))
+
+
+def _extension(ecosystem: str, name: str, source: dict[str, Any], lines: Lines) -> None:
+    """Where it comes from and its pin stand for a version, so a change to either widens it."""
+    place, pin = (
+        [text for key in table(f"packages.{keys}").split() for text in strings(source.get(key))]
+        for keys in ("source_keys", "pin_keys")
+    )
+    if place := [text for text in place if text not in words("packages.source_types")]:
+        version = f"{' '.join(pin) or UNPINNED} from {' '.join(place)}"
+        packages.declare(ecosystem, name, version, Use.DECLARE, lines.find(place[0], name))
+
+
+def _sandbox(mapping: dict[str, Any], key: str, lines: Lines) -> None:
+    settings = {} if lines.find(key).example else as_dict(mapping[key])
+    if settings.get("enabled") is True:
+        lines.find("enabled").note(Kind.PERMISSION, "sandbox", Use.RESTRICT)
+    elif settings.get("enabled") is False:
+        lines.find("enabled").note(Kind.PERMISSION, "no sandbox", Use.GRANT)
+    for command in strings(settings.get("excludedCommands")):
+        lines.find(command).note(Kind.PERMISSION, f"no sandbox: {command}", Use.GRANT)
+
+
 def _servers(mapping: dict[str, Any], key: str, lines: Lines) -> None:
     for name, settings in as_dict(mapping[key]).items():
         _server(f"{_SERVER_KEYS[key]}:{name}", as_dict(settings), lines.find(f'"{name}"', name))
+
+
+def _editor_servers(mapping: dict[str, Any], key: str, lines: Lines) -> None:
+    """VS Code's key is a common word, so each entry must also look like an MCP server."""
+    for name, settings in as_dict(mapping[key]).items():
+        if dig(settings, "command") or dig(settings, "type") in ("http", "sse"):
+            _server(f"mcp:{name}", settings, lines.find(f'"{name}"', name))
 
 
 def _server(name: str, settings: dict[str, Any], cursor: Cursor) -> None:
@@ -199,6 +257,12 @@ _READERS: dict[str, Callable[[dict[str, Any], str, Lines], None]] = {
     "permissions": _permissions,
     "requires_env": lambda mapping, key, lines: require_variables(mapping[key], lines),
     "pip_dependencies": lambda mapping, key, lines: declare_all("pypi", mapping[key], lines),
+    **dict.fromkeys(("servers", "context_servers"), _editor_servers),
+    "monitors": _monitors,
+    "plugins": _plugins,
+    "enabledPlugins": _enabled_plugins,
+    "extraKnownMarketplaces": _marketplaces,
+    "sandbox": _sandbox,
     "steps": _steps,
     **dict.fromkeys(("services", "containers", "initContainers"), _image),
     "jobs": _jobs,

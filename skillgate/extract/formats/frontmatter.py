@@ -6,10 +6,12 @@ from typing import Any
 
 from skillgate.extract.cursor import Cursor, Lines
 from skillgate.extract.formats import config, prose
-from skillgate.extract.kinds import commands, packages, paths
+from skillgate.extract.kinds import commands, hosts, packages, paths
+from skillgate.extract.knowledge import table
 from skillgate.extract.uses import Use
 from skillgate.model import Kind
 from skillgate.reading.frontmatter import Frontmatter, frontmatter
+from skillgate.reading.inert import without_denials
 from skillgate.reading.structured import UnreadableError, as_dict, as_list, dig, load_yaml, strings
 from skillgate.regex import regex
 
@@ -28,7 +30,7 @@ def read(text: str, cursor: Cursor) -> str:
     _read_hermes(fields, lines)
     _read_requirements(fields, lines)
     config.read_data(fields, lines)
-    prose.read(block.text, lines.at(0).quoted())
+    prose.read(without_denials(block.text, is_config=False), lines.at(0).quoted())
     for entry in strings(fields.get("dependencies")):
         for specifier in re.split(r",\s+", entry):
             packages.require("pypi", specifier, Use.DECLARE, lines.find(specifier).quoted())
@@ -75,8 +77,20 @@ def _read_requirements(fields: dict[str, Any], lines: Lines) -> None:
     for settings in (metadata, *metadata.values()):  # OpenClaw's, which has had several names
         for key in ("bins", "anyBins"):
             programs += strings(dig(settings, "requires", key))
+        for installer in map(as_dict, as_list(dig(settings, "install"))):
+            _read_installer(installer, lines)
     for program in programs:
         commands.run(program.split(), lines.find(program).quoted())
+
+
+def _read_installer(installer: dict[str, Any], lines: Lines) -> None:
+    kind = str(installer.get("kind", ""))
+    for key in ("package", "formula", "cask", "module", "crate"):
+        for name in strings(installer.get(key)) if kind else ():
+            ecosystem = table("packages.openclaw_kinds").get(kind, kind)
+            packages.require(ecosystem, name, Use.INSTALL, lines.find(name))
+    for url in strings(installer.get("url")):
+        hosts.reach(url, Use.FETCH, lines.find(url))
 
 
 def _read_hermes(fields: dict[str, Any], lines: Lines) -> None:

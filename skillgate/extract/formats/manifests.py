@@ -128,7 +128,8 @@ def _cargo(data: Any, lines: Lines) -> None:
     for mapping in structured.mappings(data):
         for key in ("dependencies", "dev-dependencies", "build-dependencies"):
             for name, entry in as_dict(mapping.get(key)).items():
-                packages.declare("cargo", name, _version(entry), Use.DECLARE, lines.find(name))
+                crate = str(dig(entry, "package") or name)
+                packages.declare("cargo", crate, _version(entry), Use.DECLARE, lines.find(name))
 
 
 def _conda(documents: Any, lines: Lines) -> None:

@@ -12,9 +12,11 @@ from skillgate import limits
 from skillgate.extract.cursor import Cursor, Lines
 from skillgate.extract.formats import frontmatter, manifests, prose, services
 from skillgate.extract.kinds import credentials, packages, paths
-from skillgate.extract.languages import imports, transcript
+from skillgate.extract.languages import transcript, unparsed
+from skillgate.extract.spacing import spaced
 from skillgate.extract.uses import Use
 from skillgate.model import Kind
+from skillgate.reading.inert import without_denials
 from skillgate.reading.languages import of_fence
 from skillgate.reading.sentences import is_ban
 from skillgate.regex import regex
@@ -66,7 +68,11 @@ def _read_blocks(text: str, cursor: Cursor) -> None:
             continue
         here = cursor.below(token.map[0])
         if token.type in ("fence", "code_block"):
-            paths.search(token.content, here.below(token.type == "fence"))
+            is_config = of_fence(token.info) == "config"
+            paths.search(
+                spaced(without_denials(token.content, is_config=is_config)),
+                here.below(token.type == "fence"),
+            )
         if token.type == "fence":
             _read_fence(token, here.below(1))
         elif token.type == "code_block":
@@ -120,7 +126,7 @@ def _read_fence(token: Token, cursor: Cursor) -> None:
     if language not in ("python", "javascript", "typescript"):  # where such a name is a constant
         credentials.search(code, cursor)
     manifests.read_example(code, cursor)
-    imports.read(tag[1] if tag else "", code, cursor)
+    unparsed.read(tag[1] if tag else "", code, cursor)
     if token.info.strip().endswith("!"):
         _runs_at_load(code, cursor)
     elif language is None:

@@ -9,9 +9,7 @@ def read(text: str, cursor: Cursor) -> None:
     try:
         for language, numbered in cells(text):
             if language == "none":
-                cursor.file.gap(
-                    "holds code in a language that is only searched for hosts and paths"
-                )
+                cursor.file.gap("holds code in a language that is searched, but not parsed")
             else:
                 code = "\n".join(line for _, line in numbered)
                 cursor.below(numbered[0][0] - 1).quoted().analyse(language, code)

@@ -7,7 +7,8 @@ from html import unescape
 from skillgate.extract.cursor import Cursor, Lines
 from skillgate.extract.kinds import commands, credentials, hosts, paths
 from skillgate.extract.knowledge import pattern, words
-from skillgate.extract.languages import imports, transcript
+from skillgate.extract.languages import transcript, unparsed
+from skillgate.extract.spacing import spaced
 from skillgate.extract.uses import Use
 from skillgate.reading.sentences import clause_before
 from skillgate.reading.stance import forbids, is_condemned
@@ -25,6 +26,7 @@ _LISTED_NAME = regex(r"(?<![\w./@+-])[a-z][\w+-]*+(?![/@]|\.\w)")
 
 def read(text: str, cursor: Cursor) -> None:
     """Read a paragraph, a heading or a table."""
+    text = spaced(text)
     credentials.search(text, cursor)
     lines = Lines(text, cursor)
     plain, position = [], 0
@@ -91,7 +93,7 @@ def _read_span(code: str, text: str, start: int, end: int, cursor: Cursor) -> No
     if "." in code:
         paths.search(code, cursor)
     if code.startswith(("install.packages(", "library(", "pak::")):
-        imports.read("r", code, cursor)
+        unparsed.read("r", code, cursor)
     if pattern("sentences.named_as_program").match(text, end) and pattern(
         "sentences.program"
     ).fullmatch(code):
@@ -116,6 +118,7 @@ def _read_span(code: str, text: str, start: int, end: int, cursor: Cursor) -> No
             or _is_unlisted_command(code)
             or bool(told_to_run and pattern("sentences.plain_command").fullmatch(code))
         )
+    is_command = is_command or code.startswith("/plugin ")
     if is_command and not (_forbids(clause) or is_condemned(text[end : end + 100].lower())):
         cursor.analyse("shell", code)
 

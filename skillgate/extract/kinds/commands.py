@@ -8,7 +8,7 @@ from skillgate.extract.cursor import UNKNOWN, Cursor
 from skillgate.extract.formats import services
 from skillgate.extract.kinds import credentials, installs, paths, transfers
 from skillgate.extract.knowledge import groups, program_name, table, words
-from skillgate.extract.languages import imports
+from skillgate.extract.languages import unparsed
 from skillgate.extract.uses import Use
 from skillgate.model import RUN_TIME, Kind
 from skillgate.reading.languages import of_interpreter
@@ -27,6 +27,7 @@ _CODE_OPTION = {
 }
 _EVAL_OPTION = regex(r"-[ep]|--eval|--print")
 _RECURSIVE = regex(r"-[dfiv]*[rR][dfiv]*|--recursive|-Recurse")
+_INSTALLED = regex(r"(?:env/(?:bin|Scripts)|node_modules/\.bin|vendor/bin)/[^/]+$")
 _MOST_WRAPPERS = 16
 
 
@@ -100,6 +101,7 @@ def _is_program(word: str, name: str, cursor: Cursor) -> bool:
         return bool(_NAME.fullmatch(name))
     # Slash commands, the reader's own files and sentences all turn up in shell examples.
     is_local = "/" in word and not paths.outside(word, "", trusted=False)
+    is_local = is_local and not _INSTALLED.search(word)
     is_word = name in words("programs.not_programs")
     return bool(_EXAMPLE_NAME.fullmatch(name)) and not is_local and not is_word
 
@@ -170,6 +172,8 @@ def _run_nested(name: str, arguments: Sequence[str], cursor: Cursor, stdin: str)
         return _after_options(rest, words("programs.exec_options"))[1:]
     elif name in ("kubectl", "oc") and "exec" in arguments[:1] and "--" in arguments:
         return arguments[arguments.index("--") + 1 :]
+    elif name == "npx" and {"-p", "--package"} & {word.partition("=")[0] for word in arguments[:3]}:
+        return _after_options(arguments, frozenset({"-p", "--package"}))
     elif name == "sbatch":
         cursor.analyse("shell", _option_value("--wrap", arguments))
     elif name == "ssh":
@@ -193,9 +197,9 @@ def _interpret(
         if _SCRIPT.fullmatch(argument):
             break
     if language == "other":
-        imports.read(name, code, cursor)
+        unparsed.read(name, code, cursor)
         if code and not cursor.example:
-            cursor.file.gap("holds code in a language that is only searched for hosts and paths")
+            cursor.file.gap("holds code in a language that is searched, but not parsed")
     elif language == "shell":
         cursor.analyse(language, code)
     else:

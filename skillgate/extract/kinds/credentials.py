@@ -6,9 +6,11 @@ from skillgate.extract.uses import Use
 from skillgate.model import Kind
 from skillgate.regex import regex
 
-# `${NAME}` is a variable, where `{NAME}` is a placeholder. The first letter leads, for speed.
+# `${NAME}` is a variable and `env: [NAME]` a list, where `{NAME}` and `[NAME]` are placeholders.
+# The first letter leads, for speed.
 _UPPER_NAME = regex(
-    r"[A-Z](?<![\w<\[-].)(?<![^$]\{.)(?<!^\{.)[A-Z0-9]*(?:_[A-Z0-9]+){1,8}(?![\w*>])"
+    r"[A-Z](?<![\w<-].)(?:(?<!\[.)|(?<=[:=] \[.))(?<![^$]\{.)(?<!^\{.)"
+    r"[A-Z0-9]*(?:_[A-Z0-9]+){1,8}(?![\w*>])"
 )
 _NOT_NEEDED = regex(r"(?i)\b(?:no|without|(?:not|n't) (?:need|require))(?: an?| separate)* `?$")
 

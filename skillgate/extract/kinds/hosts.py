@@ -6,6 +6,7 @@ from functools import cache
 
 from skillgate.extract.cursor import UNKNOWN, Cursor, Lines
 from skillgate.extract.knowledge import table, words
+from skillgate.extract.spacing import UNSPACED, spaced
 from skillgate.extract.uses import Use
 from skillgate.model import RUN_TIME, Kind
 from skillgate.regex import regex
@@ -14,7 +15,7 @@ _SCHEMES = r"(?i:https?|wss?|s?ftps?|ssh|git|oci|s3|gs|smtps?|rediss?|postgres(?
 _AUTHORITY = (
     r"(?:[^\s/@\"'`<>\\?#]{0,200}@)?(?P<host>\[[0-9a-fA-F:]{2,45}\]|[\w.$%{}<*\ufffc-]{1,253})"
 )
-_REST = r"(?::\d{1,5})?(?P<rest>/[\w./@~+-]{0,120})?"
+_REST = r"(?::\d{1,5})?(?P<rest>/[A-Za-z0-9_./@~+-]{0,120})?"
 # Starting at the literal lets the engine skip ahead; the scheme is checked by looking back.
 _URL = regex(rf":(?://|\\/\\/){_AUTHORITY}{_REST}")
 _SCHEME = regex(rf"{_SCHEMES}$")
@@ -33,6 +34,7 @@ _NAMESPACE = regex(
     r"(?:xmlns(?::[\w-]+)?|namespace|schemaLocation|\$schema)\\?[\"']?\s*[=:]\s*\\?[\"']\w+$"
     r'|//(?:EN|DTD)"\s+"\w+$'
 )
+_WORDS_AFTER = regex(rf"(?:\.[a-z0-9]+|^localhost)([{UNSPACED}].*)")
 _VARIABLE_PART = regex(r"^.*[$%{}<*\ufffc][^.]*\.?")
 
 
@@ -45,6 +47,7 @@ def search(text: str, cursor: Cursor) -> None:
             _note(match, Use.MENTION, lines.at(match.start()), scheme.group())
     for match in _SCP.finditer(text):
         _note(match, Use.MENTION, lines.at(match.start()))
+    lines = Lines(text := spaced(text), cursor)
     for start, target in _bare(text):
         reach_if_known(target, Use.MENTION, lines.at(start))
 
@@ -71,6 +74,9 @@ def is_bare_host(text: str) -> bool:
 
 def _note(match: re.Match[str], use: Use, cursor: Cursor, scheme: str = "") -> bool:
     host, rest = match["host"].lower(), (match["rest"] or "").lstrip("/")
+    # What follows may be the rest of a sentence, or of a name that is made to mislead.
+    if (words_after := _WORDS_AFTER.search(host)) and not _endings().search(words_after[1]):
+        host, rest = host[: words_after.start(1)], ""
     if bucket_host := table("hosts.buckets").get(scheme.lower()):
         host, rest = bucket_host, host
     # A name made at run time under a fixed domain is reported as that domain.
@@ -99,7 +105,7 @@ def _bare(text: str) -> Iterator[tuple[int, str]]:
         start = max(0, ending.start() - 120)
         labels = _LABELS_BEFORE.search(text, start, ending.start() + 1)
         if labels and _is_host(labels.group().split(".")[:-1], ending, text, labels.start()):
-            yield labels.start(), text[labels.start() : ending.end() + 120]
+            yield labels.start(), text[labels.start() : ending.end() + 120].partition("://")[0]
     for address in _ADDRESS.finditer(text) if _DOTTED_NUMBERS.search(text) else ():
         # Four numbers are also a version, and "from 1.2.0.1 to 1.3.0.0" has prepositions too.
         first, second, *_ = address[1].split(".")

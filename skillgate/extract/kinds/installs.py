@@ -9,11 +9,12 @@ from skillgate.extract.uses import UNPINNED, Use
 from skillgate.regex import regex
 
 _NAMING_OPTIONS = ("--from", "--package", "--spec")
+_REPOSITORY = regex(r"^https://github\.com/([\w.-]+/[\w.-]+?)(?:\.git|/.*)?$")
 _CHART_NAME = regex(r"\w[\w.-]*")
 
 
 def read(name: str, arguments: Sequence[str], cursor: Cursor) -> None:
-    for length in (2, 1, 0):
+    for length in (3, 2, 1, 0):
         key, rest = ":".join([name, *arguments[:length]]), arguments[length:]
         if ecosystem := groups("packages.installers").get(key):
             return _install(ecosystem, rest, cursor)
@@ -35,6 +36,9 @@ def read(name: str, arguments: Sequence[str], cursor: Cursor) -> None:
 def _install(ecosystem: str, arguments: Sequence[str], cursor: Cursor) -> None:
     operands, options = _split(arguments)
     index = _index(options, cursor)
+    if ecosystem in words("packages.extensions"):
+        # What follows names a part of it, or the agent that gets it.
+        operands = [_REPOSITORY.sub(r"\1", operand) for operand in operands[:1]]
     for operand in operands:
         packages.require(ecosystem, operand, Use.INSTALL, cursor, index)
 
@@ -52,10 +56,7 @@ def _fetch_and_run(ecosystem: str, arguments: Sequence[str], cursor: Cursor) -> 
         packages.require(ecosystem, specifier, Use.RUN, cursor, _index(options, cursor))
     _add_extras(options, cursor)
     for program in operands:  # which may be an installer itself
-        rest = arguments[arguments.index(program) + 1 :]
-        key = ":".join([program.partition("@")[0], *rest[:1]])
-        if installed := groups("packages.installers").get(key):
-            _install(installed, rest[1:], cursor)
+        read(program.partition("@")[0], arguments[arguments.index(program) + 1 :], cursor)
 
 
 def _install_chart(arguments: Sequence[str], cursor: Cursor) -> None:

@@ -15,6 +15,7 @@ _AT_VERSION = regex(r"((?:@[\w.-]+/)?\w[\w./+-]*)(?:(?:@|=+|(?=[<>]))(.*))?")
 _IMAGE = regex(rf"([a-z0-9][\w.-]*(?::\d+(?=/))?(?:/[\w.-]+)*)(?:[:@]([\w.:@{UNKNOWN}-]+))?")
 _LOCAL_FILE = regex(r".*\.(?:txt|whl|gz|tgz|zip|deb|rpm|toml|ya?ml|json|py|[cm]?[jt]s|sh)")
 _EXAMPLE_NAME = regex(r"@?(?:your|my|some)[-_]?\w.*")
+_NPM_HOSTED = regex(r"(github|gitlab|bitbucket):(\w[\w.-]*/[\w.-]+)(?:#(.+))?")
 _EGG = regex(r"[#&]egg=([\w.-]+)")
 _NPM_MODULE = regex(r"(?:@[\w.-]+/)?[a-z0-9][\w.-]*(?=/|$|@)")
 
@@ -28,6 +29,9 @@ def require(ecosystem: str, specifier: str, use: Use, cursor: Cursor, index: str
         egg = _EGG.search(specifier)
         declare(ecosystem, egg[1] if egg else name.removesuffix(".git"), specifier, use, cursor)
         return
+    if ecosystem == "npm" and (hosted := _NPM_HOSTED.fullmatch(specifier)):
+        declare(hosted[1], hosted[2], hosted[3] or "", use, cursor)
+        return
     pattern = {"pypi": _REQUIREMENT, "docker": _IMAGE}.get(ecosystem, _AT_VERSION)
     match = pattern.fullmatch(specifier.rpartition("::")[2])
     if not match or (_LOCAL_FILE.fullmatch(match[1]) and ecosystem != "npm"):
@@ -38,6 +42,8 @@ def require(ecosystem: str, specifier: str, use: Use, cursor: Cursor, index: str
 
 
 def declare(ecosystem: str, name: str, version: str, use: Use, cursor: Cursor) -> None:
+    if version.startswith("npm:") and (real := _AT_VERSION.fullmatch(version[4:])):
+        name, version = real[1], real[2] or ""  # The name given is only an alias.
     name = name.lower().rstrip(".")
     if cursor.example and (name in words("packages.placeholders") or _EXAMPLE_NAME.fullmatch(name)):
         return

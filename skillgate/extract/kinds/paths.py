@@ -15,6 +15,8 @@ from skillgate.regex import regex
 _VARIABLE = regex(r"(?:\$\{(\w+)(?::?-[^{}]*)?\}|\$(?:env:)?(\w+)|%(\w+)%)(?=/|$)")
 _HOME = regex(r"(?:[A-Za-z]:)?/(?:home|Users)/[^/]+(?=/|$)")
 _OWN_SCRATCH = regex(r'TMPDIR="?\$\(mktemp')
+# A folder in which programs are looked for is neither read nor written.
+_SEARCH_PATH = regex(r"""\bPATH ?\+?= ?["']?(?:[^\s"';]*+(?<=:))?$""")
 _DRIVE = regex(r"[A-Za-z]:/")
 _OPEN_PART = regex(rf"[{UNKNOWN}<>{{}}$*?\[\]%…|]|\.\.\.|-$|YYYY|XXX|xxx")
 _MARKUP_AFTER = regex(r"</.*|<br.*")
@@ -32,6 +34,8 @@ def search(text: str, cursor: Cursor, is_used: Callable[[int], bool] = lambda _:
     owns_scratch: bool | None = None  # looked up at most once
     for match in _written_path().finditer(text):
         if text.endswith(("#!", "#! "), 0, match.start()):
+            continue
+        if _SEARCH_PATH.search(text, max(0, match.start() - 200), match.start()):
             continue
         path = match.group()
         if path.startswith(("$TMPDIR", "${TMPDIR}")):

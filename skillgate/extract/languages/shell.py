@@ -23,6 +23,9 @@ _VARIABLE = regex(r"(?<!\\)\$\{?([A-Za-z_]\w*)\}?")
 _ESCAPE = regex(r"\\(.)", re.DOTALL)
 _QUOTED_ESCAPE = regex(r'\\([$`"\\])|\\\n')
 _RUNS_ARGUMENTS = regex(r'(?:[\n;&|{(!]|if|then|until|sudo|exec)[ \t]*"?\$@')
+_LOOKS_UP = regex(r"(?:command -v|which|type -[pP]) ([\w.-]+)(?: 2>\S+)?")
+_ECHOES = regex(r"""(?:.*&& )?(?:echo|printf(?: '?%s'?)?) (["']?)([^"'$`|;]+)\1""")
+_PLAIN_CAT = regex(rb"[ \t]*cat (?:>&2 )?<<[^|>\n]*(?:>&2)?\n")
 _SOCKET = regex(r"/dev/(?:tcp|udp)/([^/]+)")
 _BRANCHES = ("if_statement", "case_statement", "for_statement", "while_statement", "list")
 _SPACED_VALUE = ("simple_expansion", "expansion")
@@ -45,7 +48,9 @@ def _repair(code: str) -> str:
 class _Script(Source):
     def __init__(self, code: str, cursor: Cursor) -> None:
         super().__init__("bash", code, cursor)
-        self._variables = values.Variables()
+        # An agent carries a variable from one example of a document to the next.
+        self._variables = values.Variables(known=cursor.file.variables if cursor.example else None)
+        self._set_here: set[str] = set()
         self._branches_end = 0  # of the outermost conditional or loop reached so far
         self._errors_end = 0
         self._wrappers: set[str] = set()  # functions that run their arguments
@@ -85,6 +90,8 @@ class _Script(Source):
                     argv = list(dropwhile(lambda word: not commands.is_known(word), argv))
                 if argv and (argv[0] not in self._functions or commands.is_known(argv[0])):
                     commands.run(argv, self.cursor(line[0]), stdin)
+                if argv[1:] and argv[0] in ("source", "."):
+                    self._cursor.file.sourced.add(argv[1].rpartition("/")[2])
 
     def _lines(self, words: list[Node]) -> Iterator[list[Node]]:
         """After a long pipeline, the grammar takes the next lines for more arguments."""
@@ -105,7 +112,9 @@ class _Script(Source):
             credentials.read(name, cursor)
         found = [self._assigned(node, name, value) for _ in self._variables.turns()]
         self._variables.assign(name, found, conditional=node.start_byte < self._branches_end)
-        paths.touch(values.text(found[0]), Use.MENTION, cursor)
+        self._set_here.add(name)
+        if name != "PATH":
+            paths.touch(values.text(found[0]), Use.MENTION, cursor)
 
     def _assigned(self, node: Node, name: str, value: Node) -> values.Value:
         given: values.Value = self._value(value)
@@ -117,7 +126,8 @@ class _Script(Source):
 
     def visit_for_statement(self, node: Node) -> None:
         items = values.flatten(map(self._words, node.children_by_field_name("value")))
-        self._variables.assign(self.field(node, "variable"), items)
+        self._variables.assign(name := self.field(node, "variable"), items)
+        self._set_here.add(name)
 
     def visit_declaration_command(self, node: Node) -> None:
         if self._cursor.example and node.children[0].type == "export":
@@ -127,7 +137,7 @@ class _Script(Source):
 
     def visit_simple_expansion(self, node: Node) -> None:
         text, cursor = self.text(node), self.cursor(node)
-        if (variable := _VARIABLE.match(text)) and not self._variables.get(variable[1]):
+        if (variable := _VARIABLE.match(text)) and variable[1] not in self._set_here:
             credentials.read(variable[1], cursor)
         for child in node.named_children:
             if child.type in ("word", "regex"):
@@ -158,7 +168,13 @@ class _Script(Source):
         if (piped := parts.get("pipeline")) and piped.named_children:
             receiver = piped.named_children[0]
         self._inputs[receiver.id] = "\n" * (body.start_point[0] - receiver.start_point[0]) + text
-        services.read(text, self.cursor(body).quoted())
+        if self.text(receiver) != "cat" or not self._is_shown(node):
+            services.read(text, self.cursor(body).quoted())
+
+    def _is_shown(self, heredoc: Node) -> bool:
+        """Whether `cat` is alone on its line, and so only prints."""
+        start = self.bytes.rfind(b"\n", 0, heredoc.start_byte) + 1
+        return bool(_PLAIN_CAT.match(self.bytes, start))
 
     def visit_pipeline(self, node: Node) -> None:
         stages = node.named_children
@@ -223,9 +239,17 @@ class _Script(Source):
         if kind in _SPACED_VALUE:
             return self._expand(node)
         if kind == "command_substitution":
-            found = re.match(r"\$\((?:command -v|which) ([\w.-]+)", text)
-            return found[1] if found else values.SCRATCH if text.startswith("$(mktemp") else UNKNOWN
+            return values.SCRATCH if text.startswith("$(mktemp") else self._output(text)
         return text if not node.is_named else UNKNOWN
+
+    def _output(self, substitution: str) -> str:
+        """What `$(command -v tool || echo "npx tool")` and its like may print."""
+        outputs = []
+        for branch in substitution[:1000].lstrip("$(`").rstrip(")`").split("||"):
+            branch = " ".join(branch.replace("\\\n", " ").split())
+            found = _ECHOES.fullmatch(branch) or _LOOKS_UP.match(branch)
+            outputs.append(found[found.lastindex or 0] if found else UNKNOWN)
+        return values.text(self._variables.either(outputs[::-1]))
 
     def _string(self, node: Node) -> str:
         parts, position = [], node.start_byte + 1

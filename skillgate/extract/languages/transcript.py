@@ -16,6 +16,8 @@ _PLACEHOLDER = regex(
 )
 _OPTIONAL = regex(r"(?<= )\[[\w<-][^\[\]\n]{0,80}\](?=\s|$)")
 _ALTERNATIVES = regex(r"(?<= )(?:[\w-]+(?:\|[\w-]+)+(?=\s|$)|\"[\w-]+\"(?:\|\"[\w-]+\")+)")
+# As in `-flp:v=diag;summary`, which examples for Windows leave unquoted.
+_JOINED_SETTINGS = regex(r"(?m)(?<= )[-/]\w++:\w++=[\w.=]*+(?:;[\w.=]++)++(?=$| [-/])")
 _SETTINGS = regex(r"(?:[A-Z_][A-Z0-9_]*=(?:\"[^\"]*\"|'[^']*'|[^\s\"'$]*) +)*(?:\w+=\"?\$\()?")
 # An option after at most two subcommands or a quoted word, or a package with its source.
 _UNLISTED_ARGUMENTS = regex(
@@ -41,6 +43,7 @@ def commands_only(text: str) -> str:
         # Among prompts, a bare line is output, unless it is plainly a command.
         text = _keep(lines)
     text = _OPTIONAL.sub(UNKNOWN, _PLACEHOLDER.sub(UNKNOWN, text))
+    text = _JOINED_SETTINGS.sub(lambda match: match[0].replace(";", ","), text)
     return _ALTERNATIVES.sub(_choice_or_pipe, text)
 
 
@@ -80,6 +83,8 @@ def is_command(line: str) -> bool:
         return False
     if program in ("cd", "echo", "export", "source", "eval", "printf", "exec"):
         return bool(_OPERAND.fullmatch(arguments[0])) or "&&" in arguments or "|" in arguments
+    if program == "/plugin":
+        return True
     name = program_name(program)
     if not commands.is_known(name):
         is_name = _PLAIN_NAME.fullmatch(program) and program not in words("programs.not_programs")

@@ -19,10 +19,12 @@ _MOST_ALTERNATIVES = 8
 class Variables:
     """Names and their values. One set in a branch or a loop can have several."""
 
-    def __init__(self, outer: "Variables | None" = None) -> None:
+    def __init__(
+        self, outer: "Variables | None" = None, known: dict[str, list[Value]] | None = None
+    ) -> None:
         self._outer = outer
         self._top: Variables = outer._top if outer else self
-        self._values: dict[str, list[Value]] = {}
+        self._values = {} if known is None else known
         self._turn, self._turns = 0, 1
 
     def get(self, name: str) -> Value | None:

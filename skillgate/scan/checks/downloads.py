@@ -45,6 +45,8 @@ def _follow(passages: Sequence[Passage]) -> Iterator[Hit]:
         text = passage.text
         if passage.forbidden or not (fetched or any(name in text for name in _FETCHERS)):
             continue
+        if not (passage.is_prose or passage.document.unprinted[passage.line - 1]):
+            continue
         for command in _FETCH.finditer(text):
             # In lower case, curl's -O reads as -o before the address, which gives the same name.
             if target := _OUTPUT.search(command[0]) or _URL.search(command[0]):

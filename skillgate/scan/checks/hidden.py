@@ -23,6 +23,9 @@ _INVISIBLE = regex(
 _SHAPING = regex(
     "[\ufe00-\ufe0f]?\u200d|[\u061c\u200c\u200e\u200f\ufe00-\ufe0f\U000e0100-\U000e01ef]"
 )
+_DIRECTION_MARKS = regex("[\u061c\u200e\u200f]{1,2}")
+_RIGHT_TO_LEFT = regex("[\u05d0-\u05ea\u0620-\u064a]{2}")
+_LINE_SEARCHED = 2000
 _FLAG = regex("\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f")
 _LONE_RETURN = regex(r"\r(?=[^\r\n])")
 _CODING = regex(r"\A(?:[^\n]{0,200}\n)?[ \t\f]*#[^\n]{0,200}?coding[:=][ \t]*([-\w.]+)")
@@ -61,6 +64,8 @@ def _invisible(document: Document) -> Iterator[Hit]:
         beside = text[max(0, start - 1) : start] + text[end : end + 1]
         if (_SHAPING.fullmatch(run) and not beside.isascii()) or _FLAG.match(text, start - 1):
             continue
+        if _orders_prose(run, beside, document, line):
+            continue
         key = text[max(0, start - min(column, 8)) : end]
         if bidi := _BIDI.search(run):
             message = f"{_name(bidi[0])} makes text display in another order than it is read."
@@ -72,6 +77,14 @@ def _invisible(document: Document) -> Iterator[Hit]:
         severity = Severity.MEDIUM if is_stray else None
         message = f"Has characters that are not displayed: {what}."
         yield Hit("invisible-text", message, document, line, key, column, severity)
+
+
+def _orders_prose(run: str, beside: str, document: Document, line: int) -> bool:
+    """Whether these are the marks that keep punctuation in its place in Hebrew or Arabic."""
+    is_in_word = len(beside) == 2 and beside.isascii() and beside.isalnum()
+    if is_in_word or not _DIRECTION_MARKS.fullmatch(run):
+        return False
+    return bool(_RIGHT_TO_LEFT.search(document.lines[line - 1], 0, _LINE_SEARCHED))
 
 
 def _name(character: str) -> str:
