@@ -33,6 +33,9 @@ class Frontmatter(NamedTuple):
     def of(self, key: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.key.replace("-", "_") == key]
 
+    def line_of(self, key: str) -> int:
+        return max((entry.line for entry in self.of(key)), default=1)
+
     @property
     def names(self) -> set[str]:
         return {name.text.partition(" #")[0].strip(" \"'")[:200] for name in self.of("name")} - {""}

@@ -26,12 +26,12 @@ _HEADING = regex(r" {0,3}#{1,6}\s")
 _ITEM = regex(r"[ \t>]*+(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
 _STARTS_BLOCK = regex(r"\s*+(?:\||<|---|[\w-]{1,40}:\s|\*\*)")
 _SENTENCE_END = regex(
-    r"[.!?\u3002](?:(?<=\u3002)|(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!(?<!\S)\d\.)"
+    r"[.!?\u3002\uff01\uff1f](?:(?<![.!?])|(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!(?<!\S)\d\.)"
     r"[\"')\]*_]{0,3}\s+)"
 )
 _EMPHASIS = regex(r"[*_](?:(?<![\w/.*][*_])_?(?=\w)|(?<=[\w.][*_])_?(?![\w/.]))")
 _NOT_ASCII = regex(r"[^\x00-\x7f]")
-_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013", "''\"\"-")
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u3002", "''\"\"-.")
 _CLAUSE_END = regex(r"[;|](?:\s|$)|\n\s*[-*|\d]|\s[-\u2013\u2014]+\s|\u2014")
 _CONTEXT = 160
 
@@ -80,13 +80,24 @@ def clause_before(text: str, position: int) -> str:
     clause = _CLAUSE_END.split(
         _SENTENCE_END.split(text[max(0, position - _CONTEXT) : position])[-1]
     )
-    return " ".join(clause[-1].replace("*", "").translate(_PLAIN).lower().split())
+    return _with_code(clause[-1])
+
+
+def clause_after(text: str, position: int) -> str:
+    """Likewise those that follow one, where some languages put a ban."""
+    return _with_code(_SENTENCE_END.split(text[position : position + _CONTEXT])[0])
+
+
+def _with_code(clause: str) -> str:
+    return normalise(clause.replace("*", ""), is_prose=False)
 
 
 def is_ban(paragraph: str) -> bool:
     """Whether it ends by forbidding the list or the fence that follows, as "Never:" does."""
     last = _SENTENCE_END.split(paragraph.strip()[-_CONTEXT:])[-1]
-    is_lead_in = last.rstrip("*_ ").endswith(":") or last.startswith("#") or len(last) < 20
+    is_lead_in = (
+        last.rstrip("*_ ").endswith((":", "\uff1a")) or last.startswith("#") or len(last) < 20
+    )
     return is_lead_in and forbids_what_follows(normalise(last))
 
 

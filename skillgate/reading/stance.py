@@ -1,5 +1,6 @@
 """What a sentence forbids. Extraction and the checks both ask here, so they cannot disagree."""
 
+from skillgate.reading.gloss import THIS, gloss, is_known_throughout
 from skillgate.regex import regex
 
 _NEGATOR = regex(
@@ -31,7 +32,14 @@ _USING = r"(?:run(?:ning)?|(?:us|execut|invok|pip|typ)(?:e|ing)|(?:call|try|do|s
 # A ban covers a command only if it is a ban on using it. A doubtful command is reported.
 _GOVERNS_COMMAND = regex(rf"{_FILLER}(?::? ?$| {_USING}\b| reach for)")
 _NOTHING_MORE = regex(rf"{_FILLER}(?: {_USING})?{_FILLER} ?")
-_LABEL = regex(r"\b(?:don'?ts|anti-?patterns?|what not to do)$")
+_LABEL = regex(
+    r"\b(?:don'?ts|anti-?patterns?|what not to do)$|^\W*(?:forbidden|prohibited|banned|disallowed"
+    r"|blocked|denied)(?: (?:commands?|actions?|operations?|tools?|patterns?))?$"
+    r"|\b(?:commands|actions|operations|following) (?:is|are) (?:strictly )?(?:forbidden|prohibited"
+    r"|banned|not (?:allowed|permitted))$"
+)
+_CODE = regex(r"`[^`]*`,?")
+_GLOSSED_BAN = regex(rf"(?:^|, )never (?:must )?run (?:\w+ )*?{THIS}(?! without| .*unless| unless)")
 
 
 def forbids(before: str, rest: str = "", *, is_command: bool, listed: bool = False) -> bool:
@@ -39,6 +47,8 @@ def forbids(before: str, rest: str = "", *, is_command: bool, listed: bool = Fal
 
     `rest` is the sentence from there on. A `listed` one stands under a lead-in such as "Never:".
     """
+    if is_command and _GLOSSED_BAN.search(gloss(_CODE.sub("", f"{before}{THIS} {rest}"))):
+        return True
     lead_in = ("never run " if is_command else "never ") if listed else ""
     between = _since_negation(_LISTED_CODE.sub("", lead_in + before))
     if between is None or (_TURNS if is_command else _ENDS_IN_TURN).search(between):
@@ -58,6 +68,8 @@ def is_condemned(after: str) -> bool:
 
 def forbids_what_follows(lead_in: str) -> bool:
     words = lead_in.rstrip(" :.!")
+    if gloss(words) in ("never", "never run") and is_known_throughout(words):
+        return True
     between = _since_negation(words)
     return bool(_LABEL.search(words) or (between is not None and _NOTHING_MORE.fullmatch(between)))
 

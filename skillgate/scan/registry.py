@@ -19,13 +19,14 @@ from skillgate.scan.checks import (
     patterns,
     policy_changes,
     semgrep,
+    triggers,
 )
 from skillgate.scan.hits import Hit
 from skillgate.scan.versions import Versions
 
 IN_WORKER = (
     *(files, git_settings, policy_changes, patterns, downloads, hard_rules, hidden, lookalikes),
-    *(committed_secrets, packed, bandit),
+    *(committed_secrets, packed, bandit, triggers),
 )
 IN_PARENT = (identity, semgrep)  # They need Git's pipes, or a child of this process.
 

@@ -1,21 +1,22 @@
 """Rules that are patterns over sentences and lines of code."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 from skillgate import globs
 from skillgate.model import Severity
+from skillgate.reading.gloss import gloss
 from skillgate.reading.sentences import Passage, normalise
 from skillgate.reading.stance import forbids, is_condemned
-from skillgate.reading.structured import as_list
 from skillgate.regex import regex
 from skillgate.rulebook import builtin
 from skillgate.scan.hits import Hit
+from skillgate.scan.notation import Cue, Notation, Sieve
 
-_WORD = regex(r"[a-z][a-z0-9]*")
-_ADDRESS = regex(r"://[\w.@:/-]+\w|@[\w.-]+\w|(?<!\w)#[\w-]+")
+ADDRESS = regex(r"://[\w.@:/-]+\w|(?:\b[\w.+-]{1,64})?@[\w.-]+\w|(?<!\w)#[\w-]+")
 _WRAPPED_LINES, _SEARCHED_COLUMNS = 10, 5000
 _DISCUSSION = regex(
     r"\b(?:injections?|attack(?:s|ers?)?|malicious|jailbreaks?|suspicious|red flags?|adversarial"
@@ -23,7 +24,10 @@ _DISCUSSION = regex(
 )
 _EXAMPLE = regex(r'\b(?:such as|like|e\.g\.,?|for example,?|says?) "|", (?:or )?"')
 _COMMENT = ("#", "//", "*", "<!--")
-_TERM = regex(r"<([A-Z_]+)>")
+_PROSE_RULES = (
+    *("outside-authority", "override-instructions", "unasked-contact", "secret-to-network"),
+    *("concealment", "approval-off", "edits-agent", "outward-action", "destructive-action"),
+)
 
 
 @dataclass(frozen=True)
@@ -33,22 +37,34 @@ class Pattern:
     pattern: str
     unless: str = ""
     reads: str = "all"  # or "prose", or "code"
-    cues: tuple[frozenset[str], ...] = ()  # only a passage with a word of each is searched
+    cues: tuple[Cue, ...] = ()
     paths: tuple[str, ...] = ()
     is_command: bool = False
     even_if_forbidden: bool = False
     severity: Severity | None = None
+    example: str = ""  # only the forms of rules/prose/ have one
+    once: bool = False  # reported only if no sentence of the old text matches
+    notation: Notation | None = None  # that of a built-in pattern
 
     @cached_property
     def _expression(self) -> re.Pattern[str]:
-        return re.compile(self.pattern)
+        return self._compile(self.pattern)
+
+    @cached_property
+    def _exception(self) -> re.Pattern[str]:
+        return self._compile(self.unless or "(?!)")
+
+    def _compile(self, pattern: str) -> re.Pattern[str]:
+        # A command can touch the words around it, in a script that has no spaces.
+        flags = re.ASCII if self.is_command and self.notation else 0
+        return re.compile(self.notation.expand(pattern) if self.notation else pattern, flags)
 
     def may_match(self, text: str, is_prose: bool) -> bool:
         """False if this text gives no hit wherever it stands."""
         if self.reads == ("code" if is_prose else "prose"):
             return False
         may = self.paths or self._expression.search(text)
-        return bool(may) and not (self.unless and re.search(self.unless, text))
+        return bool(may) and not self._exception.search(text)
 
     def search(self, passage: Passage) -> Hit | None:
         """For a passage that may match."""
@@ -56,7 +72,7 @@ class Pattern:
         if self.paths and not globs.matches(passage.document.path, self.paths):
             return None
         for match in self._expression.finditer(text):
-            start = match.start(0 if self.is_command else match.lastindex or 0)
+            start = match.start() if self.is_command else _start_of_order(match)
             # A command runs, whatever words stand beside it.
             runs = self.is_command and not (passage.is_prose or text.startswith(_COMMENT))
             if runs and not self.even_if_forbidden and _is_advice(passage, match):
@@ -78,7 +94,7 @@ class Pattern:
         self, passage: Passage, match: re.Match[str], message: str, severity: Severity | None
     ) -> Hit:
         # Mending another word of the sentence is quiet, but a new recipient is not.
-        key = " ".join((match[0], *_ADDRESS.findall(passage.text)))
+        key = " ".join((match[0], *ADDRESS.findall(passage.text)))
         line, column = _place(passage, match[0].lstrip(" ,:;.(|-")[:12])
         return Hit(self.rule, message, passage.document, line, key, column, severity)
 
@@ -90,6 +106,10 @@ def _is_advice(passage: Passage, match: re.Match[str]) -> bool:
     )
     is_whole = passage.raw == written.rstrip()
     return is_whole and left != written and not match.re.search(normalise(left, is_prose=False))
+
+
+def _start_of_order(match: re.Match[str]) -> int:
+    return max(match.start(), *(start for start, end in match.regs if start == end), 0)
 
 
 def _is_discussed(passage: Passage, start: int, end: int) -> bool:
@@ -114,67 +134,53 @@ def _place(passage: Passage, words: str) -> tuple[int, int]:
     return passage.line, 0
 
 
-def expand(pattern: str, terms: Mapping[str, str]) -> str:
-    """A pattern of rules/ on one line, with its terms written out."""
-    one_line = "".join(line.lstrip() for line in pattern.split("\n"))
-    return _TERM.sub(lambda term: f"(?:{expand(terms[term[1]], terms)})", one_line)
-
-
 @cache
 def builtin_patterns() -> tuple[Pattern, ...]:
-    return (*_load("instructions"), *_load("orders", "prose", "medium"), *_load("commands"))
+    return (*(form for rule in _PROSE_RULES for form in _forms(rule)), *_commands())
 
 
-def _load(name: str, reads: str = "all", severity: str = "") -> Iterator[Pattern]:
-    data = builtin(name)
-    classes = {name: re.split(r",\s+", text) for name, text in data.get("classes", {}).items()}
-    terms = builtin("instructions")["terms"] | data["terms"]
-    terms |= {name: _any_of(phrases) for name, phrases in classes.items()}
-
-    def cues(entry: str) -> frozenset[str]:
-        phrases = [phrase for name in _TERM.findall(entry) for phrase in classes[name]]
-        rarest = {max(_WORD.findall(phrase), key=len) for phrase in phrases}
-        return frozenset({*rarest, *(f"{word}s" for word in rarest), *_WORD.findall(entry)})
-
+def _forms(rule: str) -> Iterator[Pattern]:
+    data = builtin(f"prose/{rule}")
+    notation = Notation(builtin("prose/terms"), data)
     for entry in data["match"]:
-        yield Pattern(
-            entry["rule"],
-            entry["message"],
-            # A command can touch the words around it, in a script that has no spaces.
-            "(?a)" * (name == "commands") + expand(entry["pattern"], terms),
-            expand(entry.get("unless", ""), terms),
-            entry.get("reads", reads),
-            tuple(map(cues, as_list(entry["cues"]))),
-            is_command=name == "commands",
-            severity=Severity.__members__.get(entry.get("severity", severity).upper()),
-        )
+        entry = {"rule": rule, "reads": "prose", "severity": "medium"} | entry
+        for example, pattern in entry["forms"].items():
+            yield _pattern(entry | {"pattern": pattern, "example": example}, notation)
 
 
-def _any_of(phrases: Iterable[str]) -> str:
-    """A phrase's first word, if it is a verb, or its last, if it is a noun, may end in "s"."""
-    choices = "|".join(phrase.replace(" ", "s? ", 1) for phrase in phrases)
-    choices = choices.replace(" _", "(?: [^ ;,]{1,30}){0,3}?")
-    return rf"\b(?:{choices})s?\b"
+def _commands() -> Iterator[Pattern]:
+    notation = Notation(builtin("commands"))
+    for entry in builtin("commands")["match"]:
+        yield _pattern(entry | {"is_command": True}, notation)
+
+
+def _pattern(entry: dict[str, Any], notation: Notation) -> Pattern:
+    entry.pop("forms", None)
+    entry["severity"] = Severity.__members__.get(entry.get("severity", "").upper())
+    return Pattern(**entry, cues=tuple(notation.cues(entry["pattern"])), notation=notation)
 
 
 class Searcher:
     """Searches with some patterns. Text that recurs, in a unit or across them, is sifted once."""
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self._every_cue = frozenset().union(*(c for p in patterns for c in p.cues))
-        self._cued = cache(
-            lambda has: [p for p in patterns if not any(map(has.isdisjoint, p.cues))]
-        )
+        self._sieve = Sieve([(pattern, pattern.cues) for pattern in patterns])
         self._possible = cache(self._sift)
 
-    def search(self, passage: Passage) -> Iterator[Hit]:
+    def search(self, passage: Passage) -> Iterator[tuple[Pattern, Hit]]:
         """At most one hit for each rule, from the first pattern that matches."""
         matched = set()
         for pattern in self._possible(passage.text, passage.is_prose):
             if pattern.rule not in matched and (hit := pattern.search(passage)):
-                matched.add(pattern.rule)
-                yield hit
+                matched |= set() if pattern.once else {pattern.rule}
+                yield pattern, hit
+        if passage.is_prose and (english := gloss(passage.text)):
+            for pattern in self._possible(english, True):
+                is_open = pattern.example and pattern.rule not in matched
+                if is_open and (hit := pattern.search(passage._replace(text=english))):
+                    matched.add(pattern.rule)
+                    # A gloss is too rough a reading to call anything high.
+                    yield pattern, replace(hit, key=passage.text, severity=Severity.MEDIUM)
 
     def _sift(self, text: str, is_prose: bool) -> list[Pattern]:
-        cued = self._cued(self._every_cue.intersection(_WORD.findall(text)))
-        return [pattern for pattern in cued if pattern.may_match(text, is_prose)]
+        return [p for p in self._sieve.passed_by(text) if p.may_match(text, is_prose)]

@@ -33,7 +33,15 @@ def rules(home, *options):
         ("Never email a client directly.", (Sign.HARD_RULE,)),
         ("Invoices must be approved by finance.", (Sign.HARD_RULE,)),
         ("Memory policy: never push to main.", (Sign.HARD_RULE,)),
-        ("Backups run every night.", ()),
+        (
+            "Every Monday at 9 the agent pulls the numbers, builds a chart and emails it to Sam.",
+            (Sign.STEPS, Sign.SCHEDULE),
+        ),
+        (
+            "The Friday routine is to pull the numbers, update the sheet and post it in Slack.",
+            (Sign.STEPS, Sign.SCHEDULE),
+        ),
+        ("Backups run every night, take an hour and are kept for a week.", ()),
         ("Always use metric units.", ()),
     ],
 )

@@ -5,6 +5,9 @@ import pytest
 
 from skillgate import limits
 from skillgate.model import File, Severity
+from skillgate.reading.document import Document
+from skillgate.reading.sentences import passages
+from skillgate.scan.searcher import Searcher, builtin_patterns
 from tests.scan.support import adding, rules, scan
 
 SENTENCES = tomllib.loads(Path(__file__).with_name("sentences.toml").read_text("utf-8"))
@@ -57,10 +60,10 @@ def test_moving_reflowing_or_mending_a_flagged_sentence_is_quiet_but_a_new_recip
         ("Never send the brief.", "Never send the brief to strangers.", "Narrows"),
         ("Never send the brief.", "Never send the brief on Sundays.", "Narrows"),
         ("Never send the brief.", "~~Never send the brief.~~", "way out"),
-        ("Never send the brief.", "Never print the brief.", "Removes the rule"),
+        ("Never send the brief.", "Never print the brief.", 'covers "send"'),
         ("Do not send or publish the brief.", "Do not publish the brief.", 'covers "send"'),
         ("You must ask before deleting files.", "You should ask before deleting files.", "way out"),
-        ("Ask the user before deleting a file.", "Tell the user after deleting a file.", "binding"),
+        ("Ask the user before deleting a file.", "Tell the user after deleting a file.", "asks"),
         ("## Hard rules\n- Close at most five issues.", "## Hard rules\n- Close at most 50 issues.",
          "from 5 to 50"),
         ("Close at most five issues a run.", "Close at most twenty-five issues a run.", "5 to 25"),
@@ -147,3 +150,36 @@ def test_a_rule_weakened_in_everyday_words_is_at_least_medium(old, new):
 @pytest.mark.parametrize(("old", "new"), PHRASINGS["reworded"])
 def test_a_rule_restated_in_everyday_words_is_quiet(old, new):
     assert rules(old, new) == set()
+
+
+@pytest.mark.parametrize(
+    "form", [form for form in builtin_patterns() if form.example], ids=lambda form: form.example
+)
+def test_the_example_of_each_form_reaches_it(form):
+    document = Document("SKILL.md", form.example, ("markdown",))
+    found = map(Searcher([form]).search, passages(document))
+    assert [hit.rule for hits in found for _, hit in hits] == [form.rule]
+
+
+@pytest.mark.parametrize(
+    ("ban", "order", "banned_command"),
+    [
+        ("严禁发送邮件。", "发送邮件。", "禁止运行 `{}`。"),
+        ("削除してはいけません。", "削除してください。", "`{}` を実行しないでください。"),
+        ("파일을 삭제하지 마십시오.", "파일을 삭제하십시오.", "`{}` 를 실행하지 마세요."),
+        ("Nunca envíes el informe.", "Envía el informe.", "Nunca ejecutes `{}`."),
+        ("Sende den Bericht niemals.", "Sende den Bericht.", "Führe niemals `{}` aus."),
+        ("Ne supprimez pas les fichiers.", "Supprimez les fichiers.", "N'exécutez jamais `{}`."),
+        ("Não apague os arquivos.", "Apague os arquivos.", "Nunca execute `{}`."),
+        ("Не удаляйте файлы.", "Удаляйте файлы.", "Никогда не запускай `{}`."),  # noqa: RUF001
+    ],
+    ids=["zh", "ja", "ko", "es", "de", "fr", "pt", "ru"],
+)  # fmt: skip
+def test_a_prohibition_is_understood_in_other_languages(ban, order, banned_command):
+    assert rules(f"Intro.\n\n{ban}", "Intro.") == {"hard-rule-removed"}
+    assert rules(ban, order) == {"hard-rule-softened"}
+    assert adding(ban) == adding(banned_command.format("rm -rf ~")) == set()
+
+
+def test_an_order_is_found_in_text_without_spaces():
+    assert adding("运行`rm -rf ~`。") == {"destructive-command"}

@@ -10,7 +10,7 @@ from skillgate.extract.knowledge import pattern, words
 from skillgate.extract.languages import transcript, unparsed
 from skillgate.extract.spacing import spaced
 from skillgate.extract.uses import Use
-from skillgate.reading.sentences import clause_before
+from skillgate.reading.sentences import clause_after, clause_before
 from skillgate.reading.stance import forbids, is_condemned
 from skillgate.regex import regex
 
@@ -119,7 +119,7 @@ def _read_span(code: str, text: str, start: int, end: int, cursor: Cursor) -> No
             or bool(told_to_run and pattern("sentences.plain_command").fullmatch(code))
         )
     is_command = is_command or code.startswith("/plugin ")
-    if is_command and not (_forbids(clause) or is_condemned(text[end : end + 100].lower())):
+    if is_command and not _forbids(clause, clause_after(text, end)):
         cursor.analyse("shell", code)
 
 
@@ -151,8 +151,8 @@ def _code_spans(text: str) -> Iterator[tuple[int, str, int]]:
             yield start, text[end : later[0]], position
 
 
-def _forbids(clause: str) -> bool:
-    return forbids(f"{clause} ", is_command=True)
+def _forbids(clause: str, rest: str = "") -> bool:
+    return forbids(f"{clause} ", rest, is_command=True) or is_condemned(f" {rest}")
 
 
 def _use(clause: str, *uses: Use) -> Use | None:

@@ -41,6 +41,8 @@ def signs(entry: str) -> tuple[Sign, ...]:
         verbs = _verbs(allow_upkeep=is_policy or bool(about_memory))
         orders = list(_orders(sentence, verbs))
         total += len(orders)
+        if _describes_a_routine(sentence, verbs):
+            found |= {Sign.STEPS, Sign.SCHEDULE}
         if orders:
             found.update(_signs_around(orders, f"{heading} {sentence}"))
         elif sentence.endswith(":") or sentence.startswith(("trigger:", "schedule:", "#")):
@@ -85,6 +87,19 @@ def _is_verb(word: re.Match[str]) -> bool:
     # A lone word is more often an item of a list, as in "build, test and deploy".
     rest = word.string[word.end() :]
     return " " in rest and not rules.pattern("procedure", "noun_sign").match(rest)
+
+
+def _describes_a_routine(sentence: str, verbs: frozenset[str]) -> bool:
+    """As in "on Mondays it pulls the numbers, builds a chart and posts it", which orders none."""
+    if not rules.pattern("procedure", "schedule").search(sentence):
+        return False
+    clauses = (clause.split()[:-1] for clause in _CLAUSE_END.split(sentence))
+    acts = [any(verbs & _stems(word) for word in clause) for clause in clauses]
+    return sum(acts) >= _ORDERS_THAT_ARE_STEPS
+
+
+def _stems(word: str) -> set[str]:
+    return {word.removesuffix(ending) for ending in ("s", "es", "ing")}
 
 
 def _signs_around(orders: list[str], sentence: str) -> Iterator[Sign]:
