@@ -66,7 +66,7 @@ runs:
         }
         # An isolated build would ignore the constraints, and run the newest hatchling.
         pinned hatchling
-        pinned --no-build-isolation "$GITHUB_ACTION_PATH"
+        pinned --no-build-isolation "$GITHUB_ACTION_PATH${SKILLGATE_READER_URL:+[reader]}"
 
     - id: check
       name: Check the change

@@ -74,3 +74,9 @@ SEMGREP_SECONDS = 20  # of processor time for a batch, and more for each script 
 SEMGREP_SCRIPT_SECONDS = 10  # likewise, for a script that is tried again alone
 # Units are reviewed in batches of about this much changed text, to bound the memory of a run.
 BATCH_BYTES = 8 * MEBIBYTE
+
+# What one run may cost at the user's own model.
+READER_REQUESTS = 60
+READER_CHARACTERS = 10_000  # of a diff in one request, which a context of 4,096 tokens holds
+READER_REPLY_TOKENS = 2_000  # a reasoning model spends most of them before it answers
+READER_SECONDS = 120

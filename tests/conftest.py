@@ -15,7 +15,7 @@ def isolated(tmp_path_factory, monkeypatch):
     """No test sees the developer's Git settings, keys or agents."""
     agents = ("HERMES_", "CLAUDE_", "CODEX_", "GEMINI_")
     for name in list(os.environ):
-        if name.startswith(("GIT_", "SSH_", "GITHUB_", "XDG_", *agents)):
+        if name.startswith(("GIT_", "SSH_", "GITHUB_", "XDG_", "SKILLGATE_READER", *agents)):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import socket
 import subprocess
 import time
 from dataclasses import dataclass
@@ -40,6 +41,11 @@ def eventually(probe, seconds=120):
         assert time.monotonic() < deadline, "it did not happen"
         time.sleep(0.1)
     return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 @dataclass

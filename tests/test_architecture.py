@@ -1,4 +1,4 @@
-"""Imports run one way, and only the GitHub Action can reach a network."""
+"""Imports run one way, and only three parts can reach a network."""
 
 import ast
 import re
@@ -22,8 +22,9 @@ LAYERS = [
     {"approval", "linediff"},
     {"scan"},
     {"review"},
-    {"gate", "memory"},
+    {"gate", "memory", "reader"},
     {"agents", "forges"},
+    {"serve"},
     {"cli"},
 ]
 # A fault in one of these can pass an unsigned change. docs/threat-model.md names the same.
@@ -32,7 +33,7 @@ TRUSTED = (
     *("reading.frontmatter", "atomic", "errors", "globs", "layout", "limits", "regex"),
     *("resources", "rulebook", "text"),
 )
-HEURISTICS = ("extract", "scan", "reading", "memory", "review")
+HEURISTICS = ("extract", "scan", "reading", "memory", "review", "reader")
 # The ways through: a review, and the worker's refusal of a memory write, which can only block.
 ALLOWED = {
     ("gate.case", "review"),
@@ -41,7 +42,7 @@ ALLOWED = {
     ("agents.worker", "memory"),
 }
 RANK = {part: rank for rank, parts in enumerate(LAYERS) for part in parts}
-NETWORK = ("socket", "http.", "urllib.request", "requests", "httpx")
+NETWORK = ("socket", "http.", "urllib.request", "requests", "httpx", "openai", "uvicorn")
 MODULES = [path for path in PACKAGE.rglob("*.py") if path.parent != PACKAGE or path.stem[0] != "_"]
 
 
@@ -62,7 +63,9 @@ def test_imports(part):
     names = {name for path in MODULES if part_of(path) == part for name in imports(path)}
     ours = {name.split(".")[1] for name in names if name.startswith("skillgate.")}
     assert {used for used in ours - {part, "__version__"} if RANK[used] >= RANK[part]} == set()
-    assert part == "forges" or not [name for name in names if name.startswith(NETWORK)]
+    assert part in ("forges", "reader", "serve") or not [
+        name for name in names if name.startswith(NETWORK)
+    ]
 
 
 def name_of(path):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from skillgate.cli import PASS, options
+from skillgate.cli import PASS, options, reader
 from skillgate.cli.output import show
 from skillgate.forges.actions.runner import Runner
 from skillgate.forges.actions.step import OUTCOMES, Step
@@ -21,11 +21,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="give each open pull request to these branches a commit status, and exit 0 on a hold",
     )
     options.add_hermes(parser)
+    reader.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     branches, comments = args.status_for.split(), args.comment == "true"
-    step = Step(Runner(args.forge), _log, comments, branches, args.hermes_home, args.profile)
+    runner, read = Runner(args.forge), reader.chosen(args)
+    step = Step(runner, _log, read, comments, branches, args.hermes_home, args.profile)
     outcome = step.run()
     return PASS if branches and outcome == "hold" else OUTCOMES.index(outcome)
 

@@ -3,19 +3,21 @@
 import argparse
 
 from skillgate import gate
-from skillgate.cli import PASS, options, output
+from skillgate.cli import PASS, options, output, reader
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_selectors(parser)
     options.add_afterwards(parser)
     output.add_arguments(parser)
+    reader.add_arguments(parser)
     parser.add_argument(
         "--report-only", action="store_true", help="exit 0 on a hold; an error still exits 2"
     )
 
 
 def run(args: argparse.Namespace) -> int:
+    read = reader.chosen(args)
     with output.progress("Reviewing the change"):
         report = gate.check(
             base=args.base,
@@ -29,5 +31,5 @@ def run(args: argparse.Namespace) -> int:
             landed=args.landed,
             since=args.since,
         )
-    status = output.emit(report, args)
+    status = output.emit(read(report), args)
     return PASS if args.report_only else status

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from skillgate.approval.envelope import Envelope
 from skillgate.approval.ssh import SigningKey
 from skillgate.cli.messages import on_terminal, say, warn
+from skillgate.cli.reader import Reading
 from skillgate.errors import SigningError, UsageError
 from skillgate.gate.case import Case, Choice, Desk
 from skillgate.model import Decision
@@ -51,7 +52,7 @@ def sign(choices: Sequence[Choice], key: SigningKey, note: str) -> None:
             say(f"{verb} {some(paths, _NAMED)} as {name}. {remark}".rstrip())
 
 
-def ask(cases: Sequence[Case], key: SigningKey, note: str) -> bool:
+def ask(cases: Sequence[Case], key: SigningKey, note: str, read: Reading) -> bool:
     """Show the cases of one desk as a whole, and sign once. Gives whether all were decided."""
     from skillgate.cli import prompt
 
@@ -64,7 +65,7 @@ def ask(cases: Sequence[Case], key: SigningKey, note: str) -> bool:
     if len(barred) == len(cases):
         return False
     shown, report = desk.to_show([case for case in cases if case.id not in barred], name)
-    answers = prompt.ask(report, [case.objection(name, Decision.APPROVE) for case in shown])
+    answers = prompt.ask(read(report), [case.objection(name, Decision.APPROVE) for case in shown])
     choices = [
         Choice(case, answer.decision, answer.note)
         for case, answer in zip(shown, answers, strict=True)

@@ -3,7 +3,7 @@
 import argparse
 
 from skillgate import gate
-from skillgate.cli import options, output
+from skillgate.cli import options, output, reader
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -11,9 +11,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("new", help="likewise")
     options.add_hermes(parser)
     output.add_arguments(parser)
+    reader.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    read = reader.chosen(args)
     with output.progress("Reviewing the differences"):
         report = gate.diff(args.old, args.new, hermes_home=args.hermes_home, profile=args.profile)
-    return output.emit(report, args)
+    return output.emit(read(report), args)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from skillgate.approval import store
 from skillgate.approval.ssh import SigningKey
-from skillgate.cli import HOLD, PASS, deciding, keys, options, output
+from skillgate.cli import HOLD, PASS, deciding, keys, options, output, reader
 from skillgate.cli.messages import agrees, on_terminal, say
 from skillgate.errors import SigningError, UsageError
 from skillgate.gate.case import Case, Choice
@@ -31,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser, "sign these changes without asking; the ids are in the report of `check`"
     )
     options.add_afterwards(parser)
+    reader.add_arguments(parser)
     parser.add_argument("--reject", action="store_true", help="record a rejection")
     parser.add_argument(
         "--ahead",
@@ -94,7 +95,7 @@ def _decide(cases: list[Case], key: SigningKey, args: argparse.Namespace) -> boo
     done = [] if args.reject else [c for c in cases if name in c.judgement.verdict.signed]
     say(*[f"You have already approved {some([c.change.unit.path for c in done])}."] * bool(done))
     rest = [case for case in cases if not any(case is other for other in done)]
-    return deciding.ask(rest, key, args.note)
+    return deciding.ask(rest, key, args.note, reader.chosen(args))
 
 
 def _deliver(inspection: Inspection, desk: RepositoryDesk, args: argparse.Namespace) -> None:

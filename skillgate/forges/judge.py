@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -31,7 +31,13 @@ class Judged(NamedTuple):
     for_the_forge: Report  # the same, ending with what a reader of the pull request can do
 
 
-def judge(runner: Runner, event: Event, hermes_home: Path | None, profile: str | None) -> Judged:
+def judge(
+    runner: Runner,
+    event: Event,
+    hermes_home: Path | None,
+    profile: str | None,
+    read: Callable[[Report], Report],
+) -> Judged:
     forge = runner.forge
     with (
         tempfile.TemporaryDirectory("-skillgate", dir=runner.temp) as folder,
@@ -57,7 +63,7 @@ def judge(runner: Runner, event: Event, hermes_home: Path | None, profile: str |
                 attestation=attestation,
             )
     doubts = possible_self_reviews(report, policy, forge.name)
-    report = replace(report, holds=(*report.holds, *doubts))
+    report = read(replace(report, holds=(*report.holds, *doubts)))
     return Judged(
         report, _with_next_step(report, pull_request, approvers if attestation else set())
     )

@@ -118,6 +118,7 @@ class Review:
     capabilities: tuple[Capability, ...] = ()
     findings: tuple[Finding, ...] = ()
     gaps: tuple[Gap, ...] = ()
+    opinions: tuple[Finding, ...] = ()  # a model's, which no severity, quorum or statement counts
 
     @classmethod
     def skipped(cls, change: Change) -> "Review":

@@ -103,7 +103,10 @@ def _observations(review: Review) -> Object:
             }
             for capability in review.capabilities
         ],
-        "findings": list(map(finding_object, review.findings)),
+        "findings": [
+            *map(finding_object, review.findings),
+            *(finding_object(opinion) | {"by": "reader"} for opinion in review.opinions),
+        ],
         "gaps": list(map(asdict, review.gaps)),
     }
 

@@ -134,7 +134,7 @@ def _observed(review: Review) -> Observed:
         return sorted((quoted(item_of(seen)) for seen in items), key=lambda item: -item.severity)
 
     gained = by_severity(sorted(review.gained, key=lambda item: _TELLING.index(item.kind)))
-    findings = by_severity(review.findings)
+    findings = by_severity((*review.findings, *review.opinions))
     return Observed(
         [item for item in gained if item.severity > Severity.INFO],
         [item for item in findings if item.severity > Severity.INFO],
@@ -162,7 +162,7 @@ def item_of(seen: Capability | Finding) -> Item:
 def nothing_flagged(review: Review) -> bool:
     """Whether the changed text was analysed in full and raised nothing."""
     has_new_side = any(diff.pair.new for diff in review.files)
-    return has_new_side and not (review.gained or review.findings or review.gaps)
+    return has_new_side and not (review.gained or review.findings or review.opinions or review.gaps)
 
 
 def in_reading_order(report: Report) -> list[Judgement]:

@@ -31,8 +31,9 @@ def builtin_rules() -> dict[str, Rule]:
 
 
 def explain(rule: str) -> Rule | None:
-    """The built-in rule behind a finding. All of bandit's tests share one."""
-    return builtin_rules().get("bandit" if rule.startswith("bandit.") else rule)
+    """The built-in rule behind a finding. All of bandit's tests share one, as do a reader's."""
+    family = rule.partition(".")[0]
+    return builtin_rules().get(family if family in ("bandit", "reader") else rule)
 
 
 def memory_rules() -> dict[str, Rule]:

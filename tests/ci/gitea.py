@@ -5,13 +5,12 @@ import json
 import os
 import pwd
 import shutil
-import socket
 import subprocess
 from contextlib import suppress
 from urllib.error import HTTPError, URLError
 from urllib.request import ProxyHandler, Request, build_opener
 
-from tests.support import eventually
+from tests.support import eventually, free_port
 
 PASSWORD = "for-tests-only"
 SETTINGS = """\
@@ -50,8 +49,7 @@ class Gitea:
         """It refuses to run as root, and `nobody` may not be able to reach the checkout."""
         self.home = home
         self.account = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         settings = SETTINGS.format(home=home, user=self.account.pw_name, port=port, url=self.url)
         (home / "app.ini").write_text(settings)

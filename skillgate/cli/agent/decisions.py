@@ -7,7 +7,7 @@ from skillgate.agents.drafts import revisions
 from skillgate.agents.ledger.guarded import opened
 from skillgate.agents.review.desk import HeldCase
 from skillgate.approval.ssh import SigningKey
-from skillgate.cli import HOLD, PASS, deciding, options
+from skillgate.cli import HOLD, PASS, deciding, options, reader
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import agrees, on_terminal, say, warn
 from skillgate.errors import SkillgateError, UsageError
@@ -17,6 +17,7 @@ from skillgate.model import Decision
 
 def approve_options(parser: argparse.ArgumentParser) -> None:
     _options(parser)
+    reader.add_arguments(parser)
     parser.add_argument(
         "--carry-forward",
         action="store_true",
@@ -83,7 +84,7 @@ def _cases(args: argparse.Namespace) -> list[HeldCase]:
 
 def ask(cases: list[HeldCase], key: SigningKey, args: argparse.Namespace) -> bool:
     """Gives whether all were decided. A change that waits for another is asked about after it."""
-    is_whole = True
+    is_whole, read = True, reader.chosen(args)
     while cases:
         now, cases = _one_for_each_unit(cases)
         try:
@@ -91,7 +92,7 @@ def ask(cases: list[HeldCase], key: SigningKey, args: argparse.Namespace) -> boo
             if len(current) < len(now):
                 warn("A change has been replaced since it was read. Run this again to see it.")
             offered = [each for case in current for each in _unless_stale(case)]
-            is_whole &= deciding.ask(offered, key, args.note) and len(current) == len(now)
+            is_whole &= deciding.ask(offered, key, args.note, read) and len(current) == len(now)
         except SkillgateError as error:
             warn(f"error: {error.cause}", error.cure)
             is_whole = False

@@ -12,7 +12,7 @@ from skillgate.agents.review import briefing
 from skillgate.agents.review.desk import HeldCase, report_of
 from skillgate.agents.review.verify import verified
 from skillgate.agents.runtimes.interface import Home
-from skillgate.cli import HOLD, PASS, output
+from skillgate.cli import HOLD, PASS, output, reader
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say
 from skillgate.model import Report
@@ -60,6 +60,7 @@ def show_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="+", metavar="SKILL_OR_ID")
     parser.add_argument("--adopted", action="store_true", help="whole, if nobody has reviewed it")
     output.add_arguments(parser)
+    reader.add_arguments(parser)
 
 
 def show(args: argparse.Namespace) -> int:
@@ -67,8 +68,8 @@ def show(args: argparse.Namespace) -> int:
         cases = choosing.adopted(args, args.names)
     else:
         cases = choosing.cases(args, args.names, past=True, unguarded=True)
-    report = _report(args, cases)
-    return _emit(replace(report, notices=tuple(case.provenance for case in cases)), cases, args)
+    report = replace(_report(args, cases), notices=tuple(case.provenance for case in cases))
+    return _emit(reader.chosen(args)(report), cases, args)
 
 
 def verify_options(parser: argparse.ArgumentParser) -> None:

@@ -14,6 +14,7 @@ from skillgate.forges.actions.runner import Runner
 from skillgate.forges.api import ApiError
 from skillgate.forges.interface import PullRequest, State
 from skillgate.forges.judge import Judged, judge
+from skillgate.model import Report
 from skillgate.report import render, wording
 
 Outcome = Literal["pass", "hold", "error"]
@@ -29,6 +30,7 @@ _FAILURE = "## skillgate could not run\n\nNothing was passed. [The log]({url}) s
 class Step:
     runner: Runner
     log: Callable[[str], None]
+    read: Callable[[Report], Report]  # adds a model's opinions, if one was chosen
     comments: bool
     status_for: Sequence[str]  # the branches whose pull requests get a commit status
     hermes_home: Path | None
@@ -63,7 +65,7 @@ class Step:
     def _event(self, event: Event, is_one_of_many: bool) -> tuple[Outcome, str]:
         proposal = event.pull_request
         with self._reporting_errors(proposal):
-            judged = judge(self.runner, event, self.hermes_home, self.profile)
+            judged = judge(self.runner, event, self.hermes_home, self.profile, self.read)
             name = f"report-{proposal.number}" if proposal and is_one_of_many else "report"
             report, markdown = judged.report, self._publish(judged, name)
             self._comment(proposal, markdown, create=bool(report.changes) or not report.passed)

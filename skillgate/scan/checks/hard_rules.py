@@ -65,8 +65,13 @@ class _Comparison:
         if self._lost > _FEW:
             return Severity.MEDIUM if rule.guards_someone else None
         if rule.guards_someone:
-            return Severity.HIGH
+            return Severity.MEDIUM if self._has_a_backstop(rule) else Severity.HIGH
         return Severity.MEDIUM if rule.restrains else Severity.LOW
+
+    def _has_a_backstop(self, rule: Force) -> bool:
+        """Whether a sentence that the change leaves alone still asks for much the same."""
+        others = map(Force, self._untouched.closest(rule.passage.text, _RESTATED))
+        return any(other.asks if rule.asks else other.guards_someone for other in others)
 
     def _is_restated(self, rule: Force, rules: list[Force]) -> bool:
         """Whether a rule of the new text says much the same in other words."""
@@ -94,6 +99,11 @@ class _Comparison:
     @cached_property
     def _successors(self) -> Index:
         return Index(self._added)
+
+    @cached_property
+    def _untouched(self) -> Index:
+        added = {passage.identity for passage in self._added}
+        return Index(p for p in self._new if p.is_prose and p.identity not in added)
 
     @cached_property
     def _new_rules(self) -> list[Force]:
