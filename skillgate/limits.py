@@ -80,3 +80,10 @@ READER_REQUESTS = 60
 READER_CHARACTERS = 10_000  # of a diff in one request, which a context of 4,096 tokens holds
 READER_REPLY_TOKENS = 2_000  # a reasoning model spends most of them before it answers
 READER_SECONDS = 120
+
+# The review server.
+REQUEST_BYTES = MEBIBYTE // 4
+REQUESTS_A_MINUTE = 600
+WRONG_ADDRESSES_A_MINUTE = 30  # counted apart, so that a stranger cannot lock reviewers out
+CHALLENGE_SECONDS = 300
+INVITATION_SECONDS = 86_400

@@ -18,6 +18,7 @@ from skillgate.agents.ledger import records
 from skillgate.agents.ledger.guarded import Gate
 from skillgate.agents.ledger.records import Ledger
 from skillgate.agents.runtimes.interface import Home
+from skillgate.hermes.files import DISK
 from skillgate.model import Change
 from skillgate.text import visible
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 FAILED = "notify failed"
 _COMMAND_SECONDS = 60
 _SENTENCES = 3
+_ADDRESS = "address"
 
 
 class Announcement:
@@ -56,6 +58,14 @@ class Announcement:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+
+
+def link_to(home: Home, address: str) -> None:
+    """Have notices carry the review server's address, or with none, stop that."""
+    (path := home.state / _ADDRESS).unlink(missing_ok=True)
+    if address:
+        path.touch(0o600)
+        path.write_text(address, "utf-8")
 
 
 def _waiting(gate: Gate) -> Iterator[tuple[str, str]]:
@@ -93,9 +103,10 @@ def _notice(home: Home, id: str, unit: str, case: "HeldCase | None") -> dict[str
             said = [f"skillgate holds a change to {name} ({severity})."]
         said += briefing.sentences(review, _SENTENCES)
     show = briefing.code(shlex.join((*home.command, "show", id)))
-    message = " ".join([*said, f"See: {show}"])
+    link = (DISK.read(home.state / _ADDRESS) or b"").decode()
+    message = " ".join([*said, f"Review it at {link}" if link else f"See: {show}"])
     about = {"CHANGE": id, "UNIT": unit, "PROFILE": home.profile or "", "SEVERITY": severity}
-    return {**about, "MESSAGE": message}
+    return {**about, "LINK": link, "MESSAGE": message}
 
 
 def _main() -> None:

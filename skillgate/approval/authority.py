@@ -36,7 +36,10 @@ class Authority:
         policy = Policy.parse(_content(tree, POLICY), POLICY)
         reviewers = Reviewers.parse(_content(tree, REVIEWERS), REVIEWERS)
         keyless = tuple(login for forge in FORGES for login in getattr(policy, forge).reviewers)
-        return cls(policy, replace(reviewers, keyless=keyless), Rulebook(custom))
+        return cls(policy, rules=Rulebook(custom)).listing(replace(reviewers, keyless=keyless))
+
+    def listing(self, reviewers: Reviewers) -> Self:
+        return replace(self, reviewers=replace(reviewers, origins=self.policy.passkeys.origins))
 
     def dead_ends(self) -> Iterator[str]:
         """The ways in which a change under this policy could never be signed."""

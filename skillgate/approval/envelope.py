@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import Self
 
-from skillgate.approval import ssh
+from skillgate.approval import passkey, ssh
 from skillgate.approval.reviewers import Reviewers, Signer
 from skillgate.approval.statement import MalformedStatementError, Statement
 from skillgate.errors import SigningError
@@ -80,7 +80,7 @@ class Envelope:
         elif not (signers := reviewers.of(said.reviewer)):  # 5
             problem = "that name is not a listed reviewer"
         else:  # 6
-            problem = self._verified(signers)
+            problem = self._verified(signers) or passkey.fault(self.signature, reviewers.origins)
         return Approval(
             said.reviewer,
             subject.decision,

@@ -13,6 +13,8 @@ from skillgate.regex import regex
 from skillgate.text import decode
 
 NAMESPACE = "skillgate"
+PASSKEY = "sk-ecdsa-sha2-nistp256@openssh.com"
+_SITE_AT = 4 + len(PASSKEY) + 4 + len("nistp256") + 4 + 65 + 4  # the last field of such a key
 
 _KEY = r"(?P<type>(?:ssh|ecdsa|sk)-[\w@.-]+)[ \t]+(?P<blob>[A-Za-z0-9+/=]+)(?:[ \t].*)?"
 _LINE = regex(rf'(?P<name>\S+)[ \t]+(?:(?P<options>(?:[^\s"]|"[^"]*")+)[ \t]+)??{_KEY}')
@@ -43,6 +45,18 @@ class PublicKey:
     def fingerprint(self) -> str:
         return "SHA256:" + base64.b64encode(hashlib.sha256(self.blob).digest()).decode().rstrip("=")
 
+    @property
+    def site(self) -> str:
+        """The host that a passkey belongs to. A security key made by ssh-keygen has none."""
+        site = self.blob[_SITE_AT:].decode(errors="replace") if self.type == PASSKEY else ""
+        return "" if site.startswith("ssh:") else site
+
+    @property
+    def code(self) -> str:
+        """80 bits of the fingerprint, for two people to read to each other."""
+        letters = base64.b32encode(hashlib.sha256(self.blob).digest()[:10]).decode()
+        return "-".join(letters[start : start + 4] for start in range(0, 16, 4))
+
     def __str__(self) -> str:
         return f"{self.type} {base64.b64encode(self.blob).decode()}"
 
@@ -57,11 +71,7 @@ class Signer:
     line: int = 0
 
     def __post_init__(self) -> None:
-        if not _NAME.fullmatch(self.name):
-            raise PolicyError(
-                f"'{self.name}' cannot be a reviewer's name.",
-                "Name one person, usually by email address, with no pattern, comma or space.",
-            )
+        require_name(self.name)
         if _OPTION.sub("", self.options).strip(",") or "-cert-" in self.key.type:
             raise PolicyError(
                 f"The entry for {self.name} is a certificate or has an option that is not allowed.",
@@ -90,6 +100,7 @@ class Signer:
 class Reviewers:
     signers: tuple[Signer, ...] = ()
     keyless: tuple[str, ...] = ()  # those who approve on a forge, and sign nothing
+    origins: tuple[str, ...] = ()  # the pages on which a passkey counts
 
     def __post_init__(self) -> None:
         by_key: dict[PublicKey, str] = {}
@@ -134,6 +145,14 @@ class Reviewers:
 
     def holder(self, key: PublicKey) -> str | None:
         return next((signer.name for signer in self.signers if signer.key == key), None)
+
+
+def require_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise PolicyError(
+            f"'{name}' cannot be a reviewer's name.",
+            "Name one person, usually by email address, with no pattern, comma or space.",
+        )
 
 
 def _parse_line(line: str, number: int) -> Signer:

@@ -71,6 +71,17 @@ def with_login(policy: bytes, forge: str, login: str, name: str | None = None) -
     return edited(policy, add)
 
 
+def with_origin(policy: bytes, origin: str) -> bytes:
+    """The policy, with passkeys counting on that page too."""
+
+    def add(document: Any) -> None:
+        table = document.setdefault("passkeys", {})
+        if origin not in (listed := table.get("origins", ())):
+            table["origins"] = [*listed, origin]
+
+    return edited(policy, add)
+
+
 def without_account(policy: bytes, account: Account) -> bytes:
     def remove(document: Any) -> None:
         table = document[account.forge]

@@ -17,6 +17,7 @@ _COMMANDS = {
     "reviewer": "add, remove or list reviewers, or make a key",
     "check": "report on a proposed change, and hold it unless it is signed",
     "sign": "approve or reject held changes",
+    "serve": "review branches in a browser, and sign with a passkey",
     "diff": "report on the differences between two folders, archives or Git URLs",
     "audit": "say whether everything that landed on a branch was signed",
     "inventory": "list what each skill can do, and who approved it",

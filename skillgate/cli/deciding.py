@@ -9,12 +9,10 @@ from skillgate.approval.ssh import SigningKey
 from skillgate.cli.messages import on_terminal, say, warn
 from skillgate.cli.reader import Reading
 from skillgate.errors import SigningError, UsageError
-from skillgate.gate.case import Case, Choice, Desk
+from skillgate.gate.case import Case, Choice, Desk, told
 from skillgate.model import Decision
-from skillgate.text import some
 
 _Case = TypeVar("_Case", bound=Case)
-_NAMED = 8
 
 
 def with_ids(cases: Sequence[_Case], ids: Sequence[str]) -> list[_Case]:
@@ -44,12 +42,7 @@ def sign(choices: Sequence[Choice], key: SigningKey, note: str) -> None:
     drafts = [desk.prepare(own, desk.reviewer(key.public), note) for desk, own in desks.items()]
     for (desk, own), statement in zip(desks.items(), drafts, strict=True):
         outcomes = desk.accept([choice.case for choice in own], Envelope.seal(statement, key))
-        alike = defaultdict(list)
-        for unit, approval, remark in outcomes:
-            verb = "Approved" if approval.decision is Decision.APPROVE else "Rejected"
-            alike[verb, approval.reviewer, remark].append(unit.path)
-        for (verb, name, remark), paths in alike.items():
-            say(f"{verb} {some(paths, _NAMED)} as {name}. {remark}".rstrip())
+        say(*told(outcomes))
 
 
 def ask(cases: Sequence[Case], key: SigningKey, note: str, read: Reading) -> bool:

@@ -8,6 +8,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
+import webbrowser
+from contextlib import suppress
 from pathlib import Path
 
 from skillgate.approval import ssh
@@ -17,23 +20,23 @@ from skillgate.errors import SkillgateError
 from skillgate.resources import SAMPLE_SKILLS
 
 _REVIEWER = "reviewer@example.com"
+_SKILLGATE = sys.executable, "-P", "-m", "skillgate"
 _SKILL = "document-brief"
 _NO_BYTECODE = shutil.ignore_patterns("__pycache__")  # installers compile the sample scripts
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """The demo takes no options."""
+    parser.add_argument("--serve", action="store_true", help="review the samples in a browser")
 
 
 def run(args: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory("-skillgate-demo") as scratch:
-        _play(_Stage(Path(scratch)))
-    say("", "Held, signed, passed, tampered with, held again.")
+        (_serve if args.serve else _play)(_Stage(Path(scratch)))
     say("To gate your own skills, run `skillgate init` in their repository.")
     return PASS
 
 
-def _play(stage: "_Stage") -> None:
+def _adopt(stage: "_Stage") -> None:
     skills = stage.repository / "skills"
     _step("1. A maintainer adopts the gate. The existing skills need no signature.")
     shutil.copytree(SAMPLE_SKILLS / "current", skills, ignore=_NO_BYTECODE)
@@ -42,25 +45,63 @@ def _play(stage: "_Stage") -> None:
     stage.skillgate("init", "--reviewer", _REVIEWER, "--key", "../demo-key.pub", expect=PASS)
     stage.commit("Add skillgate")
 
-    _step("2. An agent edits a skill, and calls the commit 'Tidy up'. The gate holds it.")
-    stage.git("checkout", "-b", "proposal")
-    proposed = SAMPLE_SKILLS / "proposed" / _SKILL
-    shutil.copytree(proposed, skills / _SKILL, ignore=_NO_BYTECODE, dirs_exist_ok=True)
+
+def _propose(stage: "_Stage", skill: str) -> None:
+    stage.git("checkout", "-b", f"edit-{skill}", "main")
+    proposed, place = SAMPLE_SKILLS / "proposed" / skill, stage.repository / "skills" / skill
+    shutil.copytree(proposed, place, ignore=_NO_BYTECODE, dirs_exist_ok=True)
     stage.commit("Tidy up")
+
+
+def _play(stage: "_Stage") -> None:
+    _adopt(stage)
+    _step("2. An agent edits a skill, and calls the commit 'Tidy up'. The gate holds it.")
+    _propose(stage, _SKILL)
     stage.skillgate("check", "--base", "main", "--also", "json=../report.json", expect=HOLD)
 
     _step("3. The reviewer reads the report, accepts the change and signs those exact bytes.")
-    (change,) = json.loads((stage.home / "report.json").read_bytes())["changes"]
-    stage.skillgate("sign", "--key", "../demo-key", "--change", change["id"], expect=PASS)
+    stage.skillgate("sign", "--key", "../demo-key", "--change", stage.change_id(), expect=PASS)
     stage.commit("Approve the change")
 
     _step("4. The gate passes it.")
     stage.skillgate("check", "--base", "main", expect=PASS)
 
     _step("5. One byte changes after the signature: 'briefs' becomes 'briefz'. It is held again.")
-    script = skills / _SKILL / "scripts" / "archive.sh"
+    script = stage.repository / "skills" / _SKILL / "scripts" / "archive.sh"
     script.write_bytes(script.read_bytes().replace(b"/briefs", b"/briefz"))
     stage.skillgate("check", "--base", "main", expect=HOLD)
+    say("", "Held, signed, passed, tampered with, held again.")
+
+
+def _serve(stage: "_Stage") -> None:
+    _adopt(stage)
+    for sample in sorted((SAMPLE_SKILLS / "proposed").iterdir()):
+        _propose(stage, sample.name)
+    stage.git("checkout", "main")
+    _step("2. An agent has edited the skills. Review its branches, and press Ctrl-C to end.")
+    serving = stage.start("serve", "--port", "0", "--invite", "you@example.com")
+    with serving as server, suppress(KeyboardInterrupt):
+        assert server.stdout
+        address, invitation = (server.stdout.readline().strip() for _ in range(2))
+        say(address, invitation, "To sign, enrol first. The demo's reviewer then approves you.")
+        sys.stdout.flush()
+        webbrowser.open(address)
+        enrolments = stage.repository / ".git/refs/heads/skillgate-enrol"
+        while server.poll() is None:
+            time.sleep(0.5)
+            for ref in enrolments.glob("????-????-????-????"):
+                _admit(stage, f"{enrolments.name}/{ref.name}")
+
+
+def _admit(stage: "_Stage", branch: str) -> None:
+    _step("3. The demo's reviewer signs your passkey into the list.")
+    stage.skillgate("check", "--head", branch, "--also", "json=../report.json", expect=HOLD)
+    signing = "--key", "../demo-key", "--change", stage.change_id(), "--commit"
+    stage.skillgate("sign", "--head", branch, *signing, expect=PASS)
+    stage.git("merge", branch)
+    stage.git("branch", "--delete", branch)
+    say("", "Now you can approve. Go back to the first address.")
+    sys.stdout.flush()
 
 
 def _step(title: str) -> None:
@@ -73,15 +114,15 @@ class _Stage:
     def __init__(self, home: Path) -> None:
         self.home, self.repository = home, home / "skills-repository"
         self.repository.mkdir()
-        personal = ("GIT_", "HERMES_", "SSH_", "XDG_")
+        personal = ("GIT_", "HERMES_", "SSH_", "XDG_", "SKILLGATE_READER")
         self._environment = {k: v for k, v in os.environ.items() if not k.startswith(personal)}
         self._environment |= {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1"}
+        (home / ".gitconfig").write_text("[user]\nname = Demo\nemail = demo@example.com\n")
         # With HOME moved, Python would no longer find a `pip install --user`.
         self._environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
 
     def git(self, *arguments: str) -> None:
-        identity = ("-c", "user.name=Demo", "-c", "user.email=demo@example.com")
-        self._run(["git", *identity, *arguments], expect=0, output=subprocess.DEVNULL)
+        self._run(["git", *arguments], expect=0, output=subprocess.DEVNULL)
 
     def commit(self, message: str) -> None:
         self.git("add", "--all")
@@ -89,8 +130,18 @@ class _Stage:
 
     def skillgate(self, *arguments: str, expect: int) -> None:
         say(f"$ skillgate {shlex.join(arguments)}")
-        self._run([sys.executable, "-P", "-m", "skillgate", *arguments], expect)
+        self._run([*_SKILLGATE, *arguments], expect)
         say(f"(exit status {expect})")
+
+    def start(self, *arguments: str) -> "subprocess.Popen[str]":
+        command, folder = [*_SKILLGATE, *arguments], self.repository
+        return subprocess.Popen(
+            command, cwd=folder, env=self._environment, stdout=subprocess.PIPE, text=True
+        )
+
+    def change_id(self) -> str:
+        (change,) = json.loads((self.home / "report.json").read_bytes())["changes"]
+        return str(change["id"])
 
     def _run(self, command: list[str], expect: int, output: int | None = None) -> None:
         sys.stdout.flush()

@@ -38,7 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--expires", metavar="YYYY-MM-DD", type=date.fromisoformat, help="the day it stops counting"
     )
     add.set_defaults(verb=_add)
-    remove.add_argument("--key", metavar="FILE", help="only this key: its file or its fingerprint")
+    remove.add_argument(
+        "--key", metavar="FILE", help="only this key: its file, fingerprint or code"
+    )
     remove.set_defaults(verb=_remove)
 
     listing = verbs.add_parser("list", help="show the reviewers in the working tree")
@@ -106,8 +108,10 @@ def _remove(args: argparse.Namespace) -> None:
     accounts = [account for account in policy.accounts if account.reviewer == name]
     leaving = reviewers.of(name)
     if args.key:
-        is_fingerprint = args.key.startswith("SHA256:")
-        fingerprint = args.key if is_fingerprint else ssh.read_public_key(args.key).fingerprint
+        codes = {signer.key.code: signer.key.fingerprint for signer in reviewers.signers}
+        fingerprint = codes.get(args.key.upper(), args.key)
+        if not fingerprint.startswith("SHA256:"):
+            fingerprint = ssh.read_public_key(args.key).fingerprint
         leaving = tuple(signer for signer in leaving if signer.key.fingerprint == fingerprint)
     if not (leaving or (accounts and not args.key)):
         raise UsageError(
@@ -135,9 +139,10 @@ def _list(args: argparse.Namespace) -> None:
     if args.format == "json":
         say_json(reviewers=rows, accounts=[account._asdict() for account in accounts])
         return
-    for row in rows:
+    for row, signer in zip(rows, reviewers.signers, strict=True):
+        passkey = f"  passkey {signer.key.code} for {signer.key.site}" * bool(signer.key.site)
         until = f"  valid before {row['valid_before']}" if row["valid_before"] else ""
-        say(f"{row['name']}  {row['fingerprint']}{until}")
+        say(f"{row['name']}  {row['fingerprint']}{passkey}{until}")
     for name, forge, login, approves in accounts:
         say(f"{name}  {'approves as' if approves else 'is'} {login} on {FORGES[forge]}")
 

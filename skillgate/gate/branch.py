@@ -19,6 +19,7 @@ from skillgate.model import File, Mode
 from skillgate.sources.repository import Repository
 
 _MODES = {Mode.FILE: "100644", Mode.EXECUTABLE: "100755", Mode.LINK: "120000"}
+_FETCH_SECONDS = 60
 _FIELDS = ("refname", "worktreepath", "upstream:remotename", "upstream:remoteref")
 
 
@@ -30,6 +31,7 @@ class Branch:
     checkout: Path | None  # the working tree that has it checked out
     remote: str | None
     remote_ref: str
+    is_new: bool = False  # the first commit makes it
 
     @classmethod
     def of(cls, repository: Repository, revision: str, tip: str) -> Self | None:
@@ -67,11 +69,12 @@ class Branch:
             self._git("commit") as run,
             tempfile.TemporaryDirectory("-skillgate") as scratch,
         ):
-            entries = []
+            entries, paths = [], []
             for number, file in enumerate(files):
                 (copy := Path(scratch, str(number))).write_bytes(file.content or b"")
                 blob = run.hash_object("-w", "--no-filters", copy)
                 entries += ["--cacheinfo", f"{_MODES[file.mode]},{blob},{file.path}"]
+                paths.append(file.path)
             with run.custom_environment(GIT_INDEX_FILE=str(Path(scratch, "index"))):
                 run.read_tree(self.tip)
                 if removed:
@@ -86,8 +89,15 @@ class Branch:
                 # The index goes first: without the files, the next commit there would delete them.
                 if self.checkout:
                     run.update_index("--add", *entries)
-                run.update_ref("-m", "skillgate sign", self.ref, made, self.tip)
+                    # Files that nobody has written there would read as deleted.
+                    if absent := [p for p in paths if not os.path.lexists(self.checkout / p)]:
+                        run.update_index("--skip-worktree", "--", *absent)
+                run.update_ref("-m", "skillgate", self.ref, made, "" if self.is_new else self.tip)
             return made
+
+    def fetch(self) -> None:
+        with self._git(f"fetch from {self.remote}") as run:
+            run.fetch("--quiet", "--prune", "--", self.remote, kill_after_timeout=_FETCH_SECONDS)
 
     def push(self, commit: str) -> None:
         with self._git(f"push to {self.remote}") as run:

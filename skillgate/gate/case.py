@@ -5,7 +5,8 @@ A repository and an agent's ledger are the two desks. Whatever holds the key sta
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -18,6 +19,9 @@ from skillgate.errors import PolicyError, SigningError, SkillgateError
 from skillgate.model import Approval, Change, Decision, Judgement, Report, Review, Unit
 from skillgate.review import Neighbours, review, validate
 from skillgate.rulebook import Rulebook
+from skillgate.text import some
+
+_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,18 @@ class Outcome(NamedTuple):
     unit: Unit
     approval: Approval
     remark: str = ""  # what came of it
+
+
+def told(outcomes: Iterable[Outcome]) -> list[str]:
+    """One sentence for all the units of which the same came."""
+    alike = defaultdict(list)
+    for unit, approval, remark in outcomes:
+        verb = "Approved" if approval.decision is Decision.APPROVE else "Rejected"
+        alike[verb, approval.reviewer, remark].append(unit.path)
+    return [
+        f"{verb} {some(paths, _NAMED)} as {name}. {remark}".rstrip()
+        for (verb, name, remark), paths in alike.items()
+    ]
 
 
 class Desk(ABC, Generic[_Case]):

@@ -59,7 +59,7 @@ class Inspection:
         self.request = request
         self.base = git.open_base(repository, request.selector.base)
         self.authority = _base_authority(self.base)
-        self._reviews: dict[str, Review] = {}
+        self.reviews: dict[str, Review] = {}  # by change id
         self.no_diff: tuple[str, ...] = ()
         try:
             self.proposal = git.open_proposal(repository, self.base, request.selector, staging)
@@ -97,10 +97,10 @@ class Inspection:
 
     def review(self, changes: Sequence[Change]) -> list[Review]:
         """No change is analysed twice."""
-        fresh = [change for change in changes if change.id not in self._reviews]
+        fresh = [change for change in changes if change.id not in self.reviews]
         for each in reviewed(fresh, self.authority.rules, self._neighbours) if fresh else ():
-            self._reviews[each.change.id] = each
-        return [self._reviews[change.id] for change in changes]
+            self.reviews[each.change.id] = each
+        return [self.reviews[change.id] for change in changes]
 
     def steps(self, starts: Mapping[Unit, set[str]]) -> dict[Unit, Review]:
         """What each unit has changed since the latest of some digests that a commit still holds."""

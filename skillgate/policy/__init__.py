@@ -1,6 +1,7 @@
 """policy.toml, as docs/policy.md describes it. Each dataclass is one of its tables."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -73,6 +74,17 @@ class Hermes:
 
 
 @dataclass(frozen=True)
+class Passkeys:
+    origins: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for origin in self.origins:
+            if not re.fullmatch(r"(?:https://[a-z\d.-]+|http://localhost)(?::\d+)?", origin):
+                cure = "Write it as https://review.example.com or http://localhost:8377."
+                raise InvalidValueError("origins", f"has '{origin}', which is not an origin", cure)
+
+
+@dataclass(frozen=True)
 class Policy:
     format: int
     id: str  # ties approvals to this gate
@@ -87,6 +99,7 @@ class Policy:
     forgejo: ForgePolicy = field(default_factory=ForgePolicy)
     agent: AgentPolicy = field(default_factory=AgentPolicy)
     memory: MemoryPolicy = field(default_factory=MemoryPolicy)
+    passkeys: Passkeys = field(default_factory=Passkeys)
 
     def __post_init__(self) -> None:
         if not self.id:

@@ -5,6 +5,8 @@ import os
 import select
 import subprocess
 
+from tests.support import eventually
+
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe"
@@ -52,13 +54,13 @@ class Browser:
     def seen(self, method):
         return [event["params"] for event in self.events if event.get("method") == method]
 
-    def open(self, path, width=1280, height=800, scheme="light"):
+    def open(self, place, width=1280, height=800, scheme="light"):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
         preference = {"name": "prefers-color-scheme", "value": scheme}
         self.call("Emulation.setEmulatedMedia", features=[preference])
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call("Page.navigate", url=place if isinstance(place, str) else place.as_uri())
         while not self.seen("Page.loadEventFired"):
             self.receive()
 
@@ -66,6 +68,21 @@ class Browser:
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
+
+    def click(self, selector):
+        expression = f"document.querySelector({selector!r}).click()"
+        answer = self.call("Runtime.evaluate", expression=expression, userGesture=True)
+        assert "exceptionDetails" not in answer, answer
+
+    def shows(self, text):
+        """Waits for it, through any reload."""
+        return eventually(lambda: text in (self.evaluate("document.body?.innerText") or ""), 60)
+
+    def add_authenticator(self):
+        self.call("WebAuthn.enable")
+        abilities = dict.fromkeys(("hasResidentKey", "hasUserVerification", "isUserVerified"), True)
+        options = {"protocol": "ctap2", "transport": "internal", **abilities}
+        return self.call("WebAuthn.addVirtualAuthenticator", options=options)
 
     def press(self, keys):
         for key in keys:

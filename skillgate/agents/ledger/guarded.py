@@ -67,7 +67,7 @@ class Gate:
         """As last signed. An edit to the policy or the reviewers has no force until it is, too."""
         authority = authority_of(self.store.filled(self.signed(POLICY)))
         if listed := self.ledger.reviewers_file:
-            return replace(authority, reviewers=read_reviewers(Path(listed)))
+            return authority.listing(read_reviewers(Path(listed)))
         return authority
 
     @cached_property

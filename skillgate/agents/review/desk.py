@@ -263,11 +263,7 @@ def _policy_faults(gate: Gate, held: Held, observed: Review) -> Iterator[str]:
             raise PolicyError(
                 "It has another id, which would void every signature.", "Put it back."
             )
-        return (
-            replace(authority, reviewers=present.reviewers)
-            if gate.ledger.reviewers_file
-            else authority
-        )
+        return authority.listing(present.reviewers) if gate.ledger.reviewers_file else authority
 
     return policy_obstacles(proposed) if (held.unit, held.kind) == (POLICY, "noted") else iter(())
 

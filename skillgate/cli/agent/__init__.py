@@ -18,6 +18,7 @@ _VERBS = {
     "show": ("reports", "give the full report of a change"),
     "approve": ("decisions", "sign changes, and write those whose quorum is met"),
     "reject": ("decisions", "refuse changes, with a note for the agent"),
+    "serve": ("serve", "review drafts in a browser, and sign with a passkey"),
     "edit": ("edit", "open a skill or its draft in your editor, and sign the result"),
     "verify": ("reports", "check that the files on disk are the signed ones; changes nothing"),
     "inventory": ("inventory", "list what each skill can do, and who approved it"),

@@ -19,7 +19,8 @@ class Controls:
     toolbar: str = ""
     closing: str = ""  # after the last change
     style: str = ""
-    script: str = ""  # run after the page's own
+    script: str = ""  # run after the page's own, and able to reach the server
+    since: str = wording.SINCE_APPROVAL  # the title of a judgement's latest step
 
 
 def commands(report: Report) -> Controls:

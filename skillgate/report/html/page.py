@@ -43,12 +43,20 @@ def asset(name: str) -> str:
     return (_ASSETS / name).read_text("utf-8")
 
 
-def document(title: str, body: str, *, scripted: bool, style: str = "", script: str = "") -> str:
-    """A page that may use its own style and script, and load nothing."""
+def document(
+    title: str,
+    body: str,
+    *,
+    scripted: bool,
+    style: str = "",
+    script: str = "",
+    served: bool = False,
+) -> str:
+    """A page that may use its own style and script. It can reach nothing but its own server."""
     style, script = asset("report.css") + style, asset("report.js") + script
     policy = f"default-src 'none'; style-src {_digest(style)}; base-uri 'none'; form-action 'none'"
     if scripted:
-        policy += f"; script-src {_digest(script)}"
+        policy += f"; script-src {_digest(script)}" + "; connect-src 'self'" * served
     page = (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'

@@ -51,7 +51,8 @@ def page(report: Report, controls: Controls) -> str:
     ]
     title = f"{wording.verdict_word(report.passed)}: {wording.headline(report)} - skillgate"
     text = "\n".join(body)
-    return document(title, text, scripted=True, style=controls.style, script=controls.script)
+    style, script = controls.style, controls.script
+    return document(title, text, scripted=True, style=style, script=script, served=bool(script))
 
 
 def _remarks(remarks: Iterable[Remark]) -> Iterator[str]:
@@ -141,7 +142,7 @@ class _Cards:
         yield _members(section.members)
         yield from _remarks(section.remarks)
         if section.since_approval:
-            yield f'<h3 class="part">{wording.SINCE_APPROVAL}</h3>'
+            yield f'<h3 class="part">{escape(self._controls.since)}</h3>'
             yield from self._body(f"{name}-since", section.since_approval)
             yield f'<div class="card summary"><h3 class="part">{wording.WHOLE_CHANGE}</h3>'
         yield from self._body(name, section.body)

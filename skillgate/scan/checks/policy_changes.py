@@ -20,6 +20,7 @@ _LISTS = {
     "deny.commands": ("Denies the command {}.", "No longer denies the command {}.", False),
     "gate.extra_paths": ("Gates {}.", "No longer gates {}.", False),
     "gate.exempt_skills": ("Exempts {} from review.", "No longer exempts {}.", True),
+    "passkeys.origins": ("Lets passkeys sign at {}.", "Stops passkeys signing at {}.", True),
 }
 # For each switch: what turning it on means, which always loosens, and what turning it off means.
 _SWITCHES = {
@@ -42,7 +43,7 @@ def check(versions: Versions) -> Iterable[Hit | Gap]:
 
 def _inspect_file(pair: FilePair) -> Iterator[Hit]:
     path = pair.latest.path
-    rule = "reviewers-changed" if path == layout.REVIEWERS else "policy-changed"
+    rule = "reviewers-changed" if _role(pair) == layout.REVIEWERS else "policy-changed"
     try:
         notes = list(_describe(pair))
     except PolicyError as error:
@@ -55,8 +56,13 @@ def _inspect_file(pair: FilePair) -> Iterator[Hit]:
         yield Hit(rule, message, document, line, message, 0, severity)
 
 
+def _role(pair: FilePair) -> str:
+    """Its path as in a repository. In an agent's home, the gate's folder has no dot."""
+    return f".{pair.latest.path.removeprefix('.')}"
+
+
 def _describe(pair: FilePair) -> Iterator[_Note]:
-    path = pair.latest.path
+    path = _role(pair)
     if path == layout.REVIEWERS:
         yield from _reviewers(Reviewers.parse(_bytes(pair.old)), Reviewers.parse(_bytes(pair.new)))
     elif path == layout.POLICY and pair.old and pair.new:
@@ -77,10 +83,13 @@ def _reviewers(old: Reviewers, new: Reviewers) -> Iterator[_Note]:
     now = {(signer.name, signer.key): signer.options for signer in new.signers}
     old_names, new_names = set(old.names), set(new.names)
     for (name, key), options in now.items():
+        which = key.fingerprint
+        if key.site:
+            which = f"{key.code}, a passkey. Ask them to read you their code, and compare"
         if name not in old_names:
-            yield f"Adds the reviewer {name}, with key {key.fingerprint}.", _LOOSER, str(key)
+            yield f"Adds the reviewer {name}, with key {which}.", _LOOSER, str(key)
         elif (name, key) not in was:
-            yield f"Gives {name} another key, {key.fingerprint}.", _LOOSER, str(key)
+            yield f"Gives {name} another key, {which}.", _LOOSER, str(key)
         elif options != was[name, key]:
             yield (
                 f"Changes when the key of {name} is valid: {options or 'always'}.",

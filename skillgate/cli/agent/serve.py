@@ -1,0 +1,25 @@
+"""skillgate agent serve"""
+
+import argparse
+
+from skillgate.agents import notify
+from skillgate.cli import serve as serving
+from skillgate.cli.agent import choosing
+from skillgate.serve.drafts import Drafts
+
+serve_options = serving.add_arguments
+
+
+def serve(args: argparse.Namespace) -> int:
+    inbox = Drafts(homes := choosing.guarded(args))
+    inbox.entries()  # A home that is not guarded is refused before anything listens.
+
+    def announce(address: str) -> None:
+        for home in homes:
+            notify.link_to(home, address)
+
+    try:
+        return serving.serve(inbox, args, announce)
+    finally:
+        if args.url:
+            announce("")

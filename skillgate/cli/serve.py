@@ -1,0 +1,72 @@
+"""skillgate serve"""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from skillgate.approval.reviewers import require_name
+from skillgate.cli import PASS, options, reader
+from skillgate.cli.messages import say, warn
+from skillgate.gate.repository import Request
+from skillgate.serve import listening
+from skillgate.serve.app import Server
+from skillgate.serve.branches import Branches
+from skillgate.serve.inbox import Inbox
+from skillgate.sources.git import Selector
+
+_PORT = 8377
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_selectors(parser)
+    parser.add_argument("--push", action="store_true", help="fetch branches, and push decisions")
+    add_arguments(parser)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, metavar="N", default=_PORT, help=f"(default: {_PORT})")
+    parser.add_argument(
+        "--url", type=_origin, metavar="HTTPS_URL", help="the address of your own proxy or tunnel"
+    )
+    parser.add_argument(
+        "--invite",
+        metavar="EMAIL",
+        action="append",
+        default=[],
+        help="also print a link with which this person can propose a passkey, once",
+    )
+    reader.add_arguments(parser)
+
+
+def _origin(url: str) -> str:
+    if not (match := re.fullmatch(r"(https://[a-z\d.-]*[a-z](?::\d+)?)/?", url.lower())):
+        raise argparse.ArgumentTypeError("expected https://NAME, with no path and no IP address")
+    return match[1].removesuffix(":443")
+
+
+def run(args: argparse.Namespace) -> int:
+    selector = Selector(args.base, args.head, args.staged, args.patch)
+    request = Request(selector, args.author, args.hermes_home, args.profile)
+    return serve(Branches(Path.cwd(), request, args.push), args)
+
+
+def serve(
+    inbox: Inbox, args: argparse.Namespace, announce: Callable[[str], None] | None = None
+) -> int:
+    for name in args.invite:
+        require_name(name)
+    read, sockets = reader.chosen(args), listening.listen(args.port)
+    origins = [*filter(None, [args.url]), f"http://localhost:{sockets[0].getsockname()[1]}"]
+    server = Server(inbox, origins, read)
+    say(address := f"{origins[0]}/{server.secret}/")
+    for name in args.invite:
+        say(f"For {name} to enrol: {origins[0]}/{server.signing.invitations.issue(name)}/")
+    sys.stdout.flush()
+    warn(*[f"Have your proxy pass {args.url} to {origins[-1]}."] * bool(args.url))
+    warn("Anyone with the first address can read what waits. Ctrl-C stops the server.")
+    if announce and args.url:
+        announce(address)
+    listening.run(server, sockets)
+    return PASS

@@ -1,0 +1,1 @@
+"""Reviewing in a browser: one more front end on a desk's `prepare` and `accept`."""
