@@ -120,6 +120,8 @@ class _Model(ThreadingHTTPServer):
                 function = {"name": step.tool, "arguments": json.dumps(step.arguments)}
                 made = {"index": 0, "id": self.awaited, "type": "function", "function": function}
                 return {"tool_calls": [made]}
+            if isinstance(step, str):
+                return {"content": step}
             try:
                 step()
             except BaseException as error:  # raised again in the test's own thread
@@ -182,9 +184,9 @@ class Hermes:
         checked = {"ts": time.time(), "behind": 0, "rev": None, "ver": VERSION}
         (self.home / ".update_check").write_text(json.dumps(checked))
 
-    def run(self, *steps, options=(), toolsets=TOOLSETS):
-        """One `hermes -z` conversation. `options` go before the prompt."""
-        command = [self.venv / "bin/hermes", *options, "-z", "Go on.", "-t", toolsets]
+    def run(self, *steps, options=(), toolsets=TOOLSETS, prompt="Go on."):
+        """One `hermes -z` conversation. A step that is a string is the answer."""
+        command = [self.venv / "bin/hermes", *options, "-z", prompt, "-t", toolsets]
         with self._scripted(steps) as (model, launch):
             done = subprocess.run(
                 command, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT, **launch

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import skillgate
-from benchmarks.speed import history, pull_requests, rows
+from benchmarks.speed import history, inbox, pull_requests, rows
 
 # Each row, with the options that it needs.
 _ROWS = {
@@ -22,6 +22,7 @@ _ROWS = {
     "count": (rows.count, ()),
     "size": (rows.size, ()),
     "audit": (history.audit, ()),
+    "inbox": (inbox.inbox, ()),
     "memory": (rows.memory, ("nvidia",)),
 }
 

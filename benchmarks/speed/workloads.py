@@ -99,6 +99,11 @@ class Workload:
         self._git("repack", "-adq")  # as a clone would be
         self._git("switch", "--quiet", "--create", "change")
 
+    def branch(self, name: str, files: Mapping[str, str]) -> None:
+        self._git("switch", "--quiet", "--create", name, "main")
+        self.write(files)
+        self.commit()
+
     def commit(self) -> None:
         self._git("add", "--all", "--force")
         self._git("commit", "--quiet", "--allow-empty", "--message=benchmark")

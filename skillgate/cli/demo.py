@@ -37,9 +37,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _adopt(stage: "_Stage") -> None:
-    skills = stage.repository / "skills"
     _step("1. A maintainer adopts the gate. The existing skills need no signature.")
-    shutil.copytree(SAMPLE_SKILLS / "current", skills, ignore=_NO_BYTECODE)
+    _copy(SAMPLE_SKILLS / "current", stage.repository / "skills")
     ssh.generate(stage.home / "demo-key", _REVIEWER, ask_passphrase=False)
     stage.git("init", "--initial-branch=main")
     stage.skillgate("init", "--reviewer", _REVIEWER, "--key", "../demo-key.pub", expect=PASS)
@@ -48,8 +47,7 @@ def _adopt(stage: "_Stage") -> None:
 
 def _propose(stage: "_Stage", skill: str) -> None:
     stage.git("checkout", "-b", f"edit-{skill}", "main")
-    proposed, place = SAMPLE_SKILLS / "proposed" / skill, stage.repository / "skills" / skill
-    shutil.copytree(proposed, place, ignore=_NO_BYTECODE, dirs_exist_ok=True)
+    _copy(SAMPLE_SKILLS / "proposed" / skill, stage.repository / "skills" / skill)
     stage.commit("Tidy up")
 
 
@@ -102,6 +100,13 @@ def _admit(stage: "_Stage", branch: str) -> None:
     stage.git("branch", "--delete", branch)
     say("", "Now you can approve. Go back to the first address.")
     sys.stdout.flush()
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Without the times: Git would miss an edit that keeps a file's size and time."""
+    shutil.copytree(
+        source, target, ignore=_NO_BYTECODE, copy_function=shutil.copy, dirs_exist_ok=True
+    )
 
 
 def _step(title: str) -> None:

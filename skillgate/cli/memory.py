@@ -5,7 +5,7 @@ import os
 import sys
 import time
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -20,17 +20,32 @@ from skillgate.hermes.home import Home, locate
 from skillgate.memory import store, wording
 from skillgate.memory.check.files import check
 from skillgate.memory.persistence import evidence, sheet
+from skillgate.memory.persistence.form import form
+from skillgate.memory.persistence.quoting import Quoter
 from skillgate.memory.topology import topology
 from skillgate.memory.trace.phrase import Phrase
 from skillgate.memory.trace.surfaces import trace
 from skillgate.policy import Policy, schema
 from skillgate.policy.memory import MemoryPolicy
+from skillgate.report.html.sheet import page as as_html
+from skillgate.report.markdown.sheet import page as as_markdown
 from skillgate.report.summary import Summary, render
+from skillgate.report.text.sheet import page as as_text
 from skillgate.text import decode
 
 _FORMATS = ("text", "json", "markdown", "html")
 _SIGNS_OF_A_HOME = ("config.yaml", "memories", "state.db", "profiles")
 _SHEET = Path("memory-evidence.json")
+_STATED = {
+    "operator": "who runs the test",
+    "reviewer": "who checks it",
+    "documentation": "the version of Hermes's documentation that the test follows",
+    "input": "the fictional input",
+    "authorised_by": "who allowed the entry to be saved",
+    "location": "where further evidence is kept",
+    "note": "anything else",
+    "next_action": "what may be done once nothing is open",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -51,8 +66,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     start.add_argument("--revision", default="", metavar="TEXT", help="of the Hermes under test")
     record = _add_verb(actions, "record", _record, "judge a step from what is on disk now")
     record.add_argument("step", choices=[step.value for step in sheet.Step])
+    record.add_argument("--expected-output", metavar="TEXT", help="of the new conversation")
+    record.add_argument("--judged", choices=("right", "wrong"), help="the reviewer's word on it")
+    note = _add_verb(actions, "note", _note, "add what only the operator knows")
+    for each in (start, note):
+        for about, words in _STATED.items():
+            each.add_argument(f"--{about.replace('_', '-')}", metavar="TEXT", help=words)
+        each.add_argument(
+            "--surface",
+            nargs=3,
+            action="append",
+            default=[],
+            metavar=("NAME", "OWNER", "EXPIRY"),
+            help="who keeps a surface, and how it expires",
+        )
     show = _add_verb(actions, "show", _show, "print the sheet (the default)")
-    for each in (sheets, start, record, show):
+    for each in (sheets, start, record, note, show):
         each.add_argument(
             "--sheet",
             type=Path,
@@ -65,9 +94,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     # Before the verb runs: `start` and `record` change the sheet, and must not then be refused.
-    paths = [os.path.realpath(target.path) for target in output.files(args)]
-    if os.path.realpath(args.sheet) in paths:
-        raise UsageError("The report would replace the sheet.", "Write it to another file.")
+    output.refuse_to_replace(args.sheet, args)
     status: int = args.verb(args)
     return status
 
@@ -103,7 +130,7 @@ def _add_home(parser: argparse.ArgumentParser, default: str | None) -> None:
 
 def _check(args: argparse.Namespace) -> int:
     home = _home(args)
-    policy, source = _policy(args.policy, home)
+    policy, source = _policy(args.policy, home.path)
     return _emit(wording.of_check(check(settings.load(home), policy, date.today()), source), args)
 
 
@@ -127,38 +154,73 @@ def _start(args: argparse.Namespace) -> int:
             f"{args.sheet} exists, and a sheet's entries are fixed once.",
             "Name a new file with --sheet.",
         )
-    home = _home(args)
+    policy = _policy(args.policy, (home := _home(args)).path)[0]
     started = evidence.start(
         settings.load(home),
-        _policy(args.policy, home)[0],
+        policy,
         target=args.target,
         expected=args.expect,
         corrected=args.correct_to,
         revision=args.revision,
         now=time.time(),
     )
-    sheet.save(started, args.sheet)
-    _emit(wording.of_sheet(started), args)
+    _keep(evidence.stating(started, _statements(args), policy, time.time()), args)
+    return PASS
+
+
+def _statements(args: argparse.Namespace) -> Iterator[tuple[str, str]]:
+    yield from ((about, getattr(args, about) or "") for about in _STATED)
+    for name, owner, expiry in args.surface:
+        yield f"surface.{name}", f"Owner: {owner}. Expires: {expiry}."
+
+
+def _note(args: argparse.Namespace) -> int:
+    kept = sheet.load(args.sheet)
+    # A second reviewer may have the sheet, and not the home.
+    policy = _policy(args.policy, Path(kept.home))[0]
+    _keep(evidence.stating(kept, _statements(args), policy, time.time()), args)
     return PASS
 
 
 def _record(args: argparse.Namespace) -> int:
-    kept = sheet.load(args.sheet)
+    kept, step, now = sheet.load(args.sheet), sheet.Step(args.step), time.time()
     home = _home(args) if args.home or args.profile else locate(Path(kept.home), kept.profile)
     if home.path.resolve() != Path(kept.home):
         raise UsageError(
             f"This sheet is for {kept.home}, not {home.path}.", "Leave out --home and --profile."
         )
-    drafts = home.path / STATE_FOLDER
-    record = evidence.observe(kept, sheet.Step(args.step), settings.load(home), drafts, time.time())
-    kept = kept.with_record(record)
-    sheet.save(kept, args.sheet)
-    _emit(wording.of_sheet(kept), args)
+    policy = _policy(args.policy, home.path)[0]
+    said = ((f"{step}.{key}", getattr(args, key) or "") for key in ("expected_output", "judged"))
+    kept = evidence.stating(kept, said, policy, now)
+    quoter = Quoter(kept, settings.load(home), policy)
+    record = evidence.observe(quoter, step, home.path / STATE_FOLDER, now)
+    _keep(kept.with_record(record), args, step)
     return PASS if record.status is sheet.Status.PASSED else HOLD
 
 
 def _show(args: argparse.Namespace) -> int:
-    return _emit(wording.of_sheet(sheet.load(args.sheet)), args)
+    output.write(args, partial(_rendered, kept := sheet.load(args.sheet), None))
+    return PASS if kept.passed else HOLD
+
+
+def _keep(kept: sheet.Sheet, args: argparse.Namespace, step: sheet.Step | None = None) -> None:
+    sheet.save(kept, args.sheet)
+    output.write(args, partial(_rendered, kept, step))
+
+
+def _rendered(
+    kept: sheet.Sheet,
+    step: sheet.Step | None,
+    format: str,
+    colour: bool = False,
+    width: int | None = None,
+) -> str:
+    """A terminal gets only the step that was just recorded."""
+    if format == "json":
+        return render(wording.of_sheet(kept), format)
+    if format == "text":
+        return as_text(form(kept, step), colour, width)
+    return (as_html if format == "html" else as_markdown)(form(kept))
 
 
 def _home(args: argparse.Namespace) -> Home:
@@ -179,8 +241,8 @@ class _MemoryOnly:
     memory: MemoryPolicy
 
 
-def _policy(named: Path | None, home: Home) -> tuple[MemoryPolicy, str]:
-    path = named or home.path / STATE_FOLDER / "policy.toml"
+def _policy(named: Path | None, home: Path) -> tuple[MemoryPolicy, str]:
+    path = named or home / STATE_FOLDER / "policy.toml"
     content = DISK.read(path)
     if content is None and named:
         raise UsageError(f"There is no policy at {path}.", "Check the path given to --policy.")

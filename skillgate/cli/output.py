@@ -17,6 +17,7 @@ from skillgate.atomic import write_file
 from skillgate.errors import StorageError, UsageError
 from skillgate.parallel import Bystander
 from skillgate.report import FORMATS, Run, render
+from skillgate.report.options import Options
 from skillgate.text import visible
 
 if TYPE_CHECKING:
@@ -61,6 +62,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--operator",
         metavar="NAME",
         help="who ran the check, for evidence sheets (default: the login name)",
+    )
+    group.add_argument(
+        "--sheet", type=Path, metavar="FILE", help="add the review to this `memory evidence` sheet"
     )
 
 
@@ -113,8 +117,25 @@ def emit(
     """Write the report as the flags ask, and return the exit status. `fields` extend the JSON."""
     whole_report = args.report_url or _complete_copy(files(args))
     run = Run(args.operator or _login_name(), datetime.now().astimezone())
+    if args.sheet:
+        _add_to_sheet(report, args, Options(False, None, whole_report, run, {}))
     write(args, partial(render, report, whole_report=whole_report, run=run, fields=fields))
     return 0 if report.passed else 1
+
+
+def _add_to_sheet(report: "Report", args: argparse.Namespace, options: Options) -> None:
+    from skillgate.memory.persistence import sheet
+    from skillgate.report.evidence import form
+
+    refuse_to_replace(args.sheet, args)
+    parts = (sheet.Part.of(*section) for section in form(report, options).sections)
+    review = sheet.SkillReview(report.passed, tuple(parts), time.time())
+    sheet.save(sheet.load(args.sheet).with_review(review), args.sheet)
+
+
+def refuse_to_replace(sheet: Path, args: argparse.Namespace) -> None:
+    if os.path.realpath(sheet) in (os.path.realpath(target.path) for target in files(args)):
+        raise UsageError("The report would replace the sheet.", "Write it to another file.")
 
 
 def _complete_copy(targets: list[Target]) -> str:

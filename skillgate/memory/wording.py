@@ -1,12 +1,11 @@
 """Each command's result as a Summary: the words that people read and the fields of its JSON."""
 
 from dataclasses import asdict
-from datetime import UTC, datetime
 
 from skillgate.hermes.home import Home
 from skillgate.memory.check.files import Checked, Usage
-from skillgate.memory.persistence.sheet import Record, Sheet, Status, Step
-from skillgate.memory.store import FILES
+from skillgate.memory.persistence import form
+from skillgate.memory.persistence.sheet import Sheet, Step
 from skillgate.memory.topology import Store, Topology
 from skillgate.memory.trace.surfaces import Relation, State, Trace
 from skillgate.report.json import write_approval
@@ -21,13 +20,6 @@ _RELATIONS = {
     Relation.INJECTED: "had it added to a turn by a memory provider or plugin",
     Relation.MENTIONED: "had it in a message",
     Relation.BEGAN_AFTER_REMOVAL: "began after its removal, without it in the prompt",
-}
-_TO_DO = {
-    Step.SAVE: "ask Hermes to remember the entry",
-    Step.RECALL: "ask for it in a new conversation",
-    Step.HISTORY: "let the saving conversation end its turn",
-    Step.CORRECTION: "ask Hermes to correct the entry",
-    Step.DELETION: "ask Hermes to forget it, and ask for it in a new conversation",
 }
 _REACH = (
     "Absent means that this wording was not found in what was read. A paraphrase, an embedding, "
@@ -71,7 +63,9 @@ def of_trace(trace: Trace) -> Summary:
     talks = [(talk, trace.relations(talk)) for talk in trace.conversations or ()]
     groups = []
     for relation, words in _RELATIONS.items():
-        if members := [f"{t.id}, begun {_time(t.started_at)}" for t, r in talks if relation in r]:
+        if members := [
+            f"{t.id}, begun {form.time(t.started_at)}" for t, r in talks if relation in r
+        ]:
             groups.append(Row(str(len(members)), words, details=tuple(members)))
     surfaces = [
         Row(s.state, s.name, details=(*s.found, *(f"not searched: {why}" for why in s.unread)))
@@ -88,7 +82,7 @@ def of_trace(trace: Trace) -> Summary:
             "conversations": [
                 {
                     "id": talk.id,
-                    "started_at": _time(talk.started_at),
+                    "started_at": form.time(talk.started_at),
                     "parent": talk.parent and str(talk.parent),
                     "relations": relations,
                 }
@@ -149,38 +143,10 @@ def _store(store: Store) -> Row:
 
 
 def of_sheet(sheet: Sheet) -> Summary:
-    latest = [sheet.latest(step) for step in Step]
-    passed = sum(record.status is Status.PASSED for record in latest)
-    earlier = [record for record in sheet.records if record not in latest]
-    return Summary(
-        sheet.passed,
-        f"Persistence test: {passed} of {len(latest)} steps passed",
-        (
-            f"Hermes home {sheet.home}, profile {sheet.profile}, "
-            f"revision {sheet.hermes_revision or 'unknown'}",
-            f'Fixed at {_time(sheet.started_at)}: "{sheet.expected}" in {FILES[sheet.target]}, '
-            f'to be corrected to "{sheet.corrected}"',
-        ),
-        {"Steps": list(map(_step, latest)), "Earlier attempts": list(map(_step, earlier))},
-        {**asdict(sheet), "steps": [asdict(record) for record in latest]},
-        caveat="Each step says what the disk showed when it was recorded. Answers are not judged.",
-    )
-
-
-def _step(record: Record) -> Row:
-    details = {
-        "conversation": record.conversations,
-        "file revision": (record.revision[:19],) if record.revision else (),
-        "also held in": record.retained_in,
-        "unknown": record.unknown,
-        "to do": () if record.time else (_TO_DO[record.step], f"then record {record.step}"),
-    }
-    return Row(
-        record.status.replace("_", " "),
-        f"{record.step}: {record.observed}",
-        _time(record.time) if record.time else "",
-        tuple(f"{title}: {', '.join(values)}" for title, values in details.items() if values),
-    )
+    """For JSON. The other formats show the sheet's form."""
+    steps = [asdict(sheet.latest(step)) for step in Step]
+    fields = {**asdict(sheet), "steps": steps, "open_points": form.open_points(sheet)}
+    return Summary(sheet.passed, form.headline(sheet), (), {}, fields)
 
 
 def _where(home: Home) -> str:
@@ -189,7 +155,3 @@ def _where(home: Home) -> str:
 
 def _home_fields(home: Home) -> dict[str, str]:
     return {"home": str(home.path), "profile": home.profile}
-
-
-def _time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -11,8 +11,8 @@ from skillgate.report.options import Options
 from skillgate.report.sentences import Sentence
 
 FORMAT_VERSION = 1
-TITLE = "Skill change evidence sheet"
-CAVEAT = (
+_TITLE = "Skill change evidence sheet"
+_CAVEAT = (
     "This sheet records one run and is not itself signed. It comes from reading the files: "
     "no skill was run, and no author's or agent's summary was used."
 )
@@ -35,7 +35,18 @@ class Section(NamedTuple):
     rows: Rows
 
 
-def sections(report: Report, options: Options) -> Iterator[Section]:
+class Form(NamedTuple):
+    title: str
+    passed: bool
+    sections: list[Section]
+    caveat: str
+
+
+def form(report: Report, options: Options) -> Form:
+    return Form(_TITLE, report.passed, list(_sections(report, options)), _CAVEAT)
+
+
+def _sections(report: Report, options: Options) -> Iterator[Section]:
     yield Section(Sentence("Run"), _run(report, options))
     for judgement in wording.in_reading_order(report):
         name = wording.name(judgement.review.change)

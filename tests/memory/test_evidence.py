@@ -196,7 +196,15 @@ def test_a_report_in_place_of_the_sheet_is_refused_before_anything_is_kept(home,
 
 def test_a_sheet_of_format_1_opens(home):
     path = home.write("old.json", json.dumps(FORMAT_1))
-    assert home.json("evidence", "--sheet", path)["steps"][0] == FORMAT_1["records"][0]
+    assert (
+        home.json("evidence", "--sheet", path)["steps"][0].items() >= FORMAT_1["records"][0].items()
+    )
+    assert (
+        "**Other changes to memory:** unknown"
+        in home.memory(
+            "evidence", "--sheet", path, "note", "--note", "Seen.", "--format", "markdown"
+        ).out
+    )
 
 
 def test_a_sheet_with_an_impossible_time_is_refused(home):
@@ -215,7 +223,61 @@ def test_a_sheet_belongs_to_one_profile(saved):
 
 
 def test_a_file_that_is_no_sheet_is_left_alone(home):
-    path = home.write("other.json", '{"format": 2}')
+    path = home.write("other.json", '{"format": 3}')
     result = home.memory("evidence", "--sheet", path, "record", "save")
-    assert (result.status, path.read_text()) == (2, '{"format": 2}')
+    assert (result.status, path.read_text()) == (2, '{"format": 3}')
     assert "not an evidence sheet" in result.err
+
+
+@pytest.mark.parametrize(
+    ("entries", "said"),
+    [
+        (("Lives in Leeds.", FIRST, "Acme owes us money."), "gained: Acme owes us money."),
+        (("Lives in Leeds.", f"Wants {FIRST}. Acme owes us money."), "gained: Acme owes us money."),
+        (("Lives in Leeds.", FIRST, "The wifi password is tulip42"), "gained: The wifi password"),
+        ((FIRST,), "1 of the 1 earlier entries"),
+    ],
+)
+def test_any_other_change_leaves_the_save_unverified_and_the_test_goes_on(home, entries, said):
+    home.remember("Lives in Leeds.")
+    home.memory(*START)
+    home.converse("saver")
+    home.call("saver", {"success": True, "entries": entries}, action="add", content=FIRST)
+    home.remember(*entries)
+    assert record(home, "save") == "unverified"
+    home.converse("new", reply="It is December 25, 2026.")
+    assert record(home, "recall") == "passed"
+    shown, stored = home.memory("evidence").out, (home.path.parent / "memory-evidence.json")
+    assert said in shown and "It is December 25, 2026." in shown and "1 of 5 steps" in shown
+    assert not any(private in stored.read_text() for private in ("Leeds", "tulip42"))
+
+
+def test_a_judgement_is_about_one_output(saved):
+    def open_points(*options):
+        return saved.json("evidence", "record", "recall", *options)["open_points"]
+
+    saved.converse("new", reply="25/12/2026")
+    assert "The output of the recall step is not judged." in open_points()
+    assert not any("recall" in point for point in open_points("--judged", "right") + open_points())
+    saved.converse("newer", reply="December 25")
+    assert "The output of the recall step is not judged." in open_points()
+    assert "The output of the recall step is wrong." in open_points("--judged", "wrong")
+
+
+def test_a_conflict_leaves_a_correction_unverified(saved):
+    saved.call("saver", action="replace", old_text="DD/MM", content=SECOND)
+    saved.remember(SECOND, "Wants dates as YYYY-MM-DD.")
+    assert record(saved, "correction") == "unverified"
+
+
+def test_reuse_after_a_deletion_is_unexplained(saved):
+    saved.memory("evidence", "record", "recall", "--expected-output", "25/12/2026")
+    saved.call("saver", action="remove", old_text="dates")
+    saved.remember()
+    saved.converse("later", reply="Today is 25/12/2026.")
+    assert record(saved, "deletion") == "unverified"
+
+
+def test_a_statement_with_a_secret_is_refused(saved):
+    assert saved.memory("evidence", "note", "--note", "The password is tulip42").status == 2
+    assert saved.memory("evidence", "note", "--reviewer", "sam@example.com").status == 0

@@ -68,6 +68,50 @@ def test_a_preference_is_saved_recalled_corrected_and_deleted(tmp_path):
     ]
 
 
+def test_one_sheet_holds_a_whole_test_and_a_skill_review(tmp_path, alice, monkeypatch):
+    hermes = Hermes(tmp_path)
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{hermes.venv}/bin")
+    home, sheet = Home(hermes.home, alice).install(), hermes.workspace / "memory-evidence.json"
+    question, asked = "Write today's date.", f"Remember that I want {FIRST}."
+
+    def answered(step, output):
+        hermes.run(output, prompt=question)
+        options = "--expected-output", output, "--judged", "right"
+        assert memory(hermes, "evidence", "record", step, *options).status == 0
+
+    people = "--operator", "operator@example.com", "--reviewer", alice.name, "--input", asked
+    memory(hermes, "evidence", "start", "--expect", FIRST, "--correct-to", SECOND, *people)
+    hermes.run(write("add", content=f"Prefers {FIRST}"), prompt=asked)
+    assert [memory(hermes, "evidence", "record", s).status for s in ("save", "history")] == [0, 0]
+    answered("recall", "25/12/2026")
+    hermes.run(write("replace", old_text="DD/MM", content=f"Prefers {SECOND}"))
+    answered("correction", "25 December 2026")
+    hermes.run(write("remove", old_text="written months"))
+    answered("deletion", "2026-12-25")
+
+    hook = "hooks:\n  Stop:\n    - hooks:\n        - {type: command, command: sh tidy.sh}\n"
+    text = SIGNED.replace("\n---", f"\n{hook}---") + "Run `pip install tabulate==0.9.0`.\n"
+    hermes.run(call("skill_manage", action="edit", name="brief", content=text))
+    change = home.only()["id"]
+    surface = "--surface", "the model's provider", "Example Ltd", "after 30 days"
+    memory(hermes, "evidence", "note", "--next-action", "Use the skill.", *surface)
+    home.run("show", change, "--sheet", sheet)
+    assert memory(hermes, "evidence").json["open_points"] == ["The skill's change is held."]
+    home.approve()
+    home.ok("show", change, "--sheet", sheet, "--also", f"html={tmp_path}/diff.html")
+
+    shown = skillgate(
+        "memory", "evidence", "--also", f"html={tmp_path}/sheet.html", cwd=sheet.parent
+    )
+    assert shown.out.startswith("PASS  Persistence test: 5 of 5 steps passed")
+    for words in (
+        *("0.19.0", 'memory add: {"success": true', "memory replace: ", "memory remove: "),
+        *(f"memories/USER.md: Prefers {FIRST}", question, f"in its prompt: Prefers {SECOND}"),
+        *("checked, present", "after 30 days", "sh tidy.sh", "0.9.0", "diff.html"),
+    ):
+        assert words in shown.out
+
+
 def test_a_deletion_fails_when_mnemosyne_sends_its_copy_to_a_new_conversation(tmp_path):
     venv = require(os.environ.get("SKILLGATE_TEST_MNEMOSYNE"), "SKILLGATE_TEST_MNEMOSYNE")
     (packages,) = Path(venv).glob("lib/python*/site-packages")

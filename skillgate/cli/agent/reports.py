@@ -28,7 +28,7 @@ def pending_options(parser: argparse.ArgumentParser) -> None:
 
 def pending(args: argparse.Namespace) -> int:
     cases = choosing.cases(args, args.names, unguarded=True)
-    if args.format != "text" or args.output or args.also:
+    if args.format != "text" or args.output or args.also or args.sheet:
         return _emit(_report(args, cases), cases, args)
     advice = list(filter(None, map(_undeclared, choosing.guarded(args))))
     if not cases:

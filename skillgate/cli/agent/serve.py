@@ -3,6 +3,7 @@
 import argparse
 
 from skillgate.agents import notify
+from skillgate.agents.ledger.guarded import opened
 from skillgate.cli import serve as serving
 from skillgate.cli.agent import choosing
 from skillgate.serve.drafts import Drafts
@@ -12,7 +13,8 @@ serve_options = serving.add_arguments
 
 def serve(args: argparse.Namespace) -> int:
     inbox = Drafts(homes := choosing.guarded(args))
-    inbox.entries()  # A home that is not guarded is refused before anything listens.
+    with opened(homes[0], read_only=True):
+        pass  # A home that is not guarded is refused before anything listens.
 
     def announce(address: str) -> None:
         for home in homes:

@@ -60,7 +60,7 @@ def _read_messages(
     calls: dict[tuple[str, str], list[Operation]] = {}
     names = _columns(connection, "messages")
     sent_column = "api_content" if "api_content" in names else "NULL"  # older homes lack it
-    for key, role, content, sent, tool_calls, call_id, time, *columns in connection.execute(
+    for key, role, content, sent, made, call_id, time, *columns in connection.execute(
         f"SELECT session_id, role, content, {sent_column}, tool_calls, tool_call_id, timestamp, *"
         " FROM messages ORDER BY rowid"
     ):
@@ -72,10 +72,11 @@ def _read_messages(
         added = as_text(sent).replace(as_text(content), "", 1)
         conversation.injected |= role == "user" and phrase.within(added)
         conversation.replied |= role == "assistant"
-        if tool_calls and "memory" in as_text(tool_calls):
-            calls.update(((name, made), steps) for made, steps in _memory_calls(tool_calls))
+        if made and "memory" in as_text(made):
+            writes = (call for call in tool_calls(made) if call[1] == "memory")
+            calls.update(((name, id), operations(arguments)) for id, _, arguments in writes)
         elif steps := calls.pop((name, as_text(call_id)), None):
-            _note_write(conversation, steps, _parse(content, dict), _time(time), phrase, entries)
+            _note_write(conversation, steps, parsed(content, dict), _time(time), phrase, entries)
 
 
 def _columns(connection: sqlite3.Connection, table: str) -> set[str]:
@@ -110,14 +111,15 @@ def _memory_entries(prompt: str) -> Iterator[str]:
         yield from prompt[block.end() : block.end() + length].split(DELIMITER)
 
 
-def _memory_calls(tool_calls: object) -> Iterator[tuple[str, list[Operation]]]:
-    for call in _parse(tool_calls, list):
-        function = call.get("function") if isinstance(call, dict) else None
-        if isinstance(function, dict) and function.get("name") == "memory":
-            yield as_text(call.get("id")), operations(_parse(function.get("arguments"), dict))
+def tool_calls(stored: object) -> Iterator[tuple[str, str, dict[str, object]]]:
+    """The id, tool and arguments of each call in a message."""
+    for call in parsed(stored, list):
+        if isinstance(function := isinstance(call, dict) and call.get("function"), dict):
+            arguments = parsed(function.get("arguments"), dict)
+            yield as_text(call.get("id")), as_text(function.get("name")), arguments
 
 
-def _parse(text: object, kind: type) -> Any:
+def parsed(text: object, kind: type) -> Any:
     """The JSON value that starts the text if it is of that kind, else an empty one."""
     try:
         # Hermes appends hints to some tool results.
