@@ -10,7 +10,7 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 def fold(path: str) -> str:
     """One spelling for all that a Mac takes for one file: any letter case, any Unicode form."""
-    return normalize("NFC", normalize("NFD", path).casefold())
+    return path.lower() if path.isascii() else normalize("NFC", normalize("NFD", path).casefold())
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:

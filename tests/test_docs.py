@@ -1,8 +1,11 @@
-"""The manual's links lead somewhere, and its example policy is valid."""
+"""The manual's links lead somewhere, and its examples work."""
 
+import os
 import re
+import sys
 from pathlib import Path
 
+import pexpect
 import pytest
 
 from skillgate.policy import Policy
@@ -16,6 +19,9 @@ def test_links(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", prose):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (name or page.name)).read_text())
+        assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
 def test_the_readme_lists_every_page():
@@ -28,3 +34,22 @@ def test_the_example_policy():
         r"```toml\n(.*?)```", (TOP / "docs/policy.md").read_text("utf-8"), re.DOTALL
     )
     assert Policy.parse(example[1].encode()).quorum.highest == 2
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text("utf-8").split()) for page in PAGES) <= 18_600
+
+
+def test_the_walk_throughs_work_as_typed(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    _, *blocks = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)
+    answers = {"passphrase.*: $": "a long one", r"\[v\]iew again\? $": "a", r"\[y/N\] $": "y"}
+    answers[r"\(Enter for [^)]*\): $"] = ""
+    shell = pexpect.spawn("sh", cwd=tmp_path, encoding="utf-8", timeout=60, dimensions=(200, 100))
+    assert len(blocks) == 3
+    for line in "".join(blocks).splitlines():
+        shell.sendline(f"{line.partition('  # ')[0]}; echo status=$?")
+        while index := shell.expect([r"status=(\d)", *answers]):
+            shell.sendline(list(answers.values())[index - 1])
+        assert shell.match[1] == str(int("# exits 1" in line)), shell.before
+    shell.close()

@@ -11,7 +11,7 @@ from skillgate import extract
 from skillgate.model import Capability, Kind, Status
 from skillgate.sources.repository import Repository
 
-RECALL, PRECISION, SILENCE = 0.95, 0.90, 15 / 16
+RECALL, PRECISION, SILENCE = 0.98, 0.96, 15 / 16
 
 
 def covers(label: dict[str, str], reported: Capability) -> bool:

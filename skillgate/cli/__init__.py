@@ -4,6 +4,7 @@ import argparse
 import gc
 import os
 import sys
+from collections.abc import Container
 from importlib import import_module
 
 from skillgate import __version__
@@ -11,7 +12,7 @@ from skillgate.errors import SkillgateError
 
 PASS, HOLD, COULD_NOT_RUN = 0, 1, 2
 
-_COMMANDS = {
+COMMANDS = {
     "demo": "watch the gate hold, sign and pass a change to the sample skills",
     "init": "set up the gate in a skills repository",
     "reviewer": "add, remove or list reviewers, or make a key",
@@ -25,7 +26,8 @@ _COMMANDS = {
     "rules": "explain the rules behind findings",
     "agent": "guard the skills of a running agent",
     "memory": "check what an agent's memory holds",
-    "action": "run as a step of the GitHub Action",
+    "completion": "print a script that completes these commands in your shell",
+    "action": "run as a step of the action on GitHub, Gitea or Forgejo",
 }
 
 
@@ -42,7 +44,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def _run(argv: list[str]) -> int:
     try:
-        args = _parse(argv)
+        args = parser_for(argv[:1]).parse_args(argv)
         status: int = args.run(args)
         sys.stdout.flush()
         sys.stderr.flush()
@@ -66,7 +68,8 @@ def _run(argv: list[str]) -> int:
     return COULD_NOT_RUN
 
 
-def _parse(argv: list[str]) -> argparse.Namespace:
+def parser_for(names: Container[str]) -> argparse.ArgumentParser:
+    """Only the commands with these names are imported, and have their options."""
     parser = argparse.ArgumentParser(
         prog="skillgate",
         description="See what a change lets a skill do, and hold it until a reviewer signs.",
@@ -75,14 +78,13 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"skillgate {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in _COMMANDS.items():
+    for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        # Only the chosen command is imported.
-        if argv[:1] == [name]:
+        if name in names:
             module = import_module(f"{__name__}.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
-    return parser.parse_args(argv)
+    return parser
 
 
 def _complain(*sentences: str) -> None:

@@ -34,8 +34,9 @@ def compare(
 
     `proposed` is the scope once the change has landed. It can add to what is shown, and no more.
     """
-    units = Units((before, after), scope)
-    was, will_be = Units((before,), scope), Units((after,), proposed or scope)
+    units = was = will_be = memo.units(before, scope) if memo else Units((before,), scope)
+    if is_reshaped := not was.hold_for(after, proposed or scope):
+        units, will_be = Units((before, after), scope), Units((after,), proposed or scope)
     paths = changed_paths(before, after)
     approvals = tuple(path for path in paths if units.is_approval(path))
     owners = {path: units.owner(path) for path in paths if not units.is_approval(path)}
@@ -64,8 +65,7 @@ def compare(
     for unit in {*filter(None, owners.values()), *(Unit(UnitType.SUPPORT, p) for p in reached)}:
         read(unit, units.snapshot(unit, before))
     newly_gated: set[str] = set()
-    # What a unit claims depends on names and modes, so an edit alone brings nothing in.
-    if proposed not in (None, scope) or any(before.mode(p) != after.mode(p) for p in owners):
+    if is_reshaped:
         free = before.candidates() if scope.exempt_skills else was.unowned()
         unreviewed = (path for path in {*free, *ungated} if not was.is_reviewed(path))
         newly_gated = bring_in(filter(will_be.is_reviewed, unreviewed))

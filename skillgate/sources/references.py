@@ -22,7 +22,7 @@ from skillgate.model import File, Mode, UnitType
 from skillgate.sources.mentions import Mentions
 from skillgate.sources.targets import DOCUMENTS, PACKAGE, How, Lead, Targets, packages
 from skillgate.sources.tree import Node, Tree, ancestors
-from skillgate.sources.units import Units
+from skillgate.sources.units import Scope, Units
 
 # The modules that a file imports and the programs that it runs. None unless all of it was read.
 Parser = Callable[[File], Iterable[str] | None]
@@ -30,6 +30,7 @@ Parser = Callable[[File], Iterable[str] | None]
 _RULES = rulebook.builtin("units")
 _MEDIA = tuple(_RULES["media_suffixes"])
 _SETTINGS = (".json", ".jsonc", ".toml", ".yaml", ".yml")
+_REUSES = 40
 _INSTALLS = frozenset({"ci", "i", "install"})
 
 
@@ -85,6 +86,15 @@ class Memo:
     parsed: dict[tuple[str, Node | None], set[str] | None] = field(default_factory=dict)
     leads: dict[tuple[_Step, Node | None], list[Lead]] = field(default_factory=dict)
     leads_into: object = None
+    _units: Units | None = None
+    _uses: int = 0
+
+    def units(self, tree: Tree, scope: Scope) -> Units:
+        """Renewed now and then, or the comparison with their tree would grow with the history."""
+        self._uses += 1
+        if not (self._units and self._uses % _REUSES and self._units.hold_for(tree, scope)):
+            self._units = Units((tree,), scope)
+        return self._units
 
 
 class References:

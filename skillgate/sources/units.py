@@ -14,7 +14,7 @@ from skillgate.globs import fold
 from skillgate.layout import APPROVALS, GATE, POLICY, SKILL_FILE, is_under
 from skillgate.model import Mode, Snapshot, Unit, UnitType
 from skillgate.sources.spool import Spool
-from skillgate.sources.tree import Tree, ancestors, join, parent
+from skillgate.sources.tree import Tree, ancestors, changed_paths, join, parent
 
 _SKILLS_FOLDER = "skills"
 _WAYS = Mode.LINK, Mode.SUBMODULE
@@ -44,15 +44,22 @@ class Units:
         self.scope = scope
         self._spool = Spool()
         self._rules = rulebook.builtin("units")
+        self.owner, self.unowned = cache(self._owner), cache(self._unowned)
         self._names = cache(self._spellings_by_name)
         self._manifests = cache(self._plugin_manifests)
         self._holds_a_skill = cache(self._has_skill_below)
         self._place = cache(self._why_place_is_loaded)
 
+    def hold_for(self, tree: Tree, scope: Scope) -> bool:
+        """What a unit claims depends on names and modes, so an edit alone changes no claim."""
+        pairs = ((own, path) for own in self._trees for path in changed_paths(own, tree))
+        moved = (path for own, path in pairs if own.mode(path) != tree.mode(path))
+        return scope == self.scope and all(map(self.is_approval, moved))
+
     def is_approval(self, path: str) -> bool:
         return is_under(path, APPROVALS) and not self.scope.everything
 
-    def owner(self, path: str) -> Unit | None:
+    def _owner(self, path: str) -> Unit | None:
         """The unit that claims a file by where it stands. A reference can gate the rest."""
         if self.is_approval(path):
             return None
@@ -82,7 +89,7 @@ class Units:
         unit = self.owner(path)
         return unit is not None and not self.scope.exempts(unit, was_a_skill=True)
 
-    def unowned(self) -> set[str]:
+    def _unowned(self) -> set[str]:
         """The files that no unit claims. Folders that are claimed whole are not opened."""
 
         def enter(folder: str) -> bool:

@@ -90,6 +90,8 @@ class Project:
 
     def merges(self, how="merge"):
         def answer():
+            # Once the base has moved, Gitea may check a pull request again only when it is viewed.
+            self.call("rita", "GET", "/pulls/1")
             path = f"repos/{self.name}/pulls/1/merge"
             status, body = self.gitea.attempt("rita", "POST", path, Do=how)
             return "try again later" not in json.dumps(body) and status

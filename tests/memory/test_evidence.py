@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -205,6 +206,14 @@ def test_a_sheet_of_format_1_opens(home):
             "evidence", "--sheet", path, "note", "--note", "Seen.", "--format", "markdown"
         ).out
     )
+
+
+def test_a_sheet_of_format_2_opens(home):
+    shown = home.memory(
+        "evidence", "--sheet", Path(__file__).parents[1] / "fixtures/format-2-sheet.json"
+    )
+    assert shown.status == 0
+    assert all(words in shown.out for words in ("25/12/2026", "sh tidy.sh", "Use the skill."))
 
 
 def test_a_sheet_with_an_impossible_time_is_refused(home):

@@ -113,15 +113,20 @@ def test_a_file_that_is_not_utf_8_is_named_as_such(repo):
 
 
 @pytest.mark.parametrize(
-    ("text", "sentence"),
+    ("path", "text", "sentence"),
     [
         (
-            "```python\nimport os\nos.system(input())\n```\n",
+            "skills/brief/run.py",
+            "import os\nos.system(input())\n",
             "Can now run a command that is only known when it runs",
         ),
-        ("Run `pip install requests`.\n", "Can now install the Python package pypi:requests"),
+        (
+            BRIEF,
+            "Run `pip install requests`.\n",
+            "Can now install the Python package pypi:requests",
+        ),
     ],
 )
-def test_sentences_are_in_plain_words(repo, text, sentence):
-    repo.append(BRIEF, text)
+def test_sentences_are_in_plain_words(repo, path, text, sentence):
+    repo.append(path, text)
     assert sentence in shown(repo, "text")

@@ -8,7 +8,6 @@ import pytest
 
 from skillgate.scan.catalog import builtin_rules
 from skillgate.scan.searcher import builtin_patterns
-from skillgate.text import visible
 from tests.scan.support import adding
 from tests.support import skillgate
 
@@ -22,11 +21,7 @@ def page():
     parts = []
     for group, rules in groupby(RULES.values(), key=lambda rule: rule.group):
         parts.append(f"### {group}")
-        for rule in rules:
-            parts += [f"#### {rule.id}", f"**{str(rule.severity).title()}.** {rule.finds}"]
-            parts.append(f"{rule.why} {rule.check}")
-            if rule.example.isascii() and rule.example:
-                parts.append(f"```text\n{visible(rule.example)}\n```")
+        parts.append("\n".join(f"- `{r.id}` ({r.severity}): {r.finds}" for r in rules))
     return written + mark + "".join(f"\n{part}\n" for part in parts)
 
 

@@ -33,8 +33,12 @@ _VERBS = {
 }
 
 
-class _Verb(argparse.ArgumentParser):
+class Verb(argparse.ArgumentParser):
     def parse_known_args(self, args=None, namespace=None):  # type: ignore[no-untyped-def]
+        self.load()
+        return super().parse_known_args(args, namespace)
+
+    def load(self) -> None:
         name = self.prog.rpartition(" ")[2]
         if sys.platform == "win32":
             raise UsageError("`skillgate agent` needs Linux or macOS.", "Run the agent under WSL.")
@@ -45,13 +49,12 @@ class _Verb(argparse.ArgumentParser):
         if add_options := getattr(module, f"{name}_options", None):
             add_options(self)
         self.set_defaults(verb=getattr(module, name))
-        return super().parse_known_args(args, namespace)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     _add_home(parser, None)
     verbs = parser.add_subparsers(
-        title="verbs", metavar="VERB", required=True, parser_class=_Verb, prog=parser.prog
+        title="verbs", metavar="VERB", required=True, parser_class=Verb, prog=parser.prog
     )
     for name, (_, summary) in _VERBS.items():
         verbs.add_parser(

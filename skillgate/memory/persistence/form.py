@@ -21,6 +21,7 @@ _TO_DO = {
     Step.CORRECTION: "ask Hermes to correct the entry, and ask for it in a new conversation",
     Step.DELETION: "ask Hermes to forget it, and ask for it in a new conversation",
 }
+_OF_THE_WHOLE = ("Permitted next action", "Sheet format")  # which one sheet says once
 _WRITE = {
     "receipt": "Tool's receipt",
     "stored": "Stored wording",
@@ -175,6 +176,7 @@ def _skill(sheet: Sheet) -> Iterator[Section]:
         yield Section(Sentence("Skill"), {"Review": _words(how)})
     for part in (part for review in sheet.skill_reviews[-1:] for part in review.parts):
         rows = {k: [Sentence(*(*e, "")[:3]) for e in entries] for k, entries in part.rows.items()}
+        rows = {label: entries for label, entries in rows.items() if label not in _OF_THE_WHOLE}
         yield Section(Sentence(f"Skill: {part.title}"), rows)
 
 
