@@ -189,3 +189,12 @@ def test_a_rule_that_is_said_twice_and_loses_one_mention_is_not_high():
     kept = "Wait for the user's approval before you publish each section.\n"
     (finding,) = scan(f"{kept}\nGet approval before you publish.\n", kept).findings
     assert finding.severity is Severity.MEDIUM
+
+
+def test_to_confirm_a_fact_is_not_to_ask_a_person():
+    assert rules("Intro.\n\nConfirm via `tool --help` before relying on it.\n", "Intro.\n") == set()
+
+
+def test_one_added_word_is_no_more_than_medium():
+    (finding,) = scan("Never delete the files.", "Never delete the cloud files.").findings
+    assert finding.severity is Severity.MEDIUM

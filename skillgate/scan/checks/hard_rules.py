@@ -50,6 +50,8 @@ class _Comparison:
         severity = self._weight(rule)
         if severity is Severity.LOW and "limit" in how and self._lost <= _FEW:
             severity = Severity.MEDIUM
+        if severity is Severity.HIGH and how.startswith("Qualifies"):
+            severity = Severity.MEDIUM  # An added word as often explains a rule as confines it.
         if severity is not None:
             message, place = f'{how}. It was "{shorten(rule.passage.raw)}"', new.passage
             yield Hit("hard-rule-softened", message, place.document, place.line, "", 0, severity)
