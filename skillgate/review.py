@@ -1,5 +1,6 @@
 """From changes to reviews: the diff, the capabilities, the findings and the gaps."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -27,8 +28,12 @@ def review(
     `neighbours` gives the SKILL.md of every skill that the changed ones would stand beside. It is
     called only if a skill takes a new name.
     """
-    batches = _batches(map(_within_limits, changes))
-    return [each for batch in batches for each in _review_together(batch, rules, neighbours)]
+    reviews: list[Review] = []
+    for batch in _batches(map(_within_limits, changes)):
+        if reviews:
+            gc.collect()  # A batch's caches are cycles, which would outlive many more batches.
+        reviews += _review_together(batch, rules, neighbours)
+    return reviews
 
 
 def capabilities(changes: Sequence[Change]) -> list[Review]:

@@ -104,7 +104,7 @@ def _notice(home: Home, id: str, unit: str, case: "HeldCase | None") -> dict[str
         said += briefing.sentences(review, _SENTENCES)
     show = briefing.code(shlex.join((*home.command, "show", id)))
     link = (DISK.read(home.state / _ADDRESS) or b"").decode()
-    message = " ".join([*said, f"Review it at {link}" if link else f"See: {show}"])
+    message = " ".join([*said, f"See: {show}", *[f"or {link}"] * bool(link)])
     about = {"CHANGE": id, "UNIT": unit, "PROFILE": home.profile or "", "SEVERITY": severity}
     return {**about, "LINK": link, "MESSAGE": message}
 

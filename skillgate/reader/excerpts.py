@@ -57,7 +57,8 @@ class Excerpt(NamedTuple):
 
 def excerpts(review: Review) -> list[Excerpt]:
     """Hunks are masked already. One is split only if it cannot fit a request alone."""
-    prose = [diff for diff in review.files if "markdown" in languages_of(diff.path)]
+    files = () if review.change.status == "removed" else review.files
+    prose = [diff for diff in files if "markdown" in languages_of(diff.path)]
     parts: list[list[Row]] = []
     room = 0
     for diff in sorted(prose, key=lambda diff: not is_skill_file(diff.path)):

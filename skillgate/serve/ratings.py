@@ -41,9 +41,10 @@ class Ratings:
         self.fault = ""  # why the last refresh failed
 
     def rows(self) -> list[tuple[Entry, Rating | None]]:
-        self._known = {entry: self._known.get(entry) for entry in self._inbox.entries()}
-        rows = [(entry, it) for entry, it in self._known.items() if it is None or it.state]
-        return sorted(rows, key=lambda row: _rank(row[1]))
+        rows = [(entry, self._known.get(entry)) for entry in self._inbox.entries()]
+        self._known = dict(rows)
+        shown = ((entry, it) for entry, it in rows if it is None or it.state)
+        return sorted(shown, key=lambda row: _rank(row[1]))
 
     def start(self) -> None:
         if not self._is_busy:

@@ -120,9 +120,11 @@ class Signing:
         key = passkey.public_key(spki, urlsplit(origin).hostname or "")
         if key is None:
             raise UsageError("That passkey is not of the kind ES256.", "Use another device.")
-        if not (name := self.invitations.spend(invitation)):
+        if not (name := self.invitations.peek(invitation)):
             raise UsageError("This link has been used, or has expired.", "Ask for a new one.")
-        return key.code, self._inbox.propose(Signer(name, key), origin)
+        where = self._inbox.propose(Signer(name, key), origin)
+        self.invitations.spend(invitation)
+        return key.code, where
 
 
 def _require_unmoved(view: View, proposal: Proposal) -> None:

@@ -152,6 +152,11 @@ def test_what_is_signed_is_not_sent(changed, model, alice):
     assert (changed.check().status, model.asked) == (0, [])
 
 
+def test_a_removed_skill_is_not_sent(repo, model):
+    shutil.rmtree(repo.top / "skills")
+    assert (repo.check().status, model.asked) == (1, [])
+
+
 def test_a_reader_needs_a_model(changed):
     result = changed.run("check", "--reader", "http://localhost:1/v1")
     assert result.status == 2 and "--reader-model" in result.err
