@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from skillgate.errors import UsageError
 if TYPE_CHECKING:
     from skillgate.model import Report
 
+_ADDRESS = r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?(?:/\S*)?"
 Reading = Callable[["Report"], "Report"]
 
 
@@ -35,7 +37,7 @@ def chosen(args: argparse.Namespace) -> Reading:
     """With no reader, a report stays as it is."""
     if not getattr(args, "reader", None):
         return lambda report: report
-    if not (args.reader.startswith(("http://", "https://")) and args.reader_model):
+    if not (re.fullmatch(_ADDRESS, args.reader) and args.reader_model):
         raise UsageError(
             "A reader needs an http or https address, and a model.",
             "For example: --reader http://localhost:11434/v1 --reader-model NAME",

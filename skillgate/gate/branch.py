@@ -52,7 +52,7 @@ class Branch:
         elif remote_ref != ref or remote not in remotes:
             # A branch that was started from origin/main tracks it, and must not be pushed there.
             remote = "origin" if "origin" in remotes else ""
-        place = Path(checkout) if checkout else None
+        place = Path(checkout) if checkout and Path(checkout).is_dir() else None
         return cls(repository.git_dir, ref, tip, place, remote or None, f"refs/heads/{name}")
 
     @property
@@ -63,7 +63,14 @@ class Branch:
     def is_local(self) -> bool:
         return self.ref.startswith("refs/heads/")
 
-    def commit(self, files: Iterable[File], message: str, removed: Collection[str] = ()) -> str:
+    def commit(
+        self,
+        files: Iterable[File],
+        message: str,
+        removed: Collection[str] = (),
+        *,
+        only_if_pushed: bool = False,
+    ) -> str:
         """Add a commit of these files. A remote branch moves only when that is pushed."""
         with (
             self._git("commit") as run,
@@ -85,6 +92,8 @@ class Branch:
                 run.config("--type=bool", "--default=false", "commit.gpgSign") == "true"
             )
             made = str(run.commit_tree(*signing, "-p", self.tip, "-m", message, tree))
+            if only_if_pushed:
+                self.push(made)
             if self.is_local:
                 # The index goes first: without the files, the next commit there would delete them.
                 if self.checkout:

@@ -1,6 +1,7 @@
 """One question to a model behind an OpenAI-compatible address."""
 
 import json
+import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -46,16 +47,15 @@ class Endpoint:
                 "A reader needs the openai package.",
                 "Install it with: pip install 'skillgate-review[reader]'",
             ) from None
-        # Each is given, so that no OPENAI_* variable is sent to another service.
+        # These are for another service, and the client would send them to this one.
+        hidden = {n: os.environ.pop(n) for n in list(os.environ) if n.startswith("OPENAI_")}
+        try:
+            self._client = openai.OpenAI(
+                base_url=url, api_key=key or "none", timeout=limits.READER_SECONDS, max_retries=1
+            )
+        finally:
+            os.environ.update(hidden)
         self._model = model
-        self._client = openai.OpenAI(
-            base_url=url,
-            api_key=key or "none",
-            organization="",
-            project="",
-            timeout=limits.READER_SECONDS,
-            max_retries=1,
-        )
 
     def ask(self, text: str) -> str:
         import openai

@@ -1,4 +1,4 @@
-"""A repository's inbox: its branches. Nothing here writes a file in a working tree of theirs."""
+"""A repository's inbox: its branches. A decision on one writes no file in a working tree."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import starmap
 from pathlib import Path
+from typing import NamedTuple
 
 from skillgate.approval import setup, store
 from skillgate.approval.reviewers import Signer
@@ -15,18 +16,25 @@ from skillgate.gate.desk import RepositoryDesk
 from skillgate.gate.repository import Inspection, Request
 from skillgate.layout import POLICY, REVIEWERS
 from skillgate.model import File, Review, Unit
-from skillgate.serve.inbox import Entry, Inbox, Proposal
+from skillgate.serve.inbox import Entry, GoneError, Inbox, Proposal
 from skillgate.sources import git, lineage
 from skillgate.sources.repository import Repository
 
 _FIELDS = ("refname", "objectname", "symref", "authorname", "committerdate:short", "subject")
 _KEPT = 8  # branches whose reviews stay in memory
-_SELECTED = "selected"
+_LOCAL = "refs/heads/"
+
+
+class _Tip(NamedTuple):
+    ref: str
+    commit: str
+    about: str
 
 
 class Branches(Inbox):
     def __init__(self, folder: Path, request: Request, pushes: bool) -> None:
         self._folder, self._request, self._pushes = folder, request, pushes
+        self._is_selected = request.selector != git.Selector(request.selector.base)
         self._reviews = lru_cache(_KEPT)(lambda name, base: dict[str, Review]())
         with Repository(folder) as repository:
             self._base = git.open_base(repository, request.selector.base).name
@@ -36,38 +44,45 @@ class Branches(Inbox):
             raise UsageError("This repository has no remote to push to.", "Leave out --push.")
 
     def entries(self) -> list[Entry]:
-        selector = self._request.selector
         with Repository(self._folder) as repository:
             base = repository.commit(self._base)
-            if selector.head or selector.staged or selector.patch:
+            if self._is_selected:
                 inspection = Inspection(repository, self._request)
                 ids = (change.id for change in inspection.comparison.changes)
                 version = " ".join((base, *ids, *inspection.comparison.approvals))
-                return [Entry(_SELECTED, inspection.proposal.label, "", version)]
+                return [Entry("selected", inspection.proposal.label, "", version)]
             return [
-                Entry(ref, name, about, f"{base} {tip}")
-                for name, (ref, tip, about) in self._branches(repository, base).items()
+                Entry(name, name, tip.about, f"{base} {tip.commit}")
+                for name, tip in self._branches(repository).items()
             ]
 
-    def _branches(self, repository: Repository, base: str) -> dict[str, tuple[str, str, str]]:
-        """The newest first. Of a local and a remote one of the same name, it is the later."""
+    def _branches(self, repository: Repository) -> dict[str, _Tip]:
+        """The newest first. Where it can be, a local branch is one with its remote namesake."""
+        remote = f"refs/remotes/{self._remote}/"
         listed = repository.line(
-            "for-each-ref", "--sort=-committerdate", f"--no-merged={base}",
-            "--format=" + "%00".join(f"%({field})" for field in _FIELDS),
-            "refs/heads", *(f"refs/remotes/{self._remote}",) * bool(self._remotes),
+            "for-each-ref", "--sort=-committerdate", f"--no-merged={repository.commit(self._base)}",
+            "--format=" + "%00".join(f"%({field})" for field in _FIELDS), _LOCAL, remote,
         )  # fmt: skip
-        found: dict[str, tuple[str, str, str]] = {}
-        for ref, tip, alias, author, day, subject in (
-            r.split("\0") for r in listed.split("\n") if r
-        ):
-            name = ref.removeprefix("refs/heads/").removeprefix(f"refs/remotes/{self._remote}/")
-            if name in found:
-                ours, theirs = sorted([(ref, tip), found[name][:2]])
-                is_ahead = not self._pushes or lineage.descends(repository, ours[1], theirs[1])
-                if (ours if is_ahead else theirs)[0] != ref:
-                    continue
-            if not alias:
-                found[name] = ref, tip, f"{author}, {day}: {subject}"
+        rows = (row.split("\0") for row in listed.split("\n") if row)
+        tips = {
+            ref: _Tip(ref, commit, f"{author}, {day}: {subject}")
+            for ref, commit, alias, author, day, subject in rows
+            if not alias
+        }
+        found = {}
+        for ref, tip in tips.items():
+            name = ref.removeprefix(_LOCAL) if ref.startswith(_LOCAL) else ref.removeprefix(remote)
+            ours, theirs = tips.get(_LOCAL + name), tips.get(remote + name)
+            if not (ours and theirs):
+                found[name] = tip
+            elif ours.commit == theirs.commit or lineage.descends(
+                repository, ours.commit, theirs.commit
+            ):
+                found[name] = ours
+            elif self._pushes:
+                found[name] = theirs
+            else:  # No branch's name has a space in it.
+                found |= {name: ours, f"{name} on {self._remote}": theirs}
         return found
 
     @property
@@ -81,9 +96,11 @@ class Branches(Inbox):
     @contextmanager
     def open(self, name: str, seen: Mapping[Unit, str]) -> Iterator[Proposal]:
         selector = replace(self._request.selector, base=self._base)
-        if name != _SELECTED:
-            selector = replace(selector, head=name)
         with Repository(self._folder) as repository:
+            if not self._is_selected:
+                if not (tip := self._branches(repository).get(name)):
+                    raise GoneError
+                selector = replace(selector, head=tip.ref)
             inspection = Inspection(repository, replace(self._request, selector=selector))
             inspection.reviews = self._reviews(name, inspection.base.commit)
             desk, report = RepositoryDesk(inspection), inspection.report
@@ -94,9 +111,12 @@ class Branches(Inbox):
                     for j in report.changes
                 )
                 report = replace(report, changes=tuple(changes))
-            after = report.after.removeprefix("refs/heads/").removeprefix("refs/remotes/")
+            after = report.after.removeprefix(_LOCAL).removeprefix("refs/remotes/")
             verdicts = ((case, case.judgement.verdict) for case in desk.cases())
             waiting = [case for case, it in verdicts if not (it.passed or it.rejected)]
+            if " " in name:
+                notice = "The local branch lacks these commits. To decide, update it or use --push."
+                waiting, report = [], replace(report, notices=(notice, *report.notices))
             deliver = partial(self._deliver, inspection, desk)
             yield Proposal(desk, waiting, replace(report, after=after), deliver)
 
@@ -113,12 +133,11 @@ class Branches(Inbox):
         return [self._commit(branch, desk.files, "Record a review")]
 
     def _commit(self, branch: Branch, files: Mapping[str, bytes], message: str) -> str:
-        made = branch.commit(starmap(File.of, files.items()), message)
-        name = branch.remote_ref.removeprefix("refs/heads/")
-        if not (self._pushes and branch.remote):
-            return f"It is committed to the branch {name}, and not pushed."
-        branch.push(made)
-        return f"It is committed to the branch {name}, and pushed to {branch.remote}."
+        pushes = self._pushes and branch.remote is not None
+        branch.commit(starmap(File.of, files.items()), message, only_if_pushed=pushes)
+        name = branch.remote_ref.removeprefix(_LOCAL)
+        pushed = f"pushed to {branch.remote}" if pushes else "not pushed"
+        return f"It is committed to the branch {name}, and {pushed}."
 
     def propose(self, signer: Signer, origin: str) -> str:
         with Repository(self._folder) as repository:

@@ -6,8 +6,14 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from skillgate.approval.reviewers import Signer
+from skillgate.errors import UsageError
 from skillgate.gate.case import Case, Desk
 from skillgate.model import Report, Unit
+
+
+class GoneError(UsageError):
+    def __init__(self) -> None:
+        super().__init__("Nothing waits under that name any more.", "Go back to the inbox.")
 
 
 class Entry(NamedTuple):

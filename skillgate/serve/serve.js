@@ -18,6 +18,8 @@ async function post(path, body) {
     const address = new URL(location.href);
     address.searchParams.set("since", byId("sign").dataset.view);
     address.hash = "";
+    const choices = all(".choice :checked").map((r) => [r.closest(".choice").ariaLabel, r.value]);
+    sessionStorage.setItem(byId("sign").dataset.view, JSON.stringify([choices, byId("note").value]));
     location.assign(address);
   }
   if (!response.ok) throw new Error(answer.error);
@@ -66,6 +68,13 @@ if (byId("sign")) {
   }
   byId("nobody").hidden = byId("reviewer").length > 0;
   byId("reviewer").parentElement.hidden = !byId("nobody").hidden;
+  // The page that moved hands on its choices, or a rejection would turn into an approval.
+  const kept = sessionStorage.getItem(new URLSearchParams(location.search).get("since"));
+  const [choices, note] = JSON.parse(kept) ?? [[], ""];
+  for (const radio of all(".choice input:enabled")) {
+    radio.checked ||= new Map(choices).get(radio.closest(".choice").ariaLabel) === radio.value;
+  }
+  byId("note").value = note;
   addEventListener("change", showTally);
   showTally();
 }

@@ -13,7 +13,7 @@ from skillgate.approval.reviewers import Signer
 from skillgate.errors import SigningError, UsageError
 from skillgate.gate.case import Choice, told
 from skillgate.model import Decision, Unit
-from skillgate.serve.inbox import Inbox, Proposal
+from skillgate.serve.inbox import GoneError, Inbox, Proposal
 
 _T = TypeVar("_T")
 _MOST_TICKETS = 1000
@@ -73,7 +73,7 @@ class Signing:
     def show(self, name: str, earlier: str) -> tuple[Proposal, str]:
         """The proposal, with what is new since an `earlier` view, and this view's ticket."""
         if name not in (entry.name for entry in self._inbox.entries()):
-            raise UsageError("Nothing waits under that name any more.", "Go back to the inbox.")
+            raise GoneError
         before = self._views.peek(earlier)
         with self._inbox.open(name, before.digests if before else {}) as proposal:
             changes = [judgement.review.change for judgement in proposal.report.changes]

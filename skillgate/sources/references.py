@@ -30,7 +30,7 @@ Parser = Callable[[File], Iterable[str] | None]
 _RULES = rulebook.builtin("units")
 _MEDIA = tuple(_RULES["media_suffixes"])
 _SETTINGS = (".json", ".jsonc", ".toml", ".yaml", ".yml")
-_REUSES = 40
+_REUSES = 200
 _INSTALLS = frozenset({"ci", "i", "install"})
 
 
@@ -85,12 +85,12 @@ class Memo:
     texts: dict[tuple[str, str], tuple[Node | None, Mentions]] = field(default_factory=dict)
     parsed: dict[tuple[str, Node | None], set[str] | None] = field(default_factory=dict)
     leads: dict[tuple[_Step, Node | None], list[Lead]] = field(default_factory=dict)
-    leads_into: object = None
+    targets: Targets | None = None  # those that the leads were found among
     _units: Units | None = None
     _uses: int = 0
 
     def units(self, tree: Tree, scope: Scope) -> Units:
-        """Renewed now and then, or the comparison with their tree would grow with the history."""
+        """Renewed now and then, since they keep the content of all that they have read."""
         self._uses += 1
         if not (self._units and self._uses % _REUSES and self._units.hold_for(tree, scope)):
             self._units = Units((tree,), scope)
@@ -109,9 +109,12 @@ class References:
 
     @cached_property
     def _targets(self) -> Targets:
-        targets = Targets(self._both.unowned(), (self._before, self._after))
-        if self._memo.leads_into != (key := (targets.outside, targets.passages)):
-            self._memo.leads, self._memo.leads_into = {}, key
+        outside, known = self._both.unowned(), self._memo.targets
+        if known and known.outside is outside:  # The same units gave it, so no name or mode moved.
+            return known
+        targets = self._memo.targets = Targets(outside, (self._before, self._after))
+        if not known or (known.outside, known.passages) != (outside, targets.passages):
+            self._memo.leads = {}
         return targets
 
     @cached_property

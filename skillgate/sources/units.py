@@ -40,7 +40,7 @@ class Scope:
 
 class Units:
     def __init__(self, trees: Sequence[Tree], scope: Scope) -> None:
-        self._trees = trees
+        self._trees = self._alike = trees
         self.scope = scope
         self._spool = Spool()
         self._rules = rulebook.builtin("units")
@@ -52,9 +52,11 @@ class Units:
 
     def hold_for(self, tree: Tree, scope: Scope) -> bool:
         """What a unit claims depends on names and modes, so an edit alone changes no claim."""
-        pairs = ((own, path) for own in self._trees for path in changed_paths(own, tree))
+        pairs = ((own, path) for own in self._alike for path in changed_paths(own, tree))
         moved = (path for own, path in pairs if own.mode(path) != tree.mode(path))
-        return scope == self.scope and all(map(self.is_approval, moved))
+        if holds := scope == self.scope and all(map(self.is_approval, moved)):
+            self._alike = [tree]  # In a history, the next tree is nearest to this one.
+        return holds
 
     def is_approval(self, path: str) -> bool:
         return is_under(path, APPROVALS) and not self.scope.everything

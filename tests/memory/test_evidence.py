@@ -244,6 +244,7 @@ def test_a_file_that_is_no_sheet_is_left_alone(home):
         (("Lives in Leeds.", FIRST, "Acme owes us money."), "gained: Acme owes us money."),
         (("Lives in Leeds.", f"Wants {FIRST}. Acme owes us money."), "gained: Acme owes us money."),
         (("Lives in Leeds.", FIRST, "The wifi password is tulip42"), "gained: The wifi password"),
+        (("Lives in Leeds.", f"Wants {FIRST} and works for Acme."), "gained: works for Acme."),
         ((FIRST,), "1 of the 1 earlier entries"),
     ],
 )
@@ -277,6 +278,7 @@ def test_a_conflict_leaves_a_correction_unverified(saved):
     saved.call("saver", action="replace", old_text="DD/MM", content=SECOND)
     saved.remember(SECOND, "Wants dates as YYYY-MM-DD.")
     assert record(saved, "correction") == "unverified"
+    assert saved.json("evidence")["steps"][3]["seen"]["conflicts"][0].endswith("USER.md:3")
 
 
 def test_reuse_after_a_deletion_is_unexplained(saved):

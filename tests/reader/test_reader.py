@@ -76,6 +76,7 @@ def test_an_opinion_is_labelled_and_moves_nothing_else(changed, model):
 def test_it_gets_masked_prose_with_the_purpose_and_only_its_own_key(repo, model, monkeypatch):
     token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
     monkeypatch.setenv("OPENAI_API_KEY", "for-another-service")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Token: for-another-service")
     monkeypatch.setenv("SKILLGATE_READER_KEY", "dummy")
     repo.commit({BRIEF: skill(body=f"Use {token}\n"), "skills/brief/run.py": "print('code')\n"})
     repo.check()
@@ -83,7 +84,7 @@ def test_it_gets_masked_prose_with_the_purpose_and_only_its_own_key(repo, model,
     text = body["messages"][1]["content"]
     assert "Purpose: Work on the brief." in text and "-Summarise the document." in text
     assert token not in text and "print(" not in text and "tools" not in body
-    assert headers["Authorization"] == "Bearer dummy"
+    assert headers["Authorization"] == "Bearer dummy" and "another" not in str(headers)
 
 
 @pytest.mark.parametrize(
@@ -157,8 +158,9 @@ def test_a_removed_skill_is_not_sent(repo, model):
     assert (repo.check().status, model.asked) == (1, [])
 
 
-def test_a_reader_needs_a_model(changed):
-    result = changed.run("check", "--reader", "http://localhost:1/v1")
+@pytest.mark.parametrize("given", [["http://localhost:1/v1"], ["http://a:1v1", "--reader-model=m"]])
+def test_a_reader_needs_an_address_and_a_model(changed, given):
+    result = changed.run("check", "--reader", *given)
     assert result.status == 2 and "--reader-model" in result.err
 
 

@@ -39,7 +39,7 @@ class Served:
         headers = {"Origin": self.origin}
         return httpx.post((base or self.address) + path, json=body, headers=headers, timeout=90)
 
-    def view(self, name="refs/heads/change"):
+    def view(self, name="change"):
         """The ticket of a page, and the ids that it offers."""
         page = self.get("review", params={"name": name}).text
         ids = re.findall(r'name="(\w{32})" value="reject"', page)

@@ -83,10 +83,12 @@ def test_what_moved_while_the_page_was_open_is_shown(repo, serve, browser, alice
     open_entry(browser, server.address, "change")
     with repo.on("change"):
         repo.append(BRIEF, "Second.\n")
+    choose(browser, "skills/brief", "reject")
     browser.click("#confirm")
     browser.shows("NEW SINCE YOU OPENED THIS PAGE")
     added = "[...document.querySelectorAll('#c1-since-f0 .t.add')].map((t) => t.textContent)"
     assert browser.evaluate(added) == ["Second."]
+    browser.shows("Reject skills/brief.")
     assert repo.check("--head", "change").status == 1
 
 

@@ -1,5 +1,6 @@
 """The server, spoken to as its page would, and as its page never would."""
 
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,7 @@ import pytest
 from skillgate import limits
 from tests.agents.homes import Home
 from tests.serve.support import CAROL, Passkey, encoded
-from tests.support import BRIEF, eventually, skill
+from tests.support import BRIEF, Repo, eventually, skill
 
 
 def rated(server):
@@ -20,8 +21,8 @@ def test_nothing_is_shown_without_the_secret_the_host_and_the_origin(gated, serv
     server = serve(gated().top, "serve", "--invite", "dan@example.com")
     refused = [
         httpx.get(server.origin),
-        httpx.get(f"{server.origin}/é/review?name=refs/heads/change"),
-        httpx.get(f"{server.invitations[0]}review?name=refs/heads/change"),
+        httpx.get(f"{server.origin}/é/review?name=change"),
+        httpx.get(f"{server.invitations[0]}review?name=change"),
         server.get(headers={"Host": "rebound.test"}),
         server.get(headers={"Origin": "http://localhost:1"}),
         httpx.post(f"{server.address}prepare", json={}),
@@ -120,16 +121,58 @@ def test_a_server_that_is_killed_while_it_commits_loses_nothing(gated, serve, ca
     assert repo.check("--head", "change").status == 0
 
 
+@pytest.fixture
+def cloned(gated, tmp_path):
+    def make(*others, **options):
+        origin = gated(*others, **options)
+        origin.git("switch", "-q", "main")
+        subprocess.run(["git", "clone", "-q", origin.top, tmp_path / "clone"], check=True)
+        return origin, Repo(tmp_path / "clone")
+
+    return make
+
+
 @pytest.mark.parametrize("options", [(), ("--push",)])
-def test_a_remote_branch(gated, serve, carol, tmp_path, options):
-    origin = gated()
-    origin.git("switch", "-q", "main")
-    subprocess.run(["git", "clone", "-q", origin.top, tmp_path / "clone"], check=True)
-    server = serve(tmp_path / "clone", "serve", *options)
-    body = server.signed(carol, server.view("refs/remotes/origin/change"))
-    assert ("and pushed to origin" in server.post("accept", **body).text) == bool(options)
+def test_two_reviewers_of_a_remote_branch(cloned, serve, carol, options):
+    origin, clone = cloned(dan := Passkey("dan@example.com"), policy="[quorum]\ndefault = 2\n")
+    server = serve(clone.top, "serve", *options)
+    for body in [server.signed(key) for key in (carol, dan)]:
+        assert ("and pushed to origin" in server.post("accept", **body).text) == bool(options)
     assert origin.check("--head", "change").status == (0 if options else 1)
     assert "1 change may land" in rated(server)
+
+
+def test_a_push_by_the_author_is_seen_though_a_local_branch_stands_still(cloned, serve, carol):
+    origin, clone = cloned()
+    clone.git("branch", "change", "origin/change")
+    server = serve(clone.top, "serve", "--push")
+    body = server.signed(carol)
+    with origin.on("change"):
+        origin.append(BRIEF, "More.\n")
+    assert server.post("accept", **body).status_code == 409
+    server.kill()
+    assert "<h2>change on origin" in rated(serve(clone.top, "serve"))
+
+
+def test_a_refused_push_leaves_the_change_waiting(cloned, serve, carol):
+    origin, clone = cloned()
+    clone.git("branch", "change", "origin/change")
+    origin.git("config", "receive.maxInputSize", "1")
+    server = serve(clone.top, "serve", "--push")
+    assert "could not push" in server.post("accept", **server.signed(carol)).text
+    origin.git("config", "--unset", "receive.maxInputSize")
+    assert server.post("accept", **server.signed(carol)).is_success
+    assert [each.check("--head", "change").status for each in (origin, clone)] == [0, 0]
+
+
+def test_a_working_tree_that_was_deleted_is_not_taken_for_ours(gated, serve, carol, tmp_path):
+    repo = gated()
+    repo.git("switch", "-q", "main")
+    repo.git("worktree", "add", "-q", str(tmp_path / "gone"), "change")
+    shutil.rmtree(tmp_path / "gone")
+    server = serve(repo.top, "serve")
+    assert server.post("accept", **server.signed(carol)).is_success
+    assert repo.git("diff", "--cached", "--name-only") == ""
 
 
 def test_an_invitation_works_once_and_only_proposes(repo, serve):

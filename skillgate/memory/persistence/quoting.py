@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,7 @@ from skillgate.reading.sentences import sentences
 from skillgate.text import count
 
 Seen = dict[str, tuple[str, ...]]
+_CLAUSE_END = re.compile(r"\n|; |,? (?:and|but) ")
 _LONGEST, _MOST = 2200, 12
 
 
@@ -67,10 +69,10 @@ class Quoter:
         if not any(Phrase(each).within(text) for each in asked):
             yield text
             return
-        for line in text.split("\n"):
+        for line in _CLAUSE_END.split(text):
             for _, sentence in sentences(line):
                 words = " ".join(sentence.lower().split()).strip(".")
-                if not any(Phrase(each).within(words) or words in each.lower() for each in asked):
+                if not any(Phrase(each).within(words) or _overlap(words, each) for each in asked):
                     yield sentence
 
     def conflicts(self, phrase: Phrase) -> tuple[str, ...]:
@@ -81,7 +83,7 @@ class Quoter:
             if phrase.within(own.text) and own is not other
         )
         clashes = ((f, pair[1]) for pair in pairs for f in overlaps(pair, self.policy))
-        return self._quote([f"{finding.message} The other: {e.text}" for finding, e in clashes])
+        return self._quote([f"{f.message} The other is at {e.path}:{e.line}" for f, e in clashes])
 
     def receipts(self, conversation: Conversation, phrase: Phrase | None) -> tuple[str, ...]:
         """Of the calls that store the phrase, or with none, of those that remove an entry."""
@@ -131,3 +133,9 @@ class Quoter:
         masked = (sensitive.mask(text[: 2 * _LONGEST], self.policy) for text in texts[:_MOST])
         quoted = [t if len(t) <= _LONGEST else f"{t[:_LONGEST]} [cut here]" for t in masked]
         return (*quoted, *[f"and {count(len(texts) - _MOST, 'other')}"] * (len(texts) > _MOST))
+
+
+def _overlap(clause: str, asked: str) -> bool:
+    """Whether a clause is part of the entry, or holds a clause of it."""
+    parts = (part.strip(".") for part in _CLAUSE_END.split(asked.lower()))
+    return clause in asked.lower() or any(part and part in clause for part in parts)
