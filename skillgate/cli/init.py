@@ -56,6 +56,8 @@ def run(args: argparse.Namespace) -> int:
         if action == workflow.PLACEHOLDER:
             say(f"Replace {action} with your copy of skillgate and a commit of it.")
         say('In the branch\'s protection, require the status "skillgate".')
+    if top / GATE not in written:
+        return PASS
     say(
         "",
         "Next, put this on the base branch. Nobody can sign it yet, so an administrator merges it:",
