@@ -62,6 +62,11 @@ def test_a_colleagues_branch_is_left_as_it_is_and_does_not_load(project, change)
     home.bash(switch)
     assert change == "remove" or "not as it was signed" in home.call("Skill", skill=name)
     assert home.call("Bash", command=f"git diff {DEPLOY} && git add .claude/skills/deploy") is None
+    if change != "remove":
+        folder = home / f"skills/{name}"
+        assert home.call("Bash", command=f"git diff {folder} && git add {folder}") is None
+        for command in f"git diff <(sh {folder}/run.sh)", f"{'git add ' * 40}{folder} | cat":
+            assert "not as it was signed" in home.call("Bash", command=command)
     project.write({"app.py": "2\n"})
     home.bash(lambda: project.git("commit", "-qam", "Work"))
     assert "\n-Unsigned." not in project.git("diff", theirs)

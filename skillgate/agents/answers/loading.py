@@ -19,7 +19,8 @@ _QUOTED_BYTES = 20_000
 _LONGEST_NAME = 200
 # What a person's branch brought has to be committed, compared and left again.
 _ONLY_GIT = re.compile(
-    r"(?:\s*git (?:add|checkout|commit|diff|log|restore|rm|status)\b[^;&|`$\n]*&*;?)+"
+    r"(?:\s*git (?:add|checkout|commit|diff|log|restore|rm|status)\b"
+    r"(?:(?![<>=]\()[^;&|`$\n])*+&*;?)+"
 )
 
 
