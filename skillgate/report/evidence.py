@@ -53,7 +53,7 @@ def _sections(report: Report, options: Options) -> Iterator[Section]:
         yield Section(Sentence("Change to ", name), _change(judgement))
 
 
-def _words(*texts: str) -> list[Sentence]:
+def words(*texts: str) -> list[Sentence]:
     return [Sentence(text) for text in texts]
 
 
@@ -66,7 +66,7 @@ def _run(report: Report, options: Options) -> Rows:
     state = "not run" if setting.state == "not_checked" else setting.state
     remarks = [remark.text for remark in wording.remarks(report)]
     return {
-        "Decision": _words(f"{wording.verdict_word(report.passed)}. {wording.headline(report)}."),
+        "Decision": words(f"{wording.verdict_word(report.passed)}. {wording.headline(report)}."),
         "Permitted next action": _next_action(report),
         "Time and zone": _time(options.run.time),
         "Operator": _value(options.run.operator, " (unverified)"),
@@ -74,15 +74,15 @@ def _run(report: Report, options: Options) -> Rows:
         "Tool version": _value(f"skillgate {__version__}"),
         "Hermes version": _value(setting.hermes_version),
         "Hermes profile": _value(setting.profile),
-        "Effective write_approval": _words(*filter(None, (state, setting.reason)))
+        "Effective write_approval": words(*filter(None, (state, setting.reason)))
         + ([Sentence("Source: ", setting.source)] if setting.state != "not_checked" else [])
         + ([Sentence("Fix: ", setting.fix)] if setting.fix else []),
         "Before revision": _value(report.before),
         "After revision": _value(report.after),
         "Complete diff": _value(options.whole_report),
-        "Test of the skill's behaviour": _words("not run"),
-        "Notes": _words(*remarks, *wording.outside_the_gate(report)) or _words("none"),
-        "Sheet format": _words(str(FORMAT_VERSION)),
+        "Test of the skill's behaviour": words("not run"),
+        "Notes": words(*remarks, *wording.outside_the_gate(report)) or words("none"),
+        "Sheet format": words(str(FORMAT_VERSION)),
     }
 
 
@@ -94,11 +94,11 @@ def _time(time: datetime | None) -> list[Sentence]:
 
 def _next_action(report: Report) -> list[Sentence]:
     if not report.passed:
-        return _words("HOLD. Do not merge, install or load this change.")
+        return words("HOLD. Do not merge, install or load this change.")
     if not report.changes:
-        return _words("None is needed: the gate has nothing to release.")
+        return words("None is needed: the gate has nothing to release.")
     # The after revision may be a working tree, which can change and keep its name.
-    return _words("Apply exactly the content with the after digests. Any edit needs a new review.")
+    return words("Apply exactly the content with the after digests. Any edit needs a new review.")
 
 
 def _reviewers(judgements: tuple[Judgement, ...]) -> list[Sentence]:
@@ -107,7 +107,7 @@ def _reviewers(judgements: tuple[Judgement, ...]) -> list[Sentence]:
         for judgement in judgements
         for a in judgement.verdict.approvals
     )
-    return list(dict.fromkeys(entries)) or _words("none recorded")
+    return list(dict.fromkeys(entries)) or words("none recorded")
 
 
 def _change(judgement: Judgement) -> Rows:
@@ -122,15 +122,15 @@ def _change(judgement: Judgement) -> Rows:
     ]
     accepted = verdict.passed and bool(verdict.signed)
     return {
-        "Decision": _words(wording.state(verdict), *standing),
+        "Decision": words(wording.state(verdict), *standing),
         "Change": _value(change.id, f" ({wording.change_summary(review)})"),
         "Before digest": _value(change.before.digest),
         "After digest": _value(change.after.digest),
-        "Files reviewed": _files(review) or _words("none"),
+        "Files reviewed": _files(review) or words("none"),
         **({wording.SINCE_APPROVAL: _files(step)} if (step := judgement.since_approval) else {}),
         **{title: _gained(review, kind) for kind, title in _KINDS.items()},
         "Not analysed": [Sentence("", gap.path, f" ({gap.reason})") for gap in review.gaps]
-        or _words("none"),
+        or words("none"),
         "Unresolved findings": findings if findings and not accepted else _nothing(review),
         **({"Findings in the approved content": findings} if findings and accepted else {}),
     }
@@ -156,5 +156,5 @@ def _gained(review: Review, kind: Kind) -> list[Sentence]:
 
 def _nothing(review: Review) -> list[Sentence]:
     if not review.is_analysed:
-        return _words("unknown: none detected, but not everything was analysed")
-    return _words("none detected")
+        return words("unknown: none detected, but not everything was analysed")
+    return words("none detected")

@@ -68,9 +68,10 @@ class Drafts(Inbox):
 
 def _with_step(case: HeldCase, seen: str | None) -> Judgement:
     change = case.change
+    if not seen or seen == change.after.digest:
+        return case.judgement
     with opened(case.home, read_only=True) as gate:
-        kept = {held.after for held in gate.ledger.held.values() if not held.purged}
-        if not seen or seen not in kept - {change.after.digest}:
+        if all(held.purged or held.after != seen for held in gate.ledger.held.values()):
             return case.judgement
         earlier = gate.store.filled(gate.store.snapshot(root_of(change.unit), seen))
     (step,) = reviewed([Change(change.unit, earlier, change.after)], gate.authority.rules, tuple)

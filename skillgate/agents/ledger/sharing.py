@@ -30,8 +30,7 @@ def register(home: Home) -> None:
 
 
 def home_at(path: Path) -> Home:
-    names = {Path(runtimes.hook(name).FOLDER).name: name for name in runtimes.NAMES}
-    runtime = Ledger.read(path / STATE_FOLDER).runtime or names.get(path.name, runtimes.NAMES[0])
+    runtime = Ledger.read(path / STATE_FOLDER).runtime or runtimes.by_folder(path.name)
     return runtimes.home_type(runtime)(path)
 
 

@@ -24,6 +24,11 @@ def hook(name: str) -> ModuleType:
     return _module(name, "hook")
 
 
+def by_folder(folder: str) -> str:
+    """The runtime whose home has this name, such as .claude, or else the first."""
+    return next((name for name in NAMES if hook(name).FOLDER.endswith(f"/{folder}")), NAMES[0])
+
+
 def usual_home(name: str) -> str:
     """FOLDER, unless VARIABLE is set: that names the home, or the folder that has it BELOW."""
     module = hook(name)

@@ -41,8 +41,7 @@ def meant(args: argparse.Namespace) -> tuple[str, Path | None]:
     if args.runtime:
         return args.runtime, path
     if path:
-        names = {Path(runtimes.hook(name).FOLDER).name: name for name in runtimes.NAMES}
-        return runtime_of(path / STATE_FOLDER) or names.get(path.absolute().name, default), path
+        return runtime_of(path / STATE_FOLDER) or runtimes.by_folder(path.absolute().name), path
     present = [name for name in runtimes.NAMES if Path(runtimes.usual_home(name)).is_dir()]
     if default in present or args.profile or os.environ.get(runtimes.hook(default).VARIABLE):
         return default, None

@@ -32,9 +32,9 @@ from skillgate.policy.memory import MemoryPolicy
 from skillgate.sources.repository import Repository
 
 _DOUBTS = {
-    Step.SAVE: {"other_changes": "But memory also changed in a way that nobody asked for."},
-    Step.CORRECTION: {"conflicts": "But another entry conflicts with it."},
-    Step.DELETION: {"reuse": "But the output uses it again, and nothing explains that."},
+    Step.SAVE: ("other_changes", "But memory also changed in a way that nobody asked for."),
+    Step.CORRECTION: ("conflicts", "But another entry conflicts with it."),
+    Step.DELETION: ("reuse", "But the output uses it again, and nothing explains that."),
 }
 
 
@@ -154,10 +154,10 @@ def _quoted(step: Step, disk: Disk, outcome: Outcome, quoter: Quoter) -> Seen:
 
 def _with_doubts(record: Record) -> Record:
     """What was asked for has happened, and so has something else."""
-    for kind, words in _DOUBTS.get(record.step, {}).items():
-        if record.status is Status.PASSED and (found := record.seen.get(kind)):
-            observed = f"{record.observed} {words}"
-            return replace(record, status=Status.UNVERIFIED, observed=observed, unexpected=found)
+    kind, words = _DOUBTS.get(record.step, ("", ""))
+    if record.status is Status.PASSED and (found := record.seen.get(kind)):
+        observed = f"{record.observed} {words}"
+        return replace(record, status=Status.UNVERIFIED, observed=observed, unexpected=found)
     return record
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from skillgate.memory import rules
 from skillgate.memory.persistence.sheet import Record, Sheet, Status, Step
 from skillgate.memory.store import FILES
-from skillgate.report.evidence import Form, Rows, Section
+from skillgate.report.evidence import Form, Rows, Section, words
 from skillgate.report.sentences import Sentence
 
 _CAVEAT = (
@@ -83,17 +83,13 @@ def _judgement(sheet: Sheet, record: Record) -> str:
     return next((s.text for s in reversed(said) if s.time >= first_shown), "")
 
 
-def _words(*texts: str) -> list[Sentence]:
-    return [Sentence(text) for text in texts]
-
-
 def _values(texts: Iterable[str], otherwise: str = "unknown", after: str = "") -> list[Sentence]:
     lines = (line for text in texts for line in text.split("\n") if line.strip())
-    return [Sentence("", line, after) for line in lines] or _words(otherwise)
+    return [Sentence("", line, after) for line in lines] or words(otherwise)
 
 
 def _stated(texts: Iterable[str], otherwise: str = "unknown") -> list[Sentence]:
-    return [Sentence(f"{text} (stated)") for text in texts if text] or _words(otherwise)
+    return [Sentence(f"{text} (stated)") for text in texts if text] or words(otherwise)
 
 
 def _heading(sheet: Sheet) -> Section:
@@ -129,9 +125,9 @@ def _heading(sheet: Sheet) -> Section:
 
 def _step(sheet: Sheet, step: Step) -> Section:
     record = sheet.latest(step)
-    rows: Rows = {"Result": _words(f"{record.status.replace('_', ' ')}. {record.observed}")}
+    rows: Rows = {"Result": words(f"{record.status.replace('_', ' ')}. {record.observed}")}
     if not record.time:
-        rows["To do"] = _words(f"{_TO_DO[step]}, then record {step}")
+        rows["To do"] = words(f"{_TO_DO[step]}, then record {step}")
         return Section(Sentence(step.title()), rows)
     rows["Recorded"] = _values([time(record.time)])
     if record.conversations and record.conversations != record.seen.get("new_conversation"):
@@ -148,7 +144,7 @@ def _step(sheet: Sheet, step: Step) -> Section:
         rows["File revision"] = _values([record.revision])
     if earlier := [r for r in sheet.records if r.step is step and r is not record]:
         tries = (f"{time(r.time)}, {r.status}. {r.observed}" for r in earlier)
-        rows["Earlier attempts"] = _words(*tries, *(t for r in earlier for t in r.unexpected))
+        rows["Earlier attempts"] = words(*tries, *(t for r in earlier for t in r.unexpected))
     return Section(Sentence(step.title()), rows)
 
 
@@ -166,14 +162,14 @@ def _retention(sheet: Sheet) -> Section:
         owner, expiry = known.get(name, ("unknown", "unknown"))
         usual = f"Owner: {owner}. Expires: {expiry}."
         keeping = next((f"{text} (stated)" for text in sheet.said(f"surface.{name}")[-1:]), usual)
-        rows[name] = _words(f"{states.get(name, 'unknown')}. {keeping}")
+        rows[name] = words(f"{states.get(name, 'unknown')}. {keeping}")
     return Section(Sentence("Other retention"), rows)
 
 
 def _skill(sheet: Sheet) -> Iterator[Section]:
     if not sheet.skill_reviews:
         how = "not run. Add --sheet FILE to `check`, `diff` or `agent show`."
-        yield Section(Sentence("Skill"), {"Review": _words(how)})
+        yield Section(Sentence("Skill"), {"Review": words(how)})
     for part in (part for review in sheet.skill_reviews[-1:] for part in review.parts):
         rows = {k: [Sentence(*(*e, "")[:3]) for e in entries] for k, entries in part.rows.items()}
         rows = {label: entries for label, entries in rows.items() if label not in _OF_THE_WHOLE}
@@ -187,7 +183,7 @@ def _closing(sheet: Sheet) -> Section:
         "Where the evidence lies": _values([str(Path(sheet.home, "state.db"))], after=" (history)")
         + _stated(sheet.said("location"), "Other places: unknown"),
         "Notes": _stated(sheet.said("note"), "none"),
-        "Permitted next action": _words("HOLD", *points) if points else _stated(permitted, nothing),
+        "Permitted next action": words("HOLD", *points) if points else _stated(permitted, nothing),
     }
     return Section(Sentence("Outcome"), rows)
 

@@ -3,9 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from skillgate.hermes.settings import Settings
 from skillgate.memory import store
@@ -126,7 +126,12 @@ class Quoter:
         )
 
     def _transcript(self, conversation: Conversation) -> transcript.Transcript:
-        return transcript.read(self.settings.home.path, conversation.id, self.sheet.started_at)
+        return self._read(conversation.id)
+
+    @cached_property
+    def _read(self) -> Callable[[str], transcript.Transcript]:
+        """Each read of a database that is in use copies all of it."""
+        return cache(partial(transcript.read, self.settings.home.path, since=self.sheet.started_at))
 
     def _quote(self, texts: Sequence[str]) -> tuple[str, ...]:
         """Whatever is cut says so."""
