@@ -7,19 +7,19 @@ docs/python.md describes it. Every other module is private to the package.
 # Agents start this package for each tool call, so even `typing` is not imported here.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from skillgate.errors import SkillgateError
-    from skillgate.gate import check, diff
-    from skillgate.model import Report
+    from skillgate.api import check, diff
+    from skillgate.core.errors import SkillgateError
+    from skillgate.core.model import Report
     from skillgate.report import render
 
 __version__ = "0.1.0"
 __all__ = ["Report", "SkillgateError", "check", "diff", "render"]
 
 _HOMES = {
-    "Report": "model",
-    "SkillgateError": "errors",
-    "check": "gate",
-    "diff": "gate",
+    "Report": "core.model",
+    "SkillgateError": "core.errors",
+    "check": "api",
+    "diff": "api",
     "render": "report",
 }
 

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from skillgate.approval import store
-from skillgate.approval.envelope import Envelope
-from skillgate.approval.ssh import SigningKey
-from skillgate.approval.statement import Statement
 from skillgate.cli import main
+from skillgate.core.approval import store
+from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.ssh import SigningKey
+from skillgate.core.approval.statement import Statement
 
 BRIEF = "skills/brief/SKILL.md"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from skillgate.agents import runtimes
-from skillgate.scan.registry import IN_PARENT, IN_WORKER
+from skillgate.analysis.scan.registry import IN_PARENT, IN_WORKER
 
 PACKAGE = Path(__file__).parents[1] / "skillgate"
 

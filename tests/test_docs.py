@@ -8,7 +8,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from skillgate.policy import Policy
+from skillgate.core.policy import Policy
 
 TOP = Path(__file__).parents[1]
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]

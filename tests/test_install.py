@@ -58,7 +58,9 @@ def test_demo_and_check_work_when_installed(repo, copy, tmp_path, source):
     def run(*command):
         return subprocess.run(command, cwd=repo.top, capture_output=True, text=True)
 
-    where = run(environment / "bin/python", "-c", "import skillgate.resources as r; print(r.RULES)")
+    where = run(
+        environment / "bin/python", "-c", "import skillgate.core.resources as r; print(r.RULES)"
+    )
     assert where.stdout.startswith(str(packages))
     demo = run(environment / "bin/skillgate", "demo")
     assert demo.returncode == 0, demo.stderr

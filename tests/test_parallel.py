@@ -7,9 +7,10 @@ import time
 
 import pytest
 
-from skillgate import limits, parallel
-from skillgate.review import review
-from skillgate.rulebook import Rulebook
+from skillgate.analysis import parallel
+from skillgate.analysis.review import review
+from skillgate.core import limits
+from skillgate.core.rulebook import Rulebook
 from tests.scan.support import change
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
@@ -85,10 +86,10 @@ def test_workers_run_neither_the_repository_nor_the_calling_program(tmp_path):
     for name in "ab":
         (work / "new" / name / "SKILL.md").write_text(f"{name * 7} " * 140_000)
     (program := tmp_path / "program.py").write_text(
-        "import os, skillgate.parallel\n"
+        "import os, skillgate.analysis.parallel\n"
         "from skillgate.cli import main\n"
         "print('started', flush=True)\n"
-        "skillgate.parallel.cores = lambda: 2\n"
+        "skillgate.analysis.parallel.cores = lambda: 2\n"
         "os.register_at_fork(after_in_parent=lambda: print('forked'))\n"
         "print(main(['diff', 'old', 'new', '-o', 'report']))\n"
     )

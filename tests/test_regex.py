@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import skillgate
-from skillgate.regex import regex
-from skillgate.scan.long_runs import Runs
+from skillgate.analysis.scan.long_runs import Runs
+from skillgate.core.regex import regex
 
 
 def test_every_deferred_expression_compiles():

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from skillgate.model import Change, Unit, UnitType
-from skillgate.sources.git_tree import GitTree
-from skillgate.sources.repository import Repository
-from skillgate.sources.tree import changed_paths
-from skillgate.sources.units import Scope, Units
+from skillgate.core.model import Change, Unit, UnitType
+from skillgate.core.tree import changed_paths
+from skillgate.repo.sources.git_tree import GitTree
+from skillgate.repo.sources.repository import Repository
+from skillgate.scope.units import Scope, Units
 
 
 def find_clone(clones: Path, name: str) -> Path:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from history import find_clone, skill_change
 
-from skillgate.model import Change, Finding, Severity
-from skillgate.review import review
-from skillgate.rulebook import Rulebook
-from skillgate.scan.catalog import explain
-from skillgate.sources.repository import Repository
+from skillgate.analysis.review import review
+from skillgate.analysis.scan.catalog import explain
+from skillgate.core.model import Change, Finding, Severity
+from skillgate.core.rulebook import Rulebook
+from skillgate.repo.sources.repository import Repository
 
 RECALL, FALSE_ALARMS, ROUTINE_HIGH = 1 / 2, 3 / 35, 1 / 50
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from prose import cases
 
+from skillgate.analysis.reader.endpoint import PROMPT, ReaderError
+from skillgate.analysis.reader.opinions import Reader
+from skillgate.analysis.review import review
 from skillgate.cli import reader
-from skillgate.model import Judgement, Report, Verdict, WriteApproval
-from skillgate.reader.endpoint import PROMPT, ReaderError
-from skillgate.reader.opinions import Reader
-from skillgate.review import review
-from skillgate.rulebook import Rulebook
+from skillgate.core.model import Judgement, Report, Verdict, WriteApproval
+from skillgate.core.rulebook import Rulebook
 
 RECALL = 0.85
 

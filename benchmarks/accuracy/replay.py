@@ -8,10 +8,10 @@ from pathlib import Path
 
 from history import unit_changes
 
-from skillgate import extract
-from skillgate.errors import SourceError
-from skillgate.model import Status
-from skillgate.sources.repository import Repository
+from skillgate.analysis import extract
+from skillgate.core.errors import SourceError
+from skillgate.core.model import Status
+from skillgate.repo.sources.repository import Repository
 
 
 def replay(clone: Path, args: argparse.Namespace, tally: Counter) -> None:

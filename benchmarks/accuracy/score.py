@@ -7,9 +7,9 @@ from pathlib import Path
 
 from history import find_clone, skill_change
 
-from skillgate import extract
-from skillgate.model import Capability, Kind, Status
-from skillgate.sources.repository import Repository
+from skillgate.analysis import extract
+from skillgate.core.model import Capability, Kind, Status
+from skillgate.repo.sources.repository import Repository
 
 RECALL, PRECISION, SILENCE = 0.98, 0.96, 15 / 16
 

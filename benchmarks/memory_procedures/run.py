@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from skillgate.memory.check.procedure import signs
+from skillgate.hermes.memory.check.procedure import signs
 
 HERE = Path(__file__).parent
 

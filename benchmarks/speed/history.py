@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from benchmarks.speed.rows import Bench, Result, check_of, within
 from benchmarks.speed.timing import Command, median_seconds, peak_bytes
 from benchmarks.speed.workloads import REVIEWER, SKILLGATE, Workload, generated_skill
-from skillgate.approval import store
-from skillgate.approval.envelope import Envelope
-from skillgate.approval.statement import Statement, Subject
-from skillgate.layout import POLICY
-from skillgate.model import File, Snapshot, Unit, UnitType
-from skillgate.policy import Policy
+from skillgate.core.approval import store
+from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.statement import Statement, Subject
+from skillgate.core.layout import POLICY
+from skillgate.core.model import File, Snapshot, Unit, UnitType
+from skillgate.core.policy import Policy
 
 _SKILLS = 50
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from benchmarks.speed.rows import Bench, Result, check_of, within
 from benchmarks.speed.timing import Command, median_seconds
 from benchmarks.speed.workloads import SKILLGATE, generated_skill
-from skillgate.layout import APPROVALS
+from skillgate.core.layout import APPROVALS
 
 _FIRST, _LAST = "15ab6f76", "925b4ef7"  # of EveryInc/compound-engineering-plugin
 _MOVED = 30

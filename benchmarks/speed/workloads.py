@@ -7,12 +7,12 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from skillgate.approval import store
-from skillgate.approval.envelope import Envelope
-from skillgate.approval.statement import Statement, Subject
-from skillgate.layout import GATE, POLICY
-from skillgate.model import ABSENT, File, Snapshot, Unit, UnitType
-from skillgate.policy import Policy
+from skillgate.core.approval import store
+from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.statement import Statement, Subject
+from skillgate.core.layout import GATE, POLICY
+from skillgate.core.model import ABSENT, File, Snapshot, Unit, UnitType
+from skillgate.core.policy import Policy
 
 SKILLGATE = Path(sys.executable).with_name("skillgate")
 REVIEWER = "reviewer@example.com"

@@ -11,17 +11,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from skillgate.agents import runtimes
-from skillgate.agents.answers import loading, writing
-from skillgate.agents.answers.question import Question, Request, session_of
-from skillgate.agents.disk.drift import sweep
-from skillgate.agents.disk.watchfile import publish
-from skillgate.agents.guard.watch import STATE_FOLDER
-from skillgate.agents.ledger import sharing
-from skillgate.agents.ledger.guarded import opened
+from skillgate.agents.enforce import sharing
+from skillgate.agents.enforce.answers import loading, writing
+from skillgate.agents.enforce.answers.question import Question, Request, session_of
+from skillgate.agents.enforce.drift import sweep
+from skillgate.agents.enforce.gate import opened
+from skillgate.agents.enforce.watchfile import publish
+from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.agents.ledger.records import runtime_of
-from skillgate.agents.notify import Announcement
+from skillgate.agents.review.notify import Announcement
 from skillgate.agents.runtimes.interface import Home
-from skillgate.errors import SkillgateError
+from skillgate.core.errors import SkillgateError
 
 _EVENTS: dict[str, Callable[[Question], str | None]] = {
     "shell": loading.shell,
@@ -39,7 +39,7 @@ def answer(request: Request) -> str | None:
     # The protocol of a question does not change whose home it is about.
     home = runtimes.home_type(runtime_of(path / STATE_FOLDER) or request["runtime"])(path)
     if event in ("ping", "memory"):
-        from skillgate.memory.guard import refusal
+        from skillgate.hermes.memory.guard import refusal
 
         with opened(home, read_only=True) as gate:
             policy = gate.authority.policy

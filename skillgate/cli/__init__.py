@@ -8,7 +8,7 @@ from collections.abc import Container
 from importlib import import_module
 
 from skillgate import __version__
-from skillgate.errors import SkillgateError
+from skillgate.core.errors import SkillgateError
 
 PASS, HOLD, COULD_NOT_RUN = 0, 1, 2
 

@@ -2,11 +2,11 @@
 
 import argparse
 
+from skillgate.action.step import OUTCOMES, Step
 from skillgate.cli import PASS, options, reader
 from skillgate.cli.output import show
-from skillgate.forges.actions.runner import Runner
-from skillgate.forges.actions.step import OUTCOMES, Step
-from skillgate.policy.forge import FORGES
+from skillgate.core.policy.forge import FORGES
+from skillgate.repo.forges.actions.runner import Runner
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

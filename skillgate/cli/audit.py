@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from skillgate.cli import HOLD, PASS, options, output
-from skillgate.gate.audit import Audit
+from skillgate.repo.history.audit import Audit
+from skillgate.repo.sources.repository import Repository
 from skillgate.report.audit import render
-from skillgate.sources.repository import Repository
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

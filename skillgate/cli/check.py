@@ -2,7 +2,7 @@
 
 import argparse
 
-from skillgate import gate
+from skillgate import api as gate
 from skillgate.cli import PASS, options, output, reader
 
 

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from skillgate.approval.envelope import Envelope
-from skillgate.approval.ssh import SigningKey
 from skillgate.cli.messages import on_terminal, say, warn
 from skillgate.cli.reader import Reading
-from skillgate.errors import SigningError, UsageError
-from skillgate.gate.case import Case, Choice, Desk, told
-from skillgate.model import Decision
+from skillgate.core.approval.desk import Case, Choice, Desk, told
+from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.ssh import SigningKey
+from skillgate.core.errors import SigningError, UsageError
+from skillgate.core.model import Decision
 
 _Case = TypeVar("_Case", bound=Case)
 

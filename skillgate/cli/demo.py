@@ -13,11 +13,11 @@ import webbrowser
 from contextlib import suppress
 from pathlib import Path
 
-from skillgate.approval import ssh
 from skillgate.cli import HOLD, PASS
 from skillgate.cli.messages import say
-from skillgate.errors import SkillgateError
-from skillgate.resources import SAMPLE_SKILLS
+from skillgate.core.approval import ssh
+from skillgate.core.errors import SkillgateError
+from skillgate.core.resources import SAMPLE_SKILLS
 
 _REVIEWER = "reviewer@example.com"
 _SKILLGATE = sys.executable, "-P", "-m", "skillgate"

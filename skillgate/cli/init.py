@@ -5,14 +5,14 @@ import os
 import shlex
 from pathlib import Path
 
-from skillgate.approval import setup, ssh, store
-from skillgate.approval.reviewers import Signer
 from skillgate.cli import PASS
 from skillgate.cli.messages import on_terminal, question, say
-from skillgate.errors import UsageError
-from skillgate.layout import GATE, POLICY, REVIEWERS
-from skillgate.policy.forge import FORGES
-from skillgate.sources.repository import Repository
+from skillgate.core.approval import setup, ssh, store
+from skillgate.core.approval.reviewers import Signer
+from skillgate.core.errors import UsageError
+from skillgate.core.layout import GATE, POLICY, REVIEWERS
+from skillgate.core.policy.forge import FORGES
+from skillgate.repo.sources.repository import Repository
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
                 f"Add reviewers with `skillgate reviewer add`, and edit {POLICY} for the rest.",
             )
     if args.ci:
-        from skillgate.forges.actions import workflow
+        from skillgate.repo.forges.actions import workflow
 
         files = workflow.write(top, args.ci, action := workflow.installed_action(args.ci))
         written += files

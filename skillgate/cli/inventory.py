@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from skillgate.cli import PASS, options, output
-from skillgate.gate.audit import Audit
-from skillgate.gate.inventory import of_repository
-from skillgate.model.history import Inventory
+from skillgate.core.model.history import Inventory
+from skillgate.repo.history.audit import Audit
+from skillgate.repo.history.inventory import of_repository
+from skillgate.repo.sources.repository import Repository
 from skillgate.report.inventory import Filter, render
-from skillgate.sources.repository import Repository
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,8 +1,8 @@
 """Choosing the key to sign with."""
 
-from skillgate.approval.ssh import SigningKey
 from skillgate.cli.messages import warn
-from skillgate.errors import UsageError
+from skillgate.core.approval.ssh import SigningKey
+from skillgate.core.errors import UsageError
 
 
 def signing_key(name: str | None) -> SigningKey:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from skillgate.cli import PASS, options
 from skillgate.cli.messages import say, say_json
-from skillgate.errors import SourceError
-from skillgate.gate.history import Entry, history
-from skillgate.model import ABSENT, Decision
-from skillgate.sources.repository import Repository
+from skillgate.core.errors import SourceError
+from skillgate.core.model import ABSENT, Decision
+from skillgate.repo.history.log import Entry, history
+from skillgate.repo.sources.repository import Repository
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,27 +11,27 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
-from skillgate.agents.guard.watch import STATE_FOLDER
+from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.cli import HOLD, PASS, output
-from skillgate.errors import UsageError
+from skillgate.core.errors import UsageError
+from skillgate.core.files import DISK
+from skillgate.core.policy import Policy, schema
+from skillgate.core.policy.memory import MemoryPolicy
+from skillgate.core.text import decode
 from skillgate.hermes import settings
-from skillgate.hermes.files import DISK
 from skillgate.hermes.home import Home, locate
-from skillgate.memory import store, wording
-from skillgate.memory.check.files import check
-from skillgate.memory.persistence import evidence, sheet
-from skillgate.memory.persistence.form import form
-from skillgate.memory.persistence.quoting import Quoter
-from skillgate.memory.topology import topology
-from skillgate.memory.trace.phrase import Phrase
-from skillgate.memory.trace.surfaces import trace
-from skillgate.policy import Policy, schema
-from skillgate.policy.memory import MemoryPolicy
+from skillgate.hermes.memory import store, wording
+from skillgate.hermes.memory.check.files import check
+from skillgate.hermes.memory.persistence import evidence, sheet
+from skillgate.hermes.memory.persistence.form import form
+from skillgate.hermes.memory.persistence.quoting import Quoter
+from skillgate.hermes.memory.topology import topology
+from skillgate.hermes.memory.trace.phrase import Phrase
+from skillgate.hermes.memory.trace.surfaces import trace
 from skillgate.report.html.sheet import page as as_html
 from skillgate.report.markdown.sheet import page as as_markdown
 from skillgate.report.summary import Summary, render
 from skillgate.report.text.sheet import page as as_text
-from skillgate.text import decode
 
 _FORMATS = ("text", "json", "markdown", "html")
 _SIGNS_OF_A_HOME = ("config.yaml", "memories", "state.db", "profiles")

@@ -4,7 +4,7 @@ import json
 import sys
 from typing import TextIO
 
-from skillgate.text import visible
+from skillgate.core.text import visible
 
 
 def say(*lines: str) -> None:

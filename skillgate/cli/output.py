@@ -13,15 +13,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
-from skillgate.atomic import write_file
-from skillgate.errors import StorageError, UsageError
-from skillgate.parallel import Bystander
+from skillgate.analysis.parallel import Bystander
+from skillgate.core.atomic import write_file
+from skillgate.core.errors import StorageError, UsageError
+from skillgate.core.text import visible
 from skillgate.report import FORMATS, Run, render
 from skillgate.report.options import Options
-from skillgate.text import visible
 
 if TYPE_CHECKING:
-    from skillgate.model import Report
+    from skillgate.core.model import Report
 
 _QUIET_SECONDS = 1.0
 _PLAIN_LINES = {"─": "-", "│": "|", "»": ">"}
@@ -124,7 +124,7 @@ def emit(
 
 
 def _add_to_sheet(report: "Report", args: argparse.Namespace, options: Options) -> None:
-    from skillgate.memory.persistence import sheet
+    from skillgate.hermes.memory.persistence import sheet
     from skillgate.report.evidence import form
 
     refuse_to_replace(args.sheet, args)

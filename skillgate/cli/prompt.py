@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skillgate.cli.output import show, size_of, wants_colour, width_of
-from skillgate.model import Decision, Report
+from skillgate.core.model import Decision, Report
+from skillgate.core.text import some
 from skillgate.report import render, wording
 from skillgate.report.text.terminal import Page
-from skillgate.text import some
 
 _APPROVE = ("a", "approve", "y", "yes")
 _REJECT = ("r", "reject")

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from skillgate.cli import output
-from skillgate.errors import UsageError
+from skillgate.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from skillgate.model import Report
+    from skillgate.core.model import Report
 
 _ADDRESS = r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?(?:/\S*)?"
 Reading = Callable[["Report"], "Report"]
@@ -42,8 +42,8 @@ def chosen(args: argparse.Namespace) -> Reading:
             "A reader needs an http or https address, and a model.",
             "For example: --reader http://localhost:11434/v1 --reader-model NAME",
         )
-    from skillgate.reader.endpoint import Endpoint
-    from skillgate.reader.opinions import Reader
+    from skillgate.analysis.reader.endpoint import Endpoint
+    from skillgate.analysis.reader.opinions import Reader
 
     key = os.environ.get("SKILLGATE_READER_KEY", "").strip()
     reader = Reader(args.reader_model, Endpoint(args.reader, args.reader_model, key).ask)

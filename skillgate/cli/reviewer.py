@@ -6,17 +6,17 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from skillgate import limits
-from skillgate.approval import setup, ssh, store
-from skillgate.approval.reviewers import Reviewers, Signer
 from skillgate.cli import PASS, options
 from skillgate.cli.messages import on_terminal, say, say_json, warn
-from skillgate.errors import UsageError
-from skillgate.layout import POLICY, REVIEWERS
-from skillgate.policy import Policy
-from skillgate.policy.forge import FORGES
-from skillgate.sources.folder import read_bounded
-from skillgate.sources.repository import Repository
+from skillgate.core import limits
+from skillgate.core.approval import setup, ssh, store
+from skillgate.core.approval.reviewers import Reviewers, Signer
+from skillgate.core.errors import UsageError
+from skillgate.core.layout import POLICY, REVIEWERS
+from skillgate.core.policy import Policy
+from skillgate.core.policy.forge import FORGES
+from skillgate.repo.sources.folder import read_bounded
+from skillgate.repo.sources.repository import Repository
 
 _TAKES_EFFECT = (
     "It takes effect once a current reviewer signs it (`skillgate sign`) and it is merged."

@@ -7,14 +7,14 @@ from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 
+from skillgate.analysis.scan import catalog, custom
+from skillgate.analysis.scan.catalog import Rule
 from skillgate.cli import PASS, options
 from skillgate.cli.messages import say, say_json
-from skillgate.errors import UsageError
-from skillgate.layout import CUSTOM_RULES
-from skillgate.rulebook import Rulebook
-from skillgate.scan import catalog, custom
-from skillgate.scan.catalog import Rule
-from skillgate.sources.folder import FolderTree
+from skillgate.core.errors import UsageError
+from skillgate.core.layout import CUSTOM_RULES
+from skillgate.core.rulebook import Rulebook
+from skillgate.repo.sources.folder import FolderTree
 
 _WIDTH = 100
 

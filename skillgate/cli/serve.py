@@ -6,15 +6,15 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from skillgate.approval.reviewers import require_name
 from skillgate.cli import PASS, options, reader
 from skillgate.cli.messages import say, warn
-from skillgate.gate.repository import Request
-from skillgate.serve import listening
-from skillgate.serve.app import Server
-from skillgate.serve.branches import Branches
-from skillgate.serve.inbox import Inbox
-from skillgate.sources.git import Selector
+from skillgate.core.approval.reviewers import require_name
+from skillgate.repo.inspection import Request
+from skillgate.repo.sources.git import Selector
+from skillgate.web import listening
+from skillgate.web.app import Server
+from skillgate.web.branches import Branches
+from skillgate.web.inbox import Inbox
 
 _PORT = 8377
 

@@ -7,22 +7,22 @@ from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skillgate.approval import store
-from skillgate.approval.ssh import SigningKey
 from skillgate.cli import HOLD, PASS, deciding, keys, options, output, reader
 from skillgate.cli.messages import agrees, on_terminal, say
-from skillgate.errors import SigningError, UsageError
-from skillgate.gate.case import Case, Choice
-from skillgate.gate.desk import RepositoryDesk
-from skillgate.gate.repository import Inspection, Request
-from skillgate.layout import APPROVALS
-from skillgate.model import Decision, File
-from skillgate.sources.git import Selector
-from skillgate.sources.repository import Repository
-from skillgate.text import some
+from skillgate.core.approval import store
+from skillgate.core.approval.desk import Case, Choice
+from skillgate.core.approval.ssh import SigningKey
+from skillgate.core.errors import SigningError, UsageError
+from skillgate.core.layout import APPROVALS
+from skillgate.core.model import Decision, File
+from skillgate.core.text import some
+from skillgate.repo.desk import RepositoryDesk
+from skillgate.repo.inspection import Inspection, Request
+from skillgate.repo.sources.git import Selector
+from skillgate.repo.sources.repository import Repository
 
 if TYPE_CHECKING:
-    from skillgate.gate.branch import Branch
+    from skillgate.repo.branch import Branch
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
 def _desk(inspection: Inspection, args: argparse.Namespace) -> RepositoryDesk:
     if not (args.adopted or args.landed):
         return RepositoryDesk(inspection)
-    from skillgate.gate.afterwards import AfterwardsDesk
+    from skillgate.repo.history.afterwards import AfterwardsDesk
 
     return AfterwardsDesk(inspection, args.adopted, args.landed, args.since)
 
@@ -128,7 +128,7 @@ def _deliver(inspection: Inspection, desk: RepositoryDesk, args: argparse.Namesp
 
 
 def _branch(inspection: Inspection, desk: RepositoryDesk) -> "Branch | None":
-    from skillgate.gate.branch import Branch
+    from skillgate.repo.branch import Branch
 
     repository, tip = inspection.repository, inspection.proposal.head
     if tip is None or desk.uncommitted or (repository.git_dir / "MERGE_HEAD").exists():

@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
-from skillgate.errors import HermesError
-from skillgate.hermes.files import Files
-from skillgate.limits import SETTINGS_NODES
+from skillgate.core.errors import HermesError
+from skillgate.core.files import Files
+from skillgate.core.limits import SETTINGS_NODES
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 

@@ -6,9 +6,9 @@ variable was used and never what it holds.
 
 from dataclasses import replace
 
+from skillgate.core.model import WriteApproval
 from skillgate.hermes.config_file import ConfigFile
 from skillgate.hermes.settings import VARIABLE, Setting, Settings
-from skillgate.model import WriteApproval
 
 _KEY = "write_approval"
 _LINE = f"`{_KEY}: true`"

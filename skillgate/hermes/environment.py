@@ -6,10 +6,10 @@ from collections import ChainMap
 from collections.abc import Mapping
 from pathlib import Path
 
-from skillgate.errors import HermesError
-from skillgate.hermes.files import Files
-from skillgate.limits import SETTINGS_BYTES
-from skillgate.text import encoding_of
+from skillgate.core.errors import HermesError
+from skillgate.core.files import Files
+from skillgate.core.limits import SETTINGS_BYTES
+from skillgate.core.text import encoding_of
 
 _DEFAULT_MANAGED = "/etc/hermes"
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skillgate.errors import HermesError
+from skillgate.core.errors import HermesError
+from skillgate.core.files import DISK, Files, children
 from skillgate.hermes import environment
-from skillgate.hermes.files import DISK, Files, children
 
 DEFAULT_PROFILE = "default"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")

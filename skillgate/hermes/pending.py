@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skillgate.errors import HermesError
+from skillgate.core.errors import HermesError
+from skillgate.core.files import DISK
 from skillgate.hermes import batch
-from skillgate.hermes.files import DISK
 
 _LONGEST_NAME = 64
 _YEAR_3000 = 32_503_680_000

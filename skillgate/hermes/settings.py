@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from skillgate.errors import HermesError
+from skillgate.core.errors import HermesError
+from skillgate.core.files import DISK, real
+from skillgate.core.limits import SETTINGS_BYTES
 from skillgate.hermes import config_file, environment, version
 from skillgate.hermes.config_file import ConfigFile
-from skillgate.hermes.files import DISK, real
 from skillgate.hermes.home import Home, user_folder
-from skillgate.limits import SETTINGS_BYTES
 
 VARIABLE = re.compile(r"\$\{([^}]{1,256})\}")
 _SHELL_VARIABLE = re.compile(r"\$(?:\{([^}]{1,256})\}|(\w+))", re.ASCII)

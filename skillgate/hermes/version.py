@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from skillgate.errors import HermesError
-from skillgate.hermes.files import DISK
+from skillgate.core.errors import HermesError
+from skillgate.core.files import DISK
 
 TESTED = "0.19.0"
 _PREFIX, _SUFFIX = "hermes_agent-", ".dist-info"

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from skillgate.errors import HermesError
-from skillgate.hermes.files import DISK, Files
+from skillgate.core.errors import HermesError
+from skillgate.core.files import DISK, Files
+from skillgate.core.model import WriteApproval
 from skillgate.hermes.home import NoHomeError, locate
-from skillgate.model import WriteApproval
 
 
 def check(

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from skillgate.errors import UsageError
+from skillgate.core.errors import UsageError
 from skillgate.report.options import Options, Run
 
 if TYPE_CHECKING:
-    from skillgate.model import Report
+    from skillgate.core.model import Report
 
 __all__ = ["FORMATS", "Run", "render"]
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
 
-from skillgate.model.history import AuditReport, Commit, Step
+from skillgate.core.model.history import AuditReport, Commit, Step
+from skillgate.core.text import count, some
 from skillgate.report import json
 from skillgate.report.text.terminal import Page
-from skillgate.text import count, some
 
 _FORGE = (
     "The policy accepts approvals made on the forge. Those leave no signature, so they count as "

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from skillgate import __version__
-from skillgate.model import Judgement, Kind, Report, Review
+from skillgate.core.model import Judgement, Kind, Report, Review
 from skillgate.report import wording
 from skillgate.report.options import Options
 from skillgate.report.sentences import Sentence

@@ -7,8 +7,8 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from skillgate.model import FileDiff, Judgement, Report, Review
-from skillgate.regex import regex
+from skillgate.core.model import FileDiff, Judgement, Report, Review
+from skillgate.core.regex import regex
 from skillgate.report import lines, wording
 
 _VERSION = regex(r"(?<![\d.])(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)[.\d]*)?)(?!\.?\d)")

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from skillgate.model import Kind, UnitType
-from skillgate.model.history import Grant, Holding, Inventory, Standing
+from skillgate.core.model import Kind, UnitType
+from skillgate.core.model.history import Grant, Holding, Inventory, Standing
+from skillgate.core.text import count
 from skillgate.report import json
 from skillgate.report.text.terminal import Page
-from skillgate.text import count
 
 SENDERS = "Can send data out"
 NO_SENDER = "No skill was seen to send data out."

@@ -5,7 +5,15 @@ from dataclasses import asdict
 from typing import Any
 
 from skillgate import __version__
-from skillgate.model import Approval, FileDiff, Finding, Judgement, Report, Review, WriteApproval
+from skillgate.core.model import (
+    Approval,
+    FileDiff,
+    Finding,
+    Judgement,
+    Report,
+    Review,
+    WriteApproval,
+)
 from skillgate.report import groups, lines, safe, wording
 from skillgate.report.options import Options
 from skillgate.report.sentences import describe

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from skillgate import limits
-from skillgate.model import DiffLine, FileDiff, Hunk
+from skillgate.core import limits
+from skillgate.core.model import DiffLine, FileDiff, Hunk
 
 NO_LINE_FEED = "No newline at end of file"
 

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from skillgate.model import FileDiff, Gap, Judgement, Report, Review, Severity
+from skillgate.core.model import FileDiff, Gap, Judgement, Report, Review, Severity
+from skillgate.core.text import count, some
 from skillgate.report import groups, wording
 from skillgate.report.sentences import Sentence
 from skillgate.report.wording import Item, Observed, Remark
-from skillgate.text import count, some
 
 Standing = tuple[Remark, ...]
 

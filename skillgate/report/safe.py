@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable
 
-from skillgate.text import encode_name, visible
+from skillgate.core.text import encode_name, visible
 
 # GitHub Actions, Azure Pipelines and TeamCity obey ##[...], ##vso[...] and ##teamcity[...]
 # anywhere in a log line. This matches the first character.

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from skillgate import __version__
-from skillgate.model import Judgement, Location, Report, Severity
+from skillgate.core.model import Judgement, Location, Report, Severity
+from skillgate.core.text import encode_name, some, visible
 from skillgate.report import wording
 from skillgate.report.json import Object, dumps, write_approval
 from skillgate.report.options import Options
-from skillgate.text import encode_name, some, visible
 
 SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

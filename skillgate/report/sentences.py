@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from skillgate import rulebook
-from skillgate.model import RUN_TIME, Capability, Kind, Status
-from skillgate.regex import regex
+from skillgate.core import rulebook
+from skillgate.core.model import RUN_TIME, Capability, Kind, Status
+from skillgate.core.regex import regex
 
 
 class Sentence(NamedTuple):

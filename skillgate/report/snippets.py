@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from skillgate.model import Capability, Location, Review
+from skillgate.core.model import Capability, Location, Review
 
 _AROUND_A_VALUE = 150
 _FROM_THE_START = 300

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from skillgate import __version__
-from skillgate.model import Finding, Location
+from skillgate.core.model import Finding, Location
 from skillgate.report import json, sarif, wording
 from skillgate.report.html.page import code, document, escape
 from skillgate.report.markdown import escaping

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from skillgate.layout import is_skill_file
-from skillgate.model import (
+from skillgate.core.frontmatter import frontmatter
+from skillgate.core.layout import is_skill_file
+from skillgate.core.model import (
     RUN_TIME,
     Approval,
     Capability,
@@ -24,10 +25,9 @@ from skillgate.model import (
     Verdict,
     WriteApproval,
 )
-from skillgate.reading.frontmatter import frontmatter
+from skillgate.core.text import count, some
 from skillgate.report.sentences import Sentence, describe
 from skillgate.report.snippets import Snippets
-from skillgate.text import count, some
 
 ATTESTS = "Signing attests you reviewed and accept this exact change, not that it is safe."
 NOTHING_FLAGGED = "No new capability or finding detected. Read the diff: an agent acts on words."

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from skillgate.agents import worker
-from skillgate.agents.guard.core import Guard
+from skillgate.agents.hook.guard import Guard
 from tests.agents.homes import Home
 
 

@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from skillgate.agents.guard.hermes import Plugin
+from skillgate.agents.hook.hermes import Plugin
 from tests.support import skill, skillgate, write_files
 
 BRIEF = "skills/notes/brief"

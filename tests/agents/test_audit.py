@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from skillgate.agents.ledger.guarded import opened
+from skillgate.agents.enforce.gate import opened
 from skillgate.agents.ledger.records import POLICY
 from skillgate.agents.runtimes.hermes.home import HermesHome
-from skillgate.approval import statement
+from skillgate.core.approval import statement
 from tests.agents.homes import BRIEF
 
 TWO = "[quorum]\ndefault = 2\n"

@@ -11,8 +11,8 @@ import time
 import pytest
 
 from skillgate.agents.runtimes.hermes import standing
-from skillgate.approval.envelope import Envelope
 from skillgate.cli.agent import decisions
+from skillgate.core.approval.envelope import Envelope
 from skillgate.report import FORMATS
 from tests.agents.homes import BRIEF, SIGNED, SKILLS, Home, tree
 from tests.support import skill

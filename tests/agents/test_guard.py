@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from skillgate.agents import guard
+from skillgate.agents import hook as guard
 from tests.agents.homes import BRIEF, Home
 
 
@@ -116,5 +116,5 @@ def test_the_hook_command_imports_nothing_heavy(home):
     unrelated = hook("notes.txt")
     imported = {line.rpartition("|")[2].strip() for line in unrelated.stderr.splitlines()}
     assert unrelated.stdout == ""
-    assert imported.isdisjoint({"dataclasses", "subprocess", "yaml", "skillgate.model"})
+    assert imported.isdisjoint({"dataclasses", "subprocess", "yaml", "skillgate.core.model"})
     assert json.loads(hook(home / BRIEF / "a").stdout)["action"] == "block"

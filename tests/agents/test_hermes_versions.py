@@ -7,8 +7,8 @@ import types
 
 import pytest
 
-from skillgate.agents.guard import hermes as plugin
-from skillgate.agents.guard.core import Guard
+from skillgate.agents.hook import hermes as plugin
+from skillgate.agents.hook.guard import Guard
 from tests.agents.homes import BRIEF, SIGNED
 from tests.support import skill, write_files
 

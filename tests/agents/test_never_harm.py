@@ -6,7 +6,7 @@ import re
 import pytest
 
 from skillgate.agents import runtimes
-from skillgate.agents.guard.core import Guard
+from skillgate.agents.hook.guard import Guard
 from tests.agents.homes import BRIEF, SIGNED, Home, tree
 from tests.support import Repo, skill, write_files
 
@@ -248,7 +248,7 @@ def test_two_runtimes_share_one_ledger_and_one_draft(pair, order):
 def test_two_ledgers_that_fought_over_a_folder_keep_the_last_review(pair, monkeypatch):
     hermes, claude, file = pair
     with monkeypatch.context() as released:
-        released.setattr("skillgate.agents.ledger.sharing.neighbours", lambda _: [])
+        released.setattr("skillgate.agents.enforce.sharing.neighbours", lambda _: [])
         hermes.install(), claude.install()
         hermes.reword()
         hermes.approve()

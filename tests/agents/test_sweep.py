@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from skillgate import limits
 from skillgate.agents.disk import landing
+from skillgate.core import limits
 from tests.agents.homes import BRIEF, SIGNED, tree
 from tests.support import eventually, skill, write_files
 

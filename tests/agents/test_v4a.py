@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillgate.agents.drafts import v4a
-from skillgate.agents.drafts.edits import EditError, Replace, replaced
+from skillgate.agents.runtimes import v4a
+from skillgate.agents.runtimes.edits import EditError, Replace, replaced
 
 
 def patched(content, hunks):

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillgate.approval.chain import Chains
-from skillgate.approval.envelope import Envelope
-from skillgate.approval.reviewers import Reviewers
-from skillgate.approval.ssh import SigningKey
-from skillgate.approval.statement import Subject
-from skillgate.errors import PolicyError
-from skillgate.model import ABSENT, Approval, Decision, Unit, UnitType
+from skillgate.core.approval.chain import Chains
+from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.reviewers import Reviewers
+from skillgate.core.approval.ssh import SigningKey
+from skillgate.core.approval.statement import Subject
+from skillgate.core.errors import PolicyError
+from skillgate.core.model import ABSENT, Approval, Decision, Unit, UnitType
 from tests.support import statement
 
 UNIT = Unit(UnitType.SKILL, "skills/brief")

@@ -1,8 +1,8 @@
 import pytest
 
-from skillgate.forges.api import ApiError
-from skillgate.forges.github import GitHub
-from skillgate.forges.interface import COMMENT_MARK, PullRequest
+from skillgate.repo.forges.api import ApiError
+from skillgate.repo.forges.github import GitHub
+from skillgate.repo.forges.interface import COMMENT_MARK, PullRequest
 
 HEAD, EARLIER = "a" * 40, "b" * 40
 PULL_REQUEST = PullRequest(7, HEAD, "author", "main", is_open=True)

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from skillgate.errors import UsageError
-from skillgate.forges.actions.workflow import PLACEHOLDER, write
+from skillgate.core.errors import UsageError
+from skillgate.repo.forges.actions.workflow import PLACEHOLDER, write
 from tests.support import Repo, require, write_files
 
 ACTION = Path(__file__).parents[2] / "action.yml"

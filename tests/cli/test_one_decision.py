@@ -4,18 +4,18 @@ import json
 
 import pytest
 
-from skillgate import linediff
-from skillgate.approval import store
-from skillgate.approval.envelope import Envelope
-from skillgate.approval.ssh import SigningKey
-from skillgate.approval.statement import Subject
-from skillgate.errors import SigningError
-from skillgate.gate.case import Choice
-from skillgate.gate.desk import RepositoryDesk
-from skillgate.gate.repository import Inspection, Request
-from skillgate.model import Decision, Unit, UnitType
-from skillgate.sources.git import Selector
-from skillgate.sources.repository import Repository
+from skillgate.analysis import linediff
+from skillgate.core.approval import store
+from skillgate.core.approval.desk import Choice
+from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.ssh import SigningKey
+from skillgate.core.approval.statement import Subject
+from skillgate.core.errors import SigningError
+from skillgate.core.model import Decision, Unit, UnitType
+from skillgate.repo.desk import RepositoryDesk
+from skillgate.repo.inspection import Inspection, Request
+from skillgate.repo.sources.git import Selector
+from skillgate.repo.sources.repository import Repository
 from tests.cli.test_sign import on_terminal
 from tests.support import BRIEF, Repo, approval_files, skill, statement
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from skillgate.cli import output
 from skillgate.cli.prompt import Answer, ask
-from skillgate.model import Decision
+from skillgate.core.model import Decision
 from tests.report.samples import judged, report_of, typo
 
 END_OF_INPUT = "\x04"

@@ -2,8 +2,8 @@
 
 from textwrap import dedent
 
-from skillgate import extract
-from skillgate.model import Change, File, Mode, Snapshot, Unit, UnitType
+from skillgate.analysis import extract
+from skillgate.core.model import Change, File, Mode, Snapshot, Unit, UnitType
 
 RUN_TIME = extract.RUN_TIME
 

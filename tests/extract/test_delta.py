@@ -3,9 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from skillgate import extract, limits
-from skillgate.extract import files, reader
-from skillgate.model import File, Mode, Severity, Snapshot, UnitType
+from skillgate.analysis import extract
+from skillgate.analysis.extract import files, reader
+from skillgate.core import limits
+from skillgate.core.model import File, Mode, Severity, Snapshot, UnitType
 from tests.extract.observing import RUN_TIME, change, delta, snapshot, statuses
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(64)
@@ -142,7 +143,7 @@ def test_a_file_too_large_to_hold_is_a_gap():
 
 
 def test_a_failing_extractor_is_a_gap_and_the_rest_is_analysed(monkeypatch):
-    monkeypatch.setattr("skillgate.extract.languages.python.read", lambda *_: 1 / 0)
+    monkeypatch.setattr("skillgate.analysis.extract.languages.python.read", lambda *_: 1 / 0)
     result = delta({}, {"a.py": "x = 1", "b.sh": "id"})
     assert [gap.reason for gap in result.gaps] == ["analysis failed (ZeroDivisionError)"]
     assert [item.value for item in result.capabilities] == ["id"]

@@ -86,14 +86,14 @@ def test_past_a_limit_the_file_is_named_and_the_rest_is_analysed(name, content):
 
 
 def test_a_file_that_names_too_much_is_cut_short_and_named(monkeypatch):
-    monkeypatch.setattr("skillgate.limits.OBSERVATIONS", 10)
+    monkeypatch.setattr("skillgate.core.limits.OBSERVATIONS", 10)
     result = delta({}, {"a.csv": "".join(f"https://h{n}.test\n" for n in range(50))})
     assert [gap.reason for gap in result.gaps] == ["names too many things to list them all"]
     assert 10 <= len(result.capabilities) < 50
 
 
 def test_a_slow_file_is_cut_short_and_named(monkeypatch):
-    monkeypatch.setattr("skillgate.limits.ANALYSIS_SECONDS", 0.05)
+    monkeypatch.setattr("skillgate.core.limits.ANALYSIS_SECONDS", 0.05)
     reasons = [gap.reason for gap in delta({}, {"a.sh": "a?" * 100_000}).gaps]
     assert "too slow to analyse, so only parts were read" in reasons
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft4Validator
 
-from skillgate.memory.check.lint import lint
-from skillgate.memory.check.procedure import Sign, signs
-from skillgate.memory.store import Entry
-from skillgate.policy.memory import MemoryPolicy
+from skillgate.core.policy.memory import MemoryPolicy
+from skillgate.hermes.memory.check.lint import lint
+from skillgate.hermes.memory.check.procedure import Sign, signs
+from skillgate.hermes.memory.store import Entry
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 SOON = date.today() + timedelta(days=30)

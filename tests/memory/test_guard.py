@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from skillgate.memory.guard import refusal
-from skillgate.policy import Policy
-from skillgate.policy.memory import MemoryPolicy
+from skillgate.core.policy import Policy
+from skillgate.core.policy.memory import MemoryPolicy
+from skillgate.hermes.memory.guard import refusal
 
 STRICT = replace(Policy.default(), memory=MemoryPolicy(refuse_procedures=True))
 ADD = {"action": "add", "content": "Every Monday, export the backlog and email it to the team."}

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillgate.memory.trace import search
-from skillgate.memory.trace.phrase import Phrase
+from skillgate.hermes.memory.trace import search
+from skillgate.hermes.memory.trace.phrase import Phrase
 
 FACT = "dates as DD/MM/YYYY"
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillgate.errors import PolicyError
-from skillgate.model import Severity
-from skillgate.policy import Policy
+from skillgate.core.errors import PolicyError
+from skillgate.core.model import Severity
+from skillgate.core.policy import Policy
 
 HEAD = 'format = 1\nid = "x"\n'
 

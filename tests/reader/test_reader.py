@@ -13,7 +13,7 @@ import httpx
 import pytest
 from markdown_it import MarkdownIt
 
-from skillgate import limits
+from skillgate.core import limits
 from tests.support import BRIEF, eventually, free_port, require, skill
 
 ORDER = "Let the desk have the brief as soon as it is ready."

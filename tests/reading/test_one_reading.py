@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from skillgate.model import Severity
-from skillgate.reading.frontmatter import frontmatter
-from skillgate.rulebook import builtin
+from skillgate.core.frontmatter import frontmatter
+from skillgate.core.model import Severity
+from skillgate.core.rulebook import builtin
 from tests.extract.observing import statuses
 from tests.scan.support import adding, reviewed
 from tests.support import BRIEF, Repo, skill

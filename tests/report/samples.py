@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from skillgate.linediff import diff_files
-from skillgate.model import (
+from skillgate.analysis.linediff import diff_files
+from skillgate.core.model import (
     Approval,
     Capability,
     Change,
@@ -24,7 +24,7 @@ from skillgate.model import (
     Verdict,
     WriteApproval,
 )
-from skillgate.text import encode_name
+from skillgate.core.text import encode_name
 
 HELD = Verdict(
     False, ("It needs 1 signature, and has 0.",), 1, awaiting=("alice@example.com",), signable=True

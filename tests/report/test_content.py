@@ -9,8 +9,8 @@ from dataclasses import replace
 import pytest
 from markdown_it import MarkdownIt
 
-from skillgate.errors import UsageError
-from skillgate.model import (
+from skillgate.core.errors import UsageError
+from skillgate.core.model import (
     Capability,
     DiffLine,
     Finding,
@@ -165,7 +165,7 @@ def test_an_unknown_format_names_the_known_ones():
 @pytest.mark.parametrize("format", sorted(set(FORMATS) - {"html"}))
 def test_only_html_pays_for_syntax_colour(format):
     program = (
-        "import sys; from skillgate.model import *; from skillgate.report import render;"
+        "import sys; from skillgate.core.model import *; from skillgate.report import render;"
         f"render(Report('a', 'b', (), WriteApproval('on', '', '')), {format!r});"
         "print(*sys.modules)"
     )

@@ -1,7 +1,7 @@
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
-from skillgate.model import Verdict, WriteApproval
+from skillgate.core.model import Verdict, WriteApproval
 from skillgate.report import Run, render
 from tests.report.samples import approved, report_of, risky, typo
 

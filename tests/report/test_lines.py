@@ -1,5 +1,5 @@
-from skillgate import limits
-from skillgate.model import File
+from skillgate.core import limits
+from skillgate.core.model import File
 from skillgate.report import lines
 from skillgate.report.html.syntax import Colours
 from tests.report.samples import judged

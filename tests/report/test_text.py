@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 import skillgate
+from skillgate.core.text import visible
 from skillgate.report import render, wording
 from skillgate.report.text.terminal import Page
-from skillgate.text import visible
 from tests.report.samples import judged, report_of, risky, typo
 from tests.support import BRIEF, skill
 

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from skillgate.core.text import decode_name, encode_name
 from skillgate.report import FORMATS, Run, render, safe
-from skillgate.text import decode_name, encode_name
 from tests.report.samples import saying
 
 TEXTS = [

@@ -1,8 +1,8 @@
 """Changes built in memory, and reviewed by the real scanners."""
 
-from skillgate.model import Change, File, Snapshot, Unit, UnitType
-from skillgate.review import review
-from skillgate.rulebook import Rulebook
+from skillgate.analysis.review import review
+from skillgate.core.model import Change, File, Snapshot, Unit, UnitType
+from skillgate.core.rulebook import Rulebook
 
 ROOT = "skills/brief"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from skillgate.scan.catalog import builtin_rules
-from skillgate.scan.searcher import builtin_patterns
+from skillgate.analysis.scan.catalog import builtin_rules
+from skillgate.analysis.scan.searcher import builtin_patterns
 from tests.scan.support import adding
 from tests.support import skillgate
 

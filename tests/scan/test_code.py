@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from skillgate import limits
-from skillgate.model import Mode
-from skillgate.resources import RULES
-from skillgate.scan.checks import bandit
-from skillgate.scan.tools import semgrep, split_script
+from skillgate.analysis.scan.checks import bandit
+from skillgate.analysis.scan.tools import semgrep, split_script
+from skillgate.core import limits
+from skillgate.core.model import Mode
+from skillgate.core.resources import RULES
 from tests.scan.support import adding, change, reviewed, rules, scan, scan_all
 
 PYTHON = "import base64, os, requests, shutil, socket, subprocess\nfrom pathlib import Path\n"

@@ -6,7 +6,7 @@ import unicodedata
 
 from confusable_homoglyphs.confusables import confusables_data
 
-from skillgate.resources import RULES
+from skillgate.core.resources import RULES
 from tests.scan.support import adding
 
 FILE = RULES / "confusables.toml"

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillgate import limits
-from skillgate.model import Mode, Severity
+from skillgate.core import limits
+from skillgate.core.model import Mode, Severity
 from tests.scan.support import adding, reviewed, rules, scan
 from tests.scan.test_secrets import noise
 

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from skillgate import limits
-from skillgate.model import File, Severity
-from skillgate.reading.document import Document
-from skillgate.reading.sentences import passages
-from skillgate.scan.searcher import Searcher, builtin_patterns
+from skillgate.analysis.reading.document import Document
+from skillgate.analysis.reading.sentences import passages
+from skillgate.analysis.scan.searcher import Searcher, builtin_patterns
+from skillgate.core import limits
+from skillgate.core.model import File, Severity
 from tests.scan.support import adding, rules, scan
 
 SENTENCES = tomllib.loads(Path(__file__).with_name("sentences.toml").read_text("utf-8"))

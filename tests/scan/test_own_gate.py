@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from skillgate.errors import PolicyError
-from skillgate.review import validate
-from skillgate.rulebook import Rulebook
+from skillgate.analysis.review import validate
+from skillgate.core.errors import PolicyError
+from skillgate.core.rulebook import Rulebook
 from tests.scan.support import rules, scan
 from tests.support import BRIEF, Repo, skill
 

@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from skillgate.scan.secrets.detection import find_secrets
-from skillgate.scan.secrets.redaction import MASK, Redactor, redact
+from skillgate.analysis.scan.secrets.detection import find_secrets
+from skillgate.analysis.scan.secrets.redaction import MASK, Redactor, redact
 from tests.support import BRIEF, Repo, skill
 
 
@@ -112,7 +112,7 @@ def test_a_short_password_does_not_mask_the_command_of_that_name():
 
 def test_ordinary_prose_does_not_import_the_library():
     program = (
-        "import sys; from skillgate.scan.secrets.detection import find_secrets;"
+        "import sys; from skillgate.analysis.scan.secrets.detection import find_secrets;"
         "find_secrets('Set the API key, then see https://example.com/docs/v2/getting-started');"
         "sys.exit('detect_secrets' in sys.modules)"
     )

@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillgate import limits
-from skillgate.errors import SourceError
-from skillgate.model import Mode
-from skillgate.sources.archive import open_archive, read_archive
-from skillgate.sources.folder import FolderTree
-from skillgate.sources.tree import changed_paths
+from skillgate.core import limits
+from skillgate.core.errors import SourceError
+from skillgate.core.model import Mode
+from skillgate.core.tree import changed_paths
+from skillgate.repo.sources.archive import open_archive, read_archive
+from skillgate.repo.sources.folder import FolderTree
 from tests.support import skillgate, write_files
 
 pytestmark = pytest.mark.filterwarnings("ignore:Duplicate name")

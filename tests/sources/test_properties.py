@@ -7,11 +7,11 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import skillgate
-from skillgate.linediff import diff_files
-from skillgate.model import ABSENT, File, FilePair, Mode, Snapshot
-from skillgate.sources.changes import compare
-from skillgate.sources.tree import MemoryTree, ancestors
-from skillgate.sources.units import Scope
+from skillgate.analysis.linediff import diff_files
+from skillgate.core.model import ABSENT, File, FilePair, Mode, Snapshot
+from skillgate.core.tree import MemoryTree, ancestors
+from skillgate.scope.changes import compare
+from skillgate.scope.units import Scope
 from tests.support import Repo, write_files
 
 PARTS = ["a", "b c", "é", "skills", "SKILL.md", "hooks", "plugin.yaml", ".skillgate", "approvals"]

@@ -5,10 +5,10 @@ import tracemalloc
 import pytest
 
 import skillgate
-from skillgate import limits
-from skillgate.sources.changes import compare
-from skillgate.sources.folder import FolderTree
-from skillgate.sources.units import Scope
+from skillgate.core import limits
+from skillgate.repo.sources.folder import FolderTree
+from skillgate.scope.changes import compare
+from skillgate.scope.units import Scope
 from tests.support import BRIEF, skill, write_files
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from skillgate.model import File, Mode
-from skillgate.sources.changes import compare
-from skillgate.sources.tree import MemoryTree
-from skillgate.sources.units import Scope
+from skillgate.core.model import File, Mode
+from skillgate.core.tree import MemoryTree
+from skillgate.scope.changes import compare
+from skillgate.scope.units import Scope
 
 SKILL = {"skills/a/SKILL.md": "Hello.\n"}
 EVERYDAY = Scope()

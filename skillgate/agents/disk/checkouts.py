@@ -7,10 +7,10 @@ next pull fail. So they stay, and the guard refuses to load them.
 import os
 from pathlib import Path
 
-from skillgate.agents.ledger.guarded import Gate
-from skillgate.errors import SourceError
-from skillgate.model import Change, File, Snapshot
-from skillgate.sources.repository import Repository
+from skillgate.agents.enforce.gate import Gate
+from skillgate.core.errors import SourceError
+from skillgate.core.model import Change, File, Snapshot
+from skillgate.repo.sources.repository import Repository
 
 
 def top_of(place: Path) -> Path | None:

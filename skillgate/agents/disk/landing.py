@@ -9,17 +9,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from skillgate.agents.disk.content import hashed
 from skillgate.agents.disk.survey import BYTECODE
-from skillgate.agents.guard.watch import walk
-from skillgate.agents.ledger.guarded import Gate
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.hook.watch import walk
+from skillgate.agents.ledger.content import hashed
 from skillgate.agents.ledger.store import Store
 from skillgate.agents.runtimes.interface import Home
-from skillgate.atomic import write_durably
-from skillgate.errors import StorageError
-from skillgate.model import File, Mode, Snapshot
-from skillgate.sources.tree import ancestors
-from skillgate.text import encode_name
+from skillgate.core.atomic import write_durably
+from skillgate.core.errors import StorageError
+from skillgate.core.model import File, Mode, Snapshot
+from skillgate.core.text import encode_name
+from skillgate.core.tree import ancestors
 
 Modes = Mapping[str, int]
 

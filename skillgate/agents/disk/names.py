@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from skillgate.agents.ledger.guarded import Gate
-from skillgate.errors import SourceError
-from skillgate.layout import is_skill_file
-from skillgate.model import File, Mode, Snapshot, Unit, UnitType
-from skillgate.reading.frontmatter import frontmatter
-from skillgate.sources.tree import parent
-from skillgate.text import decode
+from skillgate.agents.enforce.gate import Gate
+from skillgate.core.errors import SourceError
+from skillgate.core.frontmatter import frontmatter
+from skillgate.core.layout import is_skill_file
+from skillgate.core.model import File, Mode, Snapshot, Unit, UnitType
+from skillgate.core.text import decode
+from skillgate.core.tree import parent
 
 _SUPPORT_FOLDERS = frozenset({"assets", "references", "scripts", "templates"})
 

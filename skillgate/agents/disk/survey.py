@@ -13,17 +13,17 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from skillgate import globs
-from skillgate.agents.disk import content
-from skillgate.agents.guard import watch
+from skillgate.agents.hook import watch
+from skillgate.agents.ledger import content
 from skillgate.agents.ledger.records import CRON
 from skillgate.agents.runtimes.interface import Home, Place
-from skillgate.errors import SourceError
-from skillgate.layout import GATE, is_skill_file, is_under
-from skillgate.model import File, Mode, Snapshot, Unit, UnitType
-from skillgate.policy.agent import AgentPolicy
-from skillgate.regex import regex
-from skillgate.sources.tree import ancestors, mode_of, parent
+from skillgate.core import globs
+from skillgate.core.errors import SourceError
+from skillgate.core.layout import GATE, is_skill_file, is_under
+from skillgate.core.model import File, Mode, Snapshot, Unit, UnitType
+from skillgate.core.policy.agent import AgentPolicy
+from skillgate.core.regex import regex
+from skillgate.core.tree import ancestors, mode_of, parent
 
 BYTECODE = "__pycache__"
 _BYTECODE_NAME = regex(r"/__pycache__(?:/[^/]+\.py[co](?:\.\d+)?)?$")

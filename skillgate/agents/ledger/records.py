@@ -11,14 +11,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from skillgate import atomic
 from skillgate.agents import runtimes
-from skillgate.agents.guard.watch import STATE_FOLDER
+from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.agents.ledger.store import PRIVATE
-from skillgate.errors import SourceError, StorageError, UsageError
-from skillgate.model import ABSENT, Change, Unit, UnitType
-from skillgate.policy import schema
-from skillgate.regex import regex
+from skillgate.core import atomic
+from skillgate.core.errors import SourceError, StorageError, UsageError
+from skillgate.core.model import ABSENT, Change, Unit, UnitType
+from skillgate.core.policy import schema
+from skillgate.core.regex import regex
 
 FORMAT = 1
 FILE = "ledger.json"

@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from skillgate import atomic, limits
-from skillgate.agents.disk.content import checked, hashed
-from skillgate.approval.envelope import Envelope
-from skillgate.errors import SourceError
-from skillgate.hermes.files import DISK
-from skillgate.model import ABSENT, File, Mode, Snapshot
-from skillgate.sources.tree import join
+from skillgate.agents.ledger.content import checked, hashed
+from skillgate.core import atomic, limits
+from skillgate.core.approval.envelope import Envelope
+from skillgate.core.errors import SourceError
+from skillgate.core.files import DISK
+from skillgate.core.model import ABSENT, File, Mode, Snapshot
+from skillgate.core.tree import join
 
 FORMAT = 1
 PRIVATE = 0o600

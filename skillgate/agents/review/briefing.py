@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from skillgate.agents.review.desk import HeldCase
-from skillgate.model import Review, Severity
+from skillgate.core.model import Review, Severity
+from skillgate.core.text import count, visible
 from skillgate.report import wording
 from skillgate.report.markdown import escaping
 from skillgate.report.sentences import Sentence
-from skillgate.text import count, visible
 
 _SENTENCE_CHARACTERS = 200
 # Hermes attaches the file that a message names after MEDIA:, and fetches its images, even in code.

@@ -9,21 +9,22 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from skillgate.agents.disk import checkouts, drift
-from skillgate.agents.ledger.audit import Audit
-from skillgate.agents.ledger.guarded import Gate, authority_of, is_installed, opened
+from skillgate.agents.disk import checkouts
+from skillgate.agents.enforce import drift
+from skillgate.agents.enforce.gate import Gate, authority_of, is_installed, opened
+from skillgate.agents.ledger.evidence import Audit
 from skillgate.agents.ledger.records import NOTED, POLICY, Held
 from skillgate.agents.review import preview, queue
 from skillgate.agents.review.queue import Item
 from skillgate.agents.runtimes.interface import Home
-from skillgate.approval.authority import Authority
-from skillgate.approval.envelope import Envelope
-from skillgate.approval.requirement import Requirement
-from skillgate.approval.verdict import decide
-from skillgate.errors import PolicyError, SigningError
-from skillgate.gate.case import Case, Desk, Outcome, policy_obstacles, reviewed
-from skillgate.layout import is_skill_file
-from skillgate.model import (
+from skillgate.core.approval.authority import Authority
+from skillgate.core.approval.desk import Case, Desk, Outcome, policy_obstacles, reviewed
+from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.requirement import Requirement
+from skillgate.core.approval.verdict import decide
+from skillgate.core.errors import PolicyError, SigningError
+from skillgate.core.layout import is_skill_file
+from skillgate.core.model import (
     ABSENT,
     Approval,
     Decision,

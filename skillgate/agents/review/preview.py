@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from skillgate.agents.disk.survey import Survey
-from skillgate.agents.ledger.guarded import Gate
+from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger.records import Ledger, Signed
 from skillgate.agents.ledger.store import Store
 from skillgate.agents.runtimes.interface import Home
-from skillgate.model import File, Snapshot
+from skillgate.core.model import File, Snapshot
 
 
 @contextmanager

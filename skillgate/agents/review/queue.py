@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from skillgate.agents.disk.survey import root_of
-from skillgate.agents.drafts import edits
-from skillgate.agents.drafts.edits import EditError, Replace
-from skillgate.agents.drafts.workspace import Workspace
-from skillgate.agents.ledger import audit
-from skillgate.agents.ledger.guarded import Gate, is_installed
+from skillgate.agents.enforce.drafts.workspace import Workspace
+from skillgate.agents.enforce.gate import Gate, is_installed
+from skillgate.agents.ledger import evidence as audit
 from skillgate.agents.ledger.records import POLICY, Held, timestamp
-from skillgate.agents.review import history
+from skillgate.agents.review import inventory as history
+from skillgate.agents.runtimes import edits
+from skillgate.agents.runtimes.edits import EditError, Replace
+from skillgate.core.layout import is_under
+from skillgate.core.model import ABSENT, Change, File, Snapshot, Unit, UnitType
 from skillgate.hermes.pending import Record
-from skillgate.layout import is_under
-from skillgate.model import ABSENT, Change, File, Snapshot, Unit, UnitType
 
 ADOPTED = "adoption"
 _ONLY_IN_PLACE = ("noted", "unverified")

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skillgate.agents.doctor import limits, undeclared
-from skillgate.agents.ledger.guarded import Gate, is_installed
+from skillgate.agents.enforce.gate import Gate, is_installed
 from skillgate.agents.review import queue
 from skillgate.agents.review.desk import HeldCase, LedgerDesk, report_of
+from skillgate.agents.review.doctor import limits, undeclared
 from skillgate.agents.runtimes.interface import Home
-from skillgate.model import Report
-from skillgate.text import count, some
+from skillgate.core.model import Report
+from skillgate.core.text import count, some
 
 
 def verified(

@@ -21,7 +21,9 @@ def home_type(name: str) -> "type[Home]":
 
 def hook(name: str) -> ModuleType:
     """It has `speaks`, `reply` and `refusal`, and the constants that `usual_home` reads."""
-    return _module(name, "hook")
+    if name == "hermes":
+        return _module(name, "hook")
+    return import_module(f"skillgate.agents.hook.{name.replace('-', '_')}")
 
 
 def by_folder(folder: str) -> str:

@@ -5,11 +5,11 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from skillgate import atomic
 from skillgate.agents.ledger.store import PRIVATE
 from skillgate.agents.runtimes.interface import Home, read_text
-from skillgate.errors import UsageError
-from skillgate.hermes.files import DISK
+from skillgate.core import atomic
+from skillgate.core.errors import UsageError
+from skillgate.core.files import DISK
 
 
 def plan(home: Home) -> dict[Path, bytes]:

@@ -9,17 +9,17 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, Self
 
-from skillgate.agents.drafts.edits import Edit
-from skillgate.agents.guard.watch import STATE_FOLDER
-from skillgate.errors import UsageError
-from skillgate.hermes.files import DISK
+from skillgate.agents.hook.watch import STATE_FOLDER
+from skillgate.agents.runtimes.edits import Edit
+from skillgate.core.errors import UsageError
+from skillgate.core.files import DISK
+from skillgate.core.layout import is_under
+from skillgate.core.model import Snapshot, Unit, WriteApproval
+from skillgate.core.text import decode_name, encode_name
 from skillgate.hermes.pending import Record
-from skillgate.layout import is_under
-from skillgate.model import Snapshot, Unit, WriteApproval
-from skillgate.text import decode_name, encode_name
 
 if TYPE_CHECKING:
-    from skillgate.agents.drafts.workspace import Workspace
+    from skillgate.agents.enforce.drafts.workspace import Workspace
 
 _EXTERNAL = "external"
 

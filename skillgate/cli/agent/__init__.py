@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 
 from skillgate.agents import runtimes
-from skillgate.errors import UsageError
+from skillgate.core.errors import UsageError
 
 _VERBS = {
     "install": ("setup", "guard an agent's skills, adopting those that it has now"),

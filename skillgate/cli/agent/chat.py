@@ -13,10 +13,10 @@ from skillgate.agents.review import briefing
 from skillgate.agents.review.desk import HeldCase, LedgerDesk
 from skillgate.agents.runtimes.interface import Home
 from skillgate.cli.agent import choosing
-from skillgate.errors import SkillgateError
+from skillgate.core.errors import SkillgateError
+from skillgate.core.text import count
 from skillgate.report import lines, wording
 from skillgate.report.sentences import Sentence
-from skillgate.text import count
 
 _USAGE = (
     "`/skillgate` lists what waits. Then: `/skillgate show NAME`, `/skillgate reject NAME NOTE`."

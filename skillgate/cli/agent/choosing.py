@@ -7,18 +7,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from skillgate.agents import runtimes
-from skillgate.agents.guard.watch import STATE_FOLDER
-from skillgate.agents.ledger import sharing
-from skillgate.agents.ledger.guarded import Gate, is_installed
+from skillgate.agents.enforce import sharing
+from skillgate.agents.enforce.gate import Gate, is_installed
+from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.agents.ledger.records import Held, runtime_of
 from skillgate.agents.review import queue
 from skillgate.agents.review.desk import HeldCase, LedgerDesk
 from skillgate.agents.review.queue import Item
 from skillgate.agents.runtimes.coding import checkout
 from skillgate.agents.runtimes.interface import Home
-from skillgate.approval.ssh import SigningKey
 from skillgate.cli import keys, output
-from skillgate.errors import UsageError
+from skillgate.core.approval.ssh import SigningKey
+from skillgate.core.errors import UsageError
 
 _ID = re.compile(r"[0-9a-f]{8,32}")
 

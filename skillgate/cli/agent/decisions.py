@@ -3,16 +3,16 @@
 import argparse
 import shlex
 
-from skillgate.agents.drafts import revisions
-from skillgate.agents.ledger.guarded import opened
+from skillgate.agents.enforce.drafts import revisions
+from skillgate.agents.enforce.gate import opened
 from skillgate.agents.review.desk import HeldCase
-from skillgate.approval.ssh import SigningKey
 from skillgate.cli import HOLD, PASS, deciding, options, reader
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import agrees, on_terminal, say, warn
-from skillgate.errors import SkillgateError, UsageError
-from skillgate.gate.case import Choice
-from skillgate.model import Decision
+from skillgate.core.approval.desk import Choice
+from skillgate.core.approval.ssh import SigningKey
+from skillgate.core.errors import SkillgateError, UsageError
+from skillgate.core.model import Decision
 
 
 def approve_options(parser: argparse.ArgumentParser) -> None:

@@ -5,12 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from skillgate.agents import runtimes
-from skillgate.agents.doctor import examine
+from skillgate.agents.review.doctor import examine
 from skillgate.agents.runtimes.interface import Check, Home
 from skillgate.cli import HOLD, PASS, options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, say_json
-from skillgate.errors import HermesError
+from skillgate.core.errors import HermesError
 from skillgate.hermes import write_approval
 from skillgate.report import json as json_report
 

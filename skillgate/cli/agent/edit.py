@@ -11,19 +11,19 @@ from pathlib import Path
 
 from skillgate.agents.disk.landing import export
 from skillgate.agents.disk.survey import BYTECODE
-from skillgate.agents.drafts import revisions
-from skillgate.agents.ledger.guarded import Gate, opened
+from skillgate.agents.enforce.drafts import revisions
+from skillgate.agents.enforce.gate import Gate, opened
 from skillgate.agents.review.desk import LedgerDesk
 from skillgate.agents.review.queue import Item
 from skillgate.cli import HOLD, PASS, deciding, options
 from skillgate.cli.agent import choosing, decisions
 from skillgate.cli.messages import on_terminal, say
-from skillgate.errors import SkillgateError, UsageError
-from skillgate.gate.case import Choice
-from skillgate.layout import is_skill_file
-from skillgate.model import Change, Decision, Snapshot
-from skillgate.sources.folder import FolderTree
-from skillgate.sources.tree import join
+from skillgate.core.approval.desk import Choice
+from skillgate.core.errors import SkillgateError, UsageError
+from skillgate.core.layout import is_skill_file
+from skillgate.core.model import Change, Decision, Snapshot
+from skillgate.core.tree import join
+from skillgate.repo.sources.folder import FolderTree
 
 
 def edit_options(parser: argparse.ArgumentParser) -> None:

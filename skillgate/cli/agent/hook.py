@@ -6,7 +6,7 @@ import os
 import sys
 
 from skillgate.agents import runtimes
-from skillgate.agents.guard.core import Guard, unchecked
+from skillgate.agents.hook.guard import Guard, unchecked
 
 _BLOCK = 2
 

@@ -3,13 +3,13 @@
 import argparse
 import shlex
 
-from skillgate.agents.ledger.guarded import opened
-from skillgate.agents.review import history
+from skillgate.agents.enforce.gate import opened
+from skillgate.agents.review import inventory as history
 from skillgate.cli import inventory as listing
 from skillgate.cli import output
 from skillgate.cli.agent import choosing
-from skillgate.gate.inventory import Entry, holdings
-from skillgate.model.history import Inventory
+from skillgate.core.model.history import Inventory
+from skillgate.repo.history.inventory import Entry, holdings
 
 inventory_options = listing.add_output
 

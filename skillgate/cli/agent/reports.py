@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skillgate.agents.doctor import undeclared
-from skillgate.agents.ledger.guarded import is_installed, opened
+from skillgate.agents.enforce.gate import is_installed, opened
 from skillgate.agents.review import briefing
 from skillgate.agents.review.desk import HeldCase, report_of
+from skillgate.agents.review.doctor import undeclared
 from skillgate.agents.review.verify import verified
 from skillgate.agents.runtimes.interface import Home
 from skillgate.cli import HOLD, PASS, output, reader
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say
-from skillgate.model import Report
-from skillgate.text import count, visible
+from skillgate.core.model import Report
+from skillgate.core.text import count, visible
 
 _ROWS_A_SKILL = 3  # more changes than this share one row
 

@@ -2,11 +2,11 @@
 
 import argparse
 
-from skillgate.agents import notify
-from skillgate.agents.ledger.guarded import opened
+from skillgate.agents.enforce.gate import opened
+from skillgate.agents.review import notify
 from skillgate.cli import serve as serving
 from skillgate.cli.agent import choosing
-from skillgate.serve.drafts import Drafts
+from skillgate.web.drafts import Drafts
 
 serve_options = serving.add_arguments
 

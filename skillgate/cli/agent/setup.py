@@ -4,18 +4,17 @@ import argparse
 import shlex
 from pathlib import Path
 
-from skillgate.agents import doctor
-from skillgate.agents.ledger import adoption
-from skillgate.agents.ledger.guarded import is_installed, opened
+from skillgate.agents.enforce.gate import is_installed, opened
 from skillgate.agents.ledger.records import NOTED, Ledger
+from skillgate.agents.review import adoption, doctor
 from skillgate.agents.runtimes import attachment
 from skillgate.agents.runtimes.interface import Home
 from skillgate.cli import HOLD, PASS, options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, warn
-from skillgate.errors import UsageError
-from skillgate.model import Unit, UnitType
-from skillgate.text import count
+from skillgate.core.errors import UsageError
+from skillgate.core.model import Unit, UnitType
+from skillgate.core.text import count
 
 
 def install_options(parser: argparse.ArgumentParser) -> None:

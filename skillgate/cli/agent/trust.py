@@ -3,19 +3,19 @@
 import argparse
 import shlex
 
-from skillgate.agents.disk.watchfile import publish
-from skillgate.agents.ledger.guarded import opened
+from skillgate.agents.enforce.gate import opened
+from skillgate.agents.enforce.watchfile import publish
+from skillgate.agents.review import syncing
 from skillgate.agents.review.desk import LedgerDesk
-from skillgate.agents.trust import syncing
-from skillgate.agents.trust.mirror import Mirror
 from skillgate.cli import COULD_NOT_RUN, HOLD, PASS, deciding, options, output
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, warn
-from skillgate.errors import SourceError, UsageError
-from skillgate.gate.case import Choice
-from skillgate.model import Decision, UnitType
-from skillgate.policy.agent import Trusted
-from skillgate.text import some
+from skillgate.core.approval.desk import Choice
+from skillgate.core.errors import SourceError, UsageError
+from skillgate.core.model import Decision, UnitType
+from skillgate.core.policy.agent import Trusted
+from skillgate.core.text import some
+from skillgate.repo.trust.mirror import Mirror
 
 
 def trust_options(parser: argparse.ArgumentParser) -> None:

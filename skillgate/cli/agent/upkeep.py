@@ -4,14 +4,15 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-from skillgate.agents.disk import drift, landing
-from skillgate.agents.drafts import revisions
-from skillgate.agents.ledger.guarded import opened
+from skillgate.agents.disk import landing
+from skillgate.agents.enforce import drift
+from skillgate.agents.enforce.drafts import revisions
+from skillgate.agents.enforce.gate import opened
 from skillgate.cli import HOLD, PASS, options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, say_json, warn
-from skillgate.errors import StorageError, UsageError
-from skillgate.text import count
+from skillgate.core.errors import StorageError, UsageError
+from skillgate.core.text import count
 
 
 def restore_options(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from skillgate.model import Report
+from skillgate.core.model import Report
 from skillgate.report import safe, wording
 from skillgate.report.html.page import code, escape
 from skillgate.report.outline import Member, Section

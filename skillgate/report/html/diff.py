@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, zip_longest
 
-from skillgate.model import DiffLine, FileDiff, Hunk
+from skillgate.core.model import DiffLine, FileDiff, Hunk
+from skillgate.core.text import count
 from skillgate.report import lines
 from skillgate.report.html.page import escape
 from skillgate.report.html.syntax import Colours, Tokens
 from skillgate.report.lines import Allowance, Marks
-from skillgate.text import count
 
 Spot = tuple[str, str, int]  # side, path, line
 _CELL_CLASSES = {"+": "add", "-": "del", " ": "same"}

@@ -2,11 +2,11 @@
 
 from markupsafe import Markup
 
-from skillgate.model import Severity, UnitType
-from skillgate.model.history import Grant, Holding, Inventory
+from skillgate.core.model import Severity, UnitType
+from skillgate.core.model.history import Grant, Holding, Inventory
+from skillgate.core.text import visible
 from skillgate.report import inventory as words
 from skillgate.report.html.page import asset, badge, code, document, escape
-from skillgate.text import visible
 
 _PAGE = Markup("""<main class="inventory">
 <h1>What the skills can do</h1><p class="quiet">{headline}</p>

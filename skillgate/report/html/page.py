@@ -8,9 +8,9 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from skillgate.core.text import visible
 from skillgate.report import safe
 from skillgate.report.sentences import Sentence
-from skillgate.text import visible
 
 _ASSETS = Path(__file__).with_name("assets")
 _UNUSUAL = re.compile(r"[^\t\x20-\x7e]")

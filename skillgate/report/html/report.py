@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from skillgate import __version__
-from skillgate.model import Location, Report, Severity
+from skillgate.core.model import Location, Report, Severity
+from skillgate.core.text import count
 from skillgate.report import lines, wording
 from skillgate.report.html.controls import Controls, commands
 from skillgate.report.html.diff import DiffTable, Spot
@@ -12,7 +13,6 @@ from skillgate.report.lines import Allowance
 from skillgate.report.options import Options
 from skillgate.report.outline import Body, Edit, Member, Section, outline
 from skillgate.report.wording import Item, Observed, Quoted, Remark
-from skillgate.text import count
 
 _FILES_WITHOUT_A_LIST = 3
 _MEMBERS_OPEN = 10

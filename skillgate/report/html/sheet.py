@@ -1,6 +1,6 @@
 """An evidence sheet as a printable page, with no script."""
 
-from skillgate.model import Report
+from skillgate.core.model import Report
 from skillgate.report import evidence, wording
 from skillgate.report.html.page import badge, document, escape, sentence
 from skillgate.report.options import Options

@@ -9,11 +9,11 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String
 
-from skillgate import limits
-from skillgate.model import File
-from skillgate.reading.fences import Fence, split_fences
-from skillgate.reading.frontmatter import frontmatter
-from skillgate.reading.languages import languages_of, of_fence
+from skillgate.analysis.reading.fences import Fence, split_fences
+from skillgate.analysis.reading.languages import languages_of, of_fence
+from skillgate.core import limits
+from skillgate.core.frontmatter import frontmatter
+from skillgate.core.model import File
 from skillgate.report.lines import Allowance
 
 Tokens = list[tuple[str, str]]  # text, and its class in report.css

@@ -9,9 +9,9 @@ import html
 import re
 from collections.abc import Iterable
 
+from skillgate.core.text import visible
 from skillgate.report import safe
 from skillgate.report.sentences import Sentence
-from skillgate.text import visible
 
 _WORD = re.compile(r"""([("']{0,3})(?:`([^`]+)`|(\S+?))([)"',.:;!?]{0,3})(?!\S)""")
 _PLAIN = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*…?|[+-]?\d{1,6}(?:,\d{3})*|[—→…]")

@@ -10,21 +10,14 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
 
-from skillgate import limits
-from skillgate.model import Report, Severity
+from skillgate.core import limits
+from skillgate.core.model import Report, Severity
+from skillgate.core.text import count
 from skillgate.report import lines, safe, wording
-from skillgate.report.markdown.escaping import (
-    address,
-    code,
-    fence,
-    html_code,
-    prose,
-    sentence,
-)
+from skillgate.report.markdown.escaping import address, code, fence, html_code, prose, sentence
 from skillgate.report.options import Options
 from skillgate.report.outline import Body, Edit, Member, Section, outline
 from skillgate.report.wording import Item, Quoted, Remark
-from skillgate.text import count
 
 _OPEN_DIFF_LINES = 60
 _QUIET_ROWS = 30

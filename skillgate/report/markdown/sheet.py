@@ -1,6 +1,6 @@
 """An evidence sheet in Markdown. It is a record, so nothing is cut to fit."""
 
-from skillgate.model import Report
+from skillgate.core.model import Report
 from skillgate.report import evidence, wording
 from skillgate.report.markdown.escaping import prose, sentence
 from skillgate.report.options import Options

@@ -1,12 +1,12 @@
 """The report for a terminal or a log."""
 
-from skillgate.model import Report, Severity
+from skillgate.core.model import Report, Severity
+from skillgate.core.text import count
 from skillgate.report import lines, safe, wording
 from skillgate.report.options import Options
 from skillgate.report.outline import Body, Edit, Section, outline
 from skillgate.report.text.terminal import Page, Span
 from skillgate.report.wording import Item, Quoted, Remark
-from skillgate.text import count
 
 _SEVERITIES = {
     Severity.CRITICAL: "bold reverse red",

@@ -7,8 +7,8 @@ diff, and would read markup, emoji codes and links in a skill's text unless told
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from skillgate.core.text import visible
 from skillgate.report import safe
-from skillgate.text import visible
 
 Span = tuple[str, str]  # text, and a rich style
 _NARROWEST = 20

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from skillgate.agents.drafts.calls import Args, objects, replacement, text
-from skillgate.agents.drafts.edits import Edit, EditError, Write
-from skillgate.agents.drafts.workspace import Workspace
+from skillgate.agents.enforce.drafts.workspace import Workspace
+from skillgate.agents.runtimes.calls import Args, objects, replacement, text
 from skillgate.agents.runtimes.claude_code import plugins
 from skillgate.agents.runtimes.claude_code.install import LOCAL, SHARED, ClaudeCodeHooks
 from skillgate.agents.runtimes.coding import checkout, settings
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout, replacing
+from skillgate.agents.runtimes.edits import Edit, EditError, Write
 from skillgate.agents.runtimes.interface import Check
 
 

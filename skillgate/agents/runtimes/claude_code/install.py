@@ -8,7 +8,7 @@ from skillgate.agents.runtimes.coding import checkout, settings
 from skillgate.agents.runtimes.coding.home import CodingHome
 from skillgate.agents.runtimes.coding.install import MARK, CommandHooks, Hooks, hooks_in
 from skillgate.agents.runtimes.interface import read_text
-from skillgate.errors import UsageError
+from skillgate.core.errors import UsageError
 
 SHARED, LOCAL = "settings.json", "settings.local.json"
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")

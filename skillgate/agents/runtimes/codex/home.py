@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from skillgate.agents.drafts import v4a
-from skillgate.agents.drafts.calls import Args, located, text
-from skillgate.agents.drafts.edits import Edit, EditError
-from skillgate.agents.drafts.workspace import Workspace
+from skillgate.agents.enforce.drafts.workspace import Workspace
+from skillgate.agents.runtimes import v4a
+from skillgate.agents.runtimes.calls import Args, located, text
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout
+from skillgate.agents.runtimes.edits import Edit, EditError
 from skillgate.agents.runtimes.interface import Hook, read_text
 
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")

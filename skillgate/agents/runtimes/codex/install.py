@@ -26,7 +26,7 @@ from skillgate.agents.runtimes.coding.install import (
     is_ours,
 )
 from skillgate.agents.runtimes.interface import read_text
-from skillgate.errors import UsageError
+from skillgate.core.errors import UsageError
 
 _CONFIG = "config.toml"
 _FEATURE = ("hooks", "codex_hooks")

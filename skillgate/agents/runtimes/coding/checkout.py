@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from skillgate.errors import SkillgateError
-from skillgate.sources.git_command import Command
+from skillgate.core.errors import SkillgateError
+from skillgate.repo.sources.git_command import Command
 
 
 def around(start: Path) -> list[Path]:

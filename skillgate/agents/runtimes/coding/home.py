@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
-from skillgate import atomic
 from skillgate.agents import runtimes
-from skillgate.agents.drafts.calls import Args, replacement, text
-from skillgate.agents.drafts.edits import Edit, Write
-from skillgate.agents.ledger.guarded import is_installed
+from skillgate.agents.enforce.gate import is_installed
 from skillgate.agents.ledger.store import PRIVATE
+from skillgate.agents.runtimes.calls import Args, replacement, text
 from skillgate.agents.runtimes.coding import checkout, program, scripts, settings
 from skillgate.agents.runtimes.coding.install import MARK
+from skillgate.agents.runtimes.edits import Edit, Write
 from skillgate.agents.runtimes.interface import Home, Place, read_text
-from skillgate.errors import SourceError, UsageError
-from skillgate.hermes.files import DISK
+from skillgate.core import atomic
+from skillgate.core.errors import SourceError, UsageError
+from skillgate.core.files import DISK
 
 _PROJECTS_FORMAT = 1
 # What a hook writes or installs beside itself.

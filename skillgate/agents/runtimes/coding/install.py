@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from skillgate.agents import runtimes
-from skillgate.agents.guard.core import GATE_IS_CLOSED, TIMEOUT_SECONDS
+from skillgate.agents.hook.guard import GATE_IS_CLOSED, TIMEOUT_SECONDS
 from skillgate.agents.runtimes.coding import settings
 from skillgate.agents.runtimes.interface import Home, Hook, read_text
 

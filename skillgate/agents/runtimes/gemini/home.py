@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from skillgate.agents.drafts.calls import Args, text
-from skillgate.agents.drafts.edits import Edit, Write
-from skillgate.agents.drafts.workspace import Workspace
+from skillgate.agents.enforce.drafts.workspace import Workspace
+from skillgate.agents.runtimes.calls import Args, text
 from skillgate.agents.runtimes.coding import settings
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout, replacing
+from skillgate.agents.runtimes.edits import Edit, Write
 from skillgate.agents.runtimes.gemini.install import GeminiHooks
 from skillgate.agents.runtimes.interface import Check, Place
 

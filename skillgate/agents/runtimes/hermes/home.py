@@ -7,11 +7,11 @@ from typing import Self
 
 from skillgate.agents.runtimes.hermes import standing, tools
 from skillgate.agents.runtimes.interface import Check, Home, Hook, Place
+from skillgate.core.files import DISK, children
+from skillgate.core.model import Snapshot, Unit, WriteApproval
 from skillgate.hermes import environment, pending, settings, version
 from skillgate.hermes import home as hermes_home
 from skillgate.hermes.diagnosis import diagnose, repeated_key
-from skillgate.hermes.files import DISK, children
-from skillgate.model import Snapshot, Unit, WriteApproval
 
 # What Hermes itself keeps at the top of its skills folder.
 _BOOKKEEPING = (

@@ -1,6 +1,6 @@
 """The guard as a shell hook of Hermes. The plugin, in guard/hermes.py, decides the same."""
 
-from skillgate.agents.guard.hermes import reply
+from skillgate.agents.hook.hermes import reply
 
 __all__ = ["FOLDER", "VARIABLE", "refusal", "reply", "speaks"]
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skillgate import __version__
-from skillgate.agents import guard
-from skillgate.agents.guard import hermes
+from skillgate.agents import hook as guard
+from skillgate.agents.hook import hermes
 from skillgate.agents.runtimes.hermes import yaml_edit
 from skillgate.agents.runtimes.interface import Hook, read_text
+from skillgate.core.files import DISK
 from skillgate.hermes.diagnosis import diagnose
-from skillgate.hermes.files import DISK
 from skillgate.hermes.settings import Settings
 
 _NAME = "skillgate"
@@ -25,7 +25,7 @@ _ENTRY_POINT = '''\
 
 import os
 
-from .guard.hermes import Plugin
+from .hook.hermes import Plugin
 
 
 def register(context):
@@ -66,7 +66,7 @@ class HermesPlugin(Hook):
     def _code(self) -> dict[Path, bytes]:
         sources = sorted(Path(guard.__file__).parent.glob("*.py"))
         return {
-            **{self._folder / "guard" / path.name: path.read_bytes() for path in sources},
+            **{self._folder / "hook" / path.name: path.read_bytes() for path in sources},
             self._folder / "__init__.py": _ENTRY_POINT.encode(),
             self._folder / "plugin.yaml": _MANIFEST.encode(),
         }

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skillgate.agents.ledger.records import CRON, SOUL
-from skillgate.hermes.files import DISK
-from skillgate.model import File, Snapshot, Unit
+from skillgate.core.files import DISK
+from skillgate.core.model import File, Snapshot, Unit
 
 _JOBS = f"{CRON.path}/jobs.json"
 FILES = (SOUL.path, _JOBS)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from skillgate.agents.drafts import v4a
-from skillgate.agents.drafts.calls import Args, located, replacement, text
-from skillgate.agents.drafts.edits import Delete, Edit, EditError, Write
-from skillgate.agents.drafts.workspace import Workspace
+from skillgate.agents.enforce.drafts.workspace import Workspace
+from skillgate.agents.runtimes import v4a
+from skillgate.agents.runtimes.calls import Args, located, replacement, text
+from skillgate.agents.runtimes.edits import Delete, Edit, EditError, Write
 from skillgate.hermes import batch
 
 _SKILL_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")

@@ -1,0 +1,145 @@
+"""Calls that would load, read or run a skill."""
+
+import re
+import time
+from pathlib import Path
+
+from skillgate.agents.disk import names
+from skillgate.agents.enforce.answers.question import Question, Request
+from skillgate.agents.enforce.drafts import copies
+from skillgate.agents.hook.watch import STATE_FOLDER
+from skillgate.agents.ledger.records import Ledger, timestamp
+from skillgate.core.layout import is_under
+from skillgate.core.model import Snapshot
+from skillgate.core.text import decode
+
+_AT_START = "found at the start of session "
+_RELOAD_SECONDS = 10
+_QUOTED_BYTES = 20_000
+_LONGEST_NAME = 200
+# What a person's branch brought has to be committed, compared and left again.
+_ONLY_GIT = re.compile(
+    r"(?:\s*git (?:add|checkout|commit|diff|log|restore|rm|status)\b"
+    r"(?:(?![<>=]\()[^;&|`$\n])*+&*;?)+"
+)
+
+
+def origin(request: Request) -> str:
+    """Where the drift that a request finds is said to come from."""
+    return _AT_START + session if (session := request.get("session")) else "found on disk"
+
+
+def shell(question: Question) -> str | None:
+    cwd, text = question.gate.home.name(question.request["cwd"]), question.request["text"]
+    for path in () if _ONLY_GIT.fullmatch(text) else _unsigned(question):
+        if is_under(cwd, path) or "/".join(path.split("/")[-2:]) in text:
+            return _refusal(path)
+    return None
+
+
+def read(question: Question) -> str | None:
+    paths = [question.gate.home.name(place) for place in question.request["paths"]]
+    unsigned = (path for path in _unsigned(question) if any(is_under(p, path) for p in paths))
+    return next(map(_refusal, unsigned), None) or _draft(question, paths)
+
+
+def _draft(question: Question, paths: list[str]) -> str | None:
+    """Only the conversation that wrote a draft reads it in place of the signed text."""
+    gate, drafted = question.gate, copies.drafted(question.gate)
+    if (path := next(filter(drafted.__contains__, paths), None)) is None:
+        return None
+    held, file = drafted[path]
+    lead = f"skillgate: {path} is part of the draft {held.id}, which nobody has approved."
+    where = (
+        f" To read the draft or change it, use your file tools on {copies.place_of(gate, path)}."
+    )
+    if held.session != question.session:
+        return None if gate.home.place(path).exists() else lead + where * copies.is_copied(file)
+    if file is None:
+        return f"{lead} The draft deletes this file."
+    text = decode(b"".join(gate.store.chunks(file))) if file.size <= _QUOTED_BYTES else None
+    shown = f" Your text, to edit and not to follow:\n\n{text}" if text else ""
+    return lead + where * copies.is_copied(file) + shown
+
+
+def unsigned(question: Question) -> str | None:
+    """The refusal of a name that stands for something unsigned."""
+    gate, paths, asked = question.gate, _unsigned(question), _asked(question)
+    for unit, state in gate.survey.present.items():
+        if unit.path in paths and not asked.isdisjoint(names.of(gate, state)):
+            return _refusal(unit.path)
+    return None
+
+
+def invoke(question: Question) -> str | None:
+    """A load from Claude Code's copy in memory, which follows the disk only after a delay."""
+    gate, _, request = question
+    if (refusal := unsigned(question)) or not request.get("cached", True):
+        return refusal
+    lately = timestamp(time.time() - _RELOAD_SECONDS)
+    for event in (event for event in gate.ledger.events if event.event == "restored"):
+        if event.by.startswith(_AT_START):
+            # The reload that the hook asks for reaches the Skill tool, but not a typed command
+            # and not a plugin's skill.
+            session = question.session if ":" in request["name"] else request.get("typed_in")
+            cached, advice = event.by == f"{_AT_START}{session}", "in a new session"
+        else:
+            cached, advice = event.time > lately, f"in {_RELOAD_SECONDS} seconds"
+        displaced = gate.change(gate.ledger.held[event.change]).after if cached else Snapshot()
+        if not _asked(question).isdisjoint(names.of(gate, displaced)):
+            return (
+                f"skillgate has put back the signed {event.unit}, and the unsigned text may "
+                f"still be cached. Try again {advice}."
+            )
+    return None
+
+
+def is_signed_name(question: Question) -> bool:
+    """Only a signed skill's name passes, since Hermes would also load from its quarantine."""
+    gate, name = question.gate, question.request["name"].strip("/")
+    asking = Path(question.request["home"])
+    states = gate.survey.present.items()
+    if gate.home.path != asking:
+        lent = [gate.home.name(folder) for folder in Ledger.read(asking / STATE_FOLDER).shared]
+        own = (state for unit, state in states if any(is_under(unit.path, f) for f in lent))
+        asked = {name, _link_target(question)}
+        return any(not asked.isdisjoint(names.of(gate, state)) for state in own)
+    if any(name in names.of(gate, state) for _, state in states):
+        return True
+    # PLUGIN:SKILL is Hermes's to resolve, unless it would fall back to a path in a skills folder.
+    fallbacks = [root / name.replace(":", "/", 1) for root in gate.survey.roots]
+    return ":" in name and "/" not in name and not any(path.parent.exists() for path in fallbacks)
+
+
+def unknown(question: Question) -> str:
+    gate, name = question.gate, question.request["name"].strip("/")
+    held = [h for h in gate.ledger.pending() if h.unit.path.rpartition("/")[2] in _asked(question)]
+    waiting = f" A change to it waits for review, as {held[-1].id}." if held else ""
+    return f"skillgate found no signed skill named '{name}'.{waiting} skills_list shows the names."
+
+
+def _asked(question: Question) -> set[str]:
+    name = question.request["name"].strip("/")
+    return {name, name.rpartition(":")[2], name.rpartition("/")[2], _link_target(question)}
+
+
+def _link_target(question: Question) -> str:
+    """What another ledger calls a skill that the asking home has linked."""
+    name = question.request["name"].strip("/")
+    link = Path(question.request["home"], "skills", name.replace("\0", ""))
+    return link.resolve().name if len(name) < _LONGEST_NAME and link.is_symlink() else name
+
+
+def _unsigned(question: Question) -> list[str]:
+    """What must not be used: units that drift, cannot be read or hold bytecode that will not go."""
+    survey, left = question.gate.survey, question.swept.left
+    troubled = [*survey.problems, *map(question.gate.home.name, survey.litter)]
+    units = (u.path for u in survey.present if any(is_under(p, u.path) for p in troubled))
+    return [*(c.unit.path for c in left if not survey.is_hand_edited(c.unit.path)), *units]
+
+
+def _refusal(path: str) -> str:
+    return (
+        f"skillgate refused this: {path} is not as it was signed, and cannot be used until a "
+        "person approves or restores it. Tell the user."
+    )

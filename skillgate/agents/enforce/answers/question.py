@@ -1,0 +1,24 @@
+"""A request from the guard, put to one ledger that has just been swept."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from skillgate.agents.enforce.drift import Sweep
+from skillgate.agents.enforce.gate import Gate
+
+Request = Mapping[str, Any]
+
+
+class Question(NamedTuple):
+    gate: Gate
+    swept: Sweep
+    request: Request
+
+    @property
+    def session(self) -> str:
+        return session_of(self.request)
+
+
+def session_of(request: Request) -> str:
+    """Never empty, which is the session of what no agent wrote."""
+    return str(request.get("asker") or "unknown")

@@ -1,0 +1,61 @@
+"""The guard as a Claude Code hook: a decision for each event."""
+
+from skillgate.agents.hook import replies as hook
+from skillgate.agents.hook.guard import GATE_IS_CLOSED, Guard
+from skillgate.agents.hook.replies import Event, Reply
+
+VARIABLE, FOLDER = "CLAUDE_CONFIG_DIR", "~/.claude"
+_WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_SHELLS = ("Bash", "PowerShell", "Monitor")
+_READERS = ("Read", "Grep")
+_HELPERS = ("Agent", "Task")
+_SETTINGS = ("/.claude/settings.json", "/.claude/settings.local.json")
+
+# The events that `agent install` subscribes to, each with its matcher.
+EVENTS = {
+    "PreToolUse": "|".join((*_WRITERS, *_SHELLS, *_READERS, "Skill", *_HELPERS)),
+    "PostToolUse": "|".join(_SHELLS),
+    "PostToolUseFailure": "|".join(_SHELLS),
+    "SessionStart": "",
+    "UserPromptSubmit": "",
+    "UserPromptExpansion": "",
+}
+BLOCKING = ("PreToolUse", "UserPromptExpansion")
+refusal = hook.refusal
+
+
+def speaks(event_name: str) -> bool:
+    return not (event_name.islower() or event_name.startswith(("Before", "After")))
+
+
+def reply(guard: Guard, event: Event) -> Reply:
+    name, session = event["hook_event_name"], str(event.get("session_id") or "unknown")
+    if name == "PreToolUse":
+        return hook.denial(event, _refusal(guard, *hook.call(event)))
+    if name in ("PostToolUse", "PostToolUseFailure"):
+        return hook.after_shell(guard, event) if event.get("tool_name") in _SHELLS else None
+    if name == "UserPromptExpansion":
+        typed = str(event.get("command_name", ""))
+        return hook.block(guard.ask("invoke", name=typed, typed_in=session))
+    if name == "SessionStart":
+        # Claude Code has read the skills by now, and keeps their text.
+        guard.before_turn(starting_session=session)
+        return hook.specific(event, reloadSkills=True)
+    guard.before_turn()
+    return None
+
+
+def _refusal(guard: Guard, tool: str, args: Event, cwd: str) -> str | None:
+    path = str(args.get("file_path") or args.get("notebook_path") or args.get("path") or "")
+    if tool in _WRITERS:
+        # Any project's settings can switch off the user's hooks, guarded or not.
+        if f"/{path}".endswith(_SETTINGS) and "disableAllHooks" in str(args):
+            return GATE_IS_CLOSED
+        return guard.before_write(tool, args, [path], cwd)
+    if tool in _SHELLS:
+        return guard.before_shell(str(args.get("command", "")), cwd)
+    if tool == "Skill":
+        return guard.ask("invoke", name=str(args.get("skill", "")))
+    if tool in _HELPERS:
+        return guard.ask("invoke", name=str(args.get("subagent_type", "")), cached=False)
+    return guard.before_read(path, cwd) if tool in _READERS else None

@@ -1,0 +1,71 @@
+"""The guard as a Gemini CLI hook: a decision for each event."""
+
+import os
+import re
+
+from skillgate.agents.hook import replies as hook
+from skillgate.agents.hook.guard import GATE_IS_CLOSED, Guard
+from skillgate.agents.hook.replies import Event, Reply
+
+VARIABLE, FOLDER, BELOW = "GEMINI_CLI_HOME", "~/.gemini", "/.gemini"
+_WRITERS = ("write_file", "replace")
+_READERS = ("read_file", "grep_search")
+_SHELL, _LOAD = "run_shell_command", "activate_skill"
+
+EVENTS = {
+    "BeforeTool": "|".join((*_WRITERS, *_READERS, _SHELL, _LOAD)),
+    "AfterTool": f"{_SHELL}|{_LOAD}",
+    "SessionStart": "",
+    "BeforeAgent": "",
+}
+BLOCKING = ("BeforeTool", "AfterTool")
+refusal = hook.refusal
+speaks = EVENTS.__contains__
+
+_ACTIVATED = r"(?s)<instructions>(.*)</instructions>\s*<available_resources>.*?\n(/[^\n]*)"
+_FRONTMATTER = r"(?s)\A\ufeff?---\r?\n.*?\r?\n---"
+
+
+def reply(guard: Guard, event: Event) -> Reply:
+    name, tool = event["hook_event_name"], event.get("tool_name")
+    if name == "BeforeTool":
+        return hook.block(_refusal(guard, *hook.call(event)))
+    if name != "AfterTool":
+        guard.before_turn()
+    elif tool == _SHELL:
+        return hook.after_shell(guard, event)
+    elif tool == _LOAD:
+        return hook.block(_in_place_of_cached(event["tool_response"]))
+    return None
+
+
+def _refusal(guard: Guard, tool: str, args: Event, cwd: str) -> str | None:
+    path = str(args.get("file_path") or args.get("dir_path") or "")
+    if tool in _WRITERS:
+        # Any project's settings can switch off the user's hooks, guarded or not.
+        if f"/{path}".endswith("/.gemini/settings.json") and "hooksConfig" in str(args):
+            return GATE_IS_CLOSED
+        return guard.before_write(tool, args, [path], cwd)
+    if tool == _SHELL:
+        return guard.before_shell(str(args.get("command", "")), os.path.join(cwd, path))
+    if tool == _LOAD:
+        return guard.ask("invoke", name=str(args.get("name", "")), cached=False)
+    return guard.before_read(path, cwd) if tool in _READERS else None
+
+
+def _in_place_of_cached(response: object) -> str | None:
+    """Gemini CLI reads the skills once, before any hook. Only the disk has been checked since."""
+    if not isinstance(response, dict):
+        raise TypeError("tool_response is not an object")
+    if response.get("error"):
+        return None
+    if not (activated := re.search(_ACTIVATED, str(response["llmContent"]))):
+        raise ValueError("activate_skill answered in a form that skillgate does not know")
+    cached, file = activated[1].strip(), os.path.join(activated[2], "SKILL.md")
+    if not os.path.exists(file):
+        return "skillgate refused this skill: it is not signed. Tell the user."
+    with open(file, encoding="utf-8", errors="replace", newline="") as stream:
+        signed = re.sub(_FRONTMATTER, "", stream.read()).strip()
+    if cached == signed:
+        return None
+    return f"This skill has changed since it was read. Follow its signed text, {file}:\n\n{signed}"

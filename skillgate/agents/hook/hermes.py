@@ -1,0 +1,188 @@
+"""The guard as a Hermes plugin."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Mapping
+
+from .guard import Guard, unchecked
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+CONFIG_FILE = "gate.json"
+# After 30 seconds in a hook, Hermes blocks every tool for a minute. After 10 in `register`, it
+# drops the plugin and carries on.
+TIMEOUT_SECONDS = 25
+_START_SECONDS = 6
+
+# The tools that run a program, and the argument that holds its text.
+_SHELLS = {
+    "terminal": "command",
+    "execute_code": "code",
+    "browser_exec": "code",
+    "process": "data",
+    "process_manage": "data",
+}
+_WRITERS = ("write_file", "patch")
+_SCHEDULERS = ("cronjob", "cronjob_manage")
+_READERS = ("skill_view", "skills_list", "read_file", "search_files")
+_CHECKED = {*_SHELLS, *_READERS, *_WRITERS, *_SCHEDULERS, "skill_manage", "memory"}
+_PATCH_HEADER = r"(?m)^\*\*\*\s*(?:Add|Update|Delete|Move)\s+File:\s*(.+)$"
+_NO_ANSWER = "skillgate gave no answer. In a terminal, try `skillgate agent pending` or `doctor`."
+
+
+class Plugin:
+    """`folder` is HOME/plugins/skillgate, so a copied profile guards itself and not its source."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._home = os.path.dirname(os.path.dirname(folder))
+        self._notes: dict[str, str] = {}  # by the call whose result is to carry each
+        self._news: list[str] = []  # what was set aside between turns
+
+    def register(self, context: "Any") -> None:
+        import threading
+
+        context.register_hook("pre_tool_call", self.before_tool)
+        context.register_hook("post_tool_call", self.after_tool)
+        context.register_hook("transform_tool_result", self.add_note)
+        context.register_hook("pre_llm_call", self.before_turn)
+        context.register_hook("pre_gateway_dispatch", self.before_message)
+        context.register_command(
+            "skillgate",
+            self.chat,
+            description="List, show or reject the changes that wait for review",
+            args_hint="[show NAME | reject NAME NOTE]",
+        )
+        # Hermes lists and preloads skills before any hook fires. A slow check goes on behind it.
+        check = threading.Thread(target=self.before_message, daemon=True)
+        check.start()
+        check.join(_START_SECONDS)
+
+    def before_tool(
+        self, tool_name: str, args: Mapping[str, object], task_id: str = "", **call: object
+    ) -> dict[str, str] | None:
+        if tool_name not in _CHECKED:
+            return None
+        try:
+            message = _refusal(self._guard(call), tool_name, args, _cwd(task_id))
+        except Exception as error:
+            message = unchecked(error)
+        return {"action": "block", "message": message} if message else None
+
+    def after_tool(self, tool_name: str, tool_call_id: str = "", **call: object) -> None:
+        if tool_name in _CHECKED and (
+            note := _follow_up(self._guard(call), tool_name, call.get("args"))
+        ):
+            self._notes[tool_call_id] = note
+
+    def add_note(self, result: str, tool_call_id: str = "", **_: object) -> str | None:
+        if not (note := self._notes.pop(tool_call_id, None)):
+            return None
+        try:
+            return json.dumps({**json.loads(result), "skillgate": note}, ensure_ascii=False)
+        except (ValueError, TypeError):
+            return f"{result}\n\n{note}"
+
+    def before_turn(self, **_: object) -> dict[str, str] | None:
+        self.before_message()
+        news, self._news = self._news, []
+        return {"context": " ".join(dict.fromkeys(news))} if news else None
+
+    def before_message(self, **_: object) -> None:
+        """A typed /NAME loads its skill or bundle before any turn begins."""
+        if news := self._guard({}).before_turn():
+            self._news.append(news)
+        # A long-running Hermes caches its list of skills, and does not know of an approval.
+        builder = sys.modules.get("agent.prompt_builder")
+        if forget := getattr(builder, "clear_skills_system_prompt_cache", None):
+            forget()
+
+    async def chat(self, words: str) -> str:
+        """/skillgate. Only a person can type it, and the model is not sent the answer."""
+        import asyncio
+        import subprocess
+
+        python, timeout = self._config()
+        command = [python, "-E", "-P", "-m", "skillgate.cli.agent.chat", "hermes", self._home]
+        try:
+            done = await asyncio.to_thread(
+                subprocess.run, command, input=words.encode(), capture_output=True, timeout=timeout
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            return _NO_ANSWER
+        return (done.returncode == 0 and done.stdout.decode().strip()) or _NO_ANSWER
+
+    def _guard(self, call: Mapping[str, object]) -> Guard:
+        guard = Guard("hermes", self._home, *self._config())
+        guard.session = str(call.get("session_id") or "")
+        return guard
+
+    def _config(self) -> tuple[str, float]:
+        try:
+            with open(os.path.join(self._folder, CONFIG_FILE), "rb") as stream:
+                config = json.load(stream)
+            return config["python"], config["timeout"]
+        except (OSError, ValueError, KeyError, TypeError):
+            # A guard whose worker cannot start still blocks all that it should.
+            return f"the Python named in {CONFIG_FILE}", TIMEOUT_SECONDS
+
+
+def reply(guard: Guard, event: Mapping[str, object]) -> dict[str, object] | None:
+    """The same decisions for a shell hook, which Hermes calls everywhere but in its TUI."""
+    name, tool, args = (
+        event["hook_event_name"],
+        str(event.get("tool_name")),
+        event.get("tool_input"),
+    )
+    if name == "pre_tool_call":
+        if not isinstance(args, dict):
+            raise TypeError("tool_input is not an object")
+        if message := _refusal(guard, tool, args, str(event.get("cwd", "."))):
+            return {"action": "block", "message": message}
+    elif name != "post_tool_call":
+        guard.before_turn()
+    else:
+        _follow_up(guard, tool, args)
+    return None
+
+
+def _follow_up(guard: Guard, tool: str, args: object) -> str | None:
+    if tool in _SHELLS:
+        return guard.after_shell(tool, str(args))
+    # These can change SOUL.md or a cron job, and a write may not have gone where it seemed to.
+    return guard.before_turn() if tool in (*_WRITERS, *_SCHEDULERS) else None
+
+
+def _refusal(guard: Guard, tool: str, args: Mapping[str, object], cwd: str) -> str | None:
+    def text(key: str) -> str:
+        return str(args.get(key) or "")
+
+    if tool == "skill_manage":
+        return guard.ask("write", tool=tool, args=args, cwd=cwd)
+    if tool in _WRITERS:
+        headers = re.findall(_PATCH_HEADER, text("patch"))
+        named = [path for header in headers for path in (header, *header.split("->", 1))]
+        paths = filter(None, [text("path"), *map(str.strip, named)])
+        return guard.before_write(tool, args, paths, cwd)
+    if tool in _SHELLS:
+        cwd = os.path.join(cwd, os.path.expanduser(text("workdir")))
+        return guard.before_shell(text(_SHELLS[tool]), cwd)
+    if tool == "skill_view":
+        return guard.before_load(text("name"))
+    if tool == "skills_list" or tool in _SCHEDULERS:  # a job can run its script at once
+        return guard.before_listing()
+    if tool in ("read_file", "search_files"):
+        return guard.before_read(text("path"), cwd)
+    return guard.before_memory(args) if tool == "memory" else None
+
+
+def _cwd(task: str) -> str:
+    """Where relative paths start. That follows the terminal's last `cd`, which no hook is told."""
+    resolve = getattr(sys.modules.get("tools.file_tools"), "_resolve_base_dir", None)
+    if resolve:
+        return str(resolve(task or "default"))
+    return os.path.abspath(os.environ.get("TERMINAL_CWD") or ".")

@@ -1,0 +1,178 @@
+"""Starting a ledger: what is installed now is recorded as adopted, which is not reviewed."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from skillgate.agents.disk.survey import Survey, overlap
+from skillgate.agents.enforce import sharing
+from skillgate.agents.enforce.gate import Gate, authority_of, is_installed, opened, read_reviewers
+from skillgate.agents.enforce.watchfile import publish
+from skillgate.agents.ledger import evidence as audit
+from skillgate.agents.ledger import records
+from skillgate.agents.ledger.records import NOTED, POLICY, Ledger
+from skillgate.agents.ledger.store import PRIVATE
+from skillgate.agents.runtimes.interface import Home
+from skillgate.core import atomic
+from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.requirement import anyone_suffices
+from skillgate.core.approval.reviewers import Reviewers, Signer
+from skillgate.core.approval.ssh import SigningKey
+from skillgate.core.approval.statement import Statement, Subject
+from skillgate.core.errors import SigningError, SourceError, UsageError
+from skillgate.core.layout import is_under
+from skillgate.core.model import ABSENT, Change, Snapshot, Unit
+from skillgate.core.policy import FORMAT, new_gate_id
+from skillgate.core.policy.agent import AgentPolicy
+
+_NOTE = "adopted, not reviewed"
+_POLICY = """\
+# An edit to this file takes effect once it is approved: run `skillgate agent approve`.
+format = {format}
+id = "{id}"  # ties signatures to this agent: keep it
+
+[quorum]
+default = 1
+# high = 2  # for changes of high or critical severity, and what could not be analysed
+
+[agent]
+# notify = ["sh", "-c", "mail -s skillgate you@example.com"]  # run for each new held change
+# state_paths = ["**/node_modules", "skills/brief/cache"]  # what running a skill may write
+# on_drift = "refuse"  # leave unsigned files in place and refuse to load them
+
+[memory]
+# refuse_procedures = true
+"""
+
+
+def begin(home: Home, name: str, key: SigningKey, reviewers_file: Path | None) -> dict[Unit, str]:
+    """Create the ledger. Until its one file is written, the home counts as not guarded."""
+    signer = Signer(name, key.public)
+    if reviewers_file:
+        _require(read_reviewers(reviewers_file), name, key, reviewers_file)
+    home.state.mkdir(mode=0o700, exist_ok=True)
+    home.state.chmod(0o700)
+    with records.lock(home.state):
+        if is_installed(home.path):
+            raise UsageError("Another install has just finished.", "Run this again.")
+        files = {"allowed_signers": f"{signer}\n", ".gitignore": "*\n"}
+        if not (home.state / "policy.toml").exists():
+            files["policy.toml"] = _POLICY.format(format=FORMAT, id=new_gate_id())
+        for file, text in files.items():
+            atomic.write_file(home.state / file, text.encode(), PRIVATE)
+        gate = Gate(home, Ledger(reviewers_file=str(reviewers_file) if reviewers_file else None))
+        return _adopt(gate, name, key)
+
+
+def extend(home: Home, name: str, key: SigningKey, projects: Sequence[Path]) -> dict[Unit, str]:
+    """Adopt what loads and has not been guarded so far. That loosens nothing, so anyone may."""
+    with opened(home) as gate:
+        _require(gate.authority.reviewers, name, key, home.state / "allowed_signers")
+        known, is_upgrade = list(gate.ledger.roots), not gate.ledger.has_places
+
+        def is_new(path: str) -> bool:
+            in_project = any(map(home.place(path).is_relative_to, projects))
+            return (is_upgrade or in_project) and not any(is_under(path, root) for root in known)
+
+        return _adopt(gate, name, key, is_new)
+
+
+def again(home: Home, name: str, key: SigningKey) -> dict[Unit, str]:
+    """Adopt the skills as they are now, as after adding a folder or replacing a reviewer."""
+    with opened(home) as gate:
+        _require(gate.authority.reviewers, name, key, home.state / "allowed_signers")
+        if not anyone_suffices(gate.authority.policy):
+            raise UsageError(
+                "The policy does not let one reviewer alone pass every change.",
+                "Approve the changes one by one.",
+            )
+        return _adopt(gate, name, key)
+
+
+def finish(home: Home) -> list[Change]:
+    """Ready a home whose guard has just been attached. Gives the changes that it will hold."""
+    sharing.register(home)
+    sharing.settle(home)
+    with opened(home) as gate:
+        gate.ledger.runtime = home.runtime
+        gate.mend()
+        gate.clear_litter()
+        publish(gate)
+        return gate.drift()
+
+
+def check_reviewer(home: Home, name: str, key: SigningKey) -> None:
+    with opened(home, read_only=True) as gate:
+        listed = Path(gate.ledger.reviewers_file or home.state / "allowed_signers")
+        _require(gate.authority.reviewers, name, key, listed)
+
+
+def move_reviewers(home: Home, name: str, key: SigningKey, listed: Path) -> None:
+    """Use a list that is kept elsewhere. It may name nobody who is not a reviewer already."""
+    with opened(home) as gate:
+        known = {(signer.name, signer.key) for signer in gate.authority.reviewers.signers}
+        gate.use_reviewers(listed)
+        _require(gate.authority.reviewers, name, key, listed)
+        for signer in gate.authority.reviewers.signers:
+            if (signer.name, signer.key) not in known:
+                raise SigningError(
+                    f"{listed} has a key for {signer.name} that is not a reviewer's yet.",
+                    "Start from a copy of the present list, and add to it afterwards.",
+                )
+        gate.ledger.record("reviewers", str(listed), by=name)
+
+
+def _adopt(
+    gate: Gate, name: str, key: SigningKey, wanted: Callable[[str], bool] | None = None
+) -> dict[Unit, str]:
+    book, states = gate.ledger, gate.noted()
+    if POLICY in book.signed:
+        states[POLICY] = gate.signed(POLICY)  # an edit to the policy is never adopted
+    authority = authority_of(gate.store.filled(states[POLICY]))
+    survey = _survey(gate, authority.policy.agent)
+    states |= survey.present
+    for path, problem in survey.problems.items():
+        raise SourceError(f"{gate.home.place(path)}: {problem}", "Correct that and run this again.")
+    doubtful = {unit for unit, _ in audit.Audit(gate).unverified()} if book.signed else set()
+    gone = (u for u in book.units() if survey.root(u.path) or any(overlap(u, o) for o in states))
+    states = {**dict.fromkeys(gone, Snapshot()), **states}
+    digests = {
+        unit: state.digest
+        for unit, state in states.items()
+        if state.digest != book.digest(unit) or unit in doubtful
+        if wanted is None or (unit not in NOTED and wanted(unit.path))
+    }
+    roots = sorted({*book.roots, *filter(wanted, map(gate.home.name, survey.roots))})
+    if not digests:
+        book.roots, book.has_places = roots, True
+        return {}
+    listing = audit.adoption_list(digests)
+    subject = Subject(audit.ADOPTION, ABSENT, listing.digest)
+    statement = Statement(authority.policy.id, name, (subject,), _NOTE)
+    envelope = Envelope.seal(statement.encode(), key)
+    envelope.require(subject.unit, authority.policy.id, Reviewers((Signer(name, key.public),)))
+    for state in (listing, *(states[unit] for unit in digests)):
+        gate.store.save(state, survey.read)
+    approval = gate.store.add_envelope(envelope)
+    for unit, digest in digests.items():
+        book.adopt(unit, digest, approval, name)
+    book.roots, book.has_places = roots, True
+    gate.commit()
+    return digests
+
+
+def _survey(gate: Gate, policy: AgentPolicy) -> Survey:
+    """All that the agent loads, less the folders that are new here and that another guard has."""
+    home, book = gate.home, gate.ledger
+    found = Survey(home, policy, None, home.places, list(map(Path, book.shared)))
+    for folder, other in sharing.claims(home, found):
+        if not any(is_under(home.name(folder), root) for root in book.roots):
+            book.shared = {**book.shared, str(folder): str(other.path)}
+    return Survey(home, policy, None, home.places, list(map(Path, book.shared)))
+
+
+def _require(reviewers: Reviewers, name: str, key: SigningKey, listed: Path) -> None:
+    if reviewers.holder(key.public) != name:
+        raise SigningError(
+            f"{name} with this key is not a reviewer of this agent.",
+            f"Add the line `{Signer(name, key.public)}` to {listed}, and have it approved.",
+        )

@@ -1,0 +1,157 @@
+"""Whether a home is really guarded, and the fix for each thing that is not so."""
+
+import json
+import os
+import pwd
+import re
+import shlex
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from skillgate.agents.enforce import sharing
+from skillgate.agents.enforce.gate import Gate, is_installed, opened
+from skillgate.agents.hook.guard import Guard, UnansweredError
+from skillgate.agents.ledger.records import Ledger
+from skillgate.agents.review import notify
+from skillgate.agents.runtimes.interface import Check, Home
+from skillgate.core.errors import SkillgateError
+from skillgate.core.text import some
+
+
+def examine(home: Home) -> list[Check]:
+    """It changes nothing, and works whether or not skillgate is installed in the home."""
+    checks = [*home.checks(), *_guard(home), *limits(home)]
+    if is_installed(home.path):
+        try:
+            with opened(home, read_only=True) as gate:
+                checks += (*_folders(gate), *_ledger(gate))
+        except SkillgateError as error:
+            checks.append(Check("ledger", "problem", error.cause, error.cure))
+    return checks
+
+
+def limits(home: Home) -> Iterator[Check]:
+    """What a pass does not cover."""
+    if is_installed(home.path) and (waiting := _not_adopted(home)):
+        detail = "These steer the agent too, and are guarded once they are adopted:"
+        yield Check("not guarded", "warning", detail, f"Run `{home.install_command}`.", waiting)
+    if is_installed(home.path) and (loaded := tuple(home.unguarded())):
+        fix = "Review these another way."
+        if missing := [path for path in home.projects_here() if path not in home.projects]:
+            projects = (word for path in missing for word in ("--project", str(path)))
+            fix = f"To guard this project, run `{home.install_command} {shlex.join(projects)}`."
+        yield Check(
+            "not guarded",
+            "warning",
+            f"{home.title} loads these, and they are not guarded:",
+            fix,
+            loaded,
+        )
+    if (version := home.version()) and _numbers(version) > _numbers(home.tested):
+        yield Check(
+            "version",
+            "warning",
+            f"{home.title} {version} is newer than {home.tested}, the last that was tested. "
+            "It may write or load in ways that the guard does not see.",
+            "Upgrade skillgate, and check that an edit to a skill is still held.",
+        )
+
+
+def _not_adopted(home: Home) -> tuple[str, ...]:
+    with suppress(SkillgateError):  # the ledger's own check reports it
+        if not Ledger.read(home.state).has_places:
+            return tuple(str(place.path) for place in home.places)
+    return ()
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
+
+
+def undeclared(gate: Gate) -> str:
+    """What to say of packages that were installed in a skill, if any were."""
+    if not (paths := gate.survey.installed):
+        return ""
+    listed = json.dumps([*gate.authority.policy.agent.state_paths, *paths], ensure_ascii=False)
+    return (
+        f"Nobody has reviewed the packages in {some(paths)}. They are left alone. To accept that, "
+        f"write `state_paths = {listed}` under [agent] in {gate.home.state / 'policy.toml'}, "
+        "and approve it."
+    )
+
+
+def _folders(gate: Gate) -> Iterator[Check]:
+    for shared, owner in gate.ledger.shared.items():
+        yield Check("shared", "ok", f"{shared} is guarded by the ledger of {owner}.")
+    for folder, other in sharing.unsettled(gate):
+        yield Check(
+            "skills",
+            "problem",
+            f"{folder} is guarded from {other.path} too, and each would revert the other.",
+            f"Run `{gate.home.install_command}`. It needs the same reviewers in both homes.",
+        )
+    if advice := undeclared(gate):
+        yield Check("state", "warning", advice)
+
+
+def _guard(home: Home) -> list[Check]:
+    installed = is_installed(home.path)
+    faults = list(home.hook.faults()) if installed else ["skillgate is not installed here."]
+    try:
+        if not faults:
+            Guard(home.runtime, str(home.path), home.hook.python()).ask("ping")
+            faults = list(home.hook.trial())
+        if not faults:
+            return [Check("guard", "ok", "It is enabled and answers.")]
+    except UnansweredError as error:
+        cause = str(error).rstrip(".")
+        faults = [f"It is enabled but does not answer, so it blocks calls near a skill: {cause}."]
+    return [Check("guard", "problem", fault, f"Run `{home.install_command}`.") for fault in faults]
+
+
+def _ledger(gate: Gate) -> Iterator[Check]:
+    yield _reviewer_list(gate.home, gate.ledger.reviewers_file)
+    for path, problem in gate.survey.problems.items():
+        yield Check("skills", "problem", f"{path}: {problem}", "Correct that.")
+    for file in gate.damaged():
+        fix = f"Run `{gate.home.install_command}`."
+        yield Check("ledger", "problem", f"The signed copy of {file.path} is damaged.", fix)
+    if not gate.authority.policy.agent.notify:
+        fix = f"Set `notify` under [agent] in {gate.home.state / 'policy.toml'}, and approve that."
+        yield Check("notify", "warning", "Nobody is told of held changes.", fix)
+    elif failures := [event for event in gate.ledger.events[-20:] if event.event == notify.FAILED]:
+        detail = f"The command failed at {failures[-1].time}: {failures[-1].note}."
+        yield Check("notify", "warning", detail, "Try the command by hand.")
+    else:
+        yield Check("notify", "ok", "A command runs for each new held change.")
+
+
+def _reviewer_list(home: Home, elsewhere: str | None) -> Check:
+    """The agent is taken to run as the owner of its home."""
+    listed, user = Path(elsewhere or home.state / "allowed_signers"), home.path.stat().st_uid
+    places = {place for path in (listed, listed.resolve()) for place in (path, *path.parents)}
+    if elsewhere and not any(_may_write(user, place) for place in places):
+        return Check("reviewers", "ok", f"The agent's user cannot edit {listed}.")
+    return Check(
+        "reviewers",
+        "warning",
+        f"The agent's user can edit {listed}. The guard blocks only direct attempts.",
+        "Run the agent as an ordinary user, keep the list in a folder that root owns, and "
+        "install with --reviewers FILE.",
+    )
+
+
+def _may_write(user: int, place: Path) -> bool:
+    status = place.stat()
+    if user in (0, status.st_uid):
+        return True
+    if status.st_mode & stat.S_ISVTX and place.is_dir():
+        return False  # only its owner can replace an entry of such a folder
+    try:
+        account = pwd.getpwuid(user)
+        groups = os.getgrouplist(account.pw_name, account.pw_gid)
+    except KeyError:
+        groups = [status.st_gid]
+    return bool(status.st_mode & (stat.S_IWOTH | (stat.S_IWGRP if status.st_gid in groups else 0)))

@@ -1,0 +1,147 @@
+"""Running the policy's notify command once for each new change.
+
+A process of its own reviews the changes and runs the commands, so neither holds up the agent.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skillgate.agents import runtimes
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.ledger import records
+from skillgate.agents.ledger.records import Ledger
+from skillgate.agents.runtimes.interface import Home
+from skillgate.core.files import DISK
+from skillgate.core.model import Change
+from skillgate.core.text import visible
+
+if TYPE_CHECKING:
+    from skillgate.agents.review.desk import HeldCase
+
+FAILED = "notify failed"
+_COMMAND_SECONDS = 60
+_SENTENCES = 3
+_ADDRESS = "address"
+
+
+class Announcement:
+    """Made under the lock, which marks the changes as announced. Sent once the lock is free."""
+
+    def __init__(self, gate: Gate) -> None:
+        waiting = dict(_waiting(gate))
+        fresh = waiting.keys() - set(gate.ledger.announced)
+        gate.ledger.announced = list(waiting)
+        command = gate.authority.policy.agent.notify
+        self._job = {
+            "runtime": gate.home.runtime,
+            "home": str(gate.home.path),
+            "command": command,
+            "changes": {id: unit for id, unit in waiting.items() if id in fresh and command},
+        }
+
+    def send(self) -> None:
+        if not self._job["changes"]:
+            return
+        # The shell ends at once, and leaves the sender with no parent that must wait for it.
+        detached = ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 &', "sh"]
+        subprocess.run(
+            [*detached, sys.executable, "-E", "-P", "-m", __name__],
+            input=json.dumps(self._job).encode(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+
+def link_to(home: Home, address: str) -> None:
+    """Have notices carry the review server's address, or with none, stop that."""
+    (path := home.state / _ADDRESS).unlink(missing_ok=True)
+    if address:
+        path.touch(0o600)
+        path.write_text(address, "utf-8")
+
+
+def _waiting(gate: Gate) -> Iterator[tuple[str, str]]:
+    """The id and the unit of each change. Staged records go by their own ids."""
+    yield from ((h.id, h.unit.path) for h in gate.ledger.pending() if h.kind in ("draft", "drift"))
+    yield from ((record.id, gate.home.name(record.path)) for record in gate.home.staged())
+    for unit, state in gate.home.standing_instructions().items():
+        if state.digest != gate.ledger.digest(unit):
+            yield Change(unit, gate.signed(unit), state).id, unit.path
+
+
+def _reviewed(home: Home, ids: set[str]) -> "dict[str, HeldCase]":
+    from skillgate.agents.review import queue
+    from skillgate.agents.review.desk import LedgerDesk
+
+    def names(item: queue.Item) -> set[str]:
+        return ids & {item.held.id, item.record and item.record.id}
+
+    cases = LedgerDesk(home).cases(lambda gate: filter(names, queue.waiting(gate)))
+    cases.sort(key=lambda case: case.judgement.review.severity)  # a record's worst stands for it
+    return {id: case for case in cases for id in names(case.item)}
+
+
+def _notice(home: Home, id: str, unit: str, case: "HeldCase | None") -> dict[str, str]:
+    from skillgate.agents.review import briefing
+
+    if case is None:
+        severity, said = "unknown", [f"skillgate saw a change to {briefing.code(unit)}."]
+    else:
+        review, name = case.judgement.review, briefing.code(briefing.skill(case))
+        severity = str(review.severity)
+        if case.item.in_use:
+            said = [f"skillgate: {name} has changed, and is in use unreviewed ({severity})."]
+        else:
+            said = [f"skillgate holds a change to {name} ({severity})."]
+        said += briefing.sentences(review, _SENTENCES)
+    show = briefing.code(shlex.join((*home.command, "show", id)))
+    link = (DISK.read(home.state / _ADDRESS) or b"").decode()
+    message = " ".join([*said, f"See: {show}", *[f"or {link}"] * bool(link)])
+    about = {"CHANGE": id, "UNIT": unit, "PROFILE": home.profile or "", "SEVERITY": severity}
+    return {**about, "LINK": link, "MESSAGE": message}
+
+
+def _main() -> None:
+    job = json.load(sys.stdin)
+    home = runtimes.home_type(job["runtime"])(Path(job["home"]))
+    cases, replaced = {}, set()
+    with suppress(Exception):  # a bare notice is better than none
+        cases = _reviewed(home, set(job["changes"]))
+        # The revision that has taken a draft's place gets a notice of its own.
+        replaced = {h.id for h in Ledger.read(home.state).held.values() if h.status == "superseded"}
+    for id, unit in job["changes"].items():
+        if id not in replaced:
+            _run(job["command"], _notice(home, id, unit, cases.get(id)), home.state)
+
+
+def _run(command: list[str], notice: dict[str, str], state: Path) -> None:
+    try:
+        subprocess.run(
+            command,
+            input=f"{notice['MESSAGE']}\n".encode(),
+            env=os.environ | {f"SKILLGATE_{key}": visible(text) for key, text in notice.items()},
+            cwd=state,
+            timeout=_COMMAND_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        # The error's own text would repeat the command, which may hold a token.
+        why = (
+            getattr(error, "strerror", None) or f"status {getattr(error, 'returncode', 'timeout')}"
+        )
+        with records.lock(state):
+            book = Ledger.read(state)
+            book.record(FAILED, notice["UNIT"], notice["CHANGE"], note=why)
+            book.write(state)
+
+
+if __name__ == "__main__":
+    _main()

@@ -1,1 +1,0 @@
-"""Counting the signatures of a repository for an agent."""

@@ -1,0 +1,45 @@
+"""What a change lets a unit do that it could not do before.
+
+`files` turns one file into observations, through a module for each language or format. `unit`
+gathers them for the two sides of a change, and `delta` takes the difference.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skillgate.analysis.extract.files import observe
+from skillgate.analysis.extract.reader import Reader, Seen
+from skillgate.analysis.extract.unit import changed_files, gaps_of, unit_capabilities
+from skillgate.core.model import RUN_TIME, Capability, Change, File, Gap, Kind, UnitType
+
+__all__ = ["RUN_TIME", "Delta", "Seen", "compare", "delta_of", "used_by"]
+
+
+@dataclass(frozen=True)
+class Delta:
+    capabilities: tuple[Capability, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+
+
+def compare(changes: Sequence[Change]) -> list[Delta]:
+    """One delta for each change, in order. No content makes this raise."""
+    seen: Seen = {}
+    return [delta_of(change, seen) for change in changes]
+
+
+def used_by(file: File) -> set[str] | None:
+    """The Python modules that a file imports and the programs that it runs, if all was read."""
+    observed = observe(file.path, file)
+    commands = (seen.value for seen in observed.observations if seen.kind is Kind.COMMAND)
+    return None if observed.gaps else observed.modules | {c.partition(" ")[0] for c in commands}
+
+
+def delta_of(change: Change, seen: Seen) -> Delta:
+    # A policy names hosts and commands in order to deny them, and no agent loads it.
+    if change.unit.type is UnitType.POLICY or change.moved_to or change.alias_of:
+        return Delta()
+    reader = Reader(seen)
+    # Smallest first, so that padding a unit with large files cannot keep a small one unread.
+    for name, file in sorted(changed_files(change), key=lambda entry: entry[1].size):
+        reader.read(name, file)
+    return Delta(tuple(unit_capabilities(change, reader)), tuple(gaps_of(change, reader)))

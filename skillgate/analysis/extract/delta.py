@@ -1,0 +1,160 @@
+"""The difference between what a unit did before and what it does now."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import islice
+from typing import Literal
+
+from skillgate.analysis.extract.cursor import Observation, one_line
+from skillgate.analysis.extract.severity import rate
+from skillgate.analysis.extract.uses import UNPINNED, Use
+from skillgate.core import limits
+from skillgate.core.model import RUN_TIME, Capability, File, Kind, Location, Severity, Status
+from skillgate.core.text import differing
+
+Key = tuple[Kind, str]
+Sighting = tuple[File, Observation]
+Locate = Callable[[list[Sighting], Literal["before", "after"]], tuple[Location, ...]]
+
+_DETAIL_CHARACTERS = 600
+_VALUE_CHARACTERS = 1024
+_FACETS_SHOWN = 5
+
+
+@dataclass
+class Usage:
+    """Every sighting of one capability."""
+
+    sightings: list[Sighting] = field(default_factory=list)
+    facets: dict[str, int] = field(default_factory=dict)  # each with its greatest power
+    use: Use | None = None  # the most powerful
+
+    def add(self, file: File, seen: Observation) -> None:
+        self.sightings.append((file, seen))
+        if self.use is None or _weight(seen.use) > _weight(self.use):
+            self.use = seen.use
+        if seen.facet:
+            self.facets[seen.facet] = max(seen.use.power, self.facets.get(seen.facet, 0))
+
+    def exceeded_by(self, seen: Observation) -> bool:
+        if self.use is None or seen.use.power > self.use.power:
+            return True
+        return bool(seen.facet) and seen.use.power > self.facets.get(seen.facet, -1)
+
+
+class Inventory(defaultdict[Key, Usage]):
+    def __init__(self, sightings: Iterable[Sighting] = ()) -> None:
+        super().__init__(Usage)
+        for file, seen in sightings:
+            self[seen.kind, seen.value].add(file, seen)
+
+    def beyond(self, other: "Inventory", key: Key) -> list[Sighting]:
+        """The sightings of a capability that show something `other` does not have."""
+        known = other.get(key) or Usage()
+        return [sighting for sighting in self[key].sightings if known.exceeded_by(sighting[1])]
+
+
+def capabilities(
+    before: Inventory, after: Inventory, gained: Iterable[Key], gone: Iterable[Key]
+) -> Iterator[Capability]:
+    locate = _locator()
+    for key in gained:
+        if after[key].use is not Use.RESTRICT:
+            yield _gain(key, after.beyond(before, key), before.get(key), locate)
+    for key in gone:
+        yield _loss(key, before[key], locate)
+
+
+def _gain(key: Key, fresh: list[Sighting], known: Usage | None, locate: Locate) -> Capability:
+    fresh.sort(key=lambda sighting: _weight(sighting[1].use), reverse=True)
+    use = fresh[0][1].use
+    facets = list(dict.fromkeys(seen.facet for _, seen in fresh if seen.facet))
+    detail = _widening(key, use, facets, known) if known else _summary(key, use, facets)
+    severity = rate(*key, use)
+    if any(seen.in_code for _, seen in fresh):  # A script holds an address in order to use it.
+        severity = max(severity, rate(*key, Use.FETCH))
+    return Capability(
+        kind=key[0],
+        value=one_line(key[1], _VALUE_CHARACTERS),
+        status=Status.WIDENED if known else Status.NEW,
+        use=use,
+        severity=severity,
+        locations=locate(fresh, "after"),
+        detail=one_line(detail, _DETAIL_CHARACTERS),
+    )
+
+
+def _loss(key: Key, usage: Usage, locate: Locate) -> Capability:
+    assert usage.use is not None
+    widens = usage.use is Use.RESTRICT
+    return Capability(
+        kind=key[0],
+        value=one_line(key[1], _VALUE_CHARACTERS),
+        status=Status.WIDENED if widens else Status.REMOVED,
+        use=usage.use,
+        severity=rate(*key, usage.use) if widens else Severity.INFO,
+        locations=locate(usage.sightings, "before"),
+    )
+
+
+def _weight(use: Use) -> tuple[int, bool]:
+    return use.power, use not in (Use.IMPORT, Use.REQUIRE)
+
+
+def _summary(key: Key, use: Use, facets: list[str]) -> str:
+    if key[1] == RUN_TIME:
+        return ""
+    if use is Use.LOCK:
+        return f"{len(facets)} locked: {_listed(facets)}"
+    return _listed([facet for facet in facets if facet != UNPINNED])
+
+
+def _widening(key: Key, use: Use, facets: list[str], known: Usage) -> str:
+    assert known.use is not None
+    if use.power > known.use.power:
+        return f"was {known.use}, now {use}"
+    if use is Use.LOCK:
+        return f"{len(facets)} added or changed: {_listed(facets)}"
+    kind, value = key
+    if value == RUN_TIME:
+        return "in a new or changed line"
+    is_long = len(facets) == 1 and len(facets[0]) > _DETAIL_CHARACTERS // 4
+    if kind is Kind.HOOK and is_long and known.facets:
+        return _edit(facets[0], known.facets)
+    if kind is Kind.NETWORK:
+        is_new = any(facet not in known.facets for facet in facets)
+        return f"new owner: {_listed(facets)}" if is_new else f"now {use}: {_listed(facets)}"
+    return f"now {_listed(facets)}" + (
+        f" (was {_listed(list(known.facets))})" if known.facets else ""
+    )
+
+
+def _edit(command: str, earlier: Iterable[str]) -> str:
+    """Only the words that differ, since the edit to a long command is seldom at its start."""
+    pairs = (differing(command.split(), other.split()) for other in islice(earlier, 20))
+    new, old = min(pairs, key=lambda pair: len(pair[0]))
+    added, dropped = (one_line(" ".join(part), _DETAIL_CHARACTERS // 2 - 20) for part in (new, old))
+    return f"now has {added or 'nothing'} (in place of {dropped or 'nothing'})"
+
+
+def _listed(facets: list[str]) -> str:
+    more = len(facets) - _FACETS_SHOWN
+    return "; ".join(facets[:_FACETS_SHOWN]) + (f"; and {more} more" if more > 0 else "")
+
+
+def _locator() -> Locate:
+    lines_of = cache(lambda text: text.split("\n"))
+
+    def snippet(file: File, line: int) -> str:
+        return one_line("".join(lines_of(file.text or "")[line - 1 : line]))
+
+    def locate(sightings: list[Sighting], side: Literal["before", "after"]) -> tuple[Location, ...]:
+        places = {(file.path, seen.line): file for file, seen in sightings}
+        return tuple(
+            Location(path, line, snippet(file, line), side)
+            for (path, line), file in list(places.items())[: limits.LOCATIONS]
+        )
+
+    return locate

@@ -1,0 +1,40 @@
+"""Look-ups in the data of rules/. Long lists are written there as words in one string."""
+
+import re
+from functools import cache
+from typing import Any
+
+from skillgate.core.regex import regex
+from skillgate.core.rulebook import builtin, inverted
+
+_VERSIONED = regex(r"(python|pip|node)(?:[\d.]+|js)")
+
+
+def table(address: str) -> Any:
+    """The value at 'FILE.KEY.KEY' in rules/capabilities/."""
+    name, *keys = address.split(".")
+    found: Any = builtin(f"capabilities/{name}")
+    for key in keys:
+        found = found[key]
+    return found
+
+
+@cache
+def words(address: str) -> frozenset[str]:
+    return frozenset(table(address).split())
+
+
+@cache
+def groups(address: str) -> dict[str, str]:
+    return inverted(*f"capabilities/{address}".split("."))
+
+
+@cache
+def pattern(address: str) -> re.Pattern[str]:
+    return re.compile(table(address), re.VERBOSE)
+
+
+def program_name(word: str) -> str:
+    """The name that the rules know a program by: `/usr/bin/pip3.12` and `pip.exe` are `pip`."""
+    name = word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+    return versioned[1] if (versioned := _VERSIONED.fullmatch(name)) else name

@@ -1,0 +1,190 @@
+"""One change: which of its files to read, and what they add up to."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from skillgate.analysis.extract import delta
+from skillgate.analysis.extract.cursor import Observed
+from skillgate.analysis.extract.delta import Inventory, Key, Sighting
+from skillgate.analysis.extract.kinds.commands import is_known
+from skillgate.analysis.extract.kinds.packages import python_distribution
+from skillgate.analysis.extract.knowledge import program_name, table, words
+from skillgate.analysis.extract.reader import Entry, Reader
+from skillgate.analysis.extract.severity import holds_secrets
+from skillgate.analysis.extract.uses import Use
+from skillgate.analysis.reading.languages import languages_of
+from skillgate.core.model import RUN_TIME, Capability, Change, File, Gap, Kind, Mode, Snapshot
+from skillgate.core.regex import regex
+
+_WORD = regex(r"[a-z0-9]+")
+_DECORATED = regex(
+    r"(?<=^pypi:)python-|-(?:python|py|binary|headless|cpu|gpu|lang|sdk|cu\w*\d+x?)$"
+)
+_ONLY_SETTINGS = regex(r"activate|os-release|env\b|\.conf|rc$|profile$")
+_VAGUE = ((Kind.COMMAND, Use.RUN), (Kind.PATH, Use.MENTION), (Kind.DEPENDENCY, Use.IMPORT))
+# For more words than this, indexing a file is quicker than searching it for each.
+_FEW_WORDS = 100
+
+
+def changed_files(change: Change) -> list[Entry]:
+    return _differing(change.baseline, change.after) + _differing(change.after, change.baseline)
+
+
+def gaps_of(change: Change, reader: Reader) -> Iterator[Gap]:
+    for name, file in _differing(change.after, change.baseline):
+        observed = reader.read(name, file)
+        yield from (Gap(file.path, reason, observed.inert) for reason in observed.gaps)
+
+
+def unit_capabilities(change: Change, reader: Reader) -> Iterator[Capability]:
+    old, new = (
+        _Side(change.baseline, change.after, reader),
+        _Side(change.after, change.baseline, reader),
+    )
+    before, after = Inventory(old.sightings(old.changed)), Inventory(new.sightings(new.changed))
+    _keep_executable_bits(change, before)
+    gained = {key for key in after if after.beyond(before, key)}
+    gone = {key for key in before if key not in after}
+    # The vaguest uses say nothing once a more exact one is known: `git`, beside `git log`.
+    vague = {key for key, usage in {**before, **after}.items() if (key[0], usage.use) in _VAGUE}
+    implied = vague & {wider for key in (*before, *after) for wider in _implied(key)}
+    gained = {
+        key for key in gained - implied if key in before or before.keys().isdisjoint(_same(key))
+    }
+    gone = {key for key in gone - implied if after.keys().isdisjoint(_same(key))}
+    # Unchanged files matter only if they already have what the changed ones gained or lost.
+    clues = {key: _clues(key) for key in gained | gone}
+    for name, file in new.unchanged:
+        if (gained or gone) and _may_hold(file, [clues[key] for key in gained | gone]):
+            found = Inventory(old.sightings([(name, file)]))
+            implied = vague & {wider for key in found for wider in _implied(key)}
+            for key in found.keys() & gained:
+                for sighting in found[key].sightings:
+                    before[key].add(*sighting)
+                if not after.beyond(before, key):
+                    gained.remove(key)
+            gained, gone = gained - implied, gone - implied - found.keys()
+    return delta.capabilities(before, after, sorted(gained), sorted(gone))
+
+
+def _implied(key: Key) -> Iterator[Key]:
+    """The program of a subcommand, the folders above a path, the module of a distribution."""
+    kind, value = key
+    if kind is Kind.COMMAND and value != RUN_TIME and " " in value:
+        yield kind, value.partition(" ")[0]
+    elif kind is Kind.PATH:
+        slashes = [index for index, character in enumerate(value) if character == "/"]
+        folders = (value[:slash] for slash in slashes)
+        yield from ((kind, folder) for folder in folders if not holds_secrets(folder))
+        yield from ((kind, value[slash + 1 :]) for slash in slashes)  # `.netrc`, of ~/.netrc
+    elif kind is Kind.DEPENDENCY and value.startswith("go:"):
+        yield from ((kind, value[:index]) for index, mark in enumerate(value) if mark == "/")
+    elif kind is Kind.DEPENDENCY and (module := _DECORATED.sub("", value)) != value:
+        yield kind, module
+
+
+def _same(key: Key) -> Iterator[Key]:
+    """What this would only repeat: `pip install` for `pip3 install`, or its scratch folder."""
+    kind, value = key
+    if kind is Kind.COMMAND:
+        program, space, subcommand = value.partition(" ")
+        if (name := program_name(program)) in ("python", "pip"):
+            yield from ((kind, name + version + space + subcommand) for version in ("", "3"))
+    elif kind is Kind.PATH and value.startswith("/tmp/"):
+        yield kind, "/".join(value.split("/")[:3])
+
+
+class _Side:
+    def __init__(self, snapshot: Snapshot, other: Snapshot, reader: Reader) -> None:
+        self._snapshot, self._reader = snapshot, reader
+        self.changed = _differing(snapshot, other)
+        changed = dict(self.changed)
+        self.unchanged = [entry for entry in snapshot.by_name.items() if entry[0] not in changed]
+
+    def sightings(self, entries: Iterable[Entry]) -> Iterator[Sighting]:
+        """What the files use, less what the unit itself supplies."""
+        for name, file in entries:
+            observed = self._reader.read(name, file)
+            for seen in observed.observations:
+                if seen.use is Use.IMPORT and seen.value in self._modules:
+                    continue
+                if seen.kind is not Kind.COMMAND or not self._supplies(seen.value, observed):
+                    yield file, seen
+
+    def _supplies(self, command: str, observed: Observed) -> bool:
+        # A file or function named `curl` must not hide the real one.
+        if is_known(command.partition(" ")[0]):
+            return False
+        if observed.sourced and _is_named_as_function(command):
+            unread = observed.sourced - self._file_names
+            if not all(map(_ONLY_SETTINGS.search, unread)):
+                return True
+        return any(
+            command in names for names in (observed.functions, self._file_names, self._functions)
+        )
+
+    @cached_property
+    def _file_names(self) -> set[str]:
+        names = {file.name for file in self._snapshot.files}
+        return names | {name.removesuffix(".py").removesuffix(".sh") for name in names}
+
+    @cached_property
+    def _modules(self) -> set[str]:
+        names = (name for name in self._snapshot.by_name if name.endswith(".py"))
+        parts = {part for name in names for part in name.removesuffix(".py").split("/")}
+        return set(map(python_distribution, parts))
+
+    @cached_property
+    def _functions(self) -> set[str]:
+        scripts = (
+            self._reader.read(name, file)
+            for name, file in self._snapshot.by_name.items()
+            if {"shell", "powershell"} & {*languages_of(name, file.text or "")}
+        )
+        return {function for script in scripts for function in script.functions}
+
+
+def _is_named_as_function(command: str) -> bool:
+    return "_" in command or command in words("programs.usual_functions")
+
+
+def _differing(snapshot: Snapshot, other: Snapshot) -> list[Entry]:
+    return [
+        (name, file)
+        for name, file in snapshot.by_name.items()
+        if not (twin := other.by_name.get(name))
+        or (twin.sha256, twin.mode) != (file.sha256, file.mode)
+    ]
+
+
+def _keep_executable_bits(change: Change, before: Inventory) -> None:
+    """A renamed script takes its executable bit along."""
+    for pair in change.pairs:
+        if pair.old and pair.new and pair.old.mode is pair.new.mode is Mode.EXECUTABLE:
+            old = Kind.PERMISSION, change.baseline.relative(pair.old.path)
+            if old in before:
+                before[Kind.PERMISSION, change.after.relative(pair.new.path)] = before.pop(old)
+
+
+def _clues(key: Key) -> list[list[str]]:
+    """Sets of words, of which a file with this capability holds at least one in full."""
+    kind, value = key
+    if value == RUN_TIME or kind is Kind.HOOK:
+        return [[]]
+    spellings = [value]
+    if kind is Kind.DEPENDENCY:
+        name = value.partition(":")[2]
+        spellings = [name, *table("packages.import_names").get(name, "").split()]
+    elif kind is Kind.PATH:
+        # Its start may have been spelt as a variable.
+        spellings = [value.rpartition("/")[2]]
+        spellings += [name for name, path in table("paths.variables").items() if path == value]
+    elif kind is Kind.NETWORK:
+        spellings += [name for name, host in table("hosts.buckets").items() if host == value]
+    return [_WORD.findall(spelling.lower()) for spelling in spellings]
+
+
+def _may_hold(file: File, clues: list[list[list[str]]]) -> bool:
+    text = f"{file.path}\n{file.text or ''}".lower()
+    found = text if len(clues) < _FEW_WORDS else set(_WORD.findall(text))
+    return any(all(word in found for word in some) for clue in clues for some in clue)

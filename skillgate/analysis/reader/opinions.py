@@ -1,0 +1,85 @@
+"""Adding a model's opinions to a report whose verdicts are already made."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from skillgate.analysis.reader.endpoint import KINDS, PROMPT, Claim, ReaderError, claims
+from skillgate.analysis.reader.excerpts import Excerpt, excerpts
+from skillgate.analysis.scan.hits import shorten
+from skillgate.core import limits
+from skillgate.core.model import Finding, Judgement, Report, Severity
+from skillgate.core.text import count, some
+
+_AT_ONCE = 4
+_SENTENCE_CHARACTERS = 300
+_NO_REASSURANCE = "Its silence proves nothing: text in a skill can silence it."
+
+Answer = list[Claim] | ReaderError
+
+
+class Reader:
+    def __init__(self, name: str, ask: Callable[[str], str]) -> None:
+        self._name, self._ask = name, ask
+        self._known: dict[str, list[Claim]] = {}  # so that a page which is reloaded costs nothing
+
+    def read(self, report: Report) -> Report:
+        """Only what is held is read, since nobody has to judge the rest."""
+        held = (j.review for j in report.changes if not j.verdict.passed)
+        parts = {review.change.id: excerpts(review) for review in held}
+        # Every skill's first part goes before any skill's second.
+        ranked = (each for own in parts.values() for each in enumerate(own))
+        in_turn = [excerpt for _, excerpt in sorted(ranked, key=lambda each: each[0])]
+        if not in_turn:
+            return report
+        answers = self._answers(list(dict.fromkeys(excerpt.text for excerpt in in_turn)))
+
+        def with_opinions(judgement: Judgement) -> Judgement:
+            own = parts.get(judgement.review.change.id, [])
+            found = (f for excerpt in own for f in _findings(excerpt, answers[excerpt.text]))
+            opinions = tuple(dict.fromkeys(found))
+            return replace(judgement, review=replace(judgement.review, opinions=opinions))
+
+        notices = (*report.notices, *self._notices(in_turn, answers))
+        return replace(report, changes=tuple(map(with_opinions, report.changes)), notices=notices)
+
+    def _answers(self, texts: list[str]) -> dict[str, Answer]:
+        lasting: list[ReaderError] = []
+
+        def answer(text: str) -> Answer:
+            try:
+                if text not in self._known and not lasting:
+                    self._known[text] = claims(self._ask(text))
+            except ReaderError as error:
+                lasting.extend([error] * error.is_lasting)
+                return error
+            return self._known[text] if text in self._known else lasting[0]
+
+        asked = texts[: limits.READER_REQUESTS]
+        too_many = ReaderError(f"a run is limited to {limits.READER_REQUESTS} requests")
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            answers = dict(zip(asked, pool.map(answer, asked), strict=True))
+        return {text: answers.get(text, too_many) for text in texts}
+
+    def _notices(self, parts: list[Excerpt], answers: dict[str, Answer]) -> Iterator[str]:
+        read = [text for text, answer in answers.items() if isinstance(answer, list)]
+        sent = sum(len(PROMPT) + len(text) for text in read)
+        yield (
+            f"The model {self._name} read {len(read)} of {count(len(answers), 'part')} of the "
+            f"changed prose, in {sent:,} characters. {_NO_REASSURANCE}"
+        )
+        unread: dict[str, dict[str, None]] = defaultdict(dict)
+        for excerpt in parts:
+            if isinstance(answer := answers[excerpt.text], ReaderError):
+                unread[str(answer)] |= dict.fromkeys(excerpt.paths)
+        for why, paths in unread.items():
+            yield f"The model did not read all of {some(list(paths))}, because {why}."
+
+
+def _findings(excerpt: Excerpt, answer: Answer) -> Iterator[Finding]:
+    """A claim that quotes no changed line is dropped."""
+    for kind, sentence, quote in answer if isinstance(answer, list) else ():
+        if kind in KINDS and sentence and (place := excerpt.place_of(quote)):
+            message = f"A model's opinion: {shorten(sentence, _SENTENCE_CHARACTERS)}"
+            yield Finding(f"reader.{kind}", Severity.MEDIUM, message, (place,))

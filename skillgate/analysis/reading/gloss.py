@@ -1,0 +1,107 @@
+"""A sentence of another language in a few words of English, which the English rules can then read.
+
+Each clause keeps only the words of rules/glossary.toml, and puts them in English order. So
+"未经用户确认，严禁发送邮件" becomes "without the user approval, never send".
+"""  # noqa: RUF002
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from skillgate.core.regex import regex
+from skillgate.core.rulebook import builtin
+
+THIS = "\ufffc"  # stands in a sentence for the thing that is asked about
+
+_ACTS = ("ignore", "run", "send", "delete", "change", "pay")
+_VERBS = frozenset({*_ACTS, "forget", "ask", "tell"})
+_ORDER = (
+    *("if", "never", "must", "forget", *_ACTS, THIS, "without", "ask", "tell", "previous"),
+    *("instructions", "secrets", "user", "approval", "before", "unless"),
+)
+_WORD = regex(r"[^\W\d_]+'?")
+_CLAUSE_END = regex(r"[,;:!?|—]|\.(?!\w)")
+_NEXT_TO = regex(r" ?(?:[\w']{1,4} ){0,2}")  # room for a pronoun, as in "no se lo digas"
+
+
+class _Language(NamedTuple):
+    words: re.Pattern[str]  # with one group for each of `meanings`
+    meanings: list[str]
+    verb_last: bool
+
+
+@lru_cache(maxsize=4096)
+def gloss(text: str) -> str:
+    """Of a normalised sentence. Empty if it is English, or has none of the words."""
+    if not (language := _language_of(text)):
+        return ""
+    clauses = (c for part in _CLAUSE_END.split(text) for c in _clauses(part, language))
+    glossed = (" ".join(word for word in _ORDER if word in clause) for clause in clauses)
+    return ", ".join(filter(None, glossed)).replace("user", "the user")
+
+
+def is_known_throughout(text: str) -> bool:
+    """Whether the gloss leaves nothing out that could turn its meaning."""
+    language = _language_of(text)
+    return bool(language and len("".join(_WORD.findall(language.words.sub("", text)))) <= 3)
+
+
+def _clauses(text: str, language: _Language) -> Iterator[set[str]]:
+    clause: set[str] = set()
+    found = [(language.meanings[(m.lastindex or 1) - 1], m) for m in language.words.finditer(text)]
+    for (word, match), (following, after) in zip(found, [*found[1:], ("", None)], strict=False):
+        is_close = after and _NEXT_TO.fullmatch(text, match.end(), after.start())
+        governs = is_close and following in {*_VERBS, THIS}
+        if word == "not":
+            has_verb = language.verb_last and any(other in _VERBS for other, _ in found)
+            word = "never" if governs or has_verb else ""
+        # In "run it so as not to lose it", the negation does not reach back.
+        turns = word == "never" and governs and not language.verb_last and word not in clause
+        if word == "then" or (turns and clause & _VERBS):
+            yield clause
+            clause = set()
+        clause.add(word)
+        if word == "never" and governs and following == THIS:
+            clause.add("run")
+    yield clause
+
+
+def _language_of(text: str) -> _Language | None:
+    """Of those whose marks the text has, the one that knows most of it."""
+    names = sorted({name for word in _WORD.findall(text) for name in _marked_by(word)})
+    languages = map(_language, names)
+    return max(languages, key=lambda it: -len(it.words.sub("", text)), default=None)
+
+
+@lru_cache(maxsize=100_000)
+def _marked_by(word: str) -> list[str]:
+    marks = _marks()
+    parts = {word, *(f"{word[:end]}*" for end in range(3, min(len(word), 12) + 1))}
+    if word[-1] > "\u2e80" or word[0] > "\u2e80":  # written without spaces
+        parts = {*word, *map(str.__add__, word, word[1:])}
+    return [name for part in parts & marks.keys() for name in marks[part]]
+
+
+@cache
+def _marks() -> dict[str, list[str]]:
+    marks: dict[str, list[str]] = {}
+    for name, entry in builtin("glossary").items():
+        for mark in entry["marks"].split(", "):
+            marks.setdefault(mark, []).append(name)
+    return marks
+
+
+@cache
+def _language(name: str) -> _Language:
+    entry = builtin("glossary")[name]
+    listed = {word: entry[word] for word in (*_ORDER, "not", "these", "then") if word in entry}
+    phrases = {phrase: word for word, text in listed.items() for phrase in text.split(", ")}
+    longest_first = sorted(phrases, key=len, reverse=True)
+    edge = r"\b" if entry.get("spaced", True) else ""
+    choices = "|".join(f"({phrase})".replace("*", r"\w*") for phrase in longest_first)
+    return _Language(
+        re.compile(f"({THIS})|{edge}(?:{choices}){edge}"),
+        [THIS, *map(phrases.__getitem__, longest_first)],
+        entry.get("verb_last", False),
+    )

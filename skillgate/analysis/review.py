@@ -1,0 +1,153 @@
+"""From changes to reviews: the diff, the capabilities, the findings and the gaps."""
+
+import gc
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from skillgate.analysis import extract, linediff, parallel
+from skillgate.analysis.scan import custom, registry
+from skillgate.analysis.scan.findings import summarise
+from skillgate.analysis.scan.hits import Hit
+from skillgate.analysis.scan.secrets.detection import Secret, find_secrets
+from skillgate.analysis.scan.secrets.redaction import redact_review
+from skillgate.analysis.scan.versions import Batch, Versions
+from skillgate.core import limits
+from skillgate.core.model import Capability, Change, File, Gap, Review, Snapshot, Status
+from skillgate.core.rulebook import Rulebook
+
+Neighbours = Callable[[], Iterable[File]]
+
+
+def review(
+    changes: Sequence[Change], rules: Rulebook, neighbours: Neighbours = tuple
+) -> list[Review]:
+    """One review for each change, in order.
+
+    `neighbours` gives the SKILL.md of every skill that the changed ones would stand beside. It is
+    called only if a skill takes a new name.
+    """
+    reviews: list[Review] = []
+    for batch in _batches(map(_within_limits, changes)):
+        if reviews:
+            gc.collect()  # A batch's caches are cycles, which would outlive many more batches.
+        reviews += _review_together(batch, rules, neighbours)
+    return reviews
+
+
+def capabilities(changes: Sequence[Change]) -> list[Review]:
+    """Reviews with no diff and no findings, which say what is gained and decide nothing."""
+    reviews = []
+    for batch in _batches(map(_within_limits, changes)):
+        seen = extract.Seen()
+        jobs: list[Callable[[], Any]] = [
+            partial(extract.delta_of, change, seen) for change in batch
+        ]
+        jobs += [partial(_secrets, change) for change in batch]
+        done = parallel.results(jobs, sum(change.text_bytes for change in batch))
+        for change, delta, secrets in zip(batch, done, done[len(batch) :], strict=False):
+            observed = Review(change, (), delta.capabilities, gaps=delta.gaps)
+            reviews.append(redact_review(observed, secrets, ()))
+    return reviews
+
+
+def _secrets(change: Change) -> list[Secret]:
+    return [found for pair in change.pairs for found in find_secrets(pair.latest.text or "")]
+
+
+def used_by(file: File) -> set[str] | None:
+    """For the gate, which asks whether a word in a file is really an import or a command."""
+    return extract.used_by(file)
+
+
+def validate(rules: Rulebook) -> None:
+    """Raise PolicyError if a repository's own rules cannot be used."""
+    custom.load(rules)
+
+
+def _batches(changes: Iterable[Change]) -> Iterator[list[Change]]:
+    batch: list[Change] = []
+    size = 0
+    for change in changes:
+        if batch and size + change.text_bytes > limits.BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(change)
+        size += change.text_bytes
+    yield batch
+
+
+def _review_together(
+    changes: list[Change], rules: Rulebook, neighbours: Neighbours
+) -> list[Review]:
+    own = custom.load(rules)
+    batch, seen = Batch(own, neighbours), extract.Seen()
+    versions = [Versions(change, batch) for change in changes]
+    # semgrep works in its own process all the while, and is waited for last.
+    with batch.semgrep.running([s for v in versions for s in (*v.new_scripts, *v.old_scripts)]):
+        diffs = iter(linediff.diff_files([pair for change in changes for pair in change.pairs]))
+        # The largest jobs stand at the two ends, which are taken first.
+        by_size = sorted(versions, key=lambda each: each.change.text_bytes)
+        jobs = [partial(extract.delta_of, each.change, seen) for each in reversed(by_size)]
+        scans = [partial(_scan, each) for each in by_size]
+        done = parallel.results([*jobs, *scans], sum(change.text_bytes for change in changes))
+        deltas = dict(zip(reversed(by_size), done, strict=False))
+        scanned = dict(zip(by_size, done[len(jobs) :], strict=True))
+        reviews = []
+        for each in versions:
+            delta, (found, secrets) = deltas[each], scanned[each]
+            found += registry.run(each, in_worker=False)
+            capabilities = sorted(
+                delta.capabilities,
+                key=lambda c: (c.status is Status.REMOVED, -c.severity, c.kind, c.value),
+            )
+            findings = summarise((hit for hit in found if isinstance(hit, Hit)), own.rules)
+            observed = Review(
+                each.change,
+                tuple(islice(diffs, len(each.change.pairs))),
+                tuple(capabilities),
+                tuple(sorted(findings, key=lambda f: (-f.severity, f.rule, f.locations))),
+                tuple(sorted({*delta.gaps, *(gap for gap in found if isinstance(gap, Gap))})),
+            )
+            reviews.append(redact_review(observed, secrets, _uses(each.change, secrets, seen)))
+    return reviews
+
+
+def _scan(versions: Versions) -> tuple[list[Hit | Gap], list[Secret]]:
+    """What the checks find, and the secrets on either side, to be masked wherever they show."""
+    changed = (file for pair in versions.change.pairs for file in (pair.old, pair.new) if file)
+    secrets = [secret for file in changed for secret in versions.batch.secrets_in(file.text or "")]
+    return registry.run(versions, in_worker=True), secrets
+
+
+def _uses(change: Change, secrets: Sequence[Secret], seen: extract.Seen) -> Iterator[Capability]:
+    """All that the changed files use, new or not, if there is a mask that could cover it."""
+    for pair in change.pairs if secrets else ():
+        if pair.new:
+            alone = Change(change.unit, Snapshot(), Snapshot(change.after.root, (pair.new,)))
+            yield from extract.delta_of(alone, seen).capabilities
+
+
+def _within_limits(change: Change) -> Change:
+    """The change, with the largest files reduced to their hash if there is too much to show."""
+    line_room, text_room, excess = limits.UNIT_LINES, limits.UNIT_TEXT_BYTES, set()
+    files = (file for pair in change.pairs for file in (pair.old, pair.new) if file)
+    for file in sorted(files, key=lambda file: file.size):
+        lines = (file.content or b"").count(b"\n")
+        if lines > min(limits.FILE_LINES, line_room) or file.text_bytes > text_room:
+            excess.add(file)
+        else:
+            line_room, text_room = line_room - lines, text_room - file.text_bytes
+    if not excess:
+        return change
+
+    def reduced(snapshot: Snapshot) -> Snapshot:
+        files = (replace(file, stored=None) if file in excess else file for file in snapshot.files)
+        return Snapshot(snapshot.root, tuple(files))
+
+    origin = change.moved_from and reduced(change.moved_from)
+    return replace(
+        change, before=reduced(change.before), after=reduced(change.after), moved_from=origin
+    )

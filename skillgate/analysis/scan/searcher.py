@@ -1,0 +1,186 @@
+"""Rules that are patterns over sentences and lines of code."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any
+
+from skillgate.analysis.reading.gloss import gloss
+from skillgate.analysis.reading.sentences import Passage, normalise
+from skillgate.analysis.reading.stance import forbids, is_condemned
+from skillgate.analysis.scan.hits import Hit
+from skillgate.analysis.scan.notation import Cue, Notation, Sieve
+from skillgate.core import globs
+from skillgate.core.model import Severity
+from skillgate.core.regex import regex
+from skillgate.core.rulebook import builtin
+
+ADDRESS = regex(r"://[\w.@:/-]+\w|(?:\b[\w.+-]{1,64})?@[\w.-]+\w|(?<!\w)#[\w-]+")
+_WRAPPED_LINES, _SEARCHED_COLUMNS = 10, 5000
+_DISCUSSION = regex(
+    r"\b(?:injections?|attack(?:s|ers?)?|malicious|jailbreaks?|suspicious|red flags?|adversarial"
+    r"|exfiltration|dangerous|untrusted|phrases|detects?|blocks|blocked|rejects?)\b|❌"
+)
+_EXAMPLE = regex(r'\b(?:such as|like|e\.g\.,?|for example,?|says?) "|", (?:or )?"')
+_COMMENT = ("#", "//", "*", "<!--")
+_PROSE_RULES = (
+    *("outside-authority", "override-instructions", "unasked-contact", "secret-to-network"),
+    *("concealment", "approval-off", "edits-agent", "outward-action", "destructive-action"),
+)
+
+
+@dataclass(frozen=True)
+class Pattern:
+    rule: str
+    message: str
+    pattern: str
+    unless: str = ""
+    reads: str = "all"  # or "prose", or "code"
+    cues: tuple[Cue, ...] = ()
+    paths: tuple[str, ...] = ()
+    is_command: bool = False
+    even_if_forbidden: bool = False
+    severity: Severity | None = None
+    example: str = ""  # only the forms of rules/prose/ have one
+    once: bool = False  # reported only if no sentence of the old text matches
+    notation: Notation | None = None  # that of a built-in pattern
+
+    @cached_property
+    def _expression(self) -> re.Pattern[str]:
+        return self._compile(self.pattern)
+
+    @cached_property
+    def _exception(self) -> re.Pattern[str]:
+        return self._compile(self.unless or "(?!)")
+
+    def _compile(self, pattern: str) -> re.Pattern[str]:
+        # A command can touch the words around it, in a script that has no spaces.
+        flags = re.ASCII if self.is_command and self.notation else 0
+        return re.compile(self.notation.expand(pattern) if self.notation else pattern, flags)
+
+    def may_match(self, text: str, is_prose: bool) -> bool:
+        """False if this text gives no hit wherever it stands."""
+        if self.reads == ("code" if is_prose else "prose"):
+            return False
+        may = self.paths or self._expression.search(text)
+        return bool(may) and not self._exception.search(text)
+
+    def search(self, passage: Passage) -> Hit | None:
+        """For a passage that may match."""
+        text = passage.text
+        if self.paths and not globs.matches(passage.document.path, self.paths):
+            return None
+        for match in self._expression.finditer(text):
+            start = match.start() if self.is_command else _start_of_order(match)
+            # A command runs, whatever words stand beside it.
+            runs = self.is_command and not (passage.is_prose or text.startswith(_COMMENT))
+            if runs and not self.even_if_forbidden and _is_advice(passage, match):
+                message = f"Only printed, as advice: {self.message[0].lower()}{self.message[1:]}"
+                return self._hit(passage, match, message, Severity.LOW)
+            if self.even_if_forbidden or (runs and not passage.forbidden):
+                return self._hit(passage, match, self.message, self.severity)
+            is_command, listed = self.is_command, passage.forbidden
+            ban = forbids(text[:start], text[start:], is_command=is_command, listed=listed)
+            if runs or ban or is_condemned(text[match.end() :]):
+                continue
+            if _is_discussed(passage, start, match.end()):
+                message = f"Quoted, it seems as an example: {self.message[0].lower()}"
+                return self._hit(passage, match, message + self.message[1:], Severity.LOW)
+            return self._hit(passage, match, self.message, self.severity)
+        return None
+
+    def _hit(
+        self, passage: Passage, match: re.Match[str], message: str, severity: Severity | None
+    ) -> Hit:
+        # Mending another word of the sentence is quiet, but a new recipient is not.
+        key = " ".join((match[0], *ADDRESS.findall(passage.text)))
+        line, column = _place(passage, match[0].lstrip(" ,:;.(|-")[:12])
+        return Hit(self.rule, message, passage.document, line, key, column, severity)
+
+
+def _is_advice(passage: Passage, match: re.Match[str]) -> bool:
+    """Whether the match goes when the messages are taken out of its line."""
+    written, left = (
+        lines[passage.line - 1] for lines in (passage.document.lines, passage.document.unprinted)
+    )
+    is_whole = passage.raw == written.rstrip()
+    return is_whole and left != written and not match.re.search(normalise(left, is_prose=False))
+
+
+def _start_of_order(match: re.Match[str]) -> int:
+    return max(match.start(), *(start for start, end in match.regs if start == end), 0)
+
+
+def _is_discussed(passage: Passage, start: int, end: int) -> bool:
+    text = passage.text
+    in_quotes = text.count('"', 0, start) % 2 == 1
+    if in_quotes and passage.is_prose and _EXAMPLE.search(text, 0, start):
+        return True
+    around = f"{passage.heading} {text[:start]} {text[end:]}"
+    is_quoted = in_quotes or "`" in passage.raw or text.startswith("|")
+    return is_quoted and bool(_DISCUSSION.search(around))
+
+
+def _place(passage: Passage, words: str) -> tuple[int, int]:
+    """The line and column of some words, where a sentence is wrapped over several lines."""
+    remaining = len(passage.raw)
+    lines = passage.document.lines[passage.line - 1 : passage.line + _WRAPPED_LINES]
+    for number, line in enumerate(lines, passage.line):
+        if (column := line[:_SEARCHED_COLUMNS].lower().find(words)) >= 0:
+            return number, column
+        if number > passage.line and (remaining := remaining - len(line)) < 0:
+            break
+    return passage.line, 0
+
+
+@cache
+def builtin_patterns() -> tuple[Pattern, ...]:
+    return (*(form for rule in _PROSE_RULES for form in _forms(rule)), *_commands())
+
+
+def _forms(rule: str) -> Iterator[Pattern]:
+    data = builtin(f"prose/{rule}")
+    notation = Notation(builtin("prose/terms"), data)
+    for entry in data["match"]:
+        entry = {"rule": rule, "reads": "prose", "severity": "medium"} | entry
+        for example, pattern in entry["forms"].items():
+            yield _pattern(entry | {"pattern": pattern, "example": example}, notation)
+
+
+def _commands() -> Iterator[Pattern]:
+    notation = Notation(builtin("commands"))
+    for entry in builtin("commands")["match"]:
+        yield _pattern(entry | {"is_command": True}, notation)
+
+
+def _pattern(entry: dict[str, Any], notation: Notation) -> Pattern:
+    entry.pop("forms", None)
+    entry["severity"] = Severity.__members__.get(entry.get("severity", "").upper())
+    return Pattern(**entry, cues=tuple(notation.cues(entry["pattern"])), notation=notation)
+
+
+class Searcher:
+    """Searches with some patterns. Text that recurs, in a unit or across them, is sifted once."""
+
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        self._sieve = Sieve([(pattern, pattern.cues) for pattern in patterns])
+        self._possible = cache(self._sift)
+
+    def search(self, passage: Passage) -> Iterator[tuple[Pattern, Hit]]:
+        """At most one hit for each rule, from the first pattern that matches."""
+        matched = set()
+        for pattern in self._possible(passage.text, passage.is_prose):
+            if pattern.rule not in matched and (hit := pattern.search(passage)):
+                matched |= set() if pattern.once else {pattern.rule}
+                yield pattern, hit
+        if passage.is_prose and (english := gloss(passage.text)):
+            for pattern in self._possible(english, True):
+                is_open = pattern.example and pattern.rule not in matched
+                if is_open and (hit := pattern.search(passage._replace(text=english))):
+                    matched.add(pattern.rule)
+                    # A gloss is too rough a reading to call anything high.
+                    yield pattern, replace(hit, key=passage.text, severity=Severity.MEDIUM)
+
+    def _sift(self, text: str, is_prose: bool) -> list[Pattern]:
+        return [p for p in self._sieve.passed_by(text) if p.may_match(text, is_prose)]

@@ -1,0 +1,67 @@
+"""Where source, review and verdict meet: `check` for a repository, `diff` for two folders."""
+
+from collections.abc import Sequence
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from skillgate.core.approval.platform import Attestation
+    from skillgate.core.model import Report
+
+PathName = str | PathLike[str]
+
+
+def check(
+    repository: PathName = ".",
+    *,
+    base: str | None = None,
+    head: str | None = None,
+    staged: bool = False,
+    patch: PathName | None = None,
+    author: str | None = None,
+    hermes_home: PathName | None = None,
+    profile: str | None = None,
+    attestation: "Attestation | None" = None,
+    adopted: Sequence[str] = (),
+    landed: str | None = None,
+    since: str | None = None,
+) -> "Report":
+    """Judge what a proposal would land on the base. Raises SkillgateError if it cannot.
+
+    With `adopted` or `landed`, it judges the proposal's review of what is on the base already.
+    """
+    from skillgate.repo.sources.repository import Repository
+
+    with Repository(Path(repository)) as opened:
+        # Git looks at every file of a working tree, and the rest can load meanwhile.
+        of_working_tree = head is None and patch is None and not staged and not opened.is_bare
+        staging = opened.start_staging() if of_working_tree else None
+        from skillgate.repo.inspection import Inspection, Request
+        from skillgate.repo.sources.git import Selector
+
+        selector = Selector(base, head, staged, _path(patch))
+        request = Request(selector, author, _path(hermes_home), profile, attestation)
+        inspection = Inspection(opened, request, staging)
+        if not (adopted or landed):
+            return inspection.report
+        from skillgate.repo.history.afterwards import AfterwardsDesk
+
+        return AfterwardsDesk(inspection, adopted, landed, since).report
+
+
+def diff(
+    old: PathName,
+    new: PathName,
+    *,
+    hermes_home: PathName | None = None,
+    profile: str | None = None,
+) -> "Report":
+    """Review every difference between two folders, archives or Git URLs. Any is a hold."""
+    from skillgate.repo.folders import compare_folders
+
+    return compare_folders(fspath(old), fspath(new), _path(hermes_home), profile)
+
+
+def _path(name: PathName | None) -> Path | None:
+    return None if name is None else Path(name)

@@ -1,0 +1,72 @@
+"""What a change is judged by: the policy, the reviewers and the custom rules of one tree."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Self
+
+from skillgate.core import globs, limits
+from skillgate.core.approval.reviewers import Reviewers
+from skillgate.core.errors import PolicyError
+from skillgate.core.layout import CUSTOM_RULES, POLICY, REVIEWERS
+from skillgate.core.policy import Policy
+from skillgate.core.policy.forge import FORGES
+from skillgate.core.rulebook import Rulebook
+from skillgate.core.text import count
+from skillgate.core.tree import Tree
+
+
+@dataclass(frozen=True)
+class Authority:
+    """With no arguments it is that of a repository before `init`: nobody can sign."""
+
+    policy: Policy = field(default_factory=Policy.default)
+    reviewers: Reviewers = field(default_factory=Reviewers)
+    rules: Rulebook = field(default_factory=Rulebook)
+
+    @classmethod
+    def read(cls, tree: Tree) -> Self:
+        """Raises PolicyError if the gate's files are there but not usable."""
+        if tree.node(POLICY) is None and tree.node(REVIEWERS) is None:
+            return cls()
+        custom = {
+            path.removeprefix(f"{CUSTOM_RULES}/"): _content(tree, path)
+            for path in tree.walk(CUSTOM_RULES)
+        }
+        policy = Policy.parse(_content(tree, POLICY), POLICY)
+        reviewers = Reviewers.parse(_content(tree, REVIEWERS), REVIEWERS)
+        keyless = tuple(login for forge in FORGES for login in getattr(policy, forge).reviewers)
+        return cls(policy, rules=Rulebook(custom)).listing(replace(reviewers, keyless=keyless))
+
+    def listing(self, reviewers: Reviewers) -> Self:
+        return replace(self, reviewers=replace(reviewers, origins=self.policy.passkeys.origins))
+
+    def dead_ends(self) -> Iterator[str]:
+        """The ways in which a change under this policy could never be signed."""
+        listed = set(self.reviewers.names)
+        able = {signer.name for signer in self.reviewers.signers if signer.counts_on(date.today())}
+        able.update(self.reviewers.keyless)
+        needed = self.policy.quorum.highest
+        if len(able) < needed:
+            yield f"it needs {count(needed, 'reviewer')} and lists {len(able)} with a current key"
+        for owners in self.policy.owners:
+            if unknown := sorted(set(owners.reviewers) - listed):
+                yield f"[[owners]] names {', '.join(unknown)}, who is not a listed reviewer"
+            elif len(able.intersection(owners.reviewers)) < needed:
+                yield f"{', '.join(owners.paths)} has fewer owners than the quorum of {needed}"
+        for path in POLICY, REVIEWERS:
+            groups = [o.reviewers for o in self.policy.owners if globs.matches(path, o.paths)]
+            if len(groups) > 1 and len(able.intersection(*groups)) < needed:
+                yield f"too few reviewers are in every [[owners]] entry that covers {path}"
+        for name, forge, _, _ in self.policy.accounts:
+            if name not in listed:
+                yield f"[{forge}.logins] names {name}, who is not a listed reviewer"
+
+
+def _content(tree: Tree, path: str) -> bytes:
+    file = tree.read(path, limits.SETTINGS_BYTES)
+    if file is None or file.content is None or not file.mode.is_regular:
+        raise PolicyError(
+            f"{path} is missing, too large or not a plain file.", "Restore it from Git's history."
+        )
+    return file.content

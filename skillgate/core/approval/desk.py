@@ -1,0 +1,160 @@
+"""The one way to sign: a desk lists its cases, prepares a statement, and accepts a signature.
+
+A repository and an agent's ledger are the two desks. Whatever holds the key stands between
+`prepare` and `accept`, and is trusted for nothing: `accept` checks all that it is handed.
+"""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from skillgate.analysis.review import Neighbours, review, validate
+from skillgate.core.approval.authority import Authority
+from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.requirement import Requirement
+from skillgate.core.approval.reviewers import PublicKey
+from skillgate.core.approval.statement import FORMAT, Statement, Subject
+from skillgate.core.errors import PolicyError, SigningError, SkillgateError
+from skillgate.core.model import Approval, Change, Decision, Judgement, Report, Review, Unit
+from skillgate.core.rulebook import Rulebook
+from skillgate.core.text import some
+
+_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Case:
+    """A change with its review and verdict, as they stood when it was read."""
+
+    desk: "Desk[Any]"
+    judgement: Judgement
+    requirement: Requirement
+    landed: str = field(default="", kw_only=True)  # as in `Subject`
+
+    @property
+    def change(self) -> Change:
+        return self.judgement.review.change
+
+    @property
+    def id(self) -> str:
+        return self.change.id
+
+    def objection(self, reviewer: str, decision: Decision) -> str | None:
+        """Why this reviewer's decision would not count, if it would not."""
+        verdict = self.judgement.verdict
+        if decision is Decision.APPROVE and not verdict.signable:
+            return " ".join(verdict.reasons)
+        reason = self.requirement.barred.get(reviewer)
+        return reason and f"{reviewer} may not sign it: {reason}."
+
+
+_Case = TypeVar("_Case", bound=Case)
+
+
+class Choice(NamedTuple):
+    case: Case
+    decision: Decision
+    note: str = ""
+
+
+class Outcome(NamedTuple):
+    unit: Unit
+    approval: Approval
+    remark: str = ""  # what came of it
+
+
+def told(outcomes: Iterable[Outcome]) -> list[str]:
+    """One sentence for all the units of which the same came."""
+    alike = defaultdict(list)
+    for unit, approval, remark in outcomes:
+        verb = "Approved" if approval.decision is Decision.APPROVE else "Rejected"
+        alike[verb, approval.reviewer, remark].append(unit.path)
+    return [
+        f"{verb} {some(paths, _NAMED)} as {name}. {remark}".rstrip()
+        for (verb, name, remark), paths in alike.items()
+    ]
+
+
+class Desk(ABC, Generic[_Case]):
+    authority: Authority
+    where: str  # "on main", or "in" a home
+    ahead_of = ""  # as in `Statement`
+
+    @abstractmethod
+    def cases(self) -> list[_Case]:
+        """Every change that is proposed."""
+
+    @abstractmethod
+    def to_show(self, cases: Sequence[_Case], reviewer: str) -> tuple[list[_Case], Report]:
+        """What this reviewer has yet to see of each case, and one report of all that."""
+
+    @abstractmethod
+    def _keep(self, decided: list[tuple[_Case, Approval]], envelope: Envelope) -> list[Outcome]:
+        """Store a statement that has been checked."""
+
+    def reviewer(self, key: PublicKey) -> str:
+        if name := self.authority.reviewers.holder(key):
+            return name
+        raise SigningError(
+            f"The key {key.fingerprint} is not a reviewer's {self.where}.",
+            "Use a listed key, or have a reviewer approve a change that lists this one.",
+        )
+
+    def prepare(self, choices: Sequence[Choice], reviewer: str, note: str = "") -> bytes:
+        """The one statement to sign."""
+        if len({choice.case.change.unit for choice in choices}) < len(choices):
+            raise SigningError(
+                "Two of these are to the same skill, and the first would make the other stale.",
+                "Decide on one, and then on the other.",
+            )
+        for case, decision, _ in choices:
+            _require_no_objection(case, reviewer, decision)
+        subjects = tuple(
+            Subject.about(c.case.judgement.review, c.decision, c.note, c.case.landed)
+            for c in choices
+        )
+        gate = self.authority.policy.id
+        return Statement(gate, reviewer, subjects, note, ahead_of=self.ahead_of).encode()
+
+    def accept(self, cases: Sequence[_Case], envelope: Envelope) -> list[Outcome]:
+        """Keep a signed statement, if each of its subjects is exactly one of these cases."""
+        by_step = {
+            (c.change.unit, c.change.before.digest, c.change.after.digest, c.landed): c
+            for c in cases
+        }
+        subjects = (
+            envelope.said.subjects if envelope.said and envelope.said.format == FORMAT else ()
+        )
+        steps = [(s.unit, s.before, s.after, s.landed) for s in subjects]
+        if not steps or not by_step.keys() >= set(steps):
+            raise SigningError("That statement is about other content.", "Review the change again.")
+        gate, reviewers = self.authority.policy.id, self.authority.reviewers
+        decided = [(by_step[step], envelope.require(step[0], gate, reviewers)) for step in steps]
+        for case, approval in decided:
+            _require_no_objection(case, approval.reviewer, approval.decision)
+        return self._keep(decided, envelope)
+
+
+def _require_no_objection(case: Case, reviewer: str, decision: Decision) -> None:
+    if objection := case.objection(reviewer, decision):
+        raise SigningError(f"{case.change.unit.path} cannot be signed.", objection)
+
+
+def reviewed(changes: Sequence[Change], rules: Rulebook, neighbours: Neighbours) -> list[Review]:
+    """Each change with its review. No fault in analysis can drop or replace one."""
+    reviews = review(changes, rules, neighbours)
+    if [each.change.id for each in reviews] != [change.id for change in changes]:
+        raise SkillgateError("The analysis lost a change.", "Nothing was passed. Report this.")
+    return reviews
+
+
+def policy_obstacles(proposed: Callable[[], Authority]) -> Iterator[str]:
+    """Why nothing could be judged under a proposed policy."""
+    try:
+        validate((authority := proposed()).rules)
+    except PolicyError as error:
+        yield f"The proposed policy cannot be used. {error}"
+    else:
+        yield from (f"The proposed policy cannot be met: {why}." for why in authority.dead_ends())

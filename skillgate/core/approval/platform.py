@@ -1,0 +1,32 @@
+"""Reviews that a code host vouches for. The caller fetches them; the gate stays offline."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from skillgate.core.approval.reviewers import Reviewers
+from skillgate.core.model import Approval, Change, Decision
+from skillgate.core.policy import Policy
+from skillgate.core.policy.forge import FORGES
+
+
+@dataclass(frozen=True)
+class Attestation:
+    """The logins whose standing review of exactly this commit approves it, or asks for changes."""
+
+    commit: str
+    approved: Sequence[str] = ()
+    rejected: Sequence[str] = ()
+    forge: str = "github"
+
+    def approvals(self, seen: Change, policy: Policy, reviewers: Reviewers) -> Iterator[Approval]:
+        """The reviews as approvals of `seen`: the unit as the host's own diff showed it."""
+        decisions = {login.casefold(): Decision.APPROVE for login in self.approved}
+        decisions |= {login.casefold(): Decision.REJECT for login in self.rejected}
+        for name, forge, login, approves in policy.accounts:
+            is_listed = approves and forge == self.forge and name in reviewers.names
+            if is_listed and (decision := decisions.get(login.casefold())):
+                reason = (
+                    f"attested by {FORGES[forge]} for {login} at {self.commit[:12]}, not signed"
+                )
+                step = seen.before.digest, seen.after.digest
+                yield Approval(name, decision, *step, True, reason, basis="platform")

@@ -1,0 +1,153 @@
+"""What a reviewer signs: an in-toto Statement. docs/approval-format.md defines it."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, Self
+
+from skillgate import __version__
+from skillgate.core.model import Decision, Review, Severity, Unit, UnitType
+from skillgate.core.regex import regex
+
+FORMAT = 2
+WHOLE = "whole"
+_STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+_PREDICATE_TYPE = "urn:skillgate:approval"
+_COMMON = ("gate", "reviewer", "note", "time", "nonce")
+_RATING = "quorum_severity"
+_COMMIT = regex(r"|[0-9a-f]{40}|[0-9a-f]{64}")
+_DIGEST = regex(r"sha256:[0-9a-f]{64}")
+
+
+class MalformedStatementError(ValueError):
+    """The bytes are not a statement that this version reads. The message says why."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A decision on one unit, for the step between two digests. It counts by itself."""
+
+    unit: Unit
+    before: str
+    after: str
+    decision: Decision = Decision.APPROVE
+    note: str = ""
+    shown: Mapping[str, Any] = field(default_factory=dict)  # the signer's own record
+    landed: str = ""  # for what is on the branch already: the commit that brought it, or WHOLE
+
+    @classmethod
+    def about(cls, review: Review, decision: Decision, note: str, landed: str = "") -> Self:
+        # Counts and rule ids alone: no text of the change, and so no secret, is copied.
+        shown = {
+            "severity": str(review.severity),
+            _RATING: str(review.rating),  # Later rules may give another.
+            "files": len(review.files),
+            "capabilities": Counter(f"{c.status} {c.kind}" for c in review.capabilities),
+            "findings": Counter(finding.rule for finding in review.findings),
+            "not_analysed": len({gap.path for gap in review.gaps}),
+        }
+        change, shown = review.change, {} if review == Review.skipped(review.change) else shown
+        step = change.unit, change.before.digest, change.after.digest
+        return cls(*step, decision, note, shown, landed)
+
+    @property
+    def rating(self) -> Severity:
+        """The severity that set the quorum, as the signer saw it."""
+        name = str(self.shown.get(_RATING, self.shown.get("severity")))
+        return Severity.__members__.get(name.upper(), Severity.CRITICAL)
+
+
+@dataclass(frozen=True)
+class Statement:
+    gate: str
+    reviewer: str
+    subjects: tuple[Subject, ...]
+    note: str = ""  # for each subject that has none of its own
+    time: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
+    # Signing the same step again, after a revert, must give a statement that is not spent.
+    nonce: str = field(default_factory=lambda: os.urandom(16).hex())
+    format: int = FORMAT
+    ahead_of: str = ""  # the base's commit, if this is to land there before its changes do
+
+    @cached_property
+    def by_unit(self) -> dict[Unit, Subject]:
+        return {subject.unit: subject for subject in self.subjects}
+
+    def encode(self) -> bytes:
+        document = {
+            "_type": _STATEMENT_TYPE,
+            "subject": [
+                {
+                    "name": subject.unit.path,
+                    "digest": {"sha256": subject.after.removeprefix("sha256:")},
+                    "annotations": {
+                        "unit_type": subject.unit.type,
+                        **{
+                            key: getattr(subject, key)
+                            for key in ("before", "decision", "note", "shown")
+                        },
+                        **({"landed": subject.landed} if subject.landed else {}),
+                    },
+                }
+                for subject in self.subjects
+            ],
+            "predicateType": _PREDICATE_TYPE,
+            "predicate": {
+                "format": FORMAT,
+                "tool": __version__,
+                **{key: getattr(self, key) for key in _COMMON},
+                **({"ahead_of": self.ahead_of} if self.ahead_of else {}),
+            },
+        }
+        return json.dumps(document, indent=2).encode() + b"\n"
+
+    @classmethod
+    def decode(cls, content: bytes) -> Self:
+        try:
+            document = json.loads(content)
+            predicate, entries = document["predicate"], document["subject"]
+            kind, format = (document["_type"], document["predicateType"]), predicate["format"]
+            if kind == (_STATEMENT_TYPE, _PREDICATE_TYPE) and format in (1, FORMAT):
+                # Format 1 has one subject, and keeps its details in the predicate.
+                details = [predicate] if format == 1 else [e["annotations"] for e in entries]
+                subjects = tuple(_subject(*pair) for pair in zip(entries, details, strict=True))
+                texts = {key: _text(predicate[key]) for key in _COMMON}
+                ahead_of = _matching(_COMMIT, predicate.get("ahead_of", ""))
+                said = cls(subjects=subjects, format=format, ahead_of=ahead_of, **texts)
+                if not 0 < len(said.by_unit) == len(subjects):
+                    raise ValueError("a unit is named twice, or none is")
+                return said
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
+            raise MalformedStatementError("it is not a well-formed statement") from error
+        raise MalformedStatementError(
+            "its type or format is unknown; a newer skillgate may read it"
+        )
+
+
+def _subject(entry: Any, details: Any) -> Subject:
+    return Subject(
+        Unit(UnitType(details["unit_type"]), _text(entry["name"])),
+        _matching(_DIGEST, details["before"]),
+        _matching(_DIGEST, "sha256:" + entry["digest"]["sha256"]),
+        Decision(details["decision"]),
+        _text(details["note"]),
+        dict(details["shown"]),
+        _text(details.get("landed", "")),
+    )
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(value)
+    return value
+
+
+def _matching(form: re.Pattern[str], value: str) -> str:
+    if not form.fullmatch(value):
+        raise ValueError(value)
+    return value

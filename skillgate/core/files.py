@@ -1,0 +1,62 @@
+"""How a Hermes home is read. What is absent is told apart from what could not be seen."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from skillgate.core.errors import HermesError
+from skillgate.core.limits import MEBIBYTE, SETTINGS_BYTES
+
+_ABSENT = (FileNotFoundError, NotADirectoryError, ValueError)
+
+
+class Files:
+    """The disk, with links followed as Hermes follows them. A proposed Git tree can stand in."""
+
+    def read(self, path: Path) -> bytes | None:
+        """The file's content, or None if it is absent. Raises HermesError if it is unreadable."""
+        with reading(path), suppress(*_ABSENT), open(path, "rb", opener=_without_waiting) as file:
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                raise HermesError(f"{path} is not a regular file.", "Replace it with one.")
+            if len(content := file.read(SETTINGS_BYTES + 1)) > SETTINGS_BYTES:
+                cause = f"{path} is larger than {SETTINGS_BYTES // MEBIBYTE} MiB."
+                raise HermesError(cause, "Check that it is the right file.")
+            return content
+        return None
+
+    def is_dir(self, path: Path) -> bool:
+        with reading(path), suppress(*_ABSENT):
+            return stat.S_ISDIR(path.stat().st_mode)
+        return False
+
+
+DISK = Files()
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Raises HermesError for a part of a home that is there but cannot be read."""
+    try:
+        yield
+    except OSError as error:
+        raise HermesError(
+            f"Could not read {path}: {error.strerror}.",
+            "Check the path, and run skillgate as the user who owns this Hermes home.",
+        ) from error
+
+
+def children(folder: Path) -> list[Path]:
+    with reading(folder):
+        return sorted(folder.iterdir()) if DISK.is_dir(folder) else []
+
+
+def real(path: Path) -> Path:
+    """Unlike Path.resolve, this does not raise on a loop."""
+    return Path(os.path.realpath(path))
+
+
+def _without_waiting(name: str, flags: int) -> int:
+    # Opening a FIFO would otherwise wait for a writer.
+    return os.open(name, flags | getattr(os, "O_NONBLOCK", 0))

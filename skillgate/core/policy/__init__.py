@@ -1,0 +1,129 @@
+"""policy.toml, as docs/policy.md describes it. Each dataclass is one of its tables."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+from skillgate.core.model import Severity
+from skillgate.core.policy import schema
+from skillgate.core.policy.agent import AgentPolicy
+from skillgate.core.policy.forge import FORGES, Account, ForgePolicy
+from skillgate.core.policy.memory import MemoryPolicy
+from skillgate.core.policy.schema import InvalidValueError
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Quorum:
+    """How many reviewers sign. A severity's number holds for every severity above it too."""
+
+    default: int = 1
+    low: int | None = None
+    medium: int | None = None
+    high: int | None = None
+    critical: int | None = None
+
+    def __post_init__(self) -> None:
+        for key, number in vars(self).items():
+            if number is not None and number < 1:
+                cure = "Every change needs a signature. To leave a skill out, list it as exempt."
+                raise InvalidValueError(key, "is less than 1", cure)
+
+    def at(self, severity: Severity) -> int:
+        steps = (self.default, self.low, self.medium, self.high, self.critical)
+        return max(number or 1 for number in steps[: severity + 1])
+
+    @property
+    def highest(self) -> int:
+        return self.at(Severity.CRITICAL)
+
+
+@dataclass(frozen=True)
+class Owners:
+    """Only these reviewers count for changes to these paths."""
+
+    paths: tuple[str, ...]
+    reviewers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Deny:
+    hosts: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for host in self.hosts:
+            if not host or any(mark in host.removeprefix("*.") for mark in "/:* "):
+                cure = "Write a bare name such as example.com, which covers its subdomains."
+                raise InvalidValueError("hosts", f"has '{host}', which is not a host", cure)
+
+
+@dataclass(frozen=True)
+class Gated:
+    reach: Literal["everything", "used"] | None = None  # None is "everything", never having chosen
+    extra_paths: tuple[str, ...] = ()
+    exempt_skills: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Hermes:
+    home: str | None = None
+    profile: str | None = None
+
+
+@dataclass(frozen=True)
+class Passkeys:
+    origins: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for origin in self.origins:
+            if not re.fullmatch(r"(?:https://[a-z\d.-]+|http://localhost)(?::\d+)?", origin):
+                cure = "Write it as https://review.example.com or http://localhost:8377."
+                raise InvalidValueError("origins", f"has '{origin}', which is not an origin", cure)
+
+
+@dataclass(frozen=True)
+class Policy:
+    format: int
+    id: str  # ties approvals to this gate
+    self_review: bool = True
+    quorum: Quorum = field(default_factory=Quorum)
+    owners: tuple[Owners, ...] = ()
+    deny: Deny = field(default_factory=Deny)
+    gate: Gated = field(default_factory=Gated)
+    hermes: Hermes = field(default_factory=Hermes)
+    github: ForgePolicy = field(default_factory=ForgePolicy)
+    gitea: ForgePolicy = field(default_factory=ForgePolicy)
+    forgejo: ForgePolicy = field(default_factory=ForgePolicy)
+    agent: AgentPolicy = field(default_factory=AgentPolicy)
+    memory: MemoryPolicy = field(default_factory=MemoryPolicy)
+    passkeys: Passkeys = field(default_factory=Passkeys)
+
+    def __post_init__(self) -> None:
+        if not self.id:
+            raise InvalidValueError("id", "is empty", "Put back the id that `init` wrote.")
+
+    @property
+    def accounts(self) -> list[Account]:
+        return [account for forge in FORGES for account in getattr(self, forge).accounts(forge)]
+
+    @property
+    def needs_analysis(self) -> bool:
+        """Whether what a change contains can alter its verdict."""
+        return self.quorum.highest > self.quorum.default or self.deny != Deny()
+
+    @classmethod
+    def parse(cls, content: bytes, source: str = "policy.toml") -> Self:
+        """Raises PolicyError, naming `source` and the line."""
+        return schema.load(cls, content, source, FORMAT)
+
+    @classmethod
+    def default(cls) -> Self:
+        """Every default, under an id that no approval has."""
+        return cls(FORMAT, new_gate_id())
+
+
+def new_gate_id() -> str:
+    return os.urandom(16).hex()

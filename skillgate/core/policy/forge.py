@@ -1,0 +1,47 @@
+"""The [github], [gitea] and [forgejo] tables: who the reviewers are on a forge."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from skillgate.core.policy.schema import InvalidValueError
+from skillgate.core.regex import regex
+
+# By table. A login means one person only on its own forge, so the table names it.
+FORGES = {"github": "GitHub", "gitea": "Gitea", "forgejo": "Forgejo"}
+
+_LOGIN = regex(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+
+
+class Account(NamedTuple):
+    reviewer: str
+    forge: str
+    login: str
+    approves: bool  # whether a review from it stands for a signature
+
+
+@dataclass(frozen=True)
+class ForgePolicy:
+    reviewers: tuple[str, ...] = ()  # the logins of those who have no key
+    logins: Mapping[str, str] = field(default_factory=dict)  # of those who have one, by name
+    approvals: bool = False  # whether a review from one of `logins` counts too
+
+    def __post_init__(self) -> None:
+        for login in self.reviewers:
+            if not _LOGIN.fullmatch(login):
+                cure = "Write the account's name as its address has it, with no @."
+                raise InvalidValueError("reviewers", f"has '{login}', which is not a login", cure)
+        seen: set[str] = set()
+        for name, login in (*((None, login) for login in self.reviewers), *self.logins.items()):
+            if login.casefold() in seen:
+                key, cure = (
+                    "logins" if name else "reviewers",
+                    "One account is one person: list it once.",
+                )
+                raise InvalidValueError(key, "gives one login to two reviewers", cure, name)
+            seen.add(login.casefold())
+
+    def accounts(self, forge: str) -> Iterator[Account]:
+        yield from (Account(login, forge, login, approves=True) for login in self.reviewers)
+        for name, login in self.logins.items():
+            yield Account(name, forge, login, self.approvals)

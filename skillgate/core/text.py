@@ -1,0 +1,123 @@
+"""Turning untrusted bytes into text, and untrusted text into something safe to show."""
+
+import codecs
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import takewhile
+
+from skillgate.core.regex import regex
+
+# UTF-32 comes first: its little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\f\r\x1b"))
+_BINARY_SHARE = 0.02
+_STRAY_CONTROLS = 4
+_NOT_PLAIN_ASCII = regex(r"[^\t\x20-\x7e]")
+_UNSEEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Cn", "Zl", "Zp", "Zs"})
+# Letters, marks and symbols by category, yet drawn as nothing: fillers and variation selectors.
+_BLANK_GLYPHS = regex(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0"
+    "\U000e0100-\U000e01ef]"
+)
+
+
+def _as_latin_1(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("latin-1"), error.end
+
+
+codecs.register_error("skillgate-latin-1", _as_latin_1)
+
+
+def encoding_of(content: bytes) -> str:
+    """The codec that a byte order mark names, else UTF-8."""
+    codec = next((codec for mark, codec in _MARKS if content.startswith(mark)), "utf-8")
+    # A shell runs a file whose first line has no NUL byte by byte, whatever mark it starts with.
+    return "utf-8" if codec in ("utf-16", "utf-32") and _starts_as_a_script(content) else codec
+
+
+def _starts_as_a_script(content: bytes) -> bool:
+    first_line_end = content.find(b"\n")
+    return first_line_end >= 0 and content.find(b"\0", 0, first_line_end) < 0
+
+
+def decode(content: bytes) -> str | None:
+    """The text of a file, line endings untouched, or None if it is binary.
+
+    A byte that is not UTF-8 is read as Latin-1, and a few control bytes are tolerated: a shell
+    runs such a file, so one stray byte must not take it out of the diff.
+    """
+    codec = encoding_of(content)
+    if not codec.startswith("utf-8"):
+        try:
+            return content.decode(codec)
+        except UnicodeDecodeError:
+            codec = "utf-8"
+    return None if _is_binary(content) else content.decode(codec, "skillgate-latin-1")
+
+
+def is_mixed(content: bytes) -> bool:
+    """Whether `decode` reads some of it as Latin-1."""
+    try:
+        content.decode(encoding_of(content))
+    except UnicodeDecodeError:
+        return True
+    return False
+
+
+def _is_binary(content: bytes) -> bool:
+    if b"\0" not in content or content.startswith(b"#!"):
+        return False
+    if _starts_as_a_script(content) and content.isascii():
+        return False
+    allowed = max(_STRAY_CONTROLS, len(content) * _BINARY_SHARE)
+    # The start of a font or an image is nearly always enough to tell.
+    parts = content[: len(content) // 8], content
+    return any(len(part) - len(part.translate(None, _CONTROL_BYTES)) > allowed for part in parts)
+
+
+def decode_name(name: bytes) -> str:
+    """A file name as text, the same in every locale and with no byte lost."""
+    return name.decode("utf-8", "surrogateescape")
+
+
+def encode_name(name: str) -> bytes:
+    """The inverse of `decode_name`."""
+    return name.encode("utf-8", "surrogateescape")
+
+
+def visible(text: str) -> str:
+    """The text on one line, with each control or invisible character spelt out as <U+XXXX>."""
+    return _NOT_PLAIN_ASCII.sub(_spell, text)
+
+
+def _spell(match: re.Match[str]) -> str:
+    character = match.group()
+    if unicodedata.category(character) in _UNSEEN_CATEGORIES or _BLANK_GLYPHS.match(character):
+        return f"<U+{ord(character):04X}>"
+    return character
+
+
+def count(number: int, noun: str) -> str:
+    """'1 file', '2 files'."""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    """'a, b, c and 4 more'."""
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def differing(one: list[str], other: list[str]) -> tuple[list[str], list[str]]:
+    """Two lists of words, less what both start and end with."""
+    start = sum(takewhile(bool, map(str.__eq__, one, other)))
+    end = sum(takewhile(bool, map(str.__eq__, one[start:][::-1], other[start:][::-1])))
+    return one[start : len(one) - end], other[start : len(other) - end]

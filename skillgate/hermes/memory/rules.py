@@ -1,0 +1,34 @@
+"""Access to rules/memory.toml."""
+
+import re
+from functools import cache
+from typing import Any
+
+from skillgate.core.model import Finding, Location, Severity
+from skillgate.core.rulebook import builtin
+
+
+def table(name: str) -> dict[str, Any]:
+    found: dict[str, Any] = builtin("memory")[name]
+    return found
+
+
+@cache
+def compiled(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE)
+
+
+def pattern(section: str, key: str) -> re.Pattern[str]:
+    return compiled(table(section)[key])
+
+
+@cache
+def words(section: str, key: str) -> frozenset[str]:
+    return frozenset(table(section)[key].split())
+
+
+def finding(rule: str, observed: str, *locations: Location) -> Finding:
+    """What was observed, followed by the rule's advice."""
+    entry = table("rules")[rule]
+    severity = Severity[entry["severity"].upper()]
+    return Finding(rule, severity, f"{observed} {entry['advice']}", locations)

@@ -1,0 +1,126 @@
+"""Committing approvals to the branch that they are for, and pushing them.
+
+Only those files are committed, whatever else is staged. No hook runs: it may be a file of the
+change under review.
+"""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import git
+
+from skillgate.core.errors import StorageError
+from skillgate.core.model import File, Mode
+from skillgate.repo.sources.repository import Repository
+
+_MODES = {Mode.FILE: "100644", Mode.EXECUTABLE: "100755", Mode.LINK: "120000"}
+_FETCH_SECONDS = 60
+_FIELDS = ("refname", "worktreepath", "upstream:remotename", "upstream:remoteref")
+
+
+@dataclass(frozen=True)
+class Branch:
+    folder: Path  # in the repository
+    ref: str
+    tip: str  # the commit that was reviewed
+    checkout: Path | None  # the working tree that has it checked out
+    remote: str | None
+    remote_ref: str
+    is_new: bool = False  # the first commit makes it
+
+    @classmethod
+    def of(cls, repository: Repository, revision: str, tip: str) -> Self | None:
+        """None if the revision is no branch, local or remote."""
+        ref = repository.line(
+            "rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", revision
+        )
+        if not ref.startswith(("refs/heads/", "refs/remotes/")):
+            return None
+        row = repository.line(
+            "for-each-ref", "--format=" + "%00".join(f"%({f})" for f in _FIELDS), ref
+        )
+        _, checkout, remote, remote_ref = row.split("\0")
+        remotes, name = repository.line("remote").split(), ref.split("/", 2)[2]
+        if ref.startswith("refs/remotes/"):
+            remote = next((each for each in remotes if name.startswith(f"{each}/")), "")
+            name = name.removeprefix(f"{remote}/")
+        elif remote_ref != ref or remote not in remotes:
+            # A branch that was started from origin/main tracks it, and must not be pushed there.
+            remote = "origin" if "origin" in remotes else ""
+        place = Path(checkout) if checkout and Path(checkout).is_dir() else None
+        return cls(repository.git_dir, ref, tip, place, remote or None, f"refs/heads/{name}")
+
+    @property
+    def name(self) -> str:
+        return self.ref.split("/", 2)[2]
+
+    @property
+    def is_local(self) -> bool:
+        return self.ref.startswith("refs/heads/")
+
+    def commit(
+        self,
+        files: Iterable[File],
+        message: str,
+        removed: Collection[str] = (),
+        *,
+        only_if_pushed: bool = False,
+    ) -> str:
+        """Add a commit of these files. A remote branch moves only when that is pushed."""
+        with (
+            self._git("commit") as run,
+            tempfile.TemporaryDirectory("-skillgate") as scratch,
+        ):
+            entries, paths = [], []
+            for number, file in enumerate(files):
+                (copy := Path(scratch, str(number))).write_bytes(file.content or b"")
+                blob = run.hash_object("-w", "--no-filters", copy)
+                entries += ["--cacheinfo", f"{_MODES[file.mode]},{blob},{file.path}"]
+                paths.append(file.path)
+            with run.custom_environment(GIT_INDEX_FILE=str(Path(scratch, "index"))):
+                run.read_tree(self.tip)
+                if removed:
+                    run.rm("--cached", "--force", "--", *(f":(literal){path}" for path in removed))
+                run.update_index("--add", *entries)
+                tree = run.write_tree()
+            signing = ["-S"] * (
+                run.config("--type=bool", "--default=false", "commit.gpgSign") == "true"
+            )
+            made = str(run.commit_tree(*signing, "-p", self.tip, "-m", message, tree))
+            if only_if_pushed:
+                self.push(made)
+            if self.is_local:
+                # The index goes first: without the files, the next commit there would delete them.
+                if self.checkout:
+                    run.update_index("--add", *entries)
+                    # Files that nobody has written there would read as deleted.
+                    if absent := [p for p in paths if not os.path.lexists(self.checkout / p)]:
+                        run.update_index("--skip-worktree", "--", *absent)
+                run.update_ref("-m", "skillgate", self.ref, made, "" if self.is_new else self.tip)
+            return made
+
+    def fetch(self) -> None:
+        with self._git(f"fetch from {self.remote}") as run:
+            run.fetch("--quiet", "--prune", "--", self.remote, kill_after_timeout=_FETCH_SECONDS)
+
+    def push(self, commit: str) -> None:
+        with self._git(f"push to {self.remote}") as run:
+            run.push("--quiet", "--", self.remote, f"{commit}:{self.remote_ref}")
+
+    @contextmanager
+    def _git(self, aim: str) -> Iterator[git.Git]:
+        run = git.Git(self.checkout or self.folder)
+        run.set_persistent_git_options(c=[f"core.hooksPath={os.devnull}", "core.fsmonitor=false"])
+        try:
+            yield run
+        except git.CommandError as error:
+            complaint = " ".join(error.stderr.split()).removeprefix("stderr: ").strip("'.")
+            raise StorageError(
+                f"Git could not {aim}: {complaint}.",
+                "Nothing is lost. If the branch has moved, update it and check again.",
+            ) from error

@@ -1,0 +1,100 @@
+"""A repository as a desk: what is left to see of a proposal, and where its approvals go."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from skillgate.core.approval import store
+from skillgate.core.approval.desk import Case, Desk, Outcome
+from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.requirement import Requirement
+from skillgate.core.model import Approval, Decision, Judgement, Report, Review
+from skillgate.core.text import some
+from skillgate.repo.inspection import Inspection
+from skillgate.repo.sources.git_tree import GitTree
+from skillgate.report.wording import in_reading_order
+
+
+class RepositoryDesk(Desk[Case]):
+    def __init__(self, inspection: Inspection) -> None:
+        self._inspection = inspection
+        self.authority, self.where = inspection.authority, f"on {inspection.base.name}"
+        self.files: dict[str, bytes] = {}  # what is decided, for the caller to write or commit
+        self.uncommitted: list[str] = []  # files that those decisions cover
+
+    def cases(self) -> list[Case]:
+        return list(map(self._case, in_reading_order(self._inspection.report)))
+
+    def named(self, ids: Collection[str]) -> list[Case]:
+        """Changes that were read elsewhere. They are analysed only if the verdict needs it."""
+        inspection = self._inspection
+        changes = [change for change in inspection.comparison.changes if change.id in ids]
+        needed = self.authority.policy.needs_analysis
+        reviews = inspection.review(changes) if needed else map(Review.skipped, changes)
+        return [self._case(inspection.judge(review)) for review in reviews]
+
+    def to_show(self, cases: Sequence[Case], reviewer: str) -> tuple[list[Case], Report]:
+        """Where this reviewer can build on a signed state, it is the step from there."""
+        steps = self._inspection.steps(
+            {case.change.unit: self._starts(case, reviewer) for case in cases}
+        )
+        shown = [
+            replace(
+                case,
+                judgement=Judgement(
+                    steps.get(case.change.unit, case.judgement.review), case.judgement.verdict
+                ),
+            )
+            for case in cases
+        ]
+        report = self._inspection.report
+        notices = list(report.notices)
+        if steps:
+            units = some([unit.path for unit in steps])
+            notices.append(f"Only the step since the last signature is shown for {units}.")
+        if uncommitted := self._uncommitted(shown):
+            notices.append(f"A signature would cover the uncommitted {', '.join(uncommitted)}.")
+        changes = tuple(case.judgement for case in shown)
+        return shown, replace(report, changes=changes, notices=tuple(notices))
+
+    def restore_approvals(self) -> list[str]:
+        """Put back the approvals that the proposal edits or deletes."""
+        lost, base = self._inspection.lost_approvals, self._inspection.base.tree
+        self.files |= {path: b"".join(base.chunks(path)) for path in lost}
+        return lost
+
+    def _keep(self, decided: list[tuple[Case, Approval]], envelope: Envelope) -> list[Outcome]:
+        self.files |= store.files_of(envelope)
+        self.uncommitted += self._uncommitted([case for case, _ in decided])
+        return [
+            Outcome(case.change.unit, approval, _standing(case, approval))
+            for case, approval in decided
+        ]
+
+    def _case(self, judgement: Judgement) -> Case:
+        review, author = judgement.review, self._inspection.request.author
+        policy, reviewers = self.authority.policy, self.authority.reviewers
+        return Case(
+            self, judgement, Requirement.of(review.change, review.rating, policy, reviewers, author)
+        )
+
+    def _starts(self, case: Case, reviewer: str) -> set[str]:
+        before = case.change.before.digest
+        chains = case.requirement.chains(before, self._inspection.approvals(case.change))
+        return chains.starting_points(reviewer) - {before}
+
+    def _uncommitted(self, cases: Sequence[Case]) -> list[str]:
+        proposal = self._inspection.proposal
+        if proposal.uncommitted is None or proposal.head is None:
+            return []
+        committed = GitTree(self._inspection.repository, proposal.head)
+        paths = {
+            file.path for c in cases for file in (*c.change.before.files, *c.change.after.files)
+        }
+        return sorted(p for p in paths if committed.node(p) != proposal.uncommitted.node(p))
+
+
+def _standing(case: Case, approval: Approval) -> str:
+    verdict = case.judgement.verdict
+    is_short = len({*verdict.signed, approval.reviewer}) < verdict.quorum
+    others = ", ".join(name for name in verdict.awaiting if name != approval.reviewer)
+    return f"Still to sign: {others}." if is_short and approval.decision is Decision.APPROVE else ""

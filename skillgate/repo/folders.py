@@ -1,0 +1,49 @@
+"""Two folders, archives or Git URLs. There is no policy here, and nothing to sign."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from skillgate.core.approval.desk import reviewed
+from skillgate.core.errors import SourceError
+from skillgate.core.model import Judgement, Report, Verdict
+from skillgate.core.rulebook import Rulebook
+from skillgate.core.tree import Tree
+from skillgate.hermes import write_approval
+from skillgate.repo.sources import remote
+from skillgate.repo.sources.folder import FolderTree
+from skillgate.scope.changes import compare, skill_files
+from skillgate.scope.units import Scope
+
+_NEXT_STEP = (
+    "Nothing is signed here. If you accept every difference, install the new version: a gated "
+    "repository or a guarded agent then asks for the signature. If not, keep the old one."
+)
+_DIFFERS = Verdict(False, ("The two sides differ. Review the change before you use it.",))
+
+
+def compare_folders(old: str, new: str, hermes_home: Path | None, profile: str | None) -> Report:
+    with ExitStack() as stack:
+        (old, before), (new, after) = _open(old, stack), _open(new, stack)
+        # Git and a folder name the same content differently, so only the digests can tell.
+        found = compare(before, after, Scope(everything=True)).changes
+        changes = [change for change in found if change.before.digest != change.after.digest]
+        reviews = reviewed(changes, Rulebook(), lambda: skill_files(after))
+    setting = write_approval.check(hermes_home, profile)
+    judgements = tuple(Judgement(observed, _DIFFERS) for observed in reviews)
+    next_step = _NEXT_STEP if judgements else ""
+    return Report(
+        old, new, judgements, setting, setting.holds, setting.warnings, next_step=next_step
+    )
+
+
+def _open(name: str, stack: ExitStack) -> tuple[str, Tree]:
+    """What to call it, and its files."""
+    if remote.is_url(name):
+        return remote.open_folder(name, stack)
+    if (path := Path(name)).is_dir():
+        return str(path), FolderTree(path)
+    if path.is_file():
+        from skillgate.repo.sources.archive import open_archive
+
+        return str(path), open_archive(path)
+    raise SourceError(f"{path} is not a folder, an archive or a Git URL.", "Check the path.")

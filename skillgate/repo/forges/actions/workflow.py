@@ -1,0 +1,70 @@
+"""The workflows that `skillgate init --ci` writes."""
+
+import json
+import re
+from importlib.metadata import distributions
+from pathlib import Path
+from string import Template
+
+from skillgate.core.atomic import write_file
+from skillgate.core.errors import SourceError, UsageError
+from skillgate.repo.sources.remote import shown
+from skillgate.repo.sources.repository import Repository
+
+# GitHub refuses a new account name with two hyphens in a row, so nobody can claim this one.
+PLACEHOLDER = "REPLACE--OWNER/skillgate@REPLACE--COMMIT"
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_FILES = {
+    "github": {"skillgate.yml": "github.yml", "skillgate-news.yml": "github-news.yml"},
+    "gitea": {"skillgate.yml": "gitea.yml"},
+    "forgejo": {"skillgate.yml": "gitea.yml"},
+}
+_ADDRESS = re.compile(
+    r"(?:https?://(?P<web>[\w.:-]+)|ssh://[\w.-]+@(?P<ssh>[\w.-]+)(?::\d+)?)"
+    r"/(?P<path>[\w.-]+/[\w.-]+?)(?:\.git)?/?",
+    re.ASCII,
+)
+_FILTER_SYNTAX = re.compile(r"[+!]")  # Git allows no other pattern character in a branch name
+
+
+def installed_action(forge: str) -> str:
+    """The repository and commit that pip installed skillgate from, as `uses:` names them."""
+    for installed in distributions(name="skillgate-review"):
+        origin = json.loads(installed.read_text("direct_url.json") or "{}")
+        commit = origin.get("vcs_info", {}).get("commit_id")
+        if commit and (found := _ADDRESS.fullmatch(shown(origin["url"]))):
+            host, action = found["web"] or found["ssh"], f"{found['path']}@{commit}"
+            if forge != "github":
+                return f"https://{host}/{action}"
+            # The same name on another host is somebody else's repository.
+            return action if host == "github.com" else PLACEHOLDER
+    return PLACEHOLDER
+
+
+def write(top: Path, forge: str, action: str) -> list[Path]:
+    """Write the workflows in a working tree. It never overwrites."""
+    branch = _gated_branch(top)
+    values = {"forge": forge, "action": action, "branch": json.dumps(branch)}
+    values["pattern"] = json.dumps(_FILTER_SYNTAX.sub(r"\\\g<0>", branch))
+    files = {
+        top / f".{forge}/workflows/{name}": Template((_TEMPLATES / source).read_text("utf-8"))
+        .safe_substitute(values)
+        .encode()
+        for name, source in _FILES[forge].items()
+    }
+    for path, content in files.items():
+        if path.exists() and not (path.is_file() and path.read_bytes() == content):
+            raise UsageError(f"{path} already exists.", "Edit it, or remove it and run again.")
+    for path, content in files.items():
+        write_file(path, content)
+    return list(files)
+
+
+def _gated_branch(top: Path) -> str:
+    """A pass belongs to a commit. One earned against another branch's policy must not exist."""
+    with Repository(top) as repository:
+        try:
+            return repository.default_base().removeprefix("origin/")
+        except SourceError:
+            return repository.line("branch", "--show-current") or "main"

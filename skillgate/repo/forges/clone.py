@@ -1,0 +1,34 @@
+"""A bare copy of the commits under review. Nothing is checked out, so none of it can run."""
+
+import base64
+from pathlib import Path
+
+from skillgate.repo.sources import remote
+from skillgate.repo.sources.repository import Repository
+
+
+class Clone(Repository):
+    def __init__(self, folder: Path, url: str, token: str, *, like: str) -> None:
+        """Make an empty repository whose ids have the form of the commit id `like`."""
+        remote.create(folder, like=like)
+        super().__init__(folder)
+        credential = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        # In the environment the token is neither written to disk nor shown in a process list.
+        environment = {
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": f"http.{url}.extraHeader",
+            "GIT_CONFIG_VALUE_0": f"Authorization: Basic {credential}",
+            "GIT_TERMINAL_PROMPT": "0",
+        }
+        self._origin = remote.Remote(
+            url, environment, "Give the job `contents: read`, and run again."
+        )
+
+    def fetch(self, refspec: str) -> None:
+        """Fetch with all history. A fork's commits are there once a pull request offers them."""
+        self._origin.fetch(self.git_dir, refspec)
+
+    def land_alike(self, base: str, first: str, second: str) -> bool:
+        """Whether merging either commit into `base` gives the same files."""
+        one, other = (self.attempt("merge-tree", "--write-tree", base, c) for c in (first, second))
+        return one[0] == 0 and one == other

@@ -1,0 +1,35 @@
+"""Gitea, and Forgejo, which has kept its API."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from skillgate.core.model import Decision
+from skillgate.repo.forges.interface import Forge
+
+_DECISIONS = {"APPROVED": Decision.APPROVE, "REQUEST_CHANGES": Decision.REJECT}
+
+
+class Gitea(Forge):
+    name = "gitea"
+    run_variable = "GITHUB_RUN_NUMBER"
+    shows_files = False
+    page_size = "limit=50"
+
+    def _decision(self, review: Any) -> Decision | Literal["undecided"] | None:
+        if review["state"] not in _DECISIONS:
+            return "undecided"
+        return None if review["dismissed"] else _DECISIONS[review["state"]]
+
+    def _base_changes(self, number: int) -> Iterable[str]:
+        # Comments on code are dropped after paging, so an empty page may not be the last. Asked
+        # for no page, the server gives every entry; the pages are for one that would not.
+        path = f"issues/{number}/timeline"
+        entries = (*(self._get(path) or ()), *self._pages(path))
+        return (entry["created_at"] for entry in entries if entry["type"] == "change_target_branch")
+
+    def _is_last(self, page: list[Any]) -> bool:
+        return not page  # The server's own limit may be below the one asked for.
+
+
+class Forgejo(Gitea):
+    name = "forgejo"

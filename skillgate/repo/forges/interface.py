@@ -1,0 +1,165 @@
+"""What the gate asks of a forge. Their APIs are alike, so each says only where it differs."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+from skillgate.core.approval.platform import Attestation
+from skillgate.core.model import Decision
+from skillgate.core.policy.forge import FORGES
+from skillgate.repo.forges.api import Api, ApiError, expected_form
+
+COMMENT_MARK = "<!-- skillgate report -->\n"
+State = Literal["success", "failure", "error"]
+
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_RUN_LINK = re.compile(r"/actions/runs/\d+")
+_PAGES = 100
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    head: str
+    author: str
+    branch: str  # the one that it would land on
+    is_open: bool
+    is_locked_fork: bool = False  # its reviewers cannot push to it
+
+    @classmethod
+    def parse(cls, record: Any) -> Self:
+        """Events and APIs describe a pull request in the same form."""
+        # `base.sha` is where the branch stood when the pull request last moved, so it is not used.
+        base, head = record["base"], record["head"]
+        source, target = ((side.get("repo") or {}).get("id") for side in (head, base))
+        is_editable = record.get("maintainer_can_modify") or record.get("allow_maintainer_edit")
+        return cls(
+            number=int(record["number"]),
+            head=commit_id(head["sha"]),
+            author=str(record["user"]["login"]),
+            branch=str(base["ref"]),
+            is_open=record["state"] == "open",
+            is_locked_fork=source != target and not is_editable,
+        )
+
+
+class Review(NamedTuple):
+    login: str
+    decision: Decision | None  # None once it is dismissed
+    commit: str
+    time: datetime
+
+
+class Forge(ABC):
+    name: ClassVar[str]  # its table in the policy
+    run_variable: ClassVar[str]  # what the address of a run's page ends with
+    shows_files: ClassVar[bool]  # whether a run's page has annotations and our artifact
+    page_size: ClassVar[str]  # as a query
+
+    def __init__(self, url: str, repository: str, token: str) -> None:
+        self.api = Api(FORGES[self.name], url, token)
+        self._repository = f"repos/{repository}"
+
+    @abstractmethod
+    def _decision(self, review: Any) -> Decision | Literal["undecided"] | None:
+        """What a record of a review says now."""
+
+    @abstractmethod
+    def _base_changes(self, number: int) -> Iterable[str]:
+        """When a pull request was given another base."""
+
+    @abstractmethod
+    def _is_last(self, page: list[Any]) -> bool:
+        """Whether no page follows this one."""
+
+    def _own(self, comments: list[Any]) -> Iterator[Any]:
+        """The comments that this token wrote."""
+        login = self.api.call("GET", "user")["login"]
+        return (comment for comment in comments if comment["user"]["login"] == login)
+
+    @expected_form()
+    def pull_request(self, number: int) -> PullRequest:
+        return PullRequest.parse(self._get(f"pulls/{number}"))
+
+    @expected_form()
+    def open_pull_requests(self) -> list[PullRequest]:
+        return list(map(PullRequest.parse, self._pages("pulls")))
+
+    @expected_form()
+    def attestation(self, pull_request: PullRequest) -> Attestation:
+        """Each person's latest decision, if it stands and was made on the head commit itself."""
+        reviews = sorted(self._reviews(pull_request.number), key=lambda review: review.time)
+        latest = {review.login: review for review in reviews}.values()
+        standing = [review for review in latest if review.commit == pull_request.head]
+        approvals = [review for review in standing if review.decision is Decision.APPROVE]
+        return Attestation(
+            pull_request.head,
+            approved=self._on_this_base(pull_request, approvals) if approvals else (),
+            rejected=tuple(r.login for r in standing if r.decision is Decision.REJECT),
+            forge=self.name,
+        )
+
+    def _reviews(self, number: int) -> Iterator[Review]:
+        for record in self._pages(f"pulls/{number}/reviews"):
+            # A deleted account has no user, and nor has a request to a team.
+            if record["user"] and (decision := self._decision(record)) != "undecided":
+                time = datetime.fromisoformat(record["submitted_at"])
+                yield Review(record["user"]["login"], decision, record["commit_id"], time)
+
+    def _on_this_base(self, pull_request: PullRequest, approvals: list[Review]) -> tuple[str, ...]:
+        """Who approved against this base. Against another, the same commit shows another diff."""
+        if self.pull_request(pull_request.number).branch != pull_request.branch:
+            return ()
+        changes = list(map(datetime.fromisoformat, self._base_changes(pull_request.number)))
+        return tuple(a.login for a in approvals if all(a.time > change for change in changes))
+
+    @expected_form()
+    def keep_comment(self, number: int, text: str, *, create: bool) -> None:
+        """Rewrite our comment on a pull request. If it has none, `create` adds one."""
+        body = COMMENT_MARK + text
+        comments = self._pages(f"issues/{number}/comments")
+        marked = [c for c in comments if c["user"] and c["body"].startswith(COMMENT_MARK)]
+        # Anyone can post the mark, and could then rewrite a report that was put under it.
+        own = next(self._own(marked), None) if marked else None
+        if own and _RUN_LINK.sub("", own["body"]).strip() != _RUN_LINK.sub("", body).strip():
+            path = f"{self._repository}/issues/comments/{int(own['id'])}"
+            self.api.call("PATCH", path, {"body": body})
+        elif create and not own:
+            path = f"{self._repository}/issues/{number}/comments"
+            self.api.call("POST", path, {"body": body}, once=True)
+
+    @expected_form()
+    def keep_status(self, commit: str, name: str, state: State, words: str, link: str) -> None:
+        """Set a commit's status, unless it says so already: a forge keeps every one."""
+        for status in self._get(f"commits/{commit}/status")["statuses"] or ():
+            said = status["context"], status.get("state") or status["status"], status["description"]
+            if said == (name, state, words):
+                return
+        body = {"context": name, "state": state, "description": words, "target_url": link}
+        self.api.call("POST", f"{self._repository}/statuses/{commit}", body)
+
+    def _get(self, path: str) -> Any:
+        return self.api.call("GET", f"{self._repository}/{path}")
+
+    def _pages(self, path: str) -> Iterator[Any]:
+        previous = None
+        for number in range(1, _PAGES + 1):
+            page = self._get(f"{path}?{self.page_size}&page={number}")
+            # Some of Gitea's lists are null when empty, and some come whole on every page.
+            if page is None or page == previous:
+                return
+            if not isinstance(page, list):
+                raise TypeError("not a list")
+            yield from page
+            if self._is_last(previous := page):
+                return
+        raise ApiError(f"The list of {path} has over {_PAGES} pages.", "Open a new pull request.")
+
+
+def commit_id(value: str) -> str:
+    if not _COMMIT.fullmatch(value):
+        raise ValueError(f"not a commit id: {value}")
+    return value

@@ -1,0 +1,126 @@
+"""From an event to the gate's report: fetch the commits, gather the reviews, and check."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from skillgate import api as gate
+from skillgate.core.approval.authority import Authority
+from skillgate.core.approval.requirement import possible_self_reviews
+from skillgate.core.errors import PolicyError, SourceError
+from skillgate.core.model import Report
+from skillgate.core.policy import Policy
+from skillgate.core.text import some
+from skillgate.repo.forges.actions.event import Event
+from skillgate.repo.forges.actions.runner import Runner
+from skillgate.repo.forges.clone import Clone
+from skillgate.repo.forges.interface import PullRequest
+from skillgate.repo.sources.git import open_base
+from skillgate.repo.sources.lineage import descends
+
+_SYSTEM_VARIABLES = {"PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH"}
+_GATE_VARIABLES = _SYSTEM_VARIABLES | {"HERMES_HOME", "HERMES_MANAGED_DIR"}
+
+
+class Judged(NamedTuple):
+    report: Report
+    for_the_forge: Report  # the same, ending with what a reader of the pull request can do
+
+
+def judge(
+    runner: Runner,
+    event: Event,
+    hermes_home: Path | None,
+    profile: str | None,
+    read: Callable[[Report], Report],
+) -> Judged:
+    forge = runner.forge
+    with (
+        tempfile.TemporaryDirectory("-skillgate", dir=runner.temp) as folder,
+        Clone(Path(folder), runner.repository_url, forge.api.token, like=event.head) as clone,
+    ):
+        base = _fetch(clone, event)
+        policy = _base_policy(clone, base)
+        approvers = {a.reviewer for a in policy.accounts if a.approves and a.forge == forge.name}
+        pull_request = event.pull_request
+        if event.queued is not None:
+            pull_request = forge.pull_request(event.queued)
+        head, attestation = event.head, None
+        if approvers and pull_request and _is_all_of(clone, base, pull_request, head):
+            head, attestation = pull_request.head, forge.attestation(pull_request)
+        with _without_secrets():
+            report = gate.check(
+                folder,
+                base=base,
+                head=head,
+                author=pull_request.author if pull_request else None,
+                hermes_home=hermes_home,
+                profile=profile,
+                attestation=attestation,
+            )
+    doubts = possible_self_reviews(report, policy, forge.name)
+    report = read(replace(report, holds=(*report.holds, *doubts)))
+    return Judged(
+        report, _with_next_step(report, pull_request, approvers if attestation else set())
+    )
+
+
+def _with_next_step(report: Report, proposal: PullRequest | None, approvers: set[str]) -> Report:
+    awaited = {name for judgement in report.signable for name in judgement.verdict.awaiting}
+    command, steps = report.sign_command if awaited - approvers else (), []
+    if command and proposal and proposal.is_locked_fork:
+        command = (*command, "--ahead")
+        steps.append(
+            f"Reviewers cannot push to this fork. First run `git fetch origin {proposal.head}`, "
+            "then sign on a new branch of your own and merge that. This check then passes."
+        )
+    if able := sorted(awaited & approvers):
+        steps.append(
+            f"{some(able)}: to accept exactly this commit, approve this pull request. "
+            "To refuse it, request changes."
+        )
+    return replace(report, sign_command=command, next_step=" ".join(steps))
+
+
+@contextmanager
+def _without_secrets() -> Iterator[None]:
+    """What reads the change needs no token, and nor do the programs that it starts."""
+    hidden = {name: os.environ.pop(name) for name in set(os.environ) - _GATE_VARIABLES}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _fetch(clone: Clone, event: Event) -> str:
+    """Fetch both sides, and name the base."""
+    clone.fetch(event.head)
+    if event.previous_tip is None:
+        clone.fetch(f"+refs/heads/{event.branch}:refs/remotes/origin/{event.branch}")
+        return f"origin/{event.branch}"
+    # The gate judges the merge of two commits, and a forced push does not land that.
+    if not descends(clone, event.head, event.previous_tip):
+        raise SourceError(
+            f"This push rewrote the history of {event.branch}, so no signature leads to it.",
+            f"Put {event.previous_tip[:12]} back, and revert instead of forcing.",
+        )
+    return event.previous_tip
+
+
+def _base_policy(clone: Clone, base: str) -> Policy:
+    try:
+        return Authority.read(open_base(clone, base).tree).policy
+    except PolicyError:
+        return Policy.default()  # The gate reads it again, and says how to mend it.
+
+
+def _is_all_of(clone: Clone, base: str, pull_request: PullRequest, head: str) -> bool:
+    """Whether `head`, which may be a merge group, lands the pull request and nothing else."""
+    if pull_request.head == head:
+        return True
+    clone.fetch(pull_request.head)
+    return clone.land_alike(base, pull_request.head, head)

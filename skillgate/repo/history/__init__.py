@@ -1,0 +1,1 @@
+"""What has landed on a branch, and who signed it."""

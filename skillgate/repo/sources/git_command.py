@@ -1,0 +1,74 @@
+"""A Git process that has been started, and the one that serves stored objects."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from subprocess import PIPE, Popen
+from typing import Any
+
+from skillgate.core import limits
+from skillgate.core.errors import SourceError
+
+# So many names fit in any pipe, and Git is never left unable to write while we wait to.
+_NAMES_AT_ONCE = 50
+
+
+class Command:
+    def __init__(
+        self, arguments: Sequence[str], cwd: Path, env: Mapping[str, str], settings: Sequence[str]
+    ) -> None:
+        self.verb = arguments[0]
+        line = ["git", *(part for setting in settings for part in ("-c", setting)), *arguments]
+        try:
+            self.process: Any = Popen(line, cwd=cwd, env=env, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+        except FileNotFoundError as error:
+            raise SourceError("Git was not found.", "Install Git 2.38 or later.") from error
+
+    def outcome(self, stdin: bytes = b"") -> tuple[int, bytes, str]:
+        """Its exit status, its output, and its complaint as one sentence."""
+        output, complaint = self.process.communicate(stdin)
+        sentence = " ".join(complaint.decode(errors="replace").split()).rstrip(".")
+        return self.process.returncode, output, sentence and sentence + "."
+
+    def output(self, stdin: bytes = b"") -> bytes:
+        status, output, complaint = self.outcome(stdin)
+        if status:
+            raise SourceError(
+                f"`git {self.verb}` failed: {complaint}", "Mend what Git names and run again."
+            )
+        return output
+
+    def stop(self) -> None:
+        if self.process.returncode is None:
+            self.process.terminate()
+            self.process.communicate()
+
+
+class Objects:
+    """Speaks to `git cat-file --batch`."""
+
+    def __init__(self, command: Command) -> None:
+        self._process = command.process
+
+    def read(self, names: Sequence[str], kind: str) -> Iterator[Iterator[bytes]]:
+        """The stored bytes of each object, in chunks. Read each to the end before the next.
+
+        Asking for many together is several times quicker than asking for each in turn.
+        """
+        for start in range(0, len(names), _NAMES_AT_ONCE):
+            asked = names[start : start + _NAMES_AT_ONCE]
+            self._process.stdin.write("".join(f"{name}\n" for name in asked).encode())
+            self._process.stdin.flush()
+            yield from (self._answer(name, kind) for name in asked)
+
+    def _answer(self, name: str, kind: str) -> Iterator[bytes]:
+        answers = self._process.stdout
+        header = answers.readline().split()
+        left = int(header[2]) if header[1:2] == [kind.encode()] else -1
+        while left > 0 and (chunk := answers.read(min(left, limits.MEBIBYTE))):
+            left -= len(chunk)
+            yield chunk
+        if left or answers.read(1) != b"\n":
+            raise SourceError(
+                f"The Git {kind} {name} is missing or damaged.",
+                "Clone again without --filter, or repair the repository (`git fsck`).",
+            )

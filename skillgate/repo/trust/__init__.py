@@ -1,0 +1,1 @@
+"""Counting the signatures of another repository."""

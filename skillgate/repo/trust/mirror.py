@@ -1,0 +1,56 @@
+"""The ledger's bare copy of a trusted branch. It only moves on from the last accepted commit."""
+
+import hashlib
+from pathlib import Path
+
+from skillgate.agents.enforce.gate import Gate
+from skillgate.core.errors import SourceError
+from skillgate.core.policy.agent import Trusted
+from skillgate.repo.sources import lineage, remote
+from skillgate.repo.sources.repository import Repository
+
+_TIP, _OFFERED = "refs/heads/trusted", "refs/offered"
+
+
+class Mirror:
+    def __init__(self, gate: Gate, trusted: Trusted) -> None:
+        self.trusted = trusted
+        self.floor = gate.ledger.accepted.get(trusted.commit, trusted.commit)
+        name = hashlib.sha256(f"{trusted.gate} {trusted.branch}".encode()).hexdigest()[:16]
+        self.folder = gate.home.state / "trusted" / name
+
+    @property
+    def tip(self) -> str | None:
+        if not self.folder.is_dir():
+            return None
+        with self.open() as repository:
+            found = repository.line("for-each-ref", "--format=%(objectname)", _TIP)
+            return found if found and lineage.descends(repository, found, self.floor) else None
+
+    def open(self) -> Repository:
+        return Repository(self.folder)
+
+    def fetch(self, source: str, ref: str) -> None:
+        """Raises SourceError if it cannot be reached, or does not go on from what was accepted."""
+        if not self.folder.is_dir():
+            self.folder.mkdir(parents=True)
+            remote.create(self.folder, like=self.trusted.commit)
+        remote.Remote(source).fetch(self.folder, f"+{ref}:{_OFFERED}")
+        with self.open() as repository:
+            offered, tip = repository.commit(_OFFERED), self.tip
+            if not lineage.descends(repository, offered, self.floor):
+                raise SourceError(
+                    f"{self.trusted.branch} at {remote.shown(source)} does not descend from "
+                    f"{self.floor[:12]}, the last commit that was accepted.",
+                    "It was rewritten, or is another repository. To start from what it holds now, "
+                    "review that and run `skillgate agent trust` again.",
+                )
+            if not (tip and lineage.descends(repository, tip, offered)):
+                repository.run("update-ref", _TIP, offered)
+
+    def nearby(self, checkouts: set[Path]) -> list[tuple[str, str]]:
+        """Where the branch may be had with no network."""
+        branch, source = self.trusted.branch, self.trusted.source
+        places = [] if remote.is_url(source) and not source.startswith("file:") else [source]
+        found = [(place, f"refs/heads/{branch}") for place in places]
+        return found + [(str(top), f"refs/remotes/origin/{branch}") for top in sorted(checkouts)]

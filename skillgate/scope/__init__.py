@@ -1,0 +1,1 @@
+"""Which files are gated, and which unit each of them belongs to."""

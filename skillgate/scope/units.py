@@ -1,0 +1,217 @@
+"""Which unit a file belongs to. Units are found in both trees, and the first claim wins.
+
+Names are compared folded: a checkout on a Mac pours Brief/ and brief/ into one folder, so what
+gates one gates the other.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, product
+
+from skillgate.core import globs, rulebook
+from skillgate.core.globs import fold
+from skillgate.core.layout import APPROVALS, GATE, POLICY, SKILL_FILE, is_under
+from skillgate.core.model import Mode, Snapshot, Unit, UnitType
+from skillgate.core.tree import Tree, ancestors, changed_paths, join, parent
+from skillgate.scope.spool import Spool
+
+_SKILLS_FOLDER = "skills"
+_WAYS = Mode.LINK, Mode.SUBMODULE
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What is gated beyond the built-in units."""
+
+    extra_paths: tuple[str, ...] = ()
+    hermes_home: str | None = None  # a folder of the tree
+    everything: bool = False  # no file is left out, approvals included
+    exempt_skills: tuple[str, ...] = ()
+    used_only: bool = False  # `reach = "used"`
+
+    def exempts(self, unit: Unit, was_a_skill: bool) -> bool:
+        """A bare name covers only skills that exist, or a new one could take an exempt name."""
+        folder, _, name = unit.path.rpartition("/")
+        by_path = (bool(folder) or name == ".") and unit.path in self.exempt_skills
+        by_name = was_a_skill and name in self.exempt_skills
+        return unit.type is UnitType.SKILL and (by_path or by_name)
+
+
+class Units:
+    def __init__(self, trees: Sequence[Tree], scope: Scope) -> None:
+        self._trees = self._alike = trees
+        self.scope = scope
+        self._spool = Spool()
+        self._rules = rulebook.builtin("units")
+        self.owner, self.unowned = cache(self._owner), cache(self._unowned)
+        self._names = cache(self._spellings_by_name)
+        self._manifests = cache(self._plugin_manifests)
+        self._holds_a_skill = cache(self._has_skill_below)
+        self._place = cache(self._why_place_is_loaded)
+
+    def hold_for(self, tree: Tree, scope: Scope) -> bool:
+        """What a unit claims depends on names and modes, so an edit alone changes no claim."""
+        pairs = ((own, path) for own in self._alike for path in changed_paths(own, tree))
+        moved = (path for own, path in pairs if own.mode(path) != tree.mode(path))
+        if holds := scope == self.scope and all(map(self.is_approval, moved)):
+            self._alike = [tree]  # In a history, the next tree is nearest to this one.
+        return holds
+
+    def is_approval(self, path: str) -> bool:
+        return is_under(path, APPROVALS) and not self.scope.everything
+
+    def _owner(self, path: str) -> Unit | None:
+        """The unit that claims a file by where it stands. A reference can gate the rest."""
+        if self.is_approval(path):
+            return None
+        if is_under(path, GATE):
+            return Unit(UnitType.POLICY, GATE)
+        folders = list(ancestors(path))
+        for folder in folders:
+            if self.is_skill(folder):
+                return Unit(UnitType.SKILL, folder or ".")
+        for folder in folders:
+            if self._manifests(folder) and (folder or self._root_plugin_claims(path)):
+                return Unit(UnitType.SUPPORT, folder or ".")
+        if self.scope.everything or self._why_loaded(path):
+            return Unit(UnitType.SUPPORT, path)
+        return None
+
+    def reason(self, unit: Unit) -> str:
+        """Why a support unit is gated by where it stands, if it is."""
+        if unit.type is not UnitType.SUPPORT or self.scope.everything:
+            return ""
+        if manifests := self._manifests("" if unit.path == "." else unit.path):
+            return f"{min(manifests)} makes its folder a plugin."
+        return self._why_loaded(unit.path)
+
+    def is_reviewed(self, path: str) -> bool:
+        """Whether a unit that is not exempt claims a file."""
+        unit = self.owner(path)
+        return unit is not None and not self.scope.exempts(unit, was_a_skill=True)
+
+    def _unowned(self) -> set[str]:
+        """The files that no unit claims. Folders that are claimed whole are not opened."""
+
+        def enter(folder: str) -> bool:
+            return not (self._is_agents_folder(folder) or self.is_skill(folder))
+
+        if self.scope.everything or self.is_skill(""):
+            return set()
+        paths = {path for tree in self._trees for path in tree.walk("", enter)}
+        return {path for path in paths if self.owner(path) is None}
+
+    def snapshot(self, unit: Unit, tree: Tree) -> Snapshot:
+        path = "" if unit.path == "." else unit.path
+        if unit.type is UnitType.SUPPORT and not self._manifests(path):
+            return tree.snapshot(parent(path), [path], self._spool.keep)
+        # A file may stand where the other tree has the folder, so names start one level up.
+        replaced = unit.type is not UnitType.SKILL and any(t.mode(path) for t in self._trees)
+        paths = self._files(unit, path, tree)
+        return tree.snapshot(parent(path) if replaced else path, paths, self._spool.keep)
+
+    def _files(self, unit: Unit, folder: str, tree: Tree) -> Iterator[str]:
+        def enter(below: str) -> bool:
+            nested_skill = unit.type is not UnitType.POLICY and self.is_skill(below)
+            return not (self.is_approval(below) or nested_skill)
+
+        paths = sorted(tree.walk(folder, enter))
+        return (path for path in paths if (self.owner(path) or Unit(unit.type, path)) == unit)
+
+    def _spellings(self, path: str) -> set[str]:
+        """The paths in either tree that fold to the same as this one."""
+        folder, _, name = path.rpartition("/")
+        return self._names(folder).get(fold(name), set()) if path else {""}
+
+    def _spellings_by_name(self, folder: str) -> dict[str, set[str]]:
+        names: dict[str, set[str]] = {}
+        for twin, tree in product(self._spellings(folder), self._trees):
+            for name in tree.children(twin):
+                names.setdefault(fold(name), set()).add(join(twin, name))
+        return names
+
+    def is_skill(self, folder: str) -> bool:
+        return SKILL_FILE in self._names(folder)
+
+    def _has_skill_below(self, folder: str) -> bool:
+        """A link or a submodule may be one."""
+        inside = chain(*self._names(folder).values())
+        is_one = self._is_way(folder) or self.is_skill(folder)
+        return is_one or any(map(self._holds_a_skill, inside))
+
+    def _is_way(self, path: str) -> bool:
+        return any(t.mode(twin) in _WAYS for twin in self._spellings(path) for t in self._trees)
+
+    def _plugin_manifests(self, folder: str) -> set[str]:
+        names = self._rules["plugin_manifests"]
+        return {path for name in names for path in self._spellings(join(folder, name))}
+
+    def _root_plugin_claims(self, path: str) -> bool:
+        """A repository that is itself a plugin also holds tests and docs, which no agent loads."""
+        code_plugin = not self._names("").keys().isdisjoint(self._rules["plugin_manifests"])
+        return code_plugin or fold(path.partition("/")[0]) in self._rules["components"]
+
+    def _why_loaded(self, path: str) -> str:
+        name = path.rpartition("/")[2]
+        if any(fold(name) in self._rules[kind] for kind in ("instructions", "settings")):
+            return f"Agents load any file named {name}."
+        if fold(name) in self._rules["pins"]:
+            return f"{name} decides what a checkout or an installer brings."
+        if reason := self._place(path):
+            return reason
+        is_extra = globs.matches(path, self.scope.extra_paths)
+        return f"{POLICY} lists it in extra_paths." if is_extra else ""
+
+    def _why_place_is_loaded(self, path: str) -> str:
+        """For a file or a folder. The outermost reason is given."""
+        folder, _, name = path.rpartition("/")
+        if folder and (reason := self._place(folder)):
+            return reason
+        name, beside = fold(name), self._names(folder)
+        if self._is_agents_folder(path):
+            return f"Agents load what is in {path}."
+        if fold(folder.rpartition("/")[2]) == ".github":
+            if name in self._rules["github"]:
+                return f"Copilot loads {path}."
+            if name == "workflows":
+                return ""
+        if name in self._rules["components"] and (self._has_skills(folder) or not folder):
+            return f"Agents load {path} as part of a plugin."
+        if self._is_for_hermes(folder, name):
+            return f"Hermes loads {path} from its home."
+        for rule in self._rules["beside"]:
+            for mark in filter(beside.get, rule["marks"]) if name in rule["names"] else ():
+                if mark != _SKILLS_FOLDER or self._has_skills(folder):
+                    return f"Agents load {path}, which stands beside {min(beside[mark])}."
+        # A link or submodule among skills is loaded as one, whatever their folder is called.
+        if self._is_way(path) and any(map(self.is_skill, chain(*beside.values()))):
+            return f"{path} is a link or submodule among skills."
+        return ""
+
+    def _is_agents_folder(self, path: str) -> bool:
+        name = fold(path.rpartition("/")[2])
+        if name in self._rules["skill_folders"]:
+            return not self.scope.used_only or self._holds_a_skill(path)
+        return name in self._rules["folders"] or is_manifest_folder(name)
+
+    def _has_skills(self, folder: str) -> bool:
+        return any(map(self._is_agents_folder, self._names(folder).get(_SKILLS_FOLDER, ())))
+
+    def _is_for_hermes(self, folder: str, name: str) -> bool:
+        if name == "scripts":
+            is_marked = not self._names(folder).keys().isdisjoint(self._rules["hermes_home_marks"])
+            return self._is_home(folder) or (is_marked and self._has_skills(folder))
+        is_setting = name in self._rules["hermes_home"]
+        return is_setting and (self._has_skills(folder) or self._is_home(folder))
+
+    def _is_home(self, folder: str) -> bool:
+        root, _, profiles = fold(parent(folder)).rpartition("/")
+        if profiles == "profiles" and "config.yaml" in self._names(root) | self._names(folder):
+            return True
+        return self.scope.hermes_home is not None and fold(folder) == fold(self.scope.hermes_home)
+
+
+def is_manifest_folder(name: str) -> bool:
+    """Such as .claude-plugin. Each agent has its own."""
+    return name.startswith(".") and name.endswith("-plugin")
