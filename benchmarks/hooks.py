@@ -92,7 +92,7 @@ def hook_ratios(folder, key, source):
     home = folder / ".claude"
     fill(home / "skills", source)
     install(home, "claude-code", key)
-    hook = [Path(sys.executable).with_name("skillgate"), "agent", "--home", home, "hook"]
+    hook = [sys.executable, "-E", "-P", "-m", "skillgate.agents.hook", "claude-code", home]
     for name, tool, tool_input in CLAUDE_CODE_CALLS:
         event = {"hook_event_name": name, "tool_name": tool, "tool_input": tool_input, "cwd": "/"}
 

@@ -1,4 +1,4 @@
-"""Where source, review and verdict meet: `check` for a repository, `diff` for two folders."""
+"""`check` and `diff` as functions. Here the trusted code is given its analyser and Hermes."""
 
 from collections.abc import Sequence
 from os import PathLike, fspath
@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from skillgate.core.approval.platform import Attestation
     from skillgate.core.model import Report
+    from skillgate.repo.inspection import Advisers
 
 PathName = str | PathLike[str]
 
@@ -22,7 +22,6 @@ def check(
     author: str | None = None,
     hermes_home: PathName | None = None,
     profile: str | None = None,
-    attestation: "Attestation | None" = None,
     adopted: Sequence[str] = (),
     landed: str | None = None,
     since: str | None = None,
@@ -41,8 +40,8 @@ def check(
         from skillgate.repo.sources.git import Selector
 
         selector = Selector(base, head, staged, _path(patch))
-        request = Request(selector, author, _path(hermes_home), profile, attestation)
-        inspection = Inspection(opened, request, staging)
+        request = Request(selector, author, _path(hermes_home), profile)
+        inspection = Inspection(opened, request, advisers(), staging)
         if not (adopted or landed):
             return inspection.report
         from skillgate.repo.history.afterwards import AfterwardsDesk
@@ -58,9 +57,20 @@ def diff(
     profile: str | None = None,
 ) -> "Report":
     """Review every difference between two folders, archives or Git URLs. Any is a hold."""
+    from skillgate.hermes import write_approval
     from skillgate.repo.folders import compare_folders
 
-    return compare_folders(fspath(old), fspath(new), _path(hermes_home), profile)
+    report = compare_folders(fspath(old), fspath(new), advisers().analyser)
+    return report.under((write_approval.check(_path(hermes_home), profile).as_check(),))
+
+
+def advisers() -> "Advisers":
+    """Return what every inspection of a repository consults."""
+    from skillgate.analysis.analyser import ANALYSER
+    from skillgate.hermes.in_repository import environment
+    from skillgate.repo.inspection import Advisers
+
+    return Advisers(ANALYSER, environment)
 
 
 def _path(name: PathName | None) -> Path | None:

@@ -20,6 +20,7 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("SKILLGATE_DEBUG", "1")
+    monkeypatch.setenv("SKILLGATE_ALLOW_OPEN_KEY", "1")
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Author")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "author@example.com")

@@ -110,13 +110,17 @@ class Repo:
         self.git("init", "-q", "-b", "main", *init_options)
 
     @classmethod
-    def gated(cls, top, *reviewers, files=None, policy="", init_options=()):
+    def gated(cls, top, *reviewers, files=None, policy="", init_options=(), reach="used"):
+        """A repository with the settings that `init` writes. `policy` adds to them."""
         repo = cls(top, *init_options)
         repo.write({BRIEF: skill()} if files is None else files)
         repo.write({".skillgate/allowed_signers": "".join(key.line() for key in reviewers)})
-        repo.write(
-            {".skillgate/policy.toml": f'format = 1\nid = "{os.urandom(8).hex()}"\n{policy}'}
-        )
+        if reach and "[gate]" in policy:
+            policy = policy.replace("[gate]\n", f'[gate]\nreach = "{reach}"\n')
+        elif reach:
+            policy = f'{policy}\n[gate]\nreach = "{reach}"\n'
+        start = f'format = 1\nid = "{os.urandom(8).hex()}"\n'
+        repo.write({".skillgate/policy.toml": start + policy})
         repo.commit()
         repo.git("switch", "-qc", "change")
         return repo

@@ -1,116 +1,175 @@
-"""Imports run one way, and only three parts can reach a network."""
+"""What the trusted code can reach, and the direction of imports."""
 
 import ast
 import re
+import sys
 from collections import Counter
+from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
-from skillgate.agents import runtimes
+from skillgate.agents.hook import protocols
 from skillgate.analysis.scan.registry import IN_PARENT, IN_WORKER
 
 PACKAGE = Path(__file__).parents[1] / "skillgate"
-
-# A part may import only from the rows above its own.
-LAYERS = [
-    {"regex"},
-    {"errors", "limits", "text", "layout", "globs", "resources", "parallel"},
-    {"model", "atomic", "rulebook"},
-    {"reading"},
-    {"sources", "extract", "policy", "hermes", "report"},
-    {"approval", "linediff"},
-    {"scan"},
-    {"review"},
-    {"gate", "memory", "reader"},
-    {"agents", "forges"},
-    {"serve"},
-    {"cli"},
-]
-# A fault in one of these can pass an unsigned change. docs/threat-model.md names the same.
-TRUSTED = (
-    *("model", "policy", "sources", "approval", "gate", "hermes", "forges", "agents"),
-    *("reading.frontmatter", "atomic", "errors", "globs", "layout", "limits", "regex"),
-    *("resources", "rulebook", "text"),
-)
-HEURISTICS = ("extract", "scan", "reading", "memory", "review", "reader")
-# The ways through: a review, and the worker's refusal of a memory write, which can only block.
-ALLOWED = {
-    ("gate.case", "review"),
-    ("gate.repository", "review"),
-    ("gate.inventory", "review"),
-    ("agents.worker", "memory"),
+FILES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+    if path != PACKAGE / "__init__.py"  # It only names the public interface, to load on demand.
 }
-RANK = {part: rank for rank, parts in enumerate(LAYERS) for part in parts}
-NETWORK = ("socket", "http.", "urllib.request", "requests", "httpx", "openai", "uvicorn")
-MODULES = [path for path in PACKAGE.rglob("*.py") if path.parent != PACKAGE or path.stem[0] != "_"]
-
-
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def part_of(path):
-    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-
-
-@pytest.mark.parametrize("part", sorted({part_of(path) for path in MODULES}))
-def test_imports(part):
-    names = {name for path in MODULES if part_of(path) == part for name in imports(path)}
-    ours = {name.split(".")[1] for name in names if name.startswith("skillgate.")}
-    assert {used for used in ours - {part, "__version__"} if RANK[used] >= RANK[part]} == set()
-    assert part in ("forges", "reader", "serve") or not [
-        name for name in names if name.startswith(NETWORK)
-    ]
-
-
-def name_of(path):
-    return ".".join(path.relative_to(PACKAGE).with_suffix("").parts)
+# A part may import only from itself, and from those before it.
+LAYERS = [
+    *("core", "scope", "repo", "analysis", "report", "analysis.reader", "hermes", "api"),
+    *("agents.hook", "agents.ledger", "agents.runtimes", "agents.disk", "agents.enforce"),
+    *("agents.review", "agents.worker", "action", "web", "cli", "__main__"),
+]
+UNTRUSTED = ("analysis", "hermes", "report", "cli", "api", "action", "web")
+RUNTIMES = [name.replace("-", "_") for name in protocols.NAMES]
+# Where each closure starts. A runtime is loaded by its name, so each has to be listed.
+STARTS = {
+    "pre-merge verdict": ["repo.inspection", "repo.forges.judge"],
+    "hook": [
+        "agents.hook.__main__",
+        "agents.enforce.answering",
+        *(f"agents.hook.{name}" for name in RUNTIMES),
+        *(f"agents.runtimes.{name}.home" for name in RUNTIMES if name != "hermes"),
+    ],
+}
+NETWORK = ("socket", "http", "urllib.request", "urllib3", "requests", "httpx", "openai", "uvicorn")
 
 
 def is_in(name, parts):
     return any(f"{name}.".startswith(f"{part}.") for part in parts)
 
 
-def test_trusted_modules_reach_a_heuristic_only_through_a_review():
-    reached = {
-        (name_of(path), used.split(".")[0])
-        for path in MODULES
-        for used in (name.removeprefix("skillgate.") for name in imports(path))
-        if is_in(name_of(path), TRUSTED) and is_in(used, HEURISTICS) and not is_in(used, TRUSTED)
-    }
-    assert reached == ALLOWED
+@cache
+def imports(module):
+    """Every name that a module imports: at the top, in a function, or only for its types."""
+    names = set()
+    for node in ast.walk(ast.parse(FILES[module].read_bytes())):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            above = ["skillgate", *FILES[module].relative_to(PACKAGE).parts[: -node.level]]
+            start = ".".join(filter(None, [*(above if node.level else ()), node.module]))
+            names.update(f"{start}.{alias.name}" for alias in node.names)
+    return names
 
 
-def test_the_threat_model_names_the_trusted_modules():
+def packages_of(name):
+    parts = name.split(".")
+    return [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
+
+
+def ours(module):
+    """The modules of the package that a module names in its imports."""
+    names = (
+        name.removeprefix("skillgate.") for name in imports(module) if is_in(name, ["skillgate"])
+    )
+    known = ([part for part in packages_of(name) if part in FILES] for name in names)
+    return {parts[-1] for parts in known if parts} - {module}
+
+
+def closure(starts):
+    """Importing a module also runs the packages above it."""
+    reached, pending = set(), list(starts)
+    while pending:
+        for module in set(packages_of(pending.pop())) - reached:
+            reached.add(module)
+            pending += ours(module)
+    return reached
+
+
+def part_of(module):
+    return max((part for part in LAYERS if is_in(module, [part])), key=len, default=module)
+
+
+@pytest.mark.parametrize("name", STARTS)
+def test_trusted_code_reaches_no_analysis_hermes_report_or_command_line(name):
+    assert {module for module in closure(STARTS[name]) if is_in(module, UNTRUSTED)} == set()
+
+
+@pytest.mark.parametrize("name", STARTS)
+def test_trusted_code_loads_no_module_by_name_but_a_runtime(name):
+    loaders = {m for m in closure(STARTS[name]) if any(is_in(i, ["importlib"]) for i in imports(m))}
+    assert loaders <= {"agents.hook.protocols", "agents.runtimes"}
+
+
+@pytest.mark.parametrize("name", STARTS)
+def test_the_threat_model_names_the_parts_of_each_closure(name):
     page = (PACKAGE.parent / "docs/threat-model.md").read_text("utf-8")
-    section = page.partition("## Trusted code")[2].partition("\n## ")[0]
-    named = re.findall(r"`([\w/]+?)(?:/|\.py)`", "".join(re.findall(r"(?m)^\|.*", section)))
-    assert sorted(name.replace("/", ".") for name in named) == sorted(TRUSTED)
+    (row,) = re.findall(rf"(?m)^\| The {name} \|.*", page)
+    named = {folder.replace("/", ".") for folder in re.findall(r"`([\w/]+)/`", row)}
+    assert named == set(map(part_of, closure(STARTS[name]))) - {"agents"}
 
 
-def test_only_its_own_folder_names_a_runtime():
-    """guard/ has Hermes's plugin, because that package is what is copied into Hermes."""
-    for path in MODULES:
-        if is_in(name_of(path), ("agents", "cli.agent")) and path.parent.name != "guard":
-            named = {
-                node.value
-                for node in ast.walk(ast.parse(path.read_bytes()))
-                if isinstance(node, ast.Constant) and node.value in runtimes.NAMES
-            }
-            assert not named or "runtimes" in path.parts, path
-            folders = [f"skillgate.agents.runtimes.{n.replace('-', '_')}" for n in runtimes.NAMES]
-            assert "runtimes" in path.parts or not any(is_in(i, folders) for i in imports(path))
+def test_the_hermes_runtime_reads_its_settings_and_nothing_else_that_is_untrusted():
+    """Its memory check is the exception. That can only block a call."""
+    starts = [module for module in FILES if is_in(module, ["agents.runtimes.hermes"])]
+    reached = closure(
+        {used for start in starts for used in ours(start)} - {"hermes.memory.guard"} - set(starts)
+    )
+    assert {part_of(module) for module in reached if is_in(module, UNTRUSTED)} == {"hermes"}
+    assert not any(is_in(module, ["hermes.memory"]) for module in reached)
+
+
+def test_there_is_no_import_circle():
+    order = TopologicalSorter({module: ours(module) for module in FILES}).static_order()
+    assert set(order) == set(FILES)
+
+
+def test_imports_run_one_way():
+    upwards = {
+        (module, used)
+        for module in FILES.keys() - {"agents"}
+        for used in ours(module) - {"agents"}
+        if LAYERS.index(part_of(used)) > LAYERS.index(part_of(module))
+    }
+    assert upwards == set()
+
+
+def test_only_three_parts_can_reach_a_network():
+    online = {module for module in FILES if any(is_in(name, NETWORK) for name in imports(module))}
+    assert online and all(is_in(m, ["repo.forges", "analysis.reader", "web"]) for m in online)
+
+
+def test_the_standing_is_worked_out_with_no_input_or_output():
+    used = {name for module in ("core.standing", "core.evidence") for name in imports(module)}
+    outside = {name.partition(".")[0] for name in used} - {"skillgate"}
+    assert outside <= {"collections", "dataclasses", "typing"}
+
+
+def test_only_the_standing_module_makes_a_standing():
+    makers = {
+        module for module, path in FILES.items() if re.search(r"\bStanding\(", path.read_text())
+    }
+    assert makers == {"core.standing"}
+
+
+def test_only_its_own_files_name_a_runtime():
+    allowed = ["agents.hook", "agents.runtimes", "agents.ledger.migration"]
+    folders = [f"agents.runtimes.{name}" for name in RUNTIMES]
+    for module, path in FILES.items():
+        if is_in(module, ["agents", "cli.agent"]) and not is_in(module, allowed):
+            nodes = ast.walk(ast.parse(path.read_bytes()))
+            constants = [node.value for node in nodes if isinstance(node, ast.Constant)]
+            assert not any(name in constants for name in protocols.NAMES), module
+            assert not any(is_in(used, folders) for used in ours(module)), module
 
 
 def test_every_check_is_listed_once():
-    files = sorted(path.stem for path in (PACKAGE / "scan/checks").glob("[!_]*.py"))
+    files = sorted(path.stem for path in (PACKAGE / "analysis/scan/checks").glob("[!_]*.py"))
     assert sorted(check.__name__.rpartition(".")[2] for check in IN_WORKER + IN_PARENT) == files
 
 
 def test_no_package_is_a_heap():
-    assert max(Counter(path.parent for path in MODULES).values()) < 25
+    assert max(Counter(path.parent for path in FILES.values()).values()) < 25
+
+
+if __name__ == "__main__":
+    for name, starts in STARTS.items():
+        modules = closure(starts)
+        lines = sum(FILES[module].read_bytes().count(b"\n") for module in modules)
+        sys.stdout.write(f"The {name}: {len(modules)} modules, {lines:,} lines\n")

@@ -18,7 +18,7 @@ _MESSAGE_CHARACTERS = 1000
 
 def annotations(report: Report) -> Iterator[str]:
     """An error for each reason to hold, then the most severe things seen in the held changes."""
-    held = [j for j in wording.in_reading_order(report) if not j.verdict.passed]
+    held = [j for j in report.in_reading_order if not j.verdict.passed]
     errors = [command("error", reason, "Held") for reason in report.holds] + list(map(_hold, held))
     yield from errors[: _KEPT - 1]
 

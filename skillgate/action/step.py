@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
+from skillgate import api
 from skillgate.action.annotations import annotations, command
 from skillgate.core.errors import SkillgateError
 from skillgate.core.model import Report
@@ -65,7 +66,9 @@ class Step:
     def _event(self, event: Event, is_one_of_many: bool) -> tuple[Outcome, str]:
         proposal = event.pull_request
         with self._reporting_errors(proposal):
-            judged = judge(self.runner, event, self.hermes_home, self.profile, self.read)
+            judged = judge(
+                self.runner, event, self.hermes_home, self.profile, api.advisers(), self.read
+            )
             name = f"report-{proposal.number}" if proposal and is_one_of_many else "report"
             report, markdown = judged.report, self._publish(judged, name)
             self._comment(proposal, markdown, create=bool(report.changes) or not report.passed)

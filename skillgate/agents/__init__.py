@@ -1,5 +1,10 @@
-"""The gate on a running agent: what is signed, what is held, and the hooks that keep them apart.
+"""The gate on a running agent. Each part imports only from those listed before it.
 
-guard/ runs inside the agent's runtime and decides whether a call concerns the gate at all. If it
-does, worker.py answers from the ledger. desk.py is the reviewer's side of the same ledger.
+hook/      runs inside the agent on every tool call, and passes what cannot concern a skill
+ledger/    records what is signed and what is held, with the content of both
+runtimes/  knows each agent's folders, settings and tools
+disk/      reads and writes the guarded folders
+enforce/   keeps the disk in step with the ledger, and answers the hook's questions
+review/    is the reviewer's side: deciding, verifying, installing and syncing
+worker.py  is the program that the hook starts to ask a question
 """

@@ -15,10 +15,9 @@ from skillgate.analysis.scan.secrets.detection import Secret, find_secrets
 from skillgate.analysis.scan.secrets.redaction import redact_review
 from skillgate.analysis.scan.versions import Batch, Versions
 from skillgate.core import limits
-from skillgate.core.model import Capability, Change, File, Gap, Review, Snapshot, Status
+from skillgate.core.analyser import Neighbours
+from skillgate.core.model import Capability, Change, Gap, Review, Snapshot, Status
 from skillgate.core.rulebook import Rulebook
-
-Neighbours = Callable[[], Iterable[File]]
 
 
 def review(
@@ -55,16 +54,6 @@ def capabilities(changes: Sequence[Change]) -> list[Review]:
 
 def _secrets(change: Change) -> list[Secret]:
     return [found for pair in change.pairs for found in find_secrets(pair.latest.text or "")]
-
-
-def used_by(file: File) -> set[str] | None:
-    """For the gate, which asks whether a word in a file is really an import or a command."""
-    return extract.used_by(file)
-
-
-def validate(rules: Rulebook) -> None:
-    """Raise PolicyError if a repository's own rules cannot be used."""
-    custom.load(rules)
 
 
 def _batches(changes: Iterable[Change]) -> Iterator[list[Change]]:

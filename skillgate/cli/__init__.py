@@ -1,4 +1,7 @@
-"""The command line. Each command is a module with `configure(parser)` and `run(args)`."""
+"""The command line. Each command is a module with `configure(parser)` and `run(args)`.
+
+`run` returns a result, and status.py turns that into the exit status.
+"""
 
 import argparse
 import gc
@@ -8,9 +11,8 @@ from collections.abc import Container
 from importlib import import_module
 
 from skillgate import __version__
+from skillgate.cli import status
 from skillgate.core.errors import SkillgateError
-
-PASS, HOLD, COULD_NOT_RUN = 0, 1, 2
 
 COMMANDS = {
     "demo": "watch the gate hold, sign and pass a change to the sample skills",
@@ -37,18 +39,18 @@ def main(argv: list[str] | None = None) -> int:
         return _run(argv)
     # A run makes millions of objects and few cycles, and what is left at exit needs no sweep.
     gc.set_threshold(200_000)
-    status = _run(sys.argv[1:])
+    exit_status = _run(sys.argv[1:])
     gc.freeze()
-    return status
+    return exit_status
 
 
 def _run(argv: list[str]) -> int:
     try:
         args = parser_for(argv[:1]).parse_args(argv)
-        status: int = args.run(args)
+        result = args.run(args)
         sys.stdout.flush()
         sys.stderr.flush()
-        return status
+        return status.of(result)
     except SkillgateError as error:
         _complain(error.cause, error.cure)
     except KeyboardInterrupt:
@@ -65,7 +67,7 @@ def _run(argv: list[str]) -> int:
             f"Stopped by an unexpected {type(error).__name__}: {error}",
             "Nothing was passed. Set SKILLGATE_DEBUG=1 to see where, and report it.",
         )
-    return COULD_NOT_RUN
+    return status.COULD_NOT_RUN
 
 
 def parser_for(names: Container[str]) -> argparse.ArgumentParser:

@@ -2,9 +2,10 @@
 
 import argparse
 
-from skillgate.action.step import OUTCOMES, Step
-from skillgate.cli import PASS, options, reader
+from skillgate.action.step import Step
+from skillgate.cli import options, reader
 from skillgate.cli.output import show
+from skillgate.cli.status import COULD_NOT_RUN, Done, Exit
 from skillgate.core.policy.forge import FORGES
 from skillgate.repo.forges.actions.runner import Runner
 
@@ -24,12 +25,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     reader.add_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Done | Exit:
     branches, comments = args.status_for.split(), args.comment == "true"
     runner, read = Runner(args.forge), reader.chosen(args)
     step = Step(runner, _log, read, comments, branches, args.hermes_home, args.profile)
     outcome = step.run()
-    return PASS if branches and outcome == "hold" else OUTCOMES.index(outcome)
+    if outcome == "error":
+        return Exit(COULD_NOT_RUN)
+    return Done(outcome == "pass" or bool(branches))  # A commit status carries the hold.
 
 
 def _log(line: str) -> None:

@@ -4,7 +4,9 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from skillgate.cli import HOLD, PASS, options, output
+from skillgate.analysis.analyser import ANALYSER
+from skillgate.cli import options, output
+from skillgate.cli.status import Result
 from skillgate.repo.history.audit import Audit
 from skillgate.repo.sources.repository import Repository
 from skillgate.report.audit import render
@@ -15,8 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_destinations(parser, ("text", "json"))
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Result:
     with Repository(Path.cwd()) as repository, output.progress("Reading the history"):
-        report = Audit(repository, args.head, args.since).report
+        report = Audit(repository, ANALYSER, args.head, args.since).report
     output.write(args, partial(render, report))
-    return PASS if report.passed else HOLD
+    return report

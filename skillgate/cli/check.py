@@ -2,8 +2,9 @@
 
 import argparse
 
-from skillgate import api as gate
-from skillgate.cli import PASS, options, output, reader
+from skillgate import api
+from skillgate.cli import options, output, reader
+from skillgate.cli.status import Done, Result
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,10 +17,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Result:
     read = reader.chosen(args)
     with output.progress("Reviewing the change"):
-        report = gate.check(
+        report = api.check(
             base=args.base,
             head=args.head,
             staged=args.staged,
@@ -31,5 +32,5 @@ def run(args: argparse.Namespace) -> int:
             landed=args.landed,
             since=args.since,
         )
-    status = output.emit(read(report), args)
-    return PASS if args.report_only else status
+    output.emit(read(report), args)
+    return Done(report.passed or args.report_only)

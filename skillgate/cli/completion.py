@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import shtab
 
-from skillgate.cli import COMMANDS, PASS, parser_for
+from skillgate.cli import COMMANDS, parser_for
 from skillgate.cli.agent import Verb
 
 
@@ -13,13 +13,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("shell", choices=shtab.SUPPORTED_SHELLS)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     whole, *commands = every_parser(parser_for(COMMANDS))
     for action in (action for command in commands for action in command._actions):
         if complete := {"FILE": shtab.FILE, "DIR": shtab.DIRECTORY}.get(str(action.metavar)):
             vars(action)["complete"] = complete
     print(shtab.complete(whole, args.shell))
-    return PASS
 
 
 def every_parser(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:

@@ -1,13 +1,12 @@
 """Taking a reviewer's decisions at a desk: by id, or by showing the proposal and asking."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from skillgate.cli.messages import on_terminal, say, warn
 from skillgate.cli.reader import Reading
-from skillgate.core.approval.desk import Case, Choice, Desk, told
-from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval import desk as desks
+from skillgate.core.approval.desk import Case, Choice, told
 from skillgate.core.approval.ssh import SigningKey
 from skillgate.core.errors import SigningError, UsageError
 from skillgate.core.model import Decision
@@ -35,13 +34,8 @@ def require_terminal(report_command: str) -> None:
 
 
 def sign(choices: Sequence[Choice], key: SigningKey, note: str) -> None:
-    """One signature for each desk. Every choice is checked before anything is signed."""
-    desks: dict[Desk[Any], list[Choice]] = defaultdict(list)
-    for choice in choices:
-        desks[choice.case.desk].append(choice)
-    drafts = [desk.prepare(own, desk.reviewer(key.public), note) for desk, own in desks.items()]
-    for (desk, own), statement in zip(desks.items(), drafts, strict=True):
-        outcomes = desk.accept([choice.case for choice in own], Envelope.seal(statement, key))
+    """Sign the choices, and say what came of each."""
+    for outcomes in desks.sign(choices, key, note):
         say(*told(outcomes))
 
 

@@ -13,8 +13,8 @@ import webbrowser
 from contextlib import suppress
 from pathlib import Path
 
-from skillgate.cli import HOLD, PASS
 from skillgate.cli.messages import say
+from skillgate.cli.status import HOLD, PASS
 from skillgate.core.approval import ssh
 from skillgate.core.errors import SkillgateError
 from skillgate.core.resources import SAMPLE_SKILLS
@@ -29,11 +29,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--serve", action="store_true", help="review the samples in a browser")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory("-skillgate-demo") as scratch:
         (_serve if args.serve else _play)(_Stage(Path(scratch)))
     say("To gate your own skills, run `skillgate init` in their repository.")
-    return PASS
 
 
 def _adopt(stage: "_Stage") -> None:

@@ -2,8 +2,9 @@
 
 import argparse
 
-from skillgate import api as gate
+from skillgate import api
 from skillgate.cli import options, output, reader
+from skillgate.cli.status import Result
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,8 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     reader.add_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Result:
     read = reader.chosen(args)
     with output.progress("Reviewing the differences"):
-        report = gate.diff(args.old, args.new, hermes_home=args.hermes_home, profile=args.profile)
+        report = api.diff(args.old, args.new, hermes_home=args.hermes_home, profile=args.profile)
     return output.emit(read(report), args)

@@ -5,7 +5,6 @@ import os
 import shlex
 from pathlib import Path
 
-from skillgate.cli import PASS
 from skillgate.cli.messages import on_terminal, question, say
 from skillgate.core.approval import setup, ssh, store
 from skillgate.core.approval.reviewers import Signer
@@ -33,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ci", choices=FORGES, help="also write a workflow that runs the check")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     with Repository(Path.cwd()) as repository:
         top = repository.top
         written = []
@@ -57,14 +56,13 @@ def run(args: argparse.Namespace) -> int:
             say(f"Replace {action} with your copy of skillgate and a commit of it.")
         say('In the branch\'s protection, require the status "skillgate".')
     if top / GATE not in written:
-        return PASS
+        return
     say(
         "",
         "Next, put this on the base branch. Nobody can sign it yet, so an administrator merges it:",
         f"  git add {shlex.join(map(os.path.relpath, written))} && git commit -m 'Add skillgate'",
         "Skills that exist by then need no signature. From then on, run `skillgate check`.",
     )
-    return PASS
 
 
 def _set_up(repository: Repository, args: argparse.Namespace) -> None:

@@ -4,8 +4,9 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from skillgate.cli import PASS, options, output
-from skillgate.core.model.history import Inventory
+from skillgate.analysis.analyser import ANALYSER
+from skillgate.cli import options, output
+from skillgate.core.model.inventory import Inventory
 from skillgate.repo.history.audit import Audit
 from skillgate.repo.history.inventory import of_repository
 from skillgate.repo.sources.repository import Repository
@@ -24,13 +25,12 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     output.add_destinations(parser, ("text", "json", "html"))
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     with Repository(Path.cwd()) as repository, output.progress("Reading the skills"):
-        inventory = of_repository(Audit(repository, args.head, args.since))
-    return emit(inventory, args)
+        inventory = of_repository(Audit(repository, ANALYSER, args.head, args.since))
+    emit(inventory, args)
 
 
-def emit(inventory: Inventory, args: argparse.Namespace) -> int:
+def emit(inventory: Inventory, args: argparse.Namespace) -> None:
     only = Filter(*(getattr(args, f"only_{name}") for name in Filter._fields))
     output.write(args, partial(render, inventory, only))
-    return PASS

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-from skillgate.cli import PASS, options
+from skillgate.cli import options
 from skillgate.cli.messages import say, say_json
 from skillgate.core.errors import SourceError
 from skillgate.core.model import ABSENT, Decision
@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_text_or_json(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     try:
         opened = Repository(Path.cwd())
     except SourceError as error:
@@ -32,7 +32,6 @@ def run(args: argparse.Namespace) -> int:
             say(*_lines(entry))
     else:
         say(f"Nothing has been signed{f' for {args.unit}' if args.unit else ''}.")
-    return PASS
 
 
 def _lines(entry: Entry) -> list[str]:

@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from skillgate.agents.hook.watch import STATE_FOLDER
-from skillgate.cli import HOLD, PASS, output
+from skillgate.cli import output
+from skillgate.cli.status import Done, Result
 from skillgate.core.errors import UsageError
 from skillgate.core.files import DISK
 from skillgate.core.policy import Policy, schema
@@ -92,17 +93,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(format="text", output=None, also=[], sheet=_SHEET)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> object:
     # Before the verb runs: `start` and `record` change the sheet, and must not then be refused.
     output.refuse_to_replace(args.sheet, args)
-    status: int = args.verb(args)
-    return status
+    return args.verb(args)
 
 
 def _add_verb(
     verbs: "argparse._SubParsersAction[argparse.ArgumentParser]",
     name: str,
-    verb: Callable[[argparse.Namespace], int],
+    verb: Callable[[argparse.Namespace], object],
     summary: str,
     formats: tuple[str, ...] = _FORMATS,
 ) -> argparse.ArgumentParser:
@@ -128,13 +128,13 @@ def _add_home(parser: argparse.ArgumentParser, default: str | None) -> None:
         parser.add_argument(flag, type=kind, default=default, metavar=name, help=words)
 
 
-def _check(args: argparse.Namespace) -> int:
+def _check(args: argparse.Namespace) -> Result:
     home = _home(args)
     policy, source = _policy(args.policy, home.path)
     return _emit(wording.of_check(check(settings.load(home), policy, date.today()), source), args)
 
 
-def _trace(args: argparse.Namespace) -> int:
+def _trace(args: argparse.Namespace) -> Result:
     home = _home(args)
     # Decoded as the files are: a byte order mark left in the text would match nothing.
     text = decode(sys.stdin.buffer.read()) if args.text == "-" else args.text
@@ -144,11 +144,11 @@ def _trace(args: argparse.Namespace) -> int:
     return _emit(wording.of_trace(found), args)
 
 
-def _topology(args: argparse.Namespace) -> int:
+def _topology(args: argparse.Namespace) -> Result:
     return _emit(wording.of_topology(topology(_home(args).root)), args)
 
 
-def _start(args: argparse.Namespace) -> int:
+def _start(args: argparse.Namespace) -> None:
     if os.path.lexists(args.sheet):
         raise UsageError(
             f"{args.sheet} exists, and a sheet's entries are fixed once.",
@@ -165,7 +165,6 @@ def _start(args: argparse.Namespace) -> int:
         now=time.time(),
     )
     _keep(evidence.stating(started, _statements(args), policy, time.time()), args)
-    return PASS
 
 
 def _statements(args: argparse.Namespace) -> Iterator[tuple[str, str]]:
@@ -174,15 +173,14 @@ def _statements(args: argparse.Namespace) -> Iterator[tuple[str, str]]:
         yield f"surface.{name}", f"Owner: {owner}. Expires: {expiry}."
 
 
-def _note(args: argparse.Namespace) -> int:
+def _note(args: argparse.Namespace) -> None:
     kept = sheet.load(args.sheet)
     # A second reviewer may have the sheet, and not the home.
     policy = _policy(args.policy, Path(kept.home))[0]
     _keep(evidence.stating(kept, _statements(args), policy, time.time()), args)
-    return PASS
 
 
-def _record(args: argparse.Namespace) -> int:
+def _record(args: argparse.Namespace) -> Result:
     kept, step, now = sheet.load(args.sheet), sheet.Step(args.step), time.time()
     home = _home(args) if args.home or args.profile else locate(Path(kept.home), kept.profile)
     if home.path.resolve() != Path(kept.home):
@@ -195,12 +193,12 @@ def _record(args: argparse.Namespace) -> int:
     quoter = Quoter(kept, settings.load(home), policy)
     record = evidence.observe(quoter, step, home.path / STATE_FOLDER, now)
     _keep(kept.with_record(record), args, step)
-    return PASS if record.status is sheet.Status.PASSED else HOLD
+    return Done(record.status is sheet.Status.PASSED)
 
 
-def _show(args: argparse.Namespace) -> int:
+def _show(args: argparse.Namespace) -> Result:
     output.write(args, partial(_rendered, kept := sheet.load(args.sheet), None))
-    return PASS if kept.passed else HOLD
+    return kept
 
 
 def _keep(kept: sheet.Sheet, args: argparse.Namespace, step: sheet.Step | None = None) -> None:
@@ -260,6 +258,6 @@ def _is_memory_only(content: bytes) -> bool:
         return False  # whichever schema reads it reports where it is broken
 
 
-def _emit(summary: Summary, args: argparse.Namespace) -> int:
+def _emit(summary: Summary, args: argparse.Namespace) -> Result:
     output.write(args, partial(render, summary))
-    return PASS if summary.passed else HOLD
+    return summary

@@ -113,14 +113,14 @@ def write(args: argparse.Namespace, rendered: Callable[..., str]) -> None:
 
 def emit(
     report: "Report", args: argparse.Namespace, fields: Mapping[str, object] | None = None
-) -> int:
-    """Write the report as the flags ask, and return the exit status. `fields` extend the JSON."""
+) -> "Report":
+    """Write the report as the flags ask, and return it. `fields` extend the JSON."""
     whole_report = args.report_url or _complete_copy(files(args))
     run = Run(args.operator or _login_name(), datetime.now().astimezone())
     if args.sheet:
         _add_to_sheet(report, args, Options(False, None, whole_report, run, {}))
     write(args, partial(render, report, whole_report=whole_report, run=run, fields=fields))
-    return 0 if report.passed else 1
+    return report
 
 
 def _add_to_sheet(report: "Report", args: argparse.Namespace, options: Options) -> None:

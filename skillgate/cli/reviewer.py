@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from skillgate.cli import PASS, options
+from skillgate.cli import options
 from skillgate.cli.messages import on_terminal, say, say_json, warn
 from skillgate.core import limits
 from skillgate.core.approval import setup, ssh, store
@@ -57,9 +57,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     keygen.set_defaults(verb=_keygen)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     args.verb(args)
-    return PASS
 
 
 def _current() -> tuple[Path, bytes, Reviewers]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skillgate.analysis.scan import catalog, custom
 from skillgate.analysis.scan.catalog import Rule
-from skillgate.cli import PASS, options
+from skillgate.cli import options
 from skillgate.cli.messages import say, say_json
 from skillgate.core.errors import UsageError
 from skillgate.core.layout import CUSTOM_RULES
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_text_or_json(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     rules = catalog.builtin_rules() | catalog.memory_rules()
     if args.id is None or args.id.startswith("custom."):
         rules |= custom.load(_nearest_rulebook()).rules
@@ -33,7 +33,6 @@ def run(args: argparse.Namespace) -> int:
         say_json(rules=[asdict(rule) | {"severity": str(rule.severity)} for rule in chosen])
     else:
         say(*(_explanation(chosen[0]) if args.id else _listing(chosen)))
-    return PASS
 
 
 def _nearest_rulebook() -> Rulebook:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from skillgate.cli import PASS, options, reader
+from skillgate.cli import options, reader
 from skillgate.cli.messages import say, warn
 from skillgate.core.approval.reviewers import require_name
 from skillgate.repo.inspection import Request
@@ -46,15 +46,15 @@ def _origin(url: str) -> str:
     return match[1].removesuffix(":443")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     selector = Selector(args.base, args.head, args.staged, args.patch)
     request = Request(selector, args.author, args.hermes_home, args.profile)
-    return serve(Branches(Path.cwd(), request, args.push), args)
+    serve(Branches(Path.cwd(), request, args.push), args)
 
 
 def serve(
     inbox: Inbox, args: argparse.Namespace, announce: Callable[[str], None] | None = None
-) -> int:
+) -> None:
     for name in args.invite:
         require_name(name)
     read, sockets = reader.chosen(args), listening.listen(args.port)
@@ -69,4 +69,3 @@ def serve(
     if announce and args.url:
         announce(address)
     listening.run(server, sockets)
-    return PASS

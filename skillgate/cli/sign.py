@@ -7,8 +7,10 @@ from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skillgate.cli import HOLD, PASS, deciding, keys, options, output, reader
+from skillgate import api
+from skillgate.cli import deciding, keys, options, output, reader
 from skillgate.cli.messages import agrees, on_terminal, say
+from skillgate.cli.status import Done, Result
 from skillgate.core.approval import store
 from skillgate.core.approval.desk import Case, Choice
 from skillgate.core.approval.ssh import SigningKey
@@ -43,12 +45,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--push", action="store_true", help="commit it and push it without asking")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Result:
     selector = Selector(args.base, args.head, args.staged, args.patch)
     with Repository(Path.cwd()) as repository:
         with output.progress("Reviewing the change"):
             request = Request(selector, args.author, args.hermes_home, args.profile)
-            desk = _desk(inspection := Inspection(repository, request), args)
+            desk = _desk(inspection := Inspection(repository, request, api.advisers()), args)
             cases = desk.named(args.change) if args.change else desk.cases()
         if inspection.no_diff:
             raise SigningError("There is no diff to sign.", " ".join(inspection.no_diff))
@@ -69,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
             say(*(f"It covers the uncommitted {path}" for path in desk.uncommitted))
             _deliver(inspection, desk, args)
             say(*[f"It counts once it is on {inspection.base.name}."] * args.ahead)
-    return PASS if is_whole else HOLD
+    return Done(is_whole)
 
 
 def _desk(inspection: Inspection, args: argparse.Namespace) -> RepositoryDesk:

@@ -33,7 +33,11 @@ class SigningError(SkillgateError):
     """A key could not be used, or a change cannot be signed."""
 
 
-class HermesError(SkillgateError):
+class FileError(SkillgateError):
+    """A file that holds settings or records is there, and could not be read."""
+
+
+class HermesError(FileError):
     """A Hermes home or profile could not be found or read."""
 
 

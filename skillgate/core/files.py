@@ -1,4 +1,4 @@
-"""How a Hermes home is read. What is absent is told apart from what could not be seen."""
+"""Reading an agent's settings files. What is absent is told apart from what could not be seen."""
 
 import os
 import stat
@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from skillgate.core.errors import HermesError
+from skillgate.core.errors import FileError
 from skillgate.core.limits import MEBIBYTE, SETTINGS_BYTES
 
 _ABSENT = (FileNotFoundError, NotADirectoryError, ValueError)
 
 
 class Files:
-    """The disk, with links followed as Hermes follows them. A proposed Git tree can stand in."""
+    """The disk, with links followed. A proposed Git tree can stand in."""
 
     def read(self, path: Path) -> bytes | None:
-        """The file's content, or None if it is absent. Raises HermesError if it is unreadable."""
+        """The file's content, or None if it is absent. Raises FileError if it is unreadable."""
         with reading(path), suppress(*_ABSENT), open(path, "rb", opener=_without_waiting) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                raise HermesError(f"{path} is not a regular file.", "Replace it with one.")
+                raise FileError(f"{path} is not a regular file.", "Replace it with one.")
             if len(content := file.read(SETTINGS_BYTES + 1)) > SETTINGS_BYTES:
                 cause = f"{path} is larger than {SETTINGS_BYTES // MEBIBYTE} MiB."
-                raise HermesError(cause, "Check that it is the right file.")
+                raise FileError(cause, "Check that it is the right file.")
             return content
         return None
 
@@ -37,13 +37,13 @@ DISK = Files()
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Raises HermesError for a part of a home that is there but cannot be read."""
+    """Raises FileError for a file or folder that is there but cannot be read."""
     try:
         yield
     except OSError as error:
-        raise HermesError(
+        raise FileError(
             f"Could not read {path}: {error.strerror}.",
-            "Check the path, and run skillgate as the user who owns this Hermes home.",
+            "Check the path, and run skillgate as the user who owns it.",
         ) from error
 
 

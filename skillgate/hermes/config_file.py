@@ -58,7 +58,7 @@ class ConfigFile:
 
 
 def read(path: Path, files: Files) -> ConfigFile:
-    """Raises HermesError where what Hermes would make of the file cannot be told."""
+    """Raises FileError where what Hermes would make of the file cannot be told."""
     content = files.read(path)
     if content is None:
         return ConfigFile(path, exists=False)

@@ -6,8 +6,8 @@ variable was used and never what it holds.
 
 from dataclasses import replace
 
-from skillgate.core.model import WriteApproval
 from skillgate.hermes.config_file import ConfigFile
+from skillgate.hermes.setting import WriteApproval
 from skillgate.hermes.settings import VARIABLE, Setting, Settings
 
 _KEY = "write_approval"

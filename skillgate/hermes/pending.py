@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skillgate.core.errors import HermesError
+from skillgate.core.errors import FileError
 from skillgate.core.files import DISK
 from skillgate.hermes import batch
 
@@ -39,10 +39,6 @@ class Record:
         names = (call.get("name") or self.payload.get("name") for call in calls)
         return [name[:_LONGEST_NAME] for name in names if name and isinstance(name, str)]
 
-    def repeats(self, other: "Record") -> bool:
-        """Whether it is the same record, or asks for the same write."""
-        return self.path == other.path or (bool(self.payload) and self.payload == other.payload)
-
 
 def folder(home: Path) -> Path:
     return home / "pending" / "skills"
@@ -63,7 +59,7 @@ def record(path: Path, modified: float, fault: str) -> Record:
     """`fault` is what to say if it holds no call. `modified` stands in for a missing time."""
     try:
         content = DISK.read(path) or b""
-    except HermesError as error:
+    except FileError as error:
         return Record(path, b"", modified, fault=error.cause)
     try:
         stored = json.loads(content)

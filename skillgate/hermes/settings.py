@@ -138,7 +138,7 @@ class Settings:
 
 
 def load(home: Home) -> Settings:
-    """Read both layers. Raises HermesError if either is there but cannot be read."""
+    """Read both layers. Raises FileError if either is there but cannot be read."""
     folder = environment.managed_folder(home.environ, home.files)
     return Settings(
         home,

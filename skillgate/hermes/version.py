@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from skillgate.core.errors import HermesError
+from skillgate.core.errors import FileError
 from skillgate.core.files import DISK
 
 TESTED = "0.19.0"
@@ -36,7 +36,7 @@ def installed(root: Path) -> Installation:
     recorded = records[0].name[len(_PREFIX) : -len(_SUFFIX)] if len(records) == 1 else None
     for source in sources:
         # A checkout is updated in place, so its code is newer than the record of its install.
-        with suppress(HermesError):
+        with suppress(FileError):
             if code := DISK.read(source / "hermes_cli/__init__.py"):
                 stated = re.search(rb'(?m)^__version__ = "(\d[\w.+-]{0,40})"', code)
                 return Installation(stated[1].decode() if stated else recorded, source)

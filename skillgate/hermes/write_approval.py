@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from skillgate.core.errors import HermesError
+from skillgate.core.errors import FileError
 from skillgate.core.files import DISK, Files
-from skillgate.core.model import WriteApproval
 from skillgate.hermes.home import NoHomeError, locate
+from skillgate.hermes.setting import WriteApproval
 
 
 def check(
@@ -25,7 +25,7 @@ def check(
         from skillgate.hermes import diagnosis, settings
 
         return diagnosis.diagnose(settings.load(found), "skills", required=required)
-    except HermesError as error:
+    except FileError as error:
         merely_absent = isinstance(error, NoHomeError) and not required
         fix = "" if merely_absent else error.cure
         return WriteApproval("not_checked", "", error.cause, fix, required, profile)

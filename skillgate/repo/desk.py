@@ -11,7 +11,6 @@ from skillgate.core.model import Approval, Decision, Judgement, Report, Review
 from skillgate.core.text import some
 from skillgate.repo.inspection import Inspection
 from skillgate.repo.sources.git_tree import GitTree
-from skillgate.report.wording import in_reading_order
 
 
 class RepositoryDesk(Desk[Case]):
@@ -22,7 +21,7 @@ class RepositoryDesk(Desk[Case]):
         self.uncommitted: list[str] = []  # files that those decisions cover
 
     def cases(self) -> list[Case]:
-        return list(map(self._case, in_reading_order(self._inspection.report)))
+        return list(map(self._case, self._inspection.report.in_reading_order))
 
     def named(self, ids: Collection[str]) -> list[Case]:
         """Changes that were read elsewhere. They are analysed only if the verdict needs it."""

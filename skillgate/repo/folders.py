@@ -3,12 +3,11 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from skillgate.core.approval.desk import reviewed
+from skillgate.core.analyser import Analyser, reviewed
 from skillgate.core.errors import SourceError
 from skillgate.core.model import Judgement, Report, Verdict
 from skillgate.core.rulebook import Rulebook
 from skillgate.core.tree import Tree
-from skillgate.hermes import write_approval
 from skillgate.repo.sources import remote
 from skillgate.repo.sources.folder import FolderTree
 from skillgate.scope.changes import compare, skill_files
@@ -21,19 +20,16 @@ _NEXT_STEP = (
 _DIFFERS = Verdict(False, ("The two sides differ. Review the change before you use it.",))
 
 
-def compare_folders(old: str, new: str, hermes_home: Path | None, profile: str | None) -> Report:
+def compare_folders(old: str, new: str, analyser: Analyser) -> Report:
     with ExitStack() as stack:
         (old, before), (new, after) = _open(old, stack), _open(new, stack)
         # Git and a folder name the same content differently, so only the digests can tell.
         found = compare(before, after, Scope(everything=True)).changes
         changes = [change for change in found if change.before.digest != change.after.digest]
-        reviews = reviewed(changes, Rulebook(), lambda: skill_files(after))
-    setting = write_approval.check(hermes_home, profile)
+        reviews = reviewed(analyser, changes, Rulebook(), lambda: skill_files(after))
     judgements = tuple(Judgement(observed, _DIFFERS) for observed in reviews)
     next_step = _NEXT_STEP if judgements else ""
-    return Report(
-        old, new, judgements, setting, setting.holds, setting.warnings, next_step=next_step
-    )
+    return Report(old, new, judgements, next_step=next_step)
 
 
 def _open(name: str, stack: ExitStack) -> tuple[str, Tree]:

@@ -1,16 +1,14 @@
 """One proposal in one repository, from its trees to its report."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from skillgate.analysis.review import used_by, validate
+from skillgate.core.analyser import Analyser, policy_obstacles, reviewed
 from skillgate.core.approval import store
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.chain import Chains
-from skillgate.core.approval.desk import policy_obstacles, reviewed
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.platform import Attestation
 from skillgate.core.approval.statement import Statement
@@ -21,25 +19,23 @@ from skillgate.core.model import (
     Approval,
     Change,
     Decision,
+    EnvironmentCheck,
     File,
     Judgement,
     Report,
     Review,
     Unit,
     UnitType,
-    WriteApproval,
 )
-from skillgate.core.policy import Policy
 from skillgate.core.text import count, some
 from skillgate.core.tree import Tree
-from skillgate.hermes.in_repository import name_home
+from skillgate.repo.comparing import compare_under
+from skillgate.repo.named_home import NamedHome, name_home
 from skillgate.repo.sources import git, lineage
 from skillgate.repo.sources.git_command import Command
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
-from skillgate.scope.changes import Comparison, compare, skill_files
-from skillgate.scope.references import Memo
-from skillgate.scope.units import Scope
+from skillgate.scope.changes import skill_files
 
 
 @dataclass(frozen=True)
@@ -51,14 +47,30 @@ class Request:
     attestation: Attestation | None = None
 
 
+@dataclass(frozen=True)
+class Advisers:
+    """The parts that an inspection consults. They can add to a hold, and never lift one."""
+
+    analyser: Analyser
+    environment: Callable[[NamedHome, Tree], tuple[EnvironmentCheck, ...]]
+
+
 class Inspection:
+    """The pre-merge verdict. Every gated change is judged by the policy of the base."""
+
     def __init__(
-        self, repository: Repository, request: Request, staging: Command | None = None
+        self,
+        repository: Repository,
+        request: Request,
+        advisers: Advisers,
+        staging: Command | None = None,
     ) -> None:
+        self.analyser = advisers.analyser
+        self._check_environment = advisers.environment
         self.repository = repository
         self.request = request
         self.base = git.open_base(repository, request.selector.base)
-        self.authority = _base_authority(self.base)
+        self.authority = _base_authority(self.base, self.analyser)
         self.reviews: dict[str, Review] = {}  # by change id
         self.no_diff: tuple[str, ...] = ()
         try:
@@ -76,30 +88,28 @@ class Inspection:
     def report(self) -> Report:
         judgements = list(map(self.judge, self.review(self.comparison.changes)))
         steps = self.steps({j.review.change.unit: self._approved_states(j) for j in judgements})
-        setting = self.write_approval
         return Report(
             before=self.base.label,
             after=self.proposal.label,
             changes=tuple(
                 replace(j, since_approval=steps.get(j.review.change.unit)) for j in judgements
             ),
-            write_approval=setting,
-            holds=(*self.no_diff, *self._store_faults(), *setting.holds),
-            notices=(*self._notices(), *setting.warnings),
+            holds=(*self.no_diff, *self._store_faults()),
+            notices=tuple(self._notices()),
             ungated=self.comparison.ungated,
             exempt=self.authority.policy.gate.exempt_skills,
             sign_command=tuple(self.sign_command),
-        )
+        ).under(self.environment)
 
     @property
-    def write_approval(self) -> WriteApproval:
-        return self._home.write_approval(self.proposal.tree)
+    def environment(self) -> tuple[EnvironmentCheck, ...]:
+        return self._check_environment(self._home, self.proposal.tree)
 
     def review(self, changes: Sequence[Change]) -> list[Review]:
         """No change is analysed twice."""
-        fresh = [change for change in changes if change.id not in self.reviews]
-        for each in reviewed(fresh, self.authority.rules, self._neighbours) if fresh else ():
-            self.reviews[each.change.id] = each
+        if fresh := [change for change in changes if change.id not in self.reviews]:
+            for review in reviewed(self.analyser, fresh, self.authority.rules, self._neighbours):
+                self.reviews[review.change.id] = review
         return [self.reviews[change.id] for change in changes]
 
     def steps(self, starts: Mapping[Unit, set[str]]) -> dict[Unit, Review]:
@@ -206,7 +216,7 @@ class Inspection:
                 "change of its own. Skills that exist by then need no signature."
             )
         if change.unit.type is UnitType.POLICY:
-            yield from policy_obstacles(lambda: Authority.read(self.proposal.tree))
+            yield from policy_obstacles(self.analyser, lambda: Authority.read(self.proposal.tree))
 
     def _store_faults(self) -> Iterator[str]:
         if self.lost_approvals:
@@ -276,31 +286,10 @@ class Inspection:
                 yield from (flag, str(value))
 
 
-def compare_under(
-    policy: Policy,
-    repository: Repository,
-    trees: tuple[Tree, Tree],
-    hermes_home: Path | None = None,
-    memo: Memo | None = None,
-) -> Comparison:
-    """The gated differences of two trees. Keep one `memo` to compare many in turn."""
-
-    def scope(policy: Policy) -> Scope:
-        gate, home = policy.gate, name_home(repository, trees, hermes_home, None, policy.hermes)
-        exempt, used_only = gate.exempt_skills, gate.reach == "used"
-        return Scope(gate.extra_paths, home.folder, exempt_skills=exempt, used_only=used_only)
-
-    before, after = trees
-    proposed = None
-    if before.node(POLICY) != after.node(POLICY):
-        with suppress(PolicyError):  # `policy_obstacles` holds the change, and says why
-            proposed = scope(Authority.read(after).policy)
-    return compare(before, after, scope(policy), proposed, used_by, memo)
-
-
-def _base_authority(base: git.Base) -> Authority:
+def _base_authority(base: git.Base, analyser: Analyser) -> Authority:
     try:
-        validate((authority := Authority.read(base.tree)).rules)
+        authority = Authority.read(base.tree)
+        analyser.validate(authority.rules)
         return authority
     except PolicyError as error:
         raise PolicyError(

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
 
-from skillgate.core.model.history import AuditReport, Commit, Step
 from skillgate.core.text import count, some
+from skillgate.repo.history.steps import AuditReport, Step
+from skillgate.repo.sources.lineage import Commit
 from skillgate.report import json
 from skillgate.report.text.terminal import Page
 

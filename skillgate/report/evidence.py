@@ -7,6 +7,7 @@ from typing import NamedTuple
 from skillgate import __version__
 from skillgate.core.model import Judgement, Kind, Report, Review
 from skillgate.report import wording
+from skillgate.report.json import NOT_HERMES
 from skillgate.report.options import Options
 from skillgate.report.sentences import Sentence
 
@@ -48,7 +49,7 @@ def form(report: Report, options: Options) -> Form:
 
 def _sections(report: Report, options: Options) -> Iterator[Section]:
     yield Section(Sentence("Run"), _run(report, options))
-    for judgement in wording.in_reading_order(report):
+    for judgement in report.in_reading_order:
         name = wording.name(judgement.review.change)
         yield Section(Sentence("Change to ", name), _change(judgement))
 
@@ -62,7 +63,7 @@ def _value(text: str | None, after: str = "") -> list[Sentence]:
 
 
 def _run(report: Report, options: Options) -> Rows:
-    setting = report.write_approval
+    setting = next((c for c in report.environment if c.key == NOT_HERMES.key), NOT_HERMES)
     state = "not run" if setting.state == "not_checked" else setting.state
     remarks = [remark.text for remark in wording.remarks(report)]
     return {
@@ -72,8 +73,8 @@ def _run(report: Report, options: Options) -> Rows:
         "Operator": _value(options.run.operator, " (unverified)"),
         "Reviewer": _reviewers(report.changes),
         "Tool version": _value(f"skillgate {__version__}"),
-        "Hermes version": _value(setting.hermes_version),
-        "Hermes profile": _value(setting.profile),
+        "Hermes version": _value(setting.details["hermes_version"]),
+        "Hermes profile": _value(setting.details["profile"]),
         "Effective write_approval": words(*filter(None, (state, setting.reason)))
         + ([Sentence("Source: ", setting.source)] if setting.state != "not_checked" else [])
         + ([Sentence("Fix: ", setting.fix)] if setting.fix else []),

@@ -30,7 +30,7 @@ def groups(report: Report) -> list[Group]:
     """Every change, once, in reading order. Members that stand differently are shown apart."""
     ids = group_ids(report)
     found: dict[tuple[str, str, str | None], Group] = {}
-    for judgement in wording.in_reading_order(report):
+    for judgement in report.in_reading_order:
         id, step = ids[judgement.review.change.id], judgement.since_approval
         key = id, wording.state(judgement.verdict), _id(step) if step else None
         found.setdefault(key, Group(id, [])).members.append(judgement)

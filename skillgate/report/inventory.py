@@ -1,4 +1,4 @@
-"""An inventory in each format, and the words that they share."""
+"""An inventory in each format."""
 
 import shlex
 from collections import Counter
@@ -6,27 +6,29 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from skillgate.core.model import Kind, UnitType
-from skillgate.core.model.history import Grant, Holding, Inventory, Standing
-from skillgate.core.text import count
+from skillgate.core.model import Kind, State, UnitType
+from skillgate.core.model.inventory import Grant, Holding, Inventory
 from skillgate.report import json
+from skillgate.report.inventory_words import (
+    CAVEAT,
+    NO_SENDER,
+    SENDERS,
+    approver,
+    headline,
+    sends,
+    skills,
+    summary,
+    use,
+)
 from skillgate.report.text.terminal import Page
 
-SENDERS = "Can send data out"
-NO_SENDER = "No skill was seen to send data out."
-CAVEAT = (
-    "This is what the files name. A program that a skill runs may reach more, and an agent acts "
-    "on words too."
-)
-_USES = {
-    Kind.NETWORK: {"send": "sends data to", "fetch": "downloads from", "": "refers to"},
-    Kind.PATH: {"read": "reads", "write": "writes to", "delete": "deletes", "": "refers to"},
-    Kind.COMMAND: {"": "runs"},
-    Kind.DEPENDENCY: {"run": "downloads and runs", "": "relies on"},
-    Kind.PERMISSION: {"read": "reads the secret", "execute": "has the program", "": "may use"},
-    Kind.HOOK: {"server": "uses the server", "": "runs by itself on"},
+_STYLES = {
+    State.REVIEWED: "green",
+    State.ADOPTED: "yellow",
+    State.EXEMPT: "yellow",
+    State.UNSIGNED: "bold red",
+    State.REJECTED: "bold red",
 }
-_STYLES: dict[Standing, str] = {"reviewed": "green", "adopted": "yellow", "unsigned": "bold red"}
 
 
 class Filter(NamedTuple):
@@ -55,47 +57,12 @@ def render(
 ) -> str:
     shown = replace(inventory, holdings=tuple(filter(None, map(only.apply, inventory.holdings))))
     if format == "html":
-        from skillgate.report.html.inventory import render
+        from skillgate.report.html import inventory as page
 
-        return render(shown)
+        return page.render(shown)
     if format == "json":
         return json.dumps(_as_dict(shown))
     return _text(shown, Page(colour, width), in_full=any(only))
-
-
-def skills(inventory: Inventory) -> list[Holding]:
-    return [each for each in inventory.holdings if each.unit.type is UnitType.SKILL]
-
-
-def headline(inventory: Inventory) -> str:
-    states = Counter(each.standing for each in skills(inventory))
-    words = {"adopted": "adopted and never reviewed"}
-    tally = ", ".join(f"{states[s]} {words.get(s, s)}" for s in _STYLES if states[s])
-    return f"{count(states.total(), 'skill')} in {inventory.of}{f': {tally}' * bool(tally)}."
-
-
-def sends(grant: Grant) -> bool:
-    return (grant.capability.kind, grant.capability.use) == (Kind.NETWORK, "send")
-
-
-def use(grant: Grant) -> str:
-    words = _USES[grant.capability.kind]
-    return words.get(grant.capability.use, words[""])
-
-
-def approver(grant: Grant) -> str:
-    if not grant.approved_by:
-        return "nobody signed this"
-    return f"approved by {', '.join(grant.approved_by)} on {grant.approved_at[:10]}"
-
-
-def summary(holding: Holding) -> str:
-    kinds = Counter(grant.capability.kind for grant in holding.grants)
-    nouns = {Kind.NETWORK: "host", Kind.DEPENDENCY: "package"}
-    parts = [count(kinds[kind], nouns.get(kind, kind)) for kind in _USES if kinds[kind]]
-    if unread := {gap.path for gap in holding.gaps if not gap.inert}:
-        parts.append(f"{count(len(unread), 'file')} not fully analysed")
-    return ", ".join(["exempt"] * holding.exempt + parts) or "nothing detected"
 
 
 def _as_dict(inventory: Inventory) -> json.Object:

@@ -1,18 +1,19 @@
 """The JSON report. report.schema.json describes it; fields may be added, never changed."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
 from skillgate import __version__
 from skillgate.core.model import (
     Approval,
+    EnvironmentCheck,
     FileDiff,
     Finding,
     Judgement,
     Report,
     Review,
-    WriteApproval,
 )
 from skillgate.report import groups, lines, safe, wording
 from skillgate.report.options import Options
@@ -22,6 +23,15 @@ from skillgate.report.snippets import Snippets
 FORMAT_VERSION = 1
 
 Object = dict[str, Any]
+
+NOT_HERMES = EnvironmentCheck(
+    key="write_approval",
+    name="skills.write_approval",
+    state="not_checked",
+    source="",
+    reason="It is a setting of Hermes, and this is another agent.",
+    details={"profile": None, "hermes_version": None},
+)
 
 
 def render(report: Report, options: Options) -> str:
@@ -43,7 +53,7 @@ def as_dict(report: Report) -> Object:
         "after": report.after,
         "holds": list(report.holds),
         "notices": list(report.notices),
-        "write_approval": write_approval(report.write_approval),
+        **environment(report.environment),
         "changes": [_change(each, group_ids[each.review.change.id]) for each in report.changes],
         "ungated": list(report.ungated),
         "exempt": list(report.exempt),
@@ -56,8 +66,19 @@ def header(passed: bool) -> Object:
     return {"format": FORMAT_VERSION, "tool": tool, "verdict": _verdict(passed)}
 
 
-def write_approval(setting: WriteApproval) -> Object:
-    return asdict(setting)
+def environment(checks: Iterable[EnvironmentCheck]) -> Object:
+    """Give each check its field. The schema promises `write_approval`, whatever the agent is."""
+    return {
+        check.key: {
+            "state": check.state,
+            "source": check.source,
+            "reason": check.reason,
+            "fix": check.fix,
+            "required": check.required,
+            **check.details,
+        }
+        for check in (NOT_HERMES, *checks)
+    }
 
 
 def _verdict(passed: bool) -> str:

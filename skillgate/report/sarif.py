@@ -12,7 +12,7 @@ from skillgate import __version__
 from skillgate.core.model import Judgement, Location, Report, Severity
 from skillgate.core.text import encode_name, some, visible
 from skillgate.report import wording
-from skillgate.report.json import Object, dumps, write_approval
+from skillgate.report.json import Object, dumps, environment
 from skillgate.report.options import Options
 
 SCHEMA = (
@@ -43,7 +43,7 @@ class Result(NamedTuple):
 def render(report: Report, options: Options) -> str:
     rules: dict[str, str] = {}
     results = []
-    for judgement in wording.in_reading_order(report):
+    for judgement in report.in_reading_order:
         unit = judgement.review.change.unit
         seen: Counter[str] = Counter()
         for result in _results(judgement):
@@ -57,7 +57,7 @@ def render(report: Report, options: Options) -> str:
             "level": "error" if remark.tone == "bad" else "warning",
             "message": message_object(remark.text),
         }
-        for remark in (*wording.remarks(report), wording.write_approval(report.write_approval))
+        for remark in (*wording.remarks(report), *map(wording.environment, report.environment))
         if remark.tone in ("bad", "warn")
     ]
     run = {
@@ -67,7 +67,7 @@ def render(report: Report, options: Options) -> str:
             "verdict": wording.verdict_word(report.passed).lower(),
             "before": report.before,
             "after": report.after,
-            "write_approval": write_approval(report.write_approval),
+            **environment(report.environment),
         },
     }
     return document(rules, run)

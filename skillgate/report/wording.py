@@ -12,6 +12,7 @@ from skillgate.core.model import (
     Capability,
     Change,
     Decision,
+    EnvironmentCheck,
     FileDiff,
     Finding,
     Judgement,
@@ -23,7 +24,6 @@ from skillgate.core.model import (
     Status,
     UnitType,
     Verdict,
-    WriteApproval,
 )
 from skillgate.core.text import count, some
 from skillgate.report.sentences import Sentence, describe
@@ -45,7 +45,6 @@ Quoted = dict[Location, str]
 Tone = Literal["good", "bad", "warn", "plain"]
 # At equal severity, what a skill reaches tells a reviewer more than the program that reaches it.
 _TELLING = (Kind.HOOK, Kind.NETWORK, Kind.PERMISSION, Kind.PATH, Kind.DEPENDENCY, Kind.COMMAND)
-_NO_HOME = "There is no Hermes home"
 _NOUNS = {
     UnitType.SKILL: "skill",
     UnitType.SUPPORT: "supporting material",
@@ -165,15 +164,6 @@ def nothing_flagged(review: Review) -> bool:
     return has_new_side and not (review.gained or review.findings or review.opinions or review.gaps)
 
 
-def in_reading_order(report: Report) -> list[Judgement]:
-    """What waits for a decision first, and of that the most severe."""
-
-    def rank(judgement: Judgement) -> tuple[bool, bool, int]:
-        return judgement.verdict.passed, judgement.verdict.rejected, -judgement.review.severity
-
-    return sorted(report.changes, key=rank)
-
-
 def stands_alone(report: Report) -> bool:
     """Whether one change decides the verdict. A small report then says the verdict once."""
     return len(report.changes) == 1 and report.changes[0].verdict.passed == report.passed
@@ -218,15 +208,10 @@ def outside_the_gate(report: Report) -> Iterator[str]:
         yield f"Exempt by policy: {', '.join(report.exempt)}"
 
 
-def write_approval(setting: WriteApproval) -> Remark:
+def environment(check: EnvironmentCheck) -> Remark:
     tones: dict[str, Tone] = {"on": "good", "off": "warn", "not_checked": "plain"}
-    tone = "bad" if setting.required and setting.state != "on" else tones[setting.state]
-    source = f" ({setting.source})" if setting.source and setting.source != "none" else ""
-    state = setting.state.replace("_", " ")
-    reason = setting.reason.removeprefix(f"skills.write_approval is {state}.").strip()
-    if not setting.fix and reason.startswith(f"{_NO_HOME} at "):
-        return Remark(tone, "Hermes: none here.")  # The JSON and the evidence give the path.
-    return Remark(tone, f"skills.write_approval: {state}{source}. {reason}".rstrip())
+    is_fault = check.required and check.state != "on"
+    return Remark("bad" if is_fault else tones[check.state], check.summary)
 
 
 def moved_from(change: Change) -> str | None:

@@ -9,7 +9,7 @@ from skillgate.core.layout import is_skill_file
 from skillgate.core.model import Change, File, Mode, Snapshot, Unit, UnitType
 from skillgate.core.model.renames import pair_renames, sample
 from skillgate.core.tree import Tree, changed_paths
-from skillgate.scope.references import Memo, Parser, References, follows
+from skillgate.scope.references import Memo, References, follows
 from skillgate.scope.units import Scope, Units
 
 
@@ -27,7 +27,6 @@ def compare(
     after: Tree,
     scope: Scope,
     proposed: Scope | None = None,
-    parser: Parser = lambda _: None,
     memo: Memo | None = None,
 ) -> Comparison:
     """Read the units that differ or that come under review, and no others.
@@ -40,7 +39,7 @@ def compare(
     paths = changed_paths(before, after)
     approvals = tuple(path for path in paths if units.is_approval(path))
     owners = {path: units.owner(path) for path in paths if not units.is_approval(path)}
-    references = References(before, after, units, was, parser, memo)
+    references = References(before, after, units, was, memo)
     ungated = {path for path, unit in owners.items() if unit is None}
     reached = ungated and ungated & references.before.reasons.keys()
     changes: dict[Unit, Change] = {}

@@ -1,14 +1,13 @@
 """Files outside every unit that gated files lead to, and so may read or run.
 
-Paths are found by their words, with no parser. Where words cannot tell, as with a Python import or
-the word "make", a parser is asked and may clear the lead. One that fails or meets a limit clears
-nothing, and what rests on its silence never counts as already reviewed.
+Paths are found by their words, and no analysis is asked. A doubtful mention gates its file, unless
+the rule in `imports.py` clears it.
 """
 
 import fnmatch
 import json
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property, lru_cache
@@ -18,14 +17,12 @@ from typing import NamedTuple
 
 from skillgate.core import rulebook
 from skillgate.core.globs import fold
-from skillgate.core.model import File, Mode, UnitType
+from skillgate.core.model import Mode, UnitType
 from skillgate.core.tree import Node, Tree, ancestors
+from skillgate.scope.imports import imported_modules
 from skillgate.scope.mentions import Mentions
 from skillgate.scope.targets import DOCUMENTS, PACKAGE, How, Lead, Targets, packages
 from skillgate.scope.units import Scope, Units
-
-# The modules that a file imports and the programs that it runs. None unless all of it was read.
-Parser = Callable[[File], Iterable[str] | None]
 
 _RULES = rulebook.builtin("units")
 _MEDIA = tuple(_RULES["media_suffixes"])
@@ -101,10 +98,9 @@ class References:
     """Which files outside every unit the units reach, directly or through other files."""
 
     def __init__(
-        self, before: Tree, after: Tree, both: Units, was: Units, parser: Parser, memo: Memo | None
+        self, before: Tree, after: Tree, both: Units, was: Units, memo: Memo | None
     ) -> None:
         self._before, self._after, self._both, self._was = before, after, both, was
-        self._parser = parser
         self._memo, self._remembers = memo or Memo(), memo is not None
 
     @cached_property
@@ -145,7 +141,7 @@ class References:
 
         def take(source: _Step, lead: Lead) -> None:
             fresh = [step for step in self._steps(source, lead) if step not in reach.steps]
-            if fresh and lead.doubt:
+            if fresh and lead.doubt and lead.how is How.IMPORT:
                 if (seen := self._parsed(source.path, tree)) is None:
                     fresh = list({step._replace(is_certain=False) for step in fresh} - reach.steps)
                 elif lead.doubt not in seen:
@@ -216,7 +212,7 @@ class References:
 
     def _parsed(self, path: str, tree: Tree) -> set[str] | None:
         if (key := (path, tree.node(path))) not in self._memo.parsed:
-            seen = self._parser(file) if (file := tree.read(path)) else None
+            seen = imported_modules(file) if (file := tree.read(path)) else None
             self._memo.parsed[key] = seen if seen is None else {*chain(*map(packages, seen))}
         return self._memo.parsed[key]
 

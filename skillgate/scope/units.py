@@ -13,6 +13,7 @@ from skillgate.core import globs, rulebook
 from skillgate.core.globs import fold
 from skillgate.core.layout import APPROVALS, GATE, POLICY, SKILL_FILE, is_under
 from skillgate.core.model import Mode, Snapshot, Unit, UnitType
+from skillgate.core.policy import exempts
 from skillgate.core.tree import Tree, ancestors, changed_paths, join, parent
 from skillgate.scope.spool import Spool
 
@@ -31,11 +32,7 @@ class Scope:
     used_only: bool = False  # `reach = "used"`
 
     def exempts(self, unit: Unit, was_a_skill: bool) -> bool:
-        """A bare name covers only skills that exist, or a new one could take an exempt name."""
-        folder, _, name = unit.path.rpartition("/")
-        by_path = (bool(folder) or name == ".") and unit.path in self.exempt_skills
-        by_name = was_a_skill and name in self.exempt_skills
-        return unit.type is UnitType.SKILL and (by_path or by_name)
+        return exempts(self.exempt_skills, unit, was_a_skill)
 
 
 class Units:

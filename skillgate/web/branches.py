@@ -8,6 +8,7 @@ from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
+from skillgate import api
 from skillgate.core.approval import setup, store
 from skillgate.core.approval.reviewers import Signer
 from skillgate.core.errors import UsageError
@@ -47,7 +48,7 @@ class Branches(Inbox):
         with Repository(self._folder) as repository:
             base = repository.commit(self._base)
             if self._is_selected:
-                inspection = Inspection(repository, self._request)
+                inspection = Inspection(repository, self._request, api.advisers())
                 ids = (change.id for change in inspection.comparison.changes)
                 version = " ".join((base, *ids, *inspection.comparison.approvals))
                 return [Entry("selected", inspection.proposal.label, "", version)]
@@ -101,7 +102,8 @@ class Branches(Inbox):
                 if not (tip := self._branches(repository).get(name)):
                     raise GoneError
                 selector = replace(selector, head=tip.ref)
-            inspection = Inspection(repository, replace(self._request, selector=selector))
+            request = replace(self._request, selector=selector)
+            inspection = Inspection(repository, request, api.advisers())
             inspection.reviews = self._reviews(name, inspection.base.commit)
             desk, report = RepositoryDesk(inspection), inspection.report
             if seen:

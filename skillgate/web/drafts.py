@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from skillgate.agents.disk.survey import root_of
-from skillgate.agents.enforce.gate import opened
+from skillgate.agents.enforce.opening import opened
+from skillgate.agents.ledger.units import root_of
 from skillgate.agents.review import queue
 from skillgate.agents.review.desk import HeldCase, LedgerDesk
 from skillgate.agents.runtimes.interface import Home
+from skillgate.analysis.analyser import ANALYSER
+from skillgate.core.analyser import reviewed
 from skillgate.core.approval import setup
-from skillgate.core.approval.desk import reviewed
 from skillgate.core.approval.reviewers import Signer
 from skillgate.core.atomic import write_file
 from skillgate.core.errors import UsageError
@@ -35,7 +36,9 @@ class Drafts(Inbox):
             where = f" in {home.profile or home.path}" * (len(self._homes) > 1)
             for path, items in by_path.items():
                 about = f"{count(len(items), 'change')}{where}, since {items[0].held.time[:10]}"
-                version = str([(i.held.id, i.held.approvals, i.obstacles) for i in items])
+                version = str(
+                    [(i.held.id, gate.records.statements(i.held), i.obstacles) for i in items]
+                )
                 found.append(Entry(f"{number}/{path}", path, about, version))
         return found
 
@@ -53,7 +56,7 @@ class Drafts(Inbox):
     def propose(self, signer: Signer, origin: str) -> str:
         for home in self._homes:
             with opened(home) as gate:
-                if listed := gate.ledger.reviewers_file:
+                if listed := gate.records.reviewers_file:
                     raise UsageError(
                         f"The reviewers are listed in {listed}, which skillgate does not write.",
                         f"Ask its owner to add the line `{signer}`, and to list {origin} under "
@@ -71,8 +74,10 @@ def _with_step(case: HeldCase, seen: str | None) -> Judgement:
     if not seen or seen == change.after.digest:
         return case.judgement
     with opened(case.home, read_only=True) as gate:
-        if all(held.purged or held.after != seen for held in gate.ledger.held.values()):
+        if all(held.purged or held.after != seen for held in gate.records.held.values()):
             return case.judgement
-        earlier = gate.store.filled(gate.store.snapshot(root_of(change.unit), seen))
-    (step,) = reviewed([Change(change.unit, earlier, change.after)], gate.authority.rules, tuple)
+        earlier = gate.ledger.store.filled(gate.ledger.store.snapshot(root_of(change.unit), seen))
+    (step,) = reviewed(
+        ANALYSER, [Change(change.unit, earlier, change.after)], gate.ledger.authority.rules
+    )
     return replace(case.judgement, since_approval=step)

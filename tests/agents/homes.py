@@ -1,8 +1,11 @@
 """A guarded home, with the agent on one side of it and the reviewer on the other."""
 
+import itertools
 import json
 import os
+import signal
 import subprocess
+import sys
 from pathlib import Path
 
 from skillgate.agents.hook.hermes import Plugin
@@ -11,6 +14,26 @@ from tests.support import skill, skillgate, write_files
 BRIEF = "skills/notes/brief"
 SIGNED = skill()
 SKILLS = {f"{BRIEF}/SKILL.md": SIGNED, f"{BRIEF}/scripts/run.sh": "echo brief\n"}
+WRITES = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.link", "ctypes.dlopen"}
+
+
+def killed_at_write(step, home, work):
+    """Work in a child that is killed before its Nth write. Gives False if it finished first."""
+    if (child := os.fork()) == 0:
+        steps = itertools.count()
+
+        def kill(event, args):
+            writes = event in WRITES or (event == "open" and args[2] & os.O_WRONLY)
+            near = event == "ctypes.dlopen" or str(home.path) in str(args)
+            if writes and near and next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        try:
+            sys.addaudithook(kill)
+            work()
+        finally:
+            os._exit(0)
+    return os.waitpid(child, 0)[1] != 0
 
 
 def tree(folder):

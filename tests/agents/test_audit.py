@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from skillgate.agents.enforce.gate import opened
-from skillgate.agents.ledger.records import POLICY
+from skillgate.agents.enforce import applying
+from skillgate.agents.enforce.opening import opened
+from skillgate.agents.ledger.units import POLICY
 from skillgate.agents.runtimes.hermes.home import HermesHome
 from skillgate.core.approval import statement
 from tests.agents.homes import BRIEF
@@ -31,9 +32,10 @@ def ledger_of(home):
 def force(home, change, copies=1):
     """Apply a change with whatever signatures it has."""
     with ledger_of(home) as gate:
-        held = gate.ledger.held[change["id"]]
-        held.approvals *= copies
-        gate.apply(held)
+        held = gate.records.held[change["id"]]
+        for name in gate.records.statements(held) * (copies - 1):
+            gate.records.approve(held, name)
+        applying.apply(gate, held)
 
 
 def lower_the_quorum(home):
@@ -84,15 +86,16 @@ def test_a_policy_does_not_set_its_own_quorum(home, bob):
 
 def test_a_policy_that_was_swapped_for_a_while_does_not_count(home, bob):
     with ledger_of(home) as gate:
-        first = gate.ledger.signed[POLICY]
+        first = gate.records.signed[POLICY]
     home.set_policy(TWO, bob)
     home.reword()
     draft = home.only()
     with ledger_of(home) as gate:
-        true, gate.ledger.signed[POLICY] = gate.ledger.signed[POLICY], first
+        true = gate.records.signed[POLICY]
+        gate.records.add(first.event)
     assert "can use it now" in home.approve(draft).out
     with ledger_of(home) as gate:
-        gate.ledger.signed[POLICY] = true
+        gate.records.add(true.event)
     assert SHORT in home.run("verify").out
 
 
@@ -136,3 +139,44 @@ def test_a_skill_whose_approval_does_not_count_can_be_removed(home):
     home.manage("delete")
     assert home.approve(*(c for c in home.pending() if c["kind"] == "draft")).status == 0
     home.ok("verify")
+
+
+def states(home):
+    return {s["unit"]: s["state"] for s in home.ok("inventory", "--format", "json").json["skills"]}
+
+
+def logged(home):
+    return [event["event"] for event in home.ok("log", "--format", "json").json["events"]]
+
+
+def approve_new(home, draft):
+    """Approve a draft, and give the file of its signature."""
+    before = set((home / "skillgate/approvals").glob("*.sig"))
+    draft()
+    home.approve()
+    (signature,) = set((home / "skillgate/approvals").glob("*.sig")) - before
+    return signature
+
+
+def test_a_signed_edit_does_not_make_an_adopted_skill_reviewed(home):
+    approve_new(home, home.reword)
+    approve_new(home, lambda: home.manage("create", "new", content="New.\n"))
+    assert states(home) == {BRIEF: "adopted", "skills/new": "reviewed"}
+    assert "Skills: 1 reviewed, 1 adopted without review." in home.ok("verify").out
+
+
+def test_verify_inventory_and_log_agree_that_a_signature_is_gone(home):
+    approve_new(home, home.reword).unlink()
+    assert home.run("verify").status == 1
+    assert states(home) == {BRIEF: "unsigned"}
+    assert logged(home)[-2:] == ["unverified", "unverified"]
+    assert "approved" not in home.ok("log").out
+
+
+def test_a_skill_is_reviewed_only_while_every_signature_on_the_way_counts(home):
+    first = approve_new(home, lambda: home.manage("create", "new", content="One.\n"))
+    approve_new(home, lambda: home.manage("edit", "new", content="Two.\n"))
+    assert states(home)["skills/new"] == "reviewed"
+    first.unlink()
+    assert states(home)["skills/new"] == "adopted"
+    assert logged(home).count("unverified") == 2

@@ -116,13 +116,30 @@ def test_the_home_says_which_runtime_it_is_for(home):
     assert not (home / "config.yaml").exists()
 
 
+def run_hook(command, tool, **tool_input):
+    event = {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": tool_input}
+    return subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
+
+
 @pytest.mark.parametrize("flags", [[], ["--runtime", "hermes"], ["--runtime", "claude-code"]])
-def test_an_event_of_claude_code_about_a_hermes_home(tmp_path, alice, flags):
+def test_a_hook_for_the_wrong_runtime_blocks_and_names_the_cure(tmp_path, alice, flags):
     home = Home(tmp_path / "hermes", alice).install()
-    home.write({"skills/.usage.json": "{}"})
-    write = {"file_path": str(home / BRIEF / "SKILL.md"), "content": "New.\n"}
-    event = {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": write}
     command = [sys.executable, "-m", "skillgate", "agent", *flags, "--home", home.path, "hook"]
-    done = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
-    assert json.loads(done.stdout)["hookSpecificOutput"]["permissionDecision"] == "deny"
-    assert (home.only()["kind"], home.text("skills/.usage.json")) == ("draft", "{}")
+    done = run_hook(command, "Write", file_path=str(home / BRIEF / "SKILL.md"), content="New.\n")
+    assert done.returncode == 2 and "skillgate agent install" in done.stderr
+    assert home.pending() == []
+
+
+def test_the_hook_verb_finds_the_runtime_of_its_home(home):
+    command = [sys.executable, "-m", "skillgate", "agent", "--home", home.path, "hook"]
+    done = run_hook(command, "Write", file_path=str(home / BRIEF / "SKILL.md"), content="New.\n")
+    assert "held this change" in done.stdout
+
+
+def test_the_hook_command_imports_nothing_heavy(home):
+    program = [sys.executable, "-X", "importtime", "-m", "skillgate.agents.hook"]
+    done = run_hook([*program, "claude-code", home.path], "Write", file_path="/a.txt", content="")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "skillgate.agents.hook.guard" in imported
+    assert imported.isdisjoint({"argparse", "dataclasses", "subprocess", "skillgate.core"})

@@ -180,7 +180,8 @@ def test_soul_is_restored_over_what_took_its_place(bare, monkeypatch, replacemen
 def test_verify_rechecks_signatures(home, bob, tmp_path):
     home.reword()
     draft = home.only()
-    ledger = home.text("skillgate/ledger.json").replace(draft["before"], draft["after"], 1)
+    adopted, forged = (f'"digest": "{draft[side]}"' for side in ("before", "after"))
+    ledger = home.text("skillgate/ledger.json").replace(adopted, forged)
     home.write({"skillgate/ledger.json": ledger})
     home.turn()
     assert "this is not what was adopted" in home.run("verify").out

@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -14,9 +13,7 @@ from pathlib import Path
 import pytest
 
 from skillgate.agents.disk import landing
-from tests.agents.homes import BRIEF, SIGNED, SKILLS, Home, tree
-
-WRITES = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.link", "ctypes.dlopen"}
+from tests.agents.homes import BRIEF, SIGNED, SKILLS, Home, killed_at_write, tree
 
 
 def test_20_concurrent_proposals_lose_none(tmp_path, alice):
@@ -31,25 +28,6 @@ def test_20_concurrent_proposals_lose_none(tmp_path, alice):
     assert tree(home / BRIEF / "references") == {f"{n}.md": b"%d\n" % n for n in range(20)}
 
 
-def approve_until(step, home, change):
-    """Approve in a child that is killed before its Nth write. Gives whether it finished first."""
-    if (child := os.fork()) == 0:
-        steps = itertools.count()
-
-        def kill(event, args):
-            writes = event in WRITES or (event == "open" and args[2] & os.O_WRONLY)
-            near = event == "ctypes.dlopen" or str(home.path) in str(args)
-            if writes and near and next(steps) == step:
-                os.kill(os.getpid(), signal.SIGKILL)
-
-        try:
-            sys.addaudithook(kill)
-            home.approve(change)
-        finally:
-            os._exit(0)
-    return os.waitpid(child, 0)[1] == 0
-
-
 def test_killing_approve_at_any_step_leaves_the_old_skill_or_the_new(home, tmp_path):
     home.reword()
     home.manage("remove_file", file_path="scripts/run.sh")
@@ -62,7 +40,7 @@ def test_killing_approve_at_any_step_leaves_the_old_skill_or_the_new(home, tmp_p
     for step in itertools.count():
         shutil.rmtree(home.path)
         shutil.copytree(tmp_path / "start", home.path)
-        if approve_until(step, home, change):
+        if not killed_at_write(step, home, lambda: home.approve(change)):
             break
         found = tree(home / "skills")
         assert found in (old, new), step
@@ -233,10 +211,10 @@ def edit_ledger(home, edit):
         lambda ledger: ledger.update(roots=["../.."]),
         lambda ledger: ledger.update(landing="0" * 32),
         lambda ledger: ledger.update(runtime="unheard-of"),
-        lambda ledger: ledger.update(signed=[]),
+        lambda ledger: ledger.update(events=[]),
         lambda ledger: ledger.update(private={"a": "600"}),
-        lambda ledger: ledger["signed"][0].update(digest="sha256:../x"),
-        lambda ledger: ledger["signed"][0].update(approvals="abc"),
+        lambda ledger: ledger["events"][0].update(digest="sha256:../x"),
+        lambda ledger: ledger["events"][0].update(statement=["abc"]),
         lambda ledger: ledger["held"][0].update(status="done"),
         lambda ledger: ledger["held"][0].update(replaces=["0" * 32]),
         lambda ledger: ledger["held"][0].update(time="2026-01-01"),
@@ -252,7 +230,7 @@ def test_a_ledger_with_a_wrong_value_is_called_damaged(home, edit):
 
 def test_fields_of_a_later_version_survive_a_write(home):
     def entries(ledger):
-        return ledger, ledger["signed"][0], ledger["held"][0], ledger["events"][0]
+        return ledger, ledger["held"][0], ledger["events"][0]
 
     home.reword()
     edit_ledger(home, lambda ledger: [entry.update(new=[1]) for entry in entries(ledger)])

@@ -105,16 +105,9 @@ def test_the_guard_imports_only_the_standard_library():
                 assert node.level == 1 or node.module.split(".")[0] in sys.stdlib_module_names
 
 
-def test_the_hook_command_imports_nothing_heavy(home):
-    event = {"hook_event_name": "pre_tool_call", "tool_name": "write_file", "cwd": "/"}
-    command = [sys.executable, "-X", "importtime", "-m", "skillgate", "agent", "hook"]
-
-    def hook(path):
-        payload = json.dumps(event | {"tool_input": {"path": str(path), "content": ""}})
-        return subprocess.run(command, input=payload, capture_output=True, text=True, check=True)
-
-    unrelated = hook("notes.txt")
-    imported = {line.rpartition("|")[2].strip() for line in unrelated.stderr.splitlines()}
-    assert unrelated.stdout == ""
-    assert imported.isdisjoint({"dataclasses", "subprocess", "yaml", "skillgate.core.model"})
-    assert json.loads(hook(home / BRIEF / "a").stdout)["action"] == "block"
+def test_a_guard_of_another_version_is_refused_and_told_the_cure(home):
+    request = {"runtime": "hermes", "home": str(home.path), "event": "load", "name": "brief"}
+    command = [sys.executable, "-m", "skillgate.agents.worker"]
+    done = subprocess.run(command, input=json.dumps(request), capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "skillgate agent install" in done.stderr.splitlines()[-1]

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from skillgate.agents import runtimes
+from skillgate.agents.hook import claude_code
 from skillgate.agents.hook.guard import Guard
 from tests.agents.homes import BRIEF, SIGNED, Home, tree
 from tests.support import Repo, skill, write_files
@@ -20,7 +20,7 @@ class Claude(Home):
         guard = Guard("claude-code", str(self.path), "python")
         guard.session = session
         event = {"hook_event_name": name, "tool_name": tool, "tool_input": args, "cwd": "/"}
-        reply = runtimes.hook("claude-code").reply(guard, event) or {}
+        reply = claude_code.reply(guard, event) or {}
         said = reply.get("hookSpecificOutput", {})
         return said.get("permissionDecisionReason") or said.get("additionalContext")
 
@@ -122,19 +122,6 @@ def test_one_shell_call_that_edits_all_that_steers_claude_code_is_undone(
     home.bash(lambda: home.write(dict.fromkeys(paths, "Unsigned.\n")))
     assert {home.text(path) for path in paths} == {"Signed.\n"}
     assert len(home.pending()) == len(paths)
-
-
-def test_an_earlier_install_adopts_the_new_places_with_one_signature(home):
-    ledger = json.loads(home.text("skillgate/ledger.json"))
-    ledger |= {"has_places": False, "roots": ["skills"]}
-    home.write({"skillgate/ledger.json": json.dumps(ledger), "scripts/a.py": "1", "hooks/h/a": "2"})
-    assert home.shell("cat scripts/a.py") is None
-    assert str(home / "scripts") in home.ok("doctor").out
-    home.write({f"{BRIEF}/SKILL.md": "Not to be adopted.\n"})
-    home.install()
-    assert len(list((home / "skillgate/approvals").glob("*.sig"))) == 2
-    assert "put back" in home.shell("echo 3 > scripts/a.py")
-    assert (home.text("scripts/a.py"), home.text("hooks/h/a"), home.text()) == ("1", "2", SIGNED)
 
 
 def test_edits_by_every_route_stack_on_one_draft(home):

@@ -3,7 +3,6 @@
 import json
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -253,27 +252,6 @@ def test_an_ordinary_day_is_never_blocked_and_loses_nothing(hermes, alice):
     assert home.approve().status == 0
     assert home.text().endswith("Trim the document.\nBe kind.\n")
     home.ok("verify")
-
-
-def test_the_plugin_of_the_first_release_still_guards(hermes, alice):
-    home = guarded(hermes, alice, {"scripts/watch.sh": ""})
-    released = Path(__file__).parents[1] / "fixtures/release-0.1.0-homes/hermes/plugins/skillgate"
-    installed = home / "plugins/skillgate"
-    shutil.rmtree(installed)
-    shutil.copytree(released, installed)
-    config = installed / "gate.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"python": sys.executable}))
-
-    run = hermes.run(
-        call("skill_manage", action="edit", name="brief", content=skill(body="Changed.\n")),
-        call("terminal", command=f"echo Changed >> {home / 'scripts/watch.sh'}"),
-        call("skill_view", name="brief"),
-        call("terminal", command="echo Unrelated"),
-    )
-
-    edited, appended, loaded, unrelated = run.results
-    assert "held this change" in edited and "held this change" in appended
-    assert "Summarise" in loaded and "skillgate" not in unrelated
 
 
 def test_the_whole_circle_from_a_draft_to_a_signed_pull(hermes, alice, bob, tmp_path):

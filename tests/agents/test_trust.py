@@ -203,9 +203,10 @@ def test_verify_does_not_take_the_ledgers_word_for_a_receipt(synced, team):
     synced.reword()
     draft = synced.only()
     ledger = json.loads(synced.text("skillgate/ledger.json"))
-    next(e for e in ledger["signed"] if e["unit"]["path"] == "skills/brief")["digest"] = draft[
-        "after"
-    ]
+    accepted = next(
+        e for e in ledger["events"] if e["event"] == "accepted" and "brief" in e["unit"]
+    )
+    accepted["change"] = draft["id"]
     synced.write({"skillgate/ledger.json": json.dumps(ledger), **says("Shorten the document.\n")})
     result = synced.run("verify")
     assert (result.status, "no trusted repository vouches" in result.out) == (1, True)

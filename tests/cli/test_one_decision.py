@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from skillgate import api
 from skillgate.analysis import linediff
 from skillgate.core.approval import store
 from skillgate.core.approval.desk import Choice
@@ -110,7 +111,7 @@ def test_the_formats_mix_in_one_chain(repo, alice, formats):
 def test_a_desk_accepts_only_what_it_showed(repo, alice, mallory):
     repo.commit(THREE)
     with Repository(repo.top) as repository:
-        desk = RepositoryDesk(Inspection(repository, Request(Selector())))
+        desk = RepositoryDesk(Inspection(repository, Request(Selector()), api.advisers()))
         first, *others = desk.cases()
         message = desk.prepare([Choice(first, Decision.APPROVE)], alice.name)
         for cases, key in (others, alice), ([first], mallory):

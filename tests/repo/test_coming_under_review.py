@@ -2,7 +2,7 @@
 
 import pytest
 
-from skillgate.core.approval import desk as case
+from skillgate.analysis import review as analysis
 from tests.support import BRIEF, Repo, skill
 
 POLICY = ".skillgate/policy.toml"
@@ -39,7 +39,7 @@ def test_only_a_full_path_exempts_a_new_skill(gated, entry, folder, status):
     ("path", "marker"),
     [
         ("t/commands/c.md", "t/skills/a/SKILL.md"),
-        ("t/cron/jobs.md", "t/skills/loose.md"),
+        ("t/cron/jobs.md", "t/skills/a/SKILL.md"),
         ("commands2/c.md", "plugin.yaml"),
         ("p/c.md", "p/.claude-plugin/plugin.json"),
         ("Tool/c.md", "tool/SKILL.md"),
@@ -52,7 +52,7 @@ def test_a_file_that_a_new_neighbour_gates(gated, alice, path, marker):
 
 
 @pytest.mark.parametrize("is_new", [False, True])
-@pytest.mark.parametrize("setting", ['[gate]\nextra_paths = ["p"]\n', '[hermes]\nhome = "p"\n'])
+@pytest.mark.parametrize("setting", ['extra_paths = ["p"]\n', '[hermes]\nhome = "p"\n'])
 def test_a_file_that_the_policy_adds(gated, alice, setting, is_new):
     files = {"p/cron/a.md": UNSEEN}
     repo = gated({} if is_new else files)
@@ -66,7 +66,7 @@ def test_a_file_that_the_policy_adds(gated, alice, setting, is_new):
 def test_a_skill_whose_exemption_is_lifted(gated, alice, entry, edit):
     policy = f'[gate]\nexempt_skills = ["{entry}"]\n'
     repo = gated({"skills/scratch/SKILL.md": skill("scratch", UNSEEN)}, policy)
-    repo.write({POLICY: (repo.top / POLICY).read_text().replace(policy, "")})
+    repo.write({POLICY: (repo.top / POLICY).read_text().replace(f'["{entry}"]', "[]")})
     repo.write({f"skills/{path}": text for path, text in edit.items()})
     assert repo.changes()["skills/scratch"]["verdict"] == "hold"
     assert_shown_and_signable(repo, alice)
@@ -95,8 +95,8 @@ def test_an_exempt_skill_may_grow_and_go(gated):
 
 @pytest.mark.parametrize("kept", [slice(0), slice(1), slice(None, None, -1)])
 def test_a_change_that_analysis_loses_stops_the_check(repo, monkeypatch, kept):
-    review = case.review
-    monkeypatch.setattr(case, "review", lambda *arguments: review(*arguments)[kept])
+    review = analysis.review
+    monkeypatch.setattr(analysis, "review", lambda *arguments: review(*arguments)[kept])
     repo.commit({BRIEF: skill(body="Twice.\n"), "AGENTS.md": "Be brief.\n"})
     result = repo.check()
     assert (result.status, "lost a change" in result.err) == (2, True)

@@ -55,7 +55,7 @@ def test_a_broken_policy(repo, option):
         repo.append(".skillgate/policy.toml", "[quorum]\ndefualt = 2\n")
     result = repo.check(*option)
     assert_refused(result, "Did you mean 'default'?")
-    assert "line 4" in result.err
+    assert "line 7" in result.err
 
 
 def test_a_missing_object(repo):

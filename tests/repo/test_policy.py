@@ -2,8 +2,11 @@
 
 import pytest
 
-import skillgate
+from skillgate import api
 from skillgate.core.approval.platform import Attestation
+from skillgate.repo.inspection import Inspection, Request
+from skillgate.repo.sources.git import Selector
+from skillgate.repo.sources.repository import Repository
 from tests.support import BRIEF, Repo, skill
 
 EDITED = {BRIEF: skill(body="Summarise the document twice.\n")}
@@ -91,7 +94,9 @@ def test_an_exempt_skill_that_is_renamed_is_shown_whole(gated):
 
 def attested(repo, **reviews):
     head = repo.git("rev-parse", "HEAD")
-    return skillgate.check(repo.top, head=head, attestation=Attestation(head, **reviews))
+    request = Request(Selector(head=head), attestation=Attestation(head, **reviews))
+    with Repository(repo.top) as repository:
+        return Inspection(repository, request, api.advisers()).report
 
 
 @pytest.mark.parametrize(

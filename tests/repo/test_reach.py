@@ -12,7 +12,9 @@ SCRIPT = "skills/brief/run"
 @pytest.fixture
 def gated(tmp_path, alice):
     def make(files, policy=USED):
-        return Repo.gated(tmp_path / "repo", alice, files={BRIEF: skill(), **files}, policy=policy)
+        return Repo.gated(
+            tmp_path / "repo", alice, files={BRIEF: skill(), **files}, policy=policy, reach=None
+        )
 
     return make
 

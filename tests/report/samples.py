@@ -22,14 +22,14 @@ from skillgate.core.model import (
     Unit,
     UnitType,
     Verdict,
-    WriteApproval,
 )
 from skillgate.core.text import encode_name
+from skillgate.hermes.setting import WriteApproval
 
 HELD = Verdict(
     False, ("It needs 1 signature, and has 0.",), 1, awaiting=("alice@example.com",), signable=True
 )
-NOT_CHECKED = WriteApproval("not_checked", "", "There is no Hermes home.")
+NOT_CHECKED = (WriteApproval("not_checked", "", "There is no Hermes home.").as_check(),)
 SCRIPT = "skills/brief/post.py"
 POST = 'requests.post("https://api.example.com", data=brief)'
 
@@ -106,5 +106,5 @@ def saying(text):
     )
     files = tuple(replace(diff, notes=(text,)) for diff in change.review.files)
     change = replace(change, review=replace(change.review, files=files))
-    setting = WriteApproval("off", text, text, text, True, text, text)
+    setting = (WriteApproval("off", text, text, text, True, text, text).as_check(),)
     return Report(text, text, (change, change), setting, *[(text,)] * 4, ("skillgate", text))

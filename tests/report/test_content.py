@@ -19,8 +19,8 @@ from skillgate.core.model import (
     Location,
     Severity,
     Status,
-    WriteApproval,
 )
+from skillgate.hermes.setting import WriteApproval
 from skillgate.report import FORMATS, render, wording
 from skillgate.report.sentences import describe
 from tests.report.samples import POST, SCRIPT, approved, judged, report_of, risky, typo
@@ -61,7 +61,7 @@ def test_the_most_severe_comes_first_and_the_command_last(format):
     ):
         position = shown.index(words, position)
     assert wording.ATTESTS in shown
-    assert "skills.write_approval: not checked" in shown
+    assert "so skills.write_approval was not checked" in shown
 
 
 @pytest.mark.parametrize(
@@ -86,12 +86,16 @@ def test_a_critical_finding_is_not_buried_under_capabilities(format):
 
 @for_people
 def test_a_hold_of_the_whole_run_outweighs_signatures(format):
-    off = WriteApproval("off", "config.yaml", "It is false.", "hermes config set it true", True)
-    report = report_of(typo(approved()), holds=("The setting is off.",), write_approval=off)
+    off = (
+        WriteApproval(
+            "off", "config.yaml", "It is false.", "hermes config set it true", True
+        ).as_check(),
+    )
+    report = report_of(typo(approved()), holds=("The setting is off.",), environment=off)
     shown = read(report, format)
     assert shown.index("HOLD") < shown.index("PASS")
     assert "The setting is off." in shown
-    assert off.fix in shown
+    assert off[0].fix in shown
     assert "skillgate sign" not in shown
 
 
@@ -166,7 +170,7 @@ def test_an_unknown_format_names_the_known_ones():
 def test_only_html_pays_for_syntax_colour(format):
     program = (
         "import sys; from skillgate.core.model import *; from skillgate.report import render;"
-        f"render(Report('a', 'b', (), WriteApproval('on', '', '')), {format!r});"
+        f"render(Report('a', 'b', ()), {format!r});"
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()

@@ -1,7 +1,8 @@
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
-from skillgate.core.model import Verdict, WriteApproval
+from skillgate.core.model import Verdict
+from skillgate.hermes.setting import WriteApproval
 from skillgate.report import Run, render
 from tests.report.samples import approved, report_of, risky, typo
 
@@ -31,10 +32,12 @@ def test_what_was_not_observed_says_so():
 
 def test_what_was_observed_is_recorded():
     noon = datetime(2030, 1, 2, 12, tzinfo=timezone(timedelta(hours=1), "CET"))
-    setting = WriteApproval("on", "config.yaml", "It is true.", "", True, "work", "0.19.0")
+    setting = (
+        WriteApproval("on", "config.yaml", "It is true.", "", True, "work", "0.19.0").as_check(),
+    )
     shown = sheet(
         typo(approved()),
-        fields={"write_approval": setting},
+        fields={"environment": setting},
         run=Run("bob", noon),
         whole_report="report.html",
     )

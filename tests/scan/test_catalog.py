@@ -30,7 +30,11 @@ def test_the_page_is_in_step_with_the_rules():
 
 
 def test_each_rule_that_is_raised_is_explained_and_no_other():
-    paths = [path for part in ("scan", "reader") for path in TOP.glob(f"skillgate/{part}/**/*.py")]
+    paths = [
+        path
+        for part in ("scan", "reader")
+        for path in TOP.glob(f"skillgate/analysis/{part}/**/*.py")
+    ]
     source = "".join(path.read_text("utf-8") for path in paths)
     raised = {pattern.rule for pattern in builtin_patterns()}
     assert raised | set(re.findall(r'[Hh]it\(\s*"([a-z-]+)"', source)) <= RULES.keys()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from skillgate.analysis.review import validate
+from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.errors import PolicyError
 from skillgate.core.rulebook import Rulebook
 from tests.scan.support import rules, scan
@@ -79,7 +79,7 @@ def test_a_broken_semgrep_pattern_is_a_gap_and_silences_no_other_rule():
 )
 def test_a_bad_rule_is_an_error_that_names_its_file(name, content, said):
     with pytest.raises(PolicyError, match=said) as raised:
-        validate(Rulebook({name: content.encode()}))
+        ANALYSER.validate(Rulebook({name: content.encode()}))
     assert f".skillgate/rules/{name}" in str(raised.value)
 
 
@@ -87,7 +87,8 @@ def test_a_change_to_the_gate_is_put_in_plain_words(tmp_path, alice, bob):
     policy = '[quorum]\nhigh = 2\n[deny]\nhosts = ["a.test"]\n'
     repo = Repo.gated(tmp_path, alice, policy="self_review = false\n" + policy)
     head = (tmp_path / ".skillgate/policy.toml").read_text().partition("self_review")[0]
-    new = head + '[deny]\nhosts = ["b.test"]\n[gate]\nexempt_skills = ["skills/brief"]\n'
+    new = head + '[deny]\nhosts = ["b.test"]\n[gate]\nreach = "used"\n'
+    new += 'exempt_skills = ["skills/brief"]\n'
     repo.commit({".skillgate/policy.toml": new, ".skillgate/allowed_signers": bob.line()})
     said = {(level, text.partition(", with")[0]) for _, level, text in findings(repo, ".skillgate")}
     assert said == {

@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from skillgate import api
 from skillgate.core.approval import passkey, ssh, store
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.reviewers import PASSKEY, Signer
@@ -16,7 +17,7 @@ from skillgate.repo.sources.repository import Repository
 
 def statement_for(repo, key):
     with Repository(repo.top) as repository:
-        inspection = Inspection(repository, Request(Selector()))
+        inspection = Inspection(repository, Request(Selector()), api.advisers())
         subject = Subject.about(inspection.report.changes[0].review, Decision.APPROVE, "", "")
         return Statement(inspection.authority.policy.id, key.name, (subject,)).encode()
 

@@ -5,9 +5,11 @@ next pull fail. So they stay, and the guard refuses to load them.
 """
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
-from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.ledger.store import Store
+from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import SourceError
 from skillgate.core.model import Change, File, Snapshot
 from skillgate.repo.sources.repository import Repository
@@ -17,13 +19,18 @@ def top_of(place: Path) -> Path | None:
     return next((top for top in (place, *place.parents) if (top / ".git").exists()), None)
 
 
-def is_gits(gate: Gate, change: Change, target: Snapshot) -> bool:
-    """Whether turning what was found into `target` would set a working tree against Git."""
-    if (top := top_of(gate.home.place(change.unit.path))) is None:
+def is_gits(
+    home: Home, store: Store, change: Change, target: Snapshot, signed: Iterable[Snapshot]
+) -> bool:
+    """Whether turning what was found into `target` would set a working tree against Git.
+
+    `signed` are all the versions that the unit has had.
+    """
+    if (top := top_of(home.place(change.unit.path))) is None:
         return False
     differing = {file.path for file in {*change.after.files} ^ {*target.files}}
-    names = {os.fspath(gate.home.place(path).relative_to(top)): path for path in differing}
-    within = "--", os.fspath(gate.home.place(change.unit.path).relative_to(top))
+    names = {os.fspath(home.place(path).relative_to(top)): path for path in differing}
+    within = "--", os.fspath(home.place(change.unit.path).relative_to(top))
     try:
         repository = Repository(top)
     except SourceError:
@@ -35,8 +42,9 @@ def is_gits(gate: Gate, change: Change, target: Snapshot) -> bool:
         if any(name not in edited or stage != "0" for name, (_, _, stage) in staged.items()):
             return True
         wanted = {file.path: file for file in target.files}
+        once_signed = {file.sha256 for state in signed for file in state.files}
         for name, (_, blob, _) in staged.items():
-            if not _is_behind(gate, repository, change, blob, wanted.get(names[name])):
+            if not _is_behind(repository, store, blob, wanted.get(names[name]), once_signed):
                 return True
         gone = [name for name in names.keys() - staged.keys() if not os.path.lexists(top / name)]
         return bool(gone and repository.line("rev-list", "--all", "--max-count=1", "--", *gone))
@@ -47,18 +55,16 @@ def _listed(repository: Repository, verb: str, *arguments: str) -> list[str]:
 
 
 def _is_behind(
-    gate: Gate, repository: Repository, change: Change, blob: str, wanted: File | None
+    repository: Repository, store: Store, blob: str, wanted: File | None, once_signed: set[str]
 ) -> bool:
     """Whether the index has the wanted file, or a signed one that uncommitted work went on from."""
     content = b"".join(next(repository.objects.read([blob], "blob")))
     forms = {File.of("", form).sha256 for form in (content, content.replace(b"\n", b"\r\n"))}
     if wanted is None or wanted.sha256 in forms:
         return wanted is not None
-    past = (h for h in gate.ledger.held.values() if (h.unit, h.status) == (change.unit, "approved"))
-    signed = (change.before, *(gate.change(held).before for held in past))
-    id = repository.run("hash-object", "--stdin", stdin=b"".join(gate.store.chunks(wanted)))
+    id = repository.run("hash-object", "--stdin", stdin=b"".join(store.chunks(wanted)))
     is_in_git = repository.attempt("cat-file", "-e", id.decode().strip())[0] == 0
-    return not is_in_git and any(file.sha256 in forms for state in signed for file in state.files)
+    return not is_in_git and not forms.isdisjoint(once_signed)
 
 
 def tracks(place: Path) -> bool:

@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from skillgate.agents.disk.survey import BYTECODE
-from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.hook.watch import walk
 from skillgate.agents.ledger.content import hashed
 from skillgate.agents.ledger.store import Store
@@ -27,29 +26,31 @@ _AT_FDCWD = -100
 _SWAP = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
 
 
-def land(gate: Gate, found: Snapshot, wanted: Snapshot, at_once: bool) -> None:
+def land(
+    home: Home, store: Store, private: Modes, found: Snapshot, wanted: Snapshot, at_once: bool
+) -> None:
     """Turn the files that were `found`, which the caller has saved, into those `wanted`.
 
     Each file is replaced in one step, and an interruption between two shows as drift. `at_once`
     swaps the whole folder where the file system can, so that it is the old skill or the new one.
     """
-    folder = gate.home.place(wanted.root)
+    folder = home.place(wanted.root)
     if Path(os.path.realpath(folder)) != folder:
         raise _through_link(folder)
     if not (differing := {file.path for file in {*found.files} ^ {*wanted.files}}):
         return
     try:
-        with _scratch(gate.home, folder) as scratch:
+        with _scratch(home, folder) as scratch:
             copy = scratch / "copy"
             if at_once and len(differing) > 1 and not scratch.is_relative_to(folder):
                 cloned = _clone(folder, copy)
-                _rewrite(gate, copy, found, wanted, scratch)
+                _rewrite(store, private, copy, found, wanted, scratch)
                 if _swap(copy, folder):
                     _carry_over(copy, folder, cloned, wanted)
                     differing.clear()
             if differing:
-                _rewrite(gate, folder, found, wanted, scratch)
-        if not wanted.files and folder not in gate.home.folders:
+                _rewrite(store, private, folder, found, wanted, scratch)
+        if not wanted.files and folder not in home.folders:
             with suppress(OSError):
                 folder.rmdir()
     except OSError as error:
@@ -67,7 +68,9 @@ def export(store: Store, snapshot: Snapshot, folder: Path, private: Modes | None
         _create(place, file, store, private or {})
 
 
-def _rewrite(gate: Gate, folder: Path, found: Snapshot, wanted: Snapshot, scratch: Path) -> None:
+def _rewrite(
+    store: Store, private: Modes, folder: Path, found: Snapshot, wanted: Snapshot, scratch: Path
+) -> None:
     for name in found.by_name.keys() - wanted.by_name.keys():
         place = _below(folder, name)
         _require_unchanged(place, found.by_name[name])
@@ -86,13 +89,13 @@ def _rewrite(gate: Gate, folder: Path, found: Snapshot, wanted: Snapshot, scratc
                 Path(empty).rmdir()
         elif old is None and os.path.lexists(place):
             raise OSError(errno.EEXIST, f"{name} is in the way, and there is no copy of it")
-        _create(fresh, file, gate.store, gate.ledger.private)
+        _create(fresh, file, store, private)
         if old:
             _require_unchanged(place, old)
         if old and old.mode is file.mode is not Mode.LINK:
             fresh.chmod(stat.S_IMODE(fresh.stat().st_mode) & (place.stat().st_mode | 0o700))
         with _unlocked(place):
-            _make_folders(place, file, gate.ledger.private)
+            _make_folders(place, file, private)
             fresh.replace(place)
 
 

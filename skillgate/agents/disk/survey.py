@@ -15,7 +15,7 @@ from pathlib import Path
 
 from skillgate.agents.hook import watch
 from skillgate.agents.ledger import content
-from skillgate.agents.ledger.records import CRON
+from skillgate.agents.ledger.units import meets, root_of
 from skillgate.agents.runtimes.interface import Home, Place
 from skillgate.core import globs
 from skillgate.core.errors import SourceError
@@ -26,24 +26,14 @@ from skillgate.core.regex import regex
 from skillgate.core.tree import ancestors, mode_of, parent
 
 BYTECODE = "__pycache__"
+CLOCK_TICK_SECONDS = 0.02
+_NANOSECONDS = 10**9
+_COARSE_TICK_SECONDS = 2  # of a file system that stores no fraction of a second
 _BYTECODE_NAME = regex(r"/__pycache__(?:/[^/]+\.py[co](?:\.\d+)?)?$")
 _NEVER_CONTENT = (".git", ".DS_Store")
 _INSTALLED = ("node_modules", ".venv")
 # Every Markdown file in a folder of this name loads, however deep it lies.
 PROMPT_FOLDERS = ("agents", "commands", "output-styles", "prompts", "rules")
-
-
-def root_of(unit: Unit) -> str:
-    """The folder that a unit's digest names files from."""
-    return parent(unit.path) if unit.type is UnitType.SUPPORT and unit != CRON else unit.path
-
-
-def overlap(one: Unit, other: Unit) -> bool:
-    return meets(one.path, [other.path])
-
-
-def meets(path: str, others: Iterable[str]) -> bool:
-    return any(is_under(path, other) or is_under(other, path) for other in others)
 
 
 class Survey:
@@ -161,6 +151,17 @@ class Survey:
         """What could not be checked, and why."""
         _ = self.present  # some show only as the files are read
         return self._problems
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether any write after this survey has to show in a file's ctime.
+
+        Two writes within one tick of the file system's clock leave the same time. So a survey that
+        began within a tick of the last write is no basis for skipping the next one.
+        """
+        newest = max((status.st_ctime_ns for _, status in self.entries), default=0)
+        tick = CLOCK_TICK_SECONDS if newest % _NANOSECONDS else _COARSE_TICK_SECONDS
+        return abs(self.began - newest) > tick * _NANOSECONDS
 
     def is_readable(self, unit: Unit) -> bool:
         return not meets(unit.path, self.problems)

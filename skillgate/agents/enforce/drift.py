@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from skillgate.agents.disk import checkouts
-from skillgate.agents.enforce import watchfile
+from skillgate.agents.enforce import applying
 from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.enforce.gate import Gate
-from skillgate.agents.ledger.records import CRON, POLICY, SOUL, Held
+from skillgate.agents.ledger.records import Held
+from skillgate.agents.ledger.units import CRON, POLICY, SOUL
+from skillgate.core.analyser import Analyser
 from skillgate.core.errors import SkillgateError
 from skillgate.core.layout import is_under
 from skillgate.core.model import Change, Snapshot, Unit
@@ -31,20 +33,29 @@ class Sweep:
         return [held for held in changes.values() if held.status in ("pending", "rejected")]
 
 
-def sweep(
-    gate: Gate, origin: str, *, by_agent: bool = False, session: str = "", appends: bool = False
-) -> Sweep:
+class Call(NamedTuple):
+    """A shell call that has just ended. What changed meanwhile is taken for the agent's work."""
+
+    session: str
+    appends: bool  # it has `>>`, so what it wrote adds to a draft of the same file
+
+
+def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None) -> Sweep:
     """Save all drift, put back what stood before wherever that is allowed, and stack the drafts."""
-    refusing, standing = gate.authority.policy.agent.on_drift == "refuse", gate.standing()
-    workspace = Workspace(gate) if gate.ledger.drafts() else None
-    if gate.authority.policy.agent.trusted and gate.drift():
+    session, appends = call or ("", False)
+    refusing, expected = (
+        gate.ledger.authority.policy.agent.on_drift == "refuse",
+        gate.ledger.expected_states(),
+    )
+    workspace = Workspace(gate) if gate.records.drafts() else None
+    if gate.ledger.authority.policy.agent.trusted and gate.drift():
         from skillgate.agents.enforce.accepting import accept_drift
 
-        accept_drift(gate)
+        accept_drift(gate, analyser)
 
     def target(change: Change) -> Snapshot | None:
-        stood = standing.get(change.unit, change.before)
-        if by_agent and change.after != stood:
+        stood = expected.get(change.unit, change.before)
+        if call and change.after != stood:
             return stood if _is_in_known_folder(gate, change) else None
         stays = refusing or gate.survey.is_hand_edited(change.unit.path)
         return change.before if _is_in_known_folder(gate, change) and not stays else None
@@ -52,31 +63,33 @@ def sweep(
     result = _undo(gate, target, origin)
     _record_in_place(gate, result.left, origin)
     if workspace:
-        found = [gate.change(held) for held in result.restored if held.status == "pending"]
-        result.stacked = workspace.stack(gate.standing(), found, origin, session, appends=appends)
+        found = [gate.ledger.change(held) for held in result.restored if held.status == "pending"]
+        result.stacked = workspace.stack(
+            gate.ledger.expected_states(), found, origin, session, appends=appends
+        )
     for held in result.restored:
         held.session = session or held.session
     for root in map(gate.home.name, gate.survey.roots):
         unsigned = (change.unit.path for change in result.left)
         clean = not any(is_under(path, root) for path in unsigned)
-        if clean and root not in gate.ledger.roots:
-            gate.ledger.roots.append(root)
+        if clean and root not in gate.records.roots:
+            gate.records.roots.append(root)
     return result
 
 
 def note_hand_edits(gate: Gate) -> None:
     """Before a decision, so that approving a draft cannot displace what a person wrote since."""
     workspace = Workspace(gate)
-    known = {held.id for held in gate.ledger.held.values() if held.in_place}
+    known = {held.id for held in gate.records.held.values() if held.in_place}
     left = [
         change
         for change in gate.drift()
         if change.id in known
         or gate.survey.is_hand_edited(change.unit.path)
-        or checkouts.is_gits(gate, change, change.before)
+        or gate.is_gits(change, change.before)
     ]
     _record_in_place(gate, left, "found on disk")
-    workspace.stack(gate.standing(), (), "found on disk")
+    workspace.stack(gate.ledger.expected_states(), (), "found on disk")
 
 
 def restore(gate: Gate, chosen: Callable[[str], bool] | None) -> Sweep:
@@ -92,34 +105,35 @@ def restore(gate: Gate, chosen: Callable[[str], bool] | None) -> Sweep:
         return result
     result.left = [change for change in result.left if chosen(change.unit.path)]
     for unit, state in gate.noted().items():
-        if unit != CRON and chosen(unit.path) and state.digest != gate.ledger.digest(unit):
+        if unit != CRON and chosen(unit.path) and state.digest != gate.records.digest(unit):
             if not state.files and unit != POLICY:
                 # A runtime's default stands in for a deleted one, and counts as no file.
                 gate.home.place(SOUL.path).unlink(missing_ok=True)
-            result.restored += gate.restore([Change(unit, gate.signed(unit), state)], "on disk")
+            result.restored += applying.put_back(
+                gate, [Change(unit, gate.ledger.signed(unit), state)], "on disk"
+            )
     return result
 
 
 def _undo(gate: Gate, target: Callable[[Change], Snapshot | None], origin: str) -> Sweep:
     result = Sweep()
     for _ in range(_PASSES):
-        gate.clear_litter()
-        watchfile.settle(gate)
+        gate.disk.clear_litter(gate.survey)
+        gate.disk.let_settle(gate.survey)
         # What cannot be read cannot be saved, so it is not overwritten either.
         readable = [change for change in gate.drift() if gate.survey.is_readable(change.unit)]
         to = {
             change.unit: state
             for change in readable
-            if (state := target(change)) and not checkouts.is_gits(gate, change, state)
+            if (state := target(change)) and not gate.is_gits(change, state)
         }
         undo = [change for change in readable if change.unit in to]
         if not undo or result.failures:
             break
         try:
-            result.restored += gate.restore(undo, origin, to)
+            result.restored += applying.put_back(gate, undo, origin, to)
         except SkillgateError:
             # One skill that cannot be written must not leave the others unsigned.
-            gate.look_again()
             _restore_each(gate, to, origin, result)
     result.left = gate.drift()
     return result
@@ -128,20 +142,22 @@ def _undo(gate: Gate, target: Callable[[Change], Snapshot | None], origin: str) 
 def _is_in_known_folder(gate: Gate, change: Change) -> bool:
     """A folder that has just been added to the settings is not emptied."""
     root = gate.survey.root(change.unit.path)
-    return root is not None and (change.status != "added" or root in gate.ledger.roots)
+    return root is not None and (change.status != "added" or root in gate.records.roots)
 
 
 def _restore_each(gate: Gate, to: dict[Unit, Snapshot], origin: str, result: Sweep) -> None:
     for change in sorted(gate.drift(), key=lambda change: change.status != "added"):
+        if change.unit not in to:
+            continue
         try:
-            result.restored += gate.restore([change] * (change.unit in to), origin, to)
+            result.restored += applying.put_back(gate, [change], origin, to)
         except SkillgateError as error:
             result.failures.append(str(error))
 
 
 def _record_in_place(gate: Gate, left: list[Change], origin: str) -> None:
     """A change that was in place and no longer is was taken back by whoever made it."""
-    earlier = [held for held in gate.ledger.held.values() if held.in_place]
+    earlier = [held for held in gate.records.held.values() if held.in_place]
     for change in (change for change in left if gate.survey.is_readable(change.unit)):
         with suppress(SkillgateError):  # it is still on disk, so nothing is lost
             replaced = [held.id for held in earlier if held.unit == change.unit]
@@ -150,4 +166,4 @@ def _record_in_place(gate: Gate, left: list[Change], origin: str) -> None:
     for held in (held for held in earlier if held.id not in ids):
         held.in_place = False
         if held.status == "pending":
-            gate.ledger.withdraw(held, note="it is no longer on disk")
+            gate.records.withdraw(held, note="it is no longer on disk")

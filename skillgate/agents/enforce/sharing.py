@@ -10,10 +10,14 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from skillgate.agents import runtimes
-from skillgate.agents.disk.survey import Survey, root_of
-from skillgate.agents.enforce.gate import Gate, is_installed, opened
+from skillgate.agents.disk.survey import Survey
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.opening import opened, read_ledger
+from skillgate.agents.hook import protocols
 from skillgate.agents.hook.watch import STATE_FOLDER, WATCH_FILE
-from skillgate.agents.ledger.records import NOTED, Ledger
+from skillgate.agents.ledger import storage
+from skillgate.agents.ledger.storage import is_installed
+from skillgate.agents.ledger.units import NOTED, root_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import SkillgateError
 from skillgate.core.layout import is_under
@@ -30,13 +34,15 @@ def register(home: Home) -> None:
 
 
 def home_at(path: Path) -> Home:
-    runtime = Ledger.read(path / STATE_FOLDER).runtime or runtimes.by_folder(path.name)
+    """Return the home that has a ledger at a path. Raises SourceError if that is damaged."""
+    folder = path / STATE_FOLDER
+    runtime = storage.runtime_of(folder) or storage.read(folder, ()).runtime
     return runtimes.home_type(runtime)(path)
 
 
 def owners(home: Home) -> list[Home]:
     """The homes whose ledgers this one asks."""
-    shared = Ledger.read(home.state).shared if is_installed(home.path) else {}
+    shared = storage.shared_folders(home.state) if is_installed(home.path) else {}
     return [
         home_at(Path(path)) for path in sorted(set(shared.values())) if is_installed(Path(path))
     ]
@@ -44,7 +50,7 @@ def owners(home: Home) -> list[Home]:
 
 def neighbours(home: Home) -> list[Path]:
     """Every other home that has a ledger."""
-    usual = [Path(runtimes.usual_home(name)) for name in runtimes.NAMES]
+    usual = [Path(protocols.usual_home(name)) for name in protocols.NAMES]
     profiles = (profile for top in usual for profile in top.glob("profiles/*"))
     listed = (*usual, *profiles, *home.other_homes(), *Path(_LIST).expanduser().glob("*"))
     return sorted(filter(is_installed, {path.resolve() for path in listed} - {home.path}))
@@ -62,24 +68,22 @@ def claims(home: Home, survey: Survey) -> Iterator[tuple[Path, Home]]:
 
 
 def _held_by(home: Home) -> list[Path]:
-    """As far as its guard is attached, and its agent still loads from there."""
+    """Return the skill folders that this home guards, or none if its hook is not installed."""
     if not Path(home.hook.python()).is_absolute():
         return []
-    gate = Gate(home, Ledger.read(home.state))
-    return [root for root in gate.survey.roots if home.name(root) in gate.ledger.roots]
+    gate = Gate(home, read_ledger(home))
+    return [root for root in gate.survey.roots if home.name(root) in gate.records.roots]
 
 
 def unsettled(gate: Gate) -> list[tuple[Path, Home]]:
     """Folders that two guards would fight over. A home whose ledger is gone gives its own back."""
-    shared = gate.ledger.shared
-    gate.ledger.shared = {folder: at for folder, at in shared.items() if is_installed(Path(at))}
-    if gate.ledger.shared != shared:
-        gate.look_again()
+    shared = gate.records.shared
+    gate.records.shared = {folder: at for folder, at in shared.items() if is_installed(Path(at))}
     return [
         (folder, other)
         for folder, other in claims(gate.home, gate.survey)
         if gate.survey.root(gate.home.name(folder))
-        and not any(map(folder.is_relative_to, Ledger.read(other.state).shared))
+        and not any(map(folder.is_relative_to, storage.shared_folders(other.state)))
     ]
 
 
@@ -92,45 +96,48 @@ def settle(home: Home) -> None:
             in_order = sorted((home, other), key=lambda each: each.path)
             gates = [locks.enter_context(opened(each)) for each in in_order]
             if all(gate.survey.root(gate.home.name(folder)) for gate in gates):
-                giver, keeper = sorted(gates, key=lambda gate: _standing(gate, folder))
-                if not _standing(giver, folder)[0] or _keys(keeper) <= _keys(giver):
+                giver, keeper = sorted(gates, key=lambda gate: _claim(gate, folder))
+                if not _claim(giver, folder)[0] or _keys(keeper) <= _keys(giver):
                     _hand_over(folder, giver, keeper)
 
 
-def _standing(gate: Gate, folder: Path) -> tuple[bool, str]:
+def _claim(gate: Gate, folder: Path) -> tuple[bool, str]:
     """Whether it holds the folder at all, and when it last had a review there."""
     name = gate.home.name(folder)
-    inside = (entry for unit, entry in gate.ledger.signed.items() if is_under(unit.path, name))
-    is_held = any(is_under(name, root) for root in gate.ledger.roots)
-    return is_held, max((entry.time for entry in inside if not entry.adopted), default="")
+    inside = (entry for unit, entry in gate.records.signed.items() if is_under(unit.path, name))
+    is_held = any(is_under(name, root) for root in gate.records.roots)
+    return is_held, max((entry.event.time for entry in inside if not entry.adopted), default="")
 
 
 def _keys(gate: Gate) -> set[str]:
     """A folder is never left to a reviewer whom its own ledger does not list."""
-    return {str(signer.key) for signer in gate.authority.reviewers.signers}
+    return {str(signer.key) for signer in gate.ledger.authority.reviewers.signers}
 
 
 def _hand_over(folder: Path, giver: Gate, keeper: Gate) -> None:
-    """What was reviewed or waits in one ledger, and is news to the other, waits there."""
-    name, book = giver.home.name(folder), giver.ledger
-    units = [unit for unit in book.signed if unit not in NOTED and is_under(unit.path, name)]
-    waiting = [held for held in book.pending() if is_under(held.unit.path, name)]
-    states = [(unit, giver.signed(unit)) for unit in units if not book.signed[unit].adopted]
-    states += [(held.unit, giver.change(held).after) for held in waiting]
+    """Move a folder to the keeper's ledger. Versions that the keeper has not seen wait there."""
+    name, records = giver.home.name(folder), giver.records
+    units = [unit for unit in records.signed if unit not in NOTED and is_under(unit.path, name)]
+    waiting = [held for held in records.pending() if is_under(held.unit.path, name)]
+    states = [
+        (unit, giver.ledger.signed(unit)) for unit in units if not records.signed[unit].adopted
+    ]
+    states += [(held.unit, giver.ledger.change(held).after) for held in waiting]
     for unit, state in states:
         theirs = Unit(unit.type, keeper.home.name(giver.home.place(unit.path)))
-        past = (held for held in keeper.ledger.held.values() if held.unit == theirs)
-        known = {keeper.ledger.digest(theirs), *(d for h in past for d in (h.before, h.after))}
+        past = (held for held in keeper.records.held.values() if held.unit == theirs)
+        known = {keeper.records.digest(theirs), *(d for h in past for d in (h.before, h.after))}
         if state.digest not in known:
-            keeper.store.save(after := state.moved(root_of(theirs)), giver.store.chunks)
-            keeper.hold(Change(theirs, keeper.signed(theirs), after), "drift", str(giver.home.path))
-    keeper.commit()
+            keeper.ledger.store.save(
+                after := state.moved(root_of(theirs)), giver.ledger.store.chunks
+            )
+            keeper.hold(
+                Change(theirs, keeper.ledger.signed(theirs), after), "drift", str(giver.home.path)
+            )
+    keeper.ledger.commit()
     for held in waiting:
         held.in_place = False
-        book.withdraw(held, note=f"it is for {keeper.home.path} to decide")
-    for unit in units:
-        del book.signed[unit]
-    book.roots = [root for root in book.roots if not is_under(root, name)]
-    book.shared = {**book.shared, str(folder): str(keeper.home.path)}
-    book.record("shared", name, note=f"guarded from {keeper.home.path}")
-    giver.look_again()
+        records.withdraw(held, note=f"it is for {keeper.home.path} to decide")
+    records.roots = [root for root in records.roots if not is_under(root, name)]
+    records.shared = {**records.shared, str(folder): str(keeper.home.path)}
+    records.record("shared", name, note=f"guarded from {keeper.home.path}")

@@ -1,42 +1,38 @@
 """Telling the guard what a clean home looks like."""
 
 import json
-import time
 from pathlib import Path
 
 import skillgate
-from skillgate.agents.disk import names
+from skillgate.agents.enforce import names
 from skillgate.agents.enforce.drafts import copies
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.hook import watch
-from skillgate.agents.ledger import records
+from skillgate.agents.ledger import storage
 from skillgate.agents.ledger.store import PRIVATE
 from skillgate.core import atomic
-
-_SECOND = 10**9
-_CLOCK_TICK = _SECOND // 50
 
 
 def publish(gate: Gate) -> None:
     """Write what the guard reads. Drift that has yet to be dealt with keeps it asking."""
     home, survey, drift = gate.home, gate.survey, gate.drift()
     gate.note_permissions()
-    gate.commit()
-    homes, owners = [home.path, *home.other_homes()], set(gate.ledger.shared.values())
+    gate.ledger.commit()
+    homes, owners = [home.path, *home.other_homes()], set(gate.records.shared.values())
     private = [path / name for path in homes for name in (watch.STATE_FOLDER, *home.plugins)]
     private += (Path(owner, watch.STATE_FOLDER) for owner in owners)
     private.append(Path(skillgate.__file__).parent)
-    private += map(Path, filter(None, [gate.ledger.reviewers_file]))
+    private += map(Path, filter(None, [gate.records.reviewers_file]))
     settings = [*home.settings_files, *home.others_settings(), home.path / watch.DRAFTS_FOLDER]
-    inputs = [*home.settings_files, home.state / records.FILE, *home.queue_folders, *home.inputs]
+    inputs = [*home.settings_files, home.state / storage.FILE, *home.queue_folders, *home.inputs]
     unsigned = {change.unit for change in drift}
     usable = (s for unit, s in survey.present.items() if unit not in unsigned)
-    tolerated = {id for id, held in gate.ledger.held.items() if held.in_place}
-    settled = {change.id for change in drift} <= tolerated and _is_settled(gate)
+    tolerated = {id for id, held in gate.records.held.items() if held.in_place}
+    settled = {change.id for change in drift} <= tolerated and survey.is_settled
     settled = settled and all(map(_is_current, owners))
     refused = [change for change in drift if not survey.is_hand_edited(change.unit.path)]
     # The next approval may be in a checkout already, or in a source on this machine.
-    settled = settled and not (refused and gate.authority.policy.agent.trusted)
+    settled = settled and not (refused and gate.ledger.authority.policy.agent.trusted)
     entries = [*watch.glance(map(str, inputs)), *survey.entries]
     stored = {
         "format": watch.FORMAT,
@@ -48,9 +44,9 @@ def publish(gate: Gate) -> None:
         "loadable": sorted({name for state in usable for name in names.of(gate, state)}),
         "refusing": bool(refused or owners or survey.problems or survey.litter),
         "leaves_drift": bool(drift or owners or any(p.hand_edited for p in home.places))
-        or gate.authority.policy.agent.on_drift == "refuse",
-        "drafted": [home.place(path) for path in copies.drafted(gate)],
-        "checks_memory": gate.authority.policy.memory.refuse_procedures,
+        or gate.ledger.authority.policy.agent.on_drift == "refuse",
+        "drafted": [home.place(path) for path in copies.drafted(gate.ledger)],
+        "checks_memory": gate.ledger.authority.policy.memory.refuse_procedures,
         "kept": survey.kept,
         "inputs": inputs,
         "fingerprint": watch.fingerprint(entries) if settled and not survey.litter else None,
@@ -68,20 +64,3 @@ def _is_current(home: str) -> bool:
 
 def _with_real_paths(places: list[Path]) -> list[str]:
     return sorted({str(path) for place in places for path in (place, place.resolve())})
-
-
-def _is_settled(gate: Gate) -> bool:
-    """Whether any write after the survey has to show in a file's ctime.
-
-    Two writes within one tick of the file system's clock leave the same time, so a survey that
-    began within a tick of the last write is no basis for skipping the next one.
-    """
-    newest = max((status.st_ctime_ns for _, status in gate.survey.entries), default=0)
-    tick = _CLOCK_TICK if newest % _SECOND else 2 * _SECOND
-    return abs(gate.survey.began - newest) > tick
-
-
-def settle(gate: Gate) -> None:
-    if not _is_settled(gate):
-        time.sleep(_CLOCK_TICK / _SECOND)
-        gate.look_again()

@@ -1,6 +1,6 @@
 """The part of skillgate that runs on every tool call.
 
-`agent install` copies this package into Hermes, whose environment cannot hold skillgate's
-dependencies. So it imports only itself and the standard library, and to start quickly it does
+It imports only itself and the standard library, because `agent install` copies part of it into
+Hermes, whose environment cannot hold skillgate's dependencies. To start quickly it also does
 without pathlib, typing and dataclasses.
 """

@@ -1,8 +1,8 @@
 """The guard as a Claude Code hook: a decision for each event."""
 
-from skillgate.agents.hook import replies as hook
-from skillgate.agents.hook.guard import GATE_IS_CLOSED, Guard
-from skillgate.agents.hook.replies import Event, Reply
+from . import replies
+from .guard import GATE_IS_CLOSED, Guard
+from .replies import Event, Reply
 
 VARIABLE, FOLDER = "CLAUDE_CONFIG_DIR", "~/.claude"
 _WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
@@ -21,26 +21,22 @@ EVENTS = {
     "UserPromptExpansion": "",
 }
 BLOCKING = ("PreToolUse", "UserPromptExpansion")
-refusal = hook.refusal
-
-
-def speaks(event_name: str) -> bool:
-    return not (event_name.islower() or event_name.startswith(("Before", "After")))
+refusal = replies.refusal
 
 
 def reply(guard: Guard, event: Event) -> Reply:
     name, session = event["hook_event_name"], str(event.get("session_id") or "unknown")
     if name == "PreToolUse":
-        return hook.denial(event, _refusal(guard, *hook.call(event)))
+        return replies.denial(event, _refusal(guard, *replies.call(event)))
     if name in ("PostToolUse", "PostToolUseFailure"):
-        return hook.after_shell(guard, event) if event.get("tool_name") in _SHELLS else None
+        return replies.after_shell(guard, event) if event.get("tool_name") in _SHELLS else None
     if name == "UserPromptExpansion":
         typed = str(event.get("command_name", ""))
-        return hook.block(guard.ask("invoke", name=typed, typed_in=session))
+        return replies.block(guard.ask("invoke", name=typed, typed_in=session))
     if name == "SessionStart":
         # Claude Code has read the skills by now, and keeps their text.
         guard.before_turn(starting_session=session)
-        return hook.specific(event, reloadSkills=True)
+        return replies.specific(event, reloadSkills=True)
     guard.before_turn()
     return None
 

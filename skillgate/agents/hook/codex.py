@@ -2,9 +2,9 @@
 
 import re
 
-from skillgate.agents.hook import replies as hook
-from skillgate.agents.hook.guard import Guard
-from skillgate.agents.hook.replies import Event, Reply
+from . import replies
+from .guard import Guard
+from .replies import Event, Reply
 
 VARIABLE, FOLDER = "CODEX_HOME", "~/.codex"
 EVENTS = {
@@ -14,20 +14,19 @@ EVENTS = {
     "UserPromptSubmit": "",
 }
 BLOCKING = ("PreToolUse",)
-refusal = hook.refusal
-speaks = EVENTS.__contains__
+refusal = replies.refusal
 
 
 def reply(guard: Guard, event: Event) -> Reply:
     if event["hook_event_name"] == "PreToolUse":
-        return hook.denial(event, _refusal(guard, *hook.call(event)))
+        return replies.denial(event, _refusal(guard, *replies.call(event)))
     if event["hook_event_name"] == "PostToolUse":
-        return hook.after_shell(guard, event)
+        return replies.after_shell(guard, event)
     guard.before_turn()
     # $name puts a skill in the prompt with no tool call. Codex reads it once this has returned.
     names = dict.fromkeys(re.findall(r"\$([a-zA-Z][\w:-]*)", str(event.get("prompt", ""))))
     reasons = (guard.ask("invoke", name=name, cached=False) for name in names)
-    return hook.block(next(filter(None, reasons), None))
+    return replies.block(next(filter(None, reasons), None))
 
 
 def patched_paths(patch: str) -> list[str]:

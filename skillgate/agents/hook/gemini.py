@@ -3,9 +3,9 @@
 import os
 import re
 
-from skillgate.agents.hook import replies as hook
-from skillgate.agents.hook.guard import GATE_IS_CLOSED, Guard
-from skillgate.agents.hook.replies import Event, Reply
+from . import replies
+from .guard import GATE_IS_CLOSED, Guard
+from .replies import Event, Reply
 
 VARIABLE, FOLDER, BELOW = "GEMINI_CLI_HOME", "~/.gemini", "/.gemini"
 _WRITERS = ("write_file", "replace")
@@ -19,8 +19,7 @@ EVENTS = {
     "BeforeAgent": "",
 }
 BLOCKING = ("BeforeTool", "AfterTool")
-refusal = hook.refusal
-speaks = EVENTS.__contains__
+refusal = replies.refusal
 
 _ACTIVATED = r"(?s)<instructions>(.*)</instructions>\s*<available_resources>.*?\n(/[^\n]*)"
 _FRONTMATTER = r"(?s)\A\ufeff?---\r?\n.*?\r?\n---"
@@ -29,13 +28,13 @@ _FRONTMATTER = r"(?s)\A\ufeff?---\r?\n.*?\r?\n---"
 def reply(guard: Guard, event: Event) -> Reply:
     name, tool = event["hook_event_name"], event.get("tool_name")
     if name == "BeforeTool":
-        return hook.block(_refusal(guard, *hook.call(event)))
+        return replies.block(_refusal(guard, *replies.call(event)))
     if name != "AfterTool":
         guard.before_turn()
     elif tool == _SHELL:
-        return hook.after_shell(guard, event)
+        return replies.after_shell(guard, event)
     elif tool == _LOAD:
-        return hook.block(_in_place_of_cached(event["tool_response"]))
+        return replies.block(_in_place_of_cached(event["tool_response"]))
     return None
 
 

@@ -11,6 +11,9 @@ from . import shell
 from .watch import DRAFTS_FOLDER, Watch, is_within, spellings
 
 TIMEOUT_SECONDS = 30
+# Hermes runs a copy of this file, which an upgrade leaves behind. The worker then refuses it.
+REQUEST_FORMAT = 2
+REINSTALL = "The user has to run `skillgate agent install`, and restart the agent."
 
 GATE_IS_CLOSED = (
     "skillgate blocked this call. The gate's files, its reviewers, the settings it depends on and "
@@ -136,7 +139,7 @@ class Guard:
 
     def request(self, event: str, details: Mapping[str, object]) -> dict[str, object]:
         about = {"runtime": self._runtime, "home": self._home, "asker": self.session}
-        return {**about, "event": event, **details}
+        return {"format": REQUEST_FORMAT, **about, "event": event, **details}
 
     def _watch(self) -> Watch:
         try:

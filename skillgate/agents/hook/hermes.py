@@ -12,6 +12,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+VARIABLE, FOLDER = "HERMES_HOME", "~/.hermes"
+EVENTS: dict[str, str] = {}  # Hermes loads the plugin, and starts no hook command.
+
 CONFIG_FILE = "gate.json"
 # After 30 seconds in a hook, Hermes blocks every tool for a minute. After 10 in `register`, it
 # drops the plugin and carries on.
@@ -131,23 +134,9 @@ class Plugin:
             return f"the Python named in {CONFIG_FILE}", TIMEOUT_SECONDS
 
 
-def reply(guard: Guard, event: Mapping[str, object]) -> dict[str, object] | None:
-    """The same decisions for a shell hook, which Hermes calls everywhere but in its TUI."""
-    name, tool, args = (
-        event["hook_event_name"],
-        str(event.get("tool_name")),
-        event.get("tool_input"),
-    )
-    if name == "pre_tool_call":
-        if not isinstance(args, dict):
-            raise TypeError("tool_input is not an object")
-        if message := _refusal(guard, tool, args, str(event.get("cwd", "."))):
-            return {"action": "block", "message": message}
-    elif name != "post_tool_call":
-        guard.before_turn()
-    else:
-        _follow_up(guard, tool, args)
-    return None
+def refusal(message: str) -> dict[str, object] | None:
+    """Hermes ignores a hook command's exit status, and blocks only on this reply."""
+    return {"action": "block", "message": message}
 
 
 def _follow_up(guard: Guard, tool: str, args: object) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from skillgate.agents.hook.guard import Guard
+from .guard import Guard
 
 Event = Mapping[str, object]
 Reply = dict[str, object] | None

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 
-FORMAT = 1
+FORMAT = 2
 STATE_FOLDER = "skillgate"
 WATCH_FILE = "watch.json"
 DRAFTS_FOLDER = "skillgate-drafts"

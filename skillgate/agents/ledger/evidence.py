@@ -1,116 +1,192 @@
-"""Checking the ledger against its signatures. The ledger file can be edited; they cannot."""
+"""Gathering a ledger's evidence for `standing`. The ledger can be edited, and signatures cannot.
+
+Every statement is checked against today's reviewers, and every receipt against the history of the
+repository that it names.
+"""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
 
-from skillgate.agents.disk.survey import root_of
-from skillgate.agents.enforce.gate import Gate, authority_of
-from skillgate.agents.ledger.records import NOTED, POLICY, Signed
+from skillgate.agents.ledger import adoption_list
+from skillgate.agents.ledger.ledger import Ledger, authority_of
+from skillgate.agents.ledger.mirrors import mirrors
+from skillgate.agents.ledger.records import Held, Receipt, Version
+from skillgate.agents.ledger.units import POLICY, root_of
+from skillgate.core.analyser import Analyser
 from skillgate.core.approval.requirement import Requirement
-from skillgate.core.approval.verdict import is_exempt
-from skillgate.core.model import ABSENT, Approval, Change, Decision, File, Snapshot, Unit, UnitType
+from skillgate.core.approval.verdict import is_exempt, signatures_on
+from skillgate.core.errors import SkillgateError
+from skillgate.core.evidence import Adoption, Exemption, Grounds, NoGrounds, Transition, Voucher
+from skillgate.core.model import (
+    ABSENT,
+    Approval,
+    Change,
+    Decision,
+    Severity,
+    Snapshot,
+    Standing,
+    Unit,
+    UnitType,
+)
 from skillgate.core.policy import Policy
-from skillgate.core.text import count
+from skillgate.core.standing import Evidence, standing, standing_after
+from skillgate.repo.trust.vouching import Vouching
 
-if TYPE_CHECKING:
-    from skillgate.agents.enforce.accepting import Proof
-
-# What is signed at install: one list of every unit that was there, so a key is asked for once.
-ADOPTION = Unit(UnitType.SUPPORT, "adopted at install")
+_Place = tuple[Unit, str, str, str]  # a unit and its digest, with a commit and a path in a source
 
 
-def adoption_list(digests: dict[Unit, str]) -> Snapshot:
-    lines = (_line(unit, digest) for unit, digest in sorted(digests.items()))
-    return Snapshot.of("", [File.of("adopted", b"".join(lines))])
+class Verifier:
+    """It remembers each signature that it has checked, so make one for each look at a ledger."""
 
+    def __init__(self, ledger: Ledger, analyser: Analyser) -> None:
+        self._ledger, self._analyser = ledger, analyser
+        self._envelope = cache(ledger.store.envelope)
+        self._adopted = cache(lambda digest: adoption_list.read(ledger.store, digest))
+        self._policy = cache(self._read_policy)
 
-class Audit:
-    """It remembers each signature that it has checked, so make one for each look at a gate."""
+    def standing(self, unit: Unit) -> Standing:
+        """Return the standing of a unit's version in use, given all that led to it."""
+        if fault := self.fault(unit):
+            return fault
+        counting = [self._transition(version) for version, _ in self.lineage(unit)]
+        state = self._ledger.signed(unit)
+        if not counting:  # It has no fault, so the policy exempts it.
+            return standing_after(Change(unit, state, state), Exemption())
+        return standing(unit, state, Evidence(reversed(counting)))
 
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
-        self._envelope = cache(gate.store.envelope)
-        self._adopted = cache(self._read_adoption)
+    def fault(self, unit: Unit) -> Standing | None:
+        """Return the standing of a unit's version in use, if that is not one that passes.
 
-    @cached_property
-    def _trust(self) -> "Proof":
-        from skillgate.agents.enforce.accepting import Proof
-
-        return Proof(self._gate)
-
-    def unverified(self) -> Iterator[tuple[Unit, str]]:
-        """Each unit whose signed state lacks signatures that count today, and why."""
-        for unit in self._gate.ledger.units():
-            in_use = unit in NOTED or self._gate.survey.root(unit.path)
-            if in_use and (fault := self.fault(unit)):
-                yield unit, fault
-
-    def fault(self, unit: Unit) -> str | None:
-        gate, state = self._gate, self._gate.signed(unit)
-        if state.digest == ABSENT or is_exempt(Change(unit, state, state), gate.authority.policy):
+        This checks only the last signatures. Nobody can approve a change on top of a version that
+        has a fault, so those signatures also attest that their base had none at the time.
+        """
+        state = self._ledger.signed(unit)
+        if not state.files or is_exempt(Change(unit, state, state), self._ledger.authority.policy):
             return None
-        return next(self._faults(gate.ledger.signed[unit]), None)
+        found = self.standing_of(self._ledger.records.signed[unit])
+        return None if found.passes else found
 
-    def _faults(self, signed: Signed) -> Iterator[str]:
-        """Each check relies on those before it, so only the first fault may be taken."""
-        if signed.receipt:
-            yield from self._trust.doubts(signed.unit, signed.receipt)
-            return
-        if not signed.approvals:
-            yield "there is none"
-        for name in signed.approvals:
-            approval = self.checked(name, ADOPTION if signed.adopted else signed.unit)
-            if not approval.valid:
-                yield approval.reason
-            elif signed.adopted:
-                if _line(signed.unit, signed.digest) not in self._adopted(approval.after):
-                    yield "this is not what was adopted"
-            elif (approval.after, approval.decision) != (signed.digest, Decision.APPROVE):
-                yield "it is for other content"
-        if not signed.adopted:
-            yield from self._shortfall(signed)
+    def standing_of(self, version: Version) -> Standing:
+        """Return the standing of any version, for one who trusts what it was compared with."""
+        state = self._ledger.state(version.unit, version.digest)
+        return standing(version.unit, state, Evidence([self._transition(version)]))
 
-    def _shortfall(self, signed: Signed) -> Iterator[str]:
-        """Why the approvals met the requirement of no policy that could have applied them."""
-        gate, unit = self._gate, signed.unit
-        approvals = [self.checked(name, unit) for name in signed.approvals]
-        statements = filter(None, (self._envelope(name).said for name in signed.approvals))
-        rating = max(statement.by_unit[unit].rating for statement in statements)
-        last = max(approvals, key=lambda approval: approval.time)
-        change = Change(unit, gate.store.snapshot(root_of(unit), last.before), gate.signed(unit))
-        for policy in self._policies_for(unit, last):
-            needed = Requirement.of(change, rating, policy, gate.authority.reviewers, None)
-            counted = len(needed.chains(last.before, approvals).signers(signed.digest))
-            if counted >= needed.quorum:
+    def lineage(self, unit: Unit) -> Iterator[tuple[Version, Standing]]:
+        """Give the versions that lead to the one in use, newest first, as far as they count.
+
+        What came before is taken on trust, as it was by the reviewers who built on it.
+        """
+        wanted = self._ledger.records.digest(unit)
+        for version in reversed(self._ledger.records.versions.get(unit, [])):
+            if wanted == ABSENT or version.digest != wanted:
                 return
-        yield f"it needed {count(needed.quorum, 'reviewer')}, and has {counted}"
+            if not (found := self.standing_of(version)).is_good:
+                return
+            yield version, found
+            wanted = version.before
 
-    def _policies_for(self, unit: Unit, last: Approval) -> Iterator[Policy]:
-        """Those in force since a change's last signature. The ledger's own dates prove nothing."""
-        if unit == POLICY and last.before != ABSENT:
-            yield self._policy(last.before)
+    def approvals(self, held: Held) -> list[Approval]:
+        """Check each signed decision on a change."""
+        names = self._ledger.records.statements(held)
+        return [replace(self.checked(name, held.unit), path=name) for name in names]
+
+    def checked(self, statement: str, unit: Unit) -> Approval:
+        authority = self._ledger.authority
+        envelope = self._envelope(statement)
+        approval = envelope.check(unit, authority.policy.id, authority.reviewers)
+        if not (envelope.statement and envelope.signature):
+            return replace(approval, valid=False, reason="its statement or signature is missing")
+        return approval
+
+    def _transition(self, version: Version) -> Transition:
+        unit, after = version.unit, self._ledger.state(version.unit, version.digest)
+        whole = Change(unit, Snapshot(root_of(unit)), after)
+        if version.receipt:
+            return Transition.of(whole, self._voucher(version, version.receipt))
+        if version.adopted:
+            return Transition.of(whole, self._adoption(version))
+        change = Change(unit, self._ledger.state(unit, version.before), after)
+        return Transition.of(change, self._signatures(version, change))
+
+    def _adoption(self, version: Version) -> Grounds:
+        approval = self.checked(version.statements[0], adoption_list.ADOPTION)
+        if not approval.valid:
+            return NoGrounds(f"its adoption does not count, because {approval.reason}")
+        is_approved = approval.decision is Decision.APPROVE
+        if not is_approved or self._adopted(approval.after).get(version.unit) != version.digest:
+            return NoGrounds("this is not what was adopted")
+        return Adoption()
+
+    def _signatures(self, version: Version, change: Change) -> Grounds:
+        approvals = [self.checked(name, version.unit) for name in version.statements]
+        statements = (self._envelope(name).said for name in version.statements)
+        ratings = (
+            said.by_unit[version.unit].rating
+            for said, approval in zip(statements, approvals, strict=True)
+            if said and approval.valid
+        )
+        rating = max(ratings, default=Severity.CRITICAL)
+        signed_at = max((approval.time for approval in approvals if approval.valid), default="")
+        reviewers = self._ledger.authority.reviewers
+        requirements = (
+            Requirement.of(change, rating, policy, reviewers, None)
+            for policy in self._policies_for(version, signed_at)
+        )
+        return signatures_on(change, approvals, *requirements)
+
+    def _policies_for(self, version: Version, signed_at: str) -> Iterator[Policy]:
+        """Give each policy that was in force at some time since a version's last signature.
+
+        The ledger's own dates prove nothing. But whoever signed a change to the policy saw its
+        before-state in force at that time.
+        """
+        if version.unit == POLICY and version.before != ABSENT:
+            yield self._policy(version.before)
             return
-        yield self._gate.authority.policy
-        # Whoever signed a change to the policy saw its before-state in force at that time.
-        changes = (held for held in self._gate.ledger.held.values() if held.unit == POLICY)
-        for name in (name for held in changes for name in held.approvals):
-            approval = self.checked(name, POLICY)
-            if approval.valid and approval.time >= last.time and approval.before != ABSENT:
+        yield self._ledger.authority.policy
+        for approval in self._policy_approvals:
+            if approval.valid and approval.time >= signed_at and approval.before != ABSENT:
                 yield self._policy(approval.before)
 
-    def _policy(self, digest: str) -> Policy:
-        store = self._gate.store
-        return authority_of(store.filled(store.snapshot(POLICY.path, digest))).policy
+    @cached_property
+    def _policy_approvals(self) -> list[Approval]:
+        events = (event for event in self._ledger.records.events if event.unit == POLICY.path)
+        names = (event.statement for event in events if event.statement and event.change)
+        return [self.checked(name, POLICY) for name in names]
 
-    def checked(self, name: str, unit: Unit) -> Approval:
-        authority = self._gate.authority
-        return self._envelope(name).check(unit, authority.policy.id, authority.reviewers)
+    def _read_policy(self, digest: str) -> Policy:
+        return authority_of(self._ledger.store.filled(self._ledger.state(POLICY, digest))).policy
 
-    def _read_adoption(self, digest: str) -> frozenset[bytes]:
-        (file,) = self._gate.store.snapshot("", digest).files
-        return frozenset(b"".join(self._gate.store.chunks(file)).splitlines(keepends=True))
+    def _voucher(self, version: Version, receipt: Receipt) -> Grounds:
+        found = self._vouched.get((version.unit, version.digest, receipt.commit, receipt.path))
+        return found or NoGrounds(f"no trusted repository vouches for it at {receipt.commit[:12]}")
+
+    @cached_property
+    def _vouched(self) -> dict[_Place, Grounds]:
+        """Check every receipt at once, so that each repository's history is read only once."""
+        versions = [each for past in self._ledger.records.versions.values() for each in past]
+        vouched: dict[_Place, Grounds] = {}
+        for mirror in mirrors(self._ledger):
+            with suppress(SkillgateError), mirror.reading(self._analyser) as branch:
+                for version in versions:
+                    receipt = version.receipt
+                    if not receipt or receipt.gate != mirror.trusted.gate:
+                        continue
+                    if grounds := _confirm(branch, mirror.trusted.commit, version, receipt):
+                        vouched[version.unit, version.digest, receipt.commit, receipt.path] = (
+                            grounds
+                        )
+        return vouched
 
 
-def _line(unit: Unit, digest: str) -> bytes:
-    return f"{digest} {unit.type} {unit.path!a}\n".encode()
+def _confirm(branch: Vouching, trusted: str, version: Version, receipt: Receipt) -> Grounds | None:
+    # After a new `trust`, the trusted commit stands for all before it.
+    commit = max(trusted, receipt.commit, key=branch.position)
+    found = branch.at(commit, receipt.path, is_file=version.unit.type is UnitType.SUPPORT)
+    if found is None or found.state.digest != version.digest:
+        return None
+    if not found.ungated:
+        return Voucher(found.standing)
+    return Adoption() if receipt.ungated or commit == trusted else None

@@ -1,38 +1,24 @@
-"""What is signed, what is held, and what happened. One file, replaced whole under one lock."""
+"""What the ledger knows: the changes that were proposed, and the events since the install.
 
-import fcntl
-import json
-import os
+The events are the only record of what is signed. The version in use, the versions before it and
+the decisions on each change are all worked out from them, so the log and the state cannot disagree.
+"""
+
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, Literal, Self
 
-from skillgate.agents import runtimes
-from skillgate.agents.hook.watch import STATE_FOLDER
-from skillgate.agents.ledger.store import PRIVATE
-from skillgate.core import atomic
-from skillgate.core.errors import SourceError, StorageError, UsageError
+from skillgate.agents.ledger.units import NOTED
+from skillgate.core.errors import UsageError
+from skillgate.core.layout import is_under
 from skillgate.core.model import ABSENT, Change, Unit, UnitType
-from skillgate.core.policy import schema
-from skillgate.core.regex import regex
-
-FORMAT = 1
-FILE = "ledger.json"
-POLICY = Unit(UnitType.POLICY, STATE_FOLDER)
-SOUL, CRON = Unit(UnitType.SUPPORT, "SOUL.md"), Unit(UnitType.SUPPORT, "cron")
-# Changes to these are reported and signed, and their files are left as they are.
-NOTED = (POLICY, SOUL, CRON)
-_DIGEST = regex(r"sha256:[0-9a-f]{64}")
-_LOCK_SECONDS = 60
 
 # draft: a write that was stopped. drift: bytes found on disk. staged: from Hermes's own queue.
 # noted: a change to something that is only reported. unverified: a signature no longer counts.
 Kind = Literal["draft", "drift", "staged", "noted", "unverified"]
-State = Literal["pending", "superseded", "approved", "rejected", "withdrawn"]
+Status = Literal["pending", "superseded", "approved", "rejected", "withdrawn"]
 
 
 def now() -> str:
@@ -50,30 +36,12 @@ class _Stored:
 
 @dataclass
 class Receipt(_Stored):
-    """Where in a trusted repository a state was found, and who signed it there."""
+    """Where in a trusted repository a version was found. That repository knows who signed it."""
 
     gate: str
     commit: str
     path: str
-    reviewers: list[str]  # none for what the trusted commit held already
-    time: str = ""
     ungated: bool = False  # a loose file that the repository does not gate; it never loads
-
-    def __str__(self) -> str:
-        signed = f"signed by {', '.join(self.reviewers)}" if self.reviewers else "taken on trust"
-        return f"commit {self.commit[:12]}, {'not gated' if self.ungated else signed}"
-
-
-@dataclass
-class Signed(_Stored):
-    """The state of a unit that the agent may use."""
-
-    unit: Unit
-    digest: str
-    approvals: list[str]
-    time: str
-    adopted: bool = False  # it was there at install, and nobody has reviewed it
-    receipt: Receipt | None = None  # in place of approvals
 
 
 @dataclass
@@ -87,16 +55,15 @@ class Held(_Stored):
     kind: Kind
     origin: str
     time: str
-    status: State = "pending"
+    status: Status = "pending"
     replaces: list[str] = field(default_factory=list)
-    approvals: list[str] = field(default_factory=list)
-    note: str = ""
+    note: str = ""  # what the agent is told of a rejection
     told: bool = False  # the agent has heard of the rejection
     author: str = ""  # the reviewer who wrote it with `edit`
     in_place: bool = False  # drift that was left on disk
     purged: bool = False
     session: str = ""  # the conversation that wrote it
-    receipt: Receipt | None = None
+    receipt: Receipt | None = None  # only while a trusted repository's version is being written
 
     @classmethod
     def of(cls, change: Change, kind: Kind, origin: str, time: str | None = None) -> Self:
@@ -106,90 +73,111 @@ class Held(_Stored):
 
 @dataclass
 class Event(_Stored):
+    """One thing that happened. A signed decision names its statement, and repeats none of it."""
+
     time: str
     event: str
     unit: str
     change: str = ""
     by: str = ""
     note: str = ""
+    statement: str = ""
+    unit_type: UnitType | None = None  # of what was adopted
+    digest: str = ""  # likewise
+    receipt: Receipt | None = None  # of what was accepted from a trusted repository
+
+
+@dataclass(frozen=True)
+class Version:
+    """A state that the agent was given to use, and what the ledger offers as proof of it."""
+
+    unit: Unit
+    before: str  # what its reviewers compared it with
+    digest: str
+    statements: tuple[str, ...]
+    event: Event  # that put it in use
+
+    @property
+    def adopted(self) -> bool:
+        return self.event.event == "adopted"
+
+    @property
+    def receipt(self) -> Receipt | None:
+        return self.event.receipt
 
 
 @dataclass
-class Ledger(_Stored):
-    signed: dict[Unit, Signed] = field(default_factory=dict)
+class Records(_Stored):
+    """The fields are what ledger.json stores. Add an event only through a method."""
+
+    runtime: str  # whose home this is, which decides what its folders mean
     held: dict[str, Held] = field(default_factory=dict)  # oldest first
     events: list[Event] = field(default_factory=list)
     roots: list[str] = field(default_factory=list)  # folders that have been wholly signed
+    unadopted: list[str] = field(default_factory=list)  # places that are not guarded yet
     announced: list[str] = field(default_factory=list)
     private: Mapping[str, int] = field(default_factory=dict)  # modes of what others may not read
     reviewers_file: str | None = None  # a list kept elsewhere, out of the agent's reach
     landing: str | None = None  # an approved change whose files may not be written yet
-    runtime: str | None = None  # whose home this is, which decides what its folders mean
-    has_places: bool = False  # what steers the agent besides skills has been adopted too
-    shared: Mapping[str, str] = field(
-        default_factory=dict
-    )  # folders, each with the home that has it
+    shared: Mapping[str, str] = field(default_factory=dict)  # folders, each with its keeper's home
     accepted: Mapping[str, str] = field(default_factory=dict)  # the last commit, by trusted commit
     examined: str = ""  # stands for the last drift that no trusted repository had
 
-    @classmethod
-    def read(cls, folder: Path) -> Self:
-        path = folder / FILE
-        try:
-            stored = json.loads(path.read_bytes())
-            if (found := stored.pop("format")) != FORMAT:
-                raise SourceError(f"{path} has format {found}.", "Upgrade skillgate to read it.")
-            signed = schema.convert(list[Signed], stored.pop("signed"))
-            held = schema.convert(list[Held], stored.pop("held"))
-            ledger = schema.convert(cls, {"events": None, "roots": None, **stored})
-            ledger.signed, ledger.held = {s.unit: s for s in signed}, {h.id: h for h in held}
-            ledger._require_whole()
-            return ledger
-        except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-            raise SourceError(
-                f"{path} cannot be read: {getattr(error, 'strerror', f'it is damaged ({error})')}.",
-                f"Put it back from a backup, or move {folder} away and install again.",
-            ) from error
+    def __post_init__(self) -> None:
+        self.versions: dict[Unit, list[Version]] = {}  # oldest first
+        self.signed: dict[Unit, Version] = {}  # the last of each
+        self.revision = 0  # rises whenever `signed` changes
+        self._statements: dict[str, list[str]] = {}  # by change, since it was last proposed
+        for event in self.events:
+            self._follow(event)
 
-    def _require_whole(self) -> None:
-        held, signed = self.held.values(), self.signed.values()
-        named = {self.landing, *(id for h in held for id in h.replaces)}
-        named |= {event.change for event in self.events if event.event == "restored"}
-        digests = {*(s.digest for s in signed), *(d for h in held for d in (h.before, h.after))}
-        paths = {*self.roots, *(unit.path for unit in self.signed), *(h.unit.path for h in held)}
-        wrong = {
-            "an unknown change": named - {None, *self.held},
-            "a malformed digest": [digest for digest in digests if not _DIGEST.fullmatch(digest)],
-            "a malformed path": [path for path in paths if {"", ".."} & {*path.split("/")}],
-            "a time with no zone": [h for h in held if not datetime.fromisoformat(h.time).tzinfo],
-            "an unknown runtime": self.runtime not in (None, *runtimes.NAMES),
-            "no policy": self.digest(POLICY) == ABSENT,
-        }
-        if what := next((what for what, found in wrong.items() if found), None):
-            raise ValueError(f"it has {what}")
+    def _follow(self, event: Event) -> None:
+        """Work out what an event means for the versions."""
+        if event.event.startswith("held "):
+            self._statements[event.change] = []
+        elif event.event in ("approved", "rejected") and event.statement:
+            self._statements.setdefault(event.change, []).append(event.statement)
+        elif event.event in ("applied", "accepted"):
+            held = self.held[event.change]
+            self._put_in_use(
+                Version(held.unit, held.before, held.after, self.statements(held), event)
+            )
+        elif event.event == "adopted" and event.unit_type:
+            unit = Unit(event.unit_type, event.unit)
+            self._put_in_use(Version(unit, ABSENT, event.digest, (event.statement,), event))
+        elif event.event == "shared":
+            self.signed = {
+                unit: version
+                for unit, version in self.signed.items()
+                if unit in NOTED or not is_under(unit.path, event.unit)
+            }
+            self.revision += 1
 
-    def write(self, folder: Path) -> None:
-        stored = _as_stored(self)
-        stored["signed"], stored["held"] = list(self.signed.values()), list(self.held.values())
-        content = (
-            json.dumps({"format": FORMAT, **stored}, default=_as_stored, indent=1).encode() + b"\n"
-        )
-        path = folder / FILE
-        if not path.exists() or path.read_bytes() != content:
-            atomic.write_file(path, content, PRIVATE)
+    def _put_in_use(self, version: Version) -> None:
+        self.versions.setdefault(version.unit, []).append(version)
+        self.signed[version.unit] = version
+        self.revision += 1
 
     def digest(self, unit: Unit) -> str:
         return self.signed[unit].digest if unit in self.signed else ABSENT
 
+    def receipt(self, unit: Unit) -> Receipt | None:
+        return self.signed[unit].receipt if unit in self.signed else None
+
+    def statements(self, held: Held) -> tuple[str, ...]:
+        """Name the signed decisions on a change. One that is proposed again starts with none."""
+        is_recorded = self.held.get(held.id) is held
+        return tuple(self._statements.get(held.id, ())) if is_recorded else ()
+
     def units(self) -> list[Unit]:
-        """Those that have signed content."""
-        return [unit for unit, signed in self.signed.items() if signed.digest != ABSENT]
+        """List the units that have signed content."""
+        return [unit for unit, version in self.signed.items() if version.digest != ABSENT]
 
     def pending(self) -> list[Held]:
         return [held for held in self.held.values() if held.status == "pending"]
 
     def drafts(self) -> dict[Unit, Held]:
-        """The revision on which each unit's next write stacks."""
+        """Return the revision on which each unit's next write stacks."""
         drafts = (h for h in self.pending() if h.kind in ("draft", "drift") and not h.in_place)
         return {held.unit: held for held in drafts if held.before == self.digest(held.unit)}
 
@@ -210,36 +198,35 @@ class Ledger(_Stored):
                 self._move(self.held[id], "superseded")
         return held
 
-    def approve(self, held: Held, approval: str, by: str, note: str) -> None:
+    def approve(self, held: Held, statement: str) -> None:
         self._move(held, "pending")
-        held.approvals.append(approval)
         held.receipt = None
-        self.log("approved", held, by, note)
+        self.add(Event(now(), "approved", held.unit.path, held.id, statement=statement))
 
     def conclude(self, held: Held) -> None:
-        """Make an approved change the signed state."""
+        """Make an approved change the version in use."""
         self._move(held, "approved")
+        receipt, held.receipt = held.receipt, None
         held.in_place, self.landing = False, None
-        self.signed[held.unit] = Signed(
-            held.unit, held.after, held.approvals, now(), receipt=held.receipt
-        )
-        if held.receipt:
-            self.log("accepted", held, ", ".join(held.receipt.reviewers), str(held.receipt))
-        else:
-            self.log("applied", held)
+        event = "accepted" if receipt else "applied"
+        self.add(Event(now(), event, held.unit.path, held.id, receipt=receipt))
 
-    def adopt(self, unit: Unit, digest: str, approval: str, by: str) -> None:
-        self.signed[unit] = Signed(unit, digest, [approval], now(), adopted=True)
-        self.record("adopted", unit.path, by=by, note="not reviewed")
+    def adopt(self, unit: Unit, digest: str, statement: str) -> None:
+        self.add(
+            Event(
+                now(), "adopted", unit.path, statement=statement, unit_type=unit.type, digest=digest
+            )
+        )
         for held in self.pending():
             if (held.unit, held.after) == (unit, digest):
                 self._move(held, "superseded")
 
-    def reject(self, held: Held, approvals: list[str], by: str, note: str) -> None:
+    def reject(self, held: Held, note: str, *, statement: str = "", by: str = "") -> None:
+        """Record a rejection, with its signed `statement` or else with whom it is `by`."""
         self._move(held, "rejected")
         held.note, held.told = note or held.note, False
-        held.approvals += approvals
-        self.log("rejected", held, by, note)
+        said = "" if statement else note
+        self.add(Event(now(), "rejected", held.unit.path, held.id, by, said, statement))
 
     def withdraw(self, held: Held, by: str = "", note: str = "") -> None:
         self._move(held, "withdrawn")
@@ -253,7 +240,7 @@ class Ledger(_Stored):
         held.purged = True
 
     def tell_rejections(self, concerns: Callable[[Held], bool]) -> Iterator[Held]:
-        """The rejections that the agent has not heard of, which it now has."""
+        """Give the rejections that the agent has not heard of, and mark them as told."""
         for held in self.held.values():
             if held.status == "rejected" and not held.told and concerns(held):
                 held.told = True
@@ -263,52 +250,16 @@ class Ledger(_Stored):
         self.record(event, held.unit.path, held.id, by, note)
 
     def record(self, event: str, unit: str, change: str = "", by: str = "", note: str = "") -> None:
-        self.events.append(Event(now(), event, unit, change, by, note))
+        self.add(Event(now(), event, unit, change, by, note))
+
+    def add(self, event: Event) -> None:
+        self.events.append(event)
+        self._follow(event)
 
     @staticmethod
-    def _move(held: Held, to: State) -> None:
+    def _move(held: Held, to: Status) -> None:
         """Only a pending change moves, but a rejection can be said again."""
         if held.status not in ("pending", to):
             cause = f"{held.id} is {held.status}, and cannot become {to}."
             raise UsageError(cause, "See `skillgate agent pending`.")
         held.status = to
-
-
-def runtime_of(folder: Path) -> str | None:
-    """None if there is no ledger, or a damaged one, which opening it will report."""
-    try:
-        return Ledger.read(folder).runtime
-    except SourceError:
-        return None
-
-
-def _as_stored(entry: object) -> dict[str, Any]:
-    fields = vars(entry).copy()
-    later = fields.pop("later", {})
-    return {**fields, **later}
-
-
-@contextmanager
-def lock(folder: Path, *, shared: bool = False) -> Iterator[None]:
-    """The folder itself is locked, so reading writes nothing and a killed holder leaves nothing."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        deadline = time.monotonic() + _LOCK_SECONDS
-        while not _try_lock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX):
-            if time.monotonic() > deadline:
-                raise StorageError(
-                    f"Another skillgate has held {folder} for {_LOCK_SECONDS} seconds.",
-                    "Let it finish or stop it, then run this again.",
-                )
-            time.sleep(0.01)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def _try_lock(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -87,6 +87,9 @@ class Store:
         atomic.write_file(statement, envelope.statement, PRIVATE)
         return name
 
+    def envelope_names(self) -> list[str]:
+        return sorted(path.stem for path in (self._folder / "approvals").glob("*.json"))
+
     def envelope(self, name: str) -> Envelope:
         """A missing one comes back empty, and so fails its check like any other bad one."""
         statement = self._folder / "approvals" / f"{name}.json"

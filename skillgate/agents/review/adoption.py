@@ -3,15 +3,21 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from skillgate.agents.disk.survey import Survey, overlap
+from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce import sharing
-from skillgate.agents.enforce.gate import Gate, authority_of, is_installed, opened, read_reviewers
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.opening import opened
 from skillgate.agents.enforce.watchfile import publish
-from skillgate.agents.ledger import evidence as audit
-from skillgate.agents.ledger import records
-from skillgate.agents.ledger.records import NOTED, POLICY, Ledger
+from skillgate.agents.ledger import adoption_list, storage
+from skillgate.agents.ledger.evidence import Verifier
+from skillgate.agents.ledger.ledger import Ledger, authority_of, read_reviewers
+from skillgate.agents.ledger.records import Records
+from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.ledger.store import PRIVATE
+from skillgate.agents.ledger.units import NOTED, POLICY, overlap
+from skillgate.agents.review import queue
 from skillgate.agents.runtimes.interface import Home
+from skillgate.analysis.analyser import ANALYSER
 from skillgate.core import atomic
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.requirement import anyone_suffices
@@ -51,7 +57,7 @@ def begin(home: Home, name: str, key: SigningKey, reviewers_file: Path | None) -
         _require(read_reviewers(reviewers_file), name, key, reviewers_file)
     home.state.mkdir(mode=0o700, exist_ok=True)
     home.state.chmod(0o700)
-    with records.lock(home.state):
+    with storage.lock(home.state):
         if is_installed(home.path):
             raise UsageError("Another install has just finished.", "Run this again.")
         files = {"allowed_signers": f"{signer}\n", ".gitignore": "*\n"}
@@ -59,19 +65,22 @@ def begin(home: Home, name: str, key: SigningKey, reviewers_file: Path | None) -
             files["policy.toml"] = _POLICY.format(format=FORMAT, id=new_gate_id())
         for file, text in files.items():
             atomic.write_file(home.state / file, text.encode(), PRIVATE)
-        gate = Gate(home, Ledger(reviewers_file=str(reviewers_file) if reviewers_file else None))
-        return _adopt(gate, name, key)
+        records = Records(
+            home.runtime, reviewers_file=str(reviewers_file) if reviewers_file else None
+        )
+        return _adopt(Gate(home, Ledger(home.state, records)), name, key)
 
 
 def extend(home: Home, name: str, key: SigningKey, projects: Sequence[Path]) -> dict[Unit, str]:
     """Adopt what loads and has not been guarded so far. That loosens nothing, so anyone may."""
     with opened(home) as gate:
-        _require(gate.authority.reviewers, name, key, home.state / "allowed_signers")
-        known, is_upgrade = list(gate.ledger.roots), not gate.ledger.has_places
+        _require(gate.ledger.authority.reviewers, name, key, home.state / "allowed_signers")
+        known = list(gate.records.roots)
+        unguarded = [*projects, *(home.place(name).resolve() for name in gate.records.unadopted)]
 
         def is_new(path: str) -> bool:
-            in_project = any(map(home.place(path).is_relative_to, projects))
-            return (is_upgrade or in_project) and not any(is_under(path, root) for root in known)
+            is_unguarded = any(map(home.place(path).is_relative_to, unguarded))
+            return is_unguarded and not any(is_under(path, root) for root in known)
 
         return _adopt(gate, name, key, is_new)
 
@@ -79,8 +88,8 @@ def extend(home: Home, name: str, key: SigningKey, projects: Sequence[Path]) -> 
 def again(home: Home, name: str, key: SigningKey) -> dict[Unit, str]:
     """Adopt the skills as they are now, as after adding a folder or replacing a reviewer."""
     with opened(home) as gate:
-        _require(gate.authority.reviewers, name, key, home.state / "allowed_signers")
-        if not anyone_suffices(gate.authority.policy):
+        _require(gate.ledger.authority.reviewers, name, key, home.state / "allowed_signers")
+        if not anyone_suffices(gate.ledger.authority.policy):
             raise UsageError(
                 "The policy does not let one reviewer alone pass every change.",
                 "Approve the changes one by one.",
@@ -93,81 +102,84 @@ def finish(home: Home) -> list[Change]:
     sharing.register(home)
     sharing.settle(home)
     with opened(home) as gate:
-        gate.ledger.runtime = home.runtime
         gate.mend()
-        gate.clear_litter()
+        gate.disk.clear_litter(gate.survey)
         publish(gate)
         return gate.drift()
 
 
 def check_reviewer(home: Home, name: str, key: SigningKey) -> None:
     with opened(home, read_only=True) as gate:
-        listed = Path(gate.ledger.reviewers_file or home.state / "allowed_signers")
-        _require(gate.authority.reviewers, name, key, listed)
+        listed = Path(gate.records.reviewers_file or home.state / "allowed_signers")
+        _require(gate.ledger.authority.reviewers, name, key, listed)
 
 
 def move_reviewers(home: Home, name: str, key: SigningKey, listed: Path) -> None:
     """Use a list that is kept elsewhere. It may name nobody who is not a reviewer already."""
     with opened(home) as gate:
-        known = {(signer.name, signer.key) for signer in gate.authority.reviewers.signers}
-        gate.use_reviewers(listed)
-        _require(gate.authority.reviewers, name, key, listed)
-        for signer in gate.authority.reviewers.signers:
+        known = {(signer.name, signer.key) for signer in gate.ledger.authority.reviewers.signers}
+        gate.records.reviewers_file = str(listed)
+        _require(gate.ledger.authority.reviewers, name, key, listed)
+        for signer in gate.ledger.authority.reviewers.signers:
             if (signer.name, signer.key) not in known:
                 raise SigningError(
                     f"{listed} has a key for {signer.name} that is not a reviewer's yet.",
                     "Start from a copy of the present list, and add to it afterwards.",
                 )
-        gate.ledger.record("reviewers", str(listed), by=name)
+        gate.records.record("reviewers", str(listed), by=name)
 
 
 def _adopt(
     gate: Gate, name: str, key: SigningKey, wanted: Callable[[str], bool] | None = None
 ) -> dict[Unit, str]:
-    book, states = gate.ledger, gate.noted()
-    if POLICY in book.signed:
-        states[POLICY] = gate.signed(POLICY)  # an edit to the policy is never adopted
-    authority = authority_of(gate.store.filled(states[POLICY]))
+    records, states = gate.records, gate.noted()
+    if POLICY in records.signed:
+        states[POLICY] = gate.ledger.signed(POLICY)  # an edit to the policy is never adopted
+    authority = authority_of(gate.ledger.store.filled(states[POLICY]))
     survey = _survey(gate, authority.policy.agent)
     states |= survey.present
     for path, problem in survey.problems.items():
         raise SourceError(f"{gate.home.place(path)}: {problem}", "Correct that and run this again.")
-    doubtful = {unit for unit, _ in audit.Audit(gate).unverified()} if book.signed else set()
-    gone = (u for u in book.units() if survey.root(u.path) or any(overlap(u, o) for o in states))
+    doubtful = (
+        {unit for unit, _ in queue.faults(gate, Verifier(gate.ledger, ANALYSER))}
+        if records.signed
+        else set()
+    )
+    gone = (u for u in records.units() if survey.root(u.path) or any(overlap(u, o) for o in states))
     states = {**dict.fromkeys(gone, Snapshot()), **states}
     digests = {
         unit: state.digest
         for unit, state in states.items()
-        if state.digest != book.digest(unit) or unit in doubtful
+        if state.digest != records.digest(unit) or unit in doubtful
         if wanted is None or (unit not in NOTED and wanted(unit.path))
     }
-    roots = sorted({*book.roots, *filter(wanted, map(gate.home.name, survey.roots))})
+    roots = sorted({*records.roots, *filter(wanted, map(gate.home.name, survey.roots))})
     if not digests:
-        book.roots, book.has_places = roots, True
+        records.roots, records.unadopted = roots, []
         return {}
-    listing = audit.adoption_list(digests)
-    subject = Subject(audit.ADOPTION, ABSENT, listing.digest)
+    listing = adoption_list.as_snapshot(digests)
+    subject = Subject(adoption_list.ADOPTION, ABSENT, listing.digest)
     statement = Statement(authority.policy.id, name, (subject,), _NOTE)
     envelope = Envelope.seal(statement.encode(), key)
     envelope.require(subject.unit, authority.policy.id, Reviewers((Signer(name, key.public),)))
     for state in (listing, *(states[unit] for unit in digests)):
-        gate.store.save(state, survey.read)
-    approval = gate.store.add_envelope(envelope)
+        gate.ledger.store.save(state, survey.read)
+    approval = gate.ledger.store.add_envelope(envelope)
     for unit, digest in digests.items():
-        book.adopt(unit, digest, approval, name)
-    book.roots, book.has_places = roots, True
-    gate.commit()
+        records.adopt(unit, digest, approval)
+    records.roots, records.unadopted = roots, []
+    gate.ledger.commit()
     return digests
 
 
 def _survey(gate: Gate, policy: AgentPolicy) -> Survey:
     """All that the agent loads, less the folders that are new here and that another guard has."""
-    home, book = gate.home, gate.ledger
-    found = Survey(home, policy, None, home.places, list(map(Path, book.shared)))
+    home, records = gate.home, gate.records
+    found = Survey(home, policy, None, home.places, list(map(Path, records.shared)))
     for folder, other in sharing.claims(home, found):
-        if not any(is_under(home.name(folder), root) for root in book.roots):
-            book.shared = {**book.shared, str(folder): str(other.path)}
-    return Survey(home, policy, None, home.places, list(map(Path, book.shared)))
+        if not any(is_under(home.name(folder), root) for root in records.roots):
+            records.shared = {**records.shared, str(folder): str(other.path)}
+    return Survey(home, policy, None, home.places, list(map(Path, records.shared)))
 
 
 def _require(reviewers: Reviewers, name: str, key: SigningKey, listed: Path) -> None:

@@ -9,16 +9,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from skillgate.agents.disk import checkouts
-from skillgate.agents.enforce import drift
-from skillgate.agents.enforce.gate import Gate, authority_of, is_installed, opened
-from skillgate.agents.ledger.evidence import Audit
-from skillgate.agents.ledger.records import NOTED, POLICY, Held
+from skillgate.agents.enforce import applying, drift
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.opening import opened
+from skillgate.agents.ledger.evidence import Verifier
+from skillgate.agents.ledger.ledger import Ledger, authority_of
+from skillgate.agents.ledger.records import Held
+from skillgate.agents.ledger.storage import is_installed
+from skillgate.agents.ledger.units import NOTED, POLICY
 from skillgate.agents.review import preview, queue
 from skillgate.agents.review.queue import Item
 from skillgate.agents.runtimes.interface import Home
+from skillgate.analysis.analyser import ANALYSER
+from skillgate.core.analyser import policy_obstacles, reviewed
 from skillgate.core.approval.authority import Authority
-from skillgate.core.approval.desk import Case, Desk, Outcome, policy_obstacles, reviewed
+from skillgate.core.approval.desk import Case, Desk, Outcome
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.requirement import Requirement
 from skillgate.core.approval.verdict import decide
@@ -110,18 +115,23 @@ class LedgerDesk(Desk[HeldCase]):
         with opened(home, read_only=True) if self._guarded else preview.unguarded(home) as gate:
             items = list(choose(gate))
             changes = [gate.filled(item.change) for item in items]
-        self.authority = gate.authority
+        self.authority = gate.ledger.authority
         # What is signed is never rewritten, so the store can be read without the lock.
-        reviews = reviewed(changes, gate.authority.rules, lambda: _skill_files(gate))
-        audit = Audit(gate)
-        return [self._case(gate, *pair, audit) for pair in zip(items, reviews, strict=True)]
+        reviews = reviewed(
+            ANALYSER, changes, gate.ledger.authority.rules, lambda: _skill_files(gate.ledger)
+        )
+        verifier = Verifier(gate.ledger, ANALYSER)
+        return [self._case(gate, *pair, verifier) for pair in zip(items, reviews, strict=True)]
 
     def refreshed(self, cases: Sequence[HeldCase]) -> list[HeldCase]:
         """After other decisions, which may have made some stale. One that has gone is dropped."""
         with opened(self.home, read_only=True) as gate:
-            audit, items = Audit(gate), (queue.again(gate, case.item) for case in cases)
+            verifier, items = (
+                Verifier(gate.ledger, ANALYSER),
+                (queue.again(gate, case.item) for case in cases),
+            )
             return [
-                self._case(gate, item, case.judgement.review, audit)
+                self._case(gate, item, case.judgement.review, verifier)
                 for case, item in zip(cases, items, strict=True)
                 if item and item.held.status != "superseded"
             ]
@@ -134,41 +144,49 @@ class LedgerDesk(Desk[HeldCase]):
         """A rejection lets nothing in, so it binds with or without a signature."""
         with opened(self.home) as gate:
             item = _still(gate, case, Decision.REJECT)
-            return _reject(gate, item, [], f"{getpass.getuser()} (unsigned)", note)
+            return _reject(gate, item, note, by=f"{getpass.getuser()} (unsigned)")
 
     def _keep(self, decided: list[tuple[HeldCase, Approval]], envelope: Envelope) -> list[Outcome]:
         """A change is written if this completes its quorum. If any has moved, none is decided."""
         outcomes = []
         with opened(self.home) as gate:
             drift.note_hand_edits(gate)
-            gate.commit()
+            gate.ledger.commit()
             items = [_still(gate, case, approval.decision) for case, approval in decided]
-            name, audit = gate.store.add_envelope(envelope), Audit(gate)
+            name, verifier = (
+                gate.ledger.store.add_envelope(envelope),
+                Verifier(gate.ledger, ANALYSER),
+            )
             # The policy goes last, so that the rest is judged by the one that it was shown under.
             for item, (case, said) in sorted(zip(items, decided, strict=True), key=_is_policy):
                 if said.decision is Decision.REJECT:
-                    remark = _reject(gate, item, [name], said.reviewer, said.note)
+                    remark = _reject(gate, item, said.note, statement=name)
                 else:
                     held = _enter(gate, item)
-                    gate.ledger.approve(held, name, said.reviewer, said.note)
-                    gate.commit()
+                    gate.records.approve(held, name)
+                    gate.ledger.commit()
                     now = self._case(
-                        gate, _as_it_stands(gate, item, held), case.judgement.review, audit
+                        gate,
+                        _as_it_stands(gate.ledger, item, held),
+                        case.judgement.review,
+                        verifier,
                     )
                     remark = _apply(gate, held, now.judgement.verdict)
                 outcomes.append(Outcome(case.change.unit, said, remark))
         return outcomes
 
-    def _case(self, gate: Gate, item: Item, observed: Review, audit: Audit) -> HeldCase:
-        held, policy, reviewers = item.held, gate.authority.policy, gate.authority.reviewers
+    def _case(self, gate: Gate, item: Item, observed: Review, verifier: Verifier) -> HeldCase:
+        held, policy, reviewers = (
+            item.held,
+            gate.ledger.authority.policy,
+            gate.ledger.authority.reviewers,
+        )
         author = held.author or _THE_AGENT
         if self._guarded:
-            approvals = [
-                replace(audit.checked(name, held.unit), path=name) for name in held.approvals
-            ]
+            approvals = verifier.approvals(held)
             obstacles = item.obstacles or (
-                *_unsigned_base(held, audit),
-                *_policy_faults(gate, held, observed),
+                *_unsigned_base(held, verifier),
+                *_policy_faults(gate.ledger, held, observed),
             )
             verdict = decide(
                 observed, approvals, policy, reviewers, author=author, obstacles=obstacles
@@ -190,7 +208,7 @@ def report_of(cases: Sequence[HeldCase], home: Home) -> Report:
         before=f"the {'signed state' if is_installed(home.path) else 'skills'} of {home.path}",
         after="what is held",
         changes=tuple(case.judgement for case in cases),
-        write_approval=home.write_approval(),
+        environment=home.environment(),
         holds=tuple(
             f"{case.id} has its signatures but is not applied. Approve it again to finish."
             for case in cases
@@ -216,29 +234,28 @@ def _is_policy(entry: tuple[Item, object]) -> bool:
     return entry[0].held.unit == POLICY
 
 
-def _as_it_stands(gate: Gate, item: Item, held: Held) -> Item:
+def _as_it_stands(ledger: Ledger, item: Item, held: Held) -> Item:
     """Another subject of the same statement may just have taken its place."""
-    return replace(item, held=held) if held.kind == "unverified" else queue.recorded(gate, held)
+    return replace(item, held=held) if held.kind == "unverified" else queue.recorded(ledger, held)
 
 
 def _apply(gate: Gate, held: Held, verdict: Verdict) -> str:
     if not verdict.passed:
         waiting = f" Still to sign: {', '.join(verdict.awaiting)}." if verdict.awaiting else ""
         return verdict.reasons[-1] + waiting
-    held.approvals = [approval.path for approval in verdict.approvals if approval.valid]
-    gate.apply(held)
+    applying.apply(gate, held)
     if held.after == ABSENT:
         return "It is removed."
     return "It is now the signed state." if held.unit in NOTED else "The agent can use it now."
 
 
-def _reject(gate: Gate, item: Item, approvals: list[str], by: str, note: str) -> str:
+def _reject(gate: Gate, item: Item, note: str, *, statement: str = "", by: str = "") -> str:
     held = _enter(gate, item)
-    gate.ledger.reject(held, approvals, by, note)
+    gate.records.reject(held, note, statement=statement, by=by)
     found = [change for change in gate.drift() if change.id == held.id]
     stays = item.in_use or held.unit in NOTED or held.kind == "unverified"
-    stays = stays or any(checkouts.is_gits(gate, change, change.before) for change in found)
-    gate.restore([] if stays else found, "on disk")
+    stays = stays or any(gate.is_gits(change, change.before) for change in found)
+    applying.put_back(gate, [] if stays else found, "on disk")
     return "It is still on disk." if stays else "The agent will be told at its next attempt."
 
 
@@ -251,34 +268,40 @@ def _enter(gate: Gate, item: Item) -> Held:
             gate.hold(sibling.change, "staged", sibling.held.origin)
     held = gate.hold(item.change, item.held.kind, item.held.origin)
     held.in_place = held.in_place or (item.on_disk and held.kind == "drift")
-    gate.commit()
+    gate.ledger.commit()
     for path in records:
         path.unlink(missing_ok=True)
     return held
 
 
-def _policy_faults(gate: Gate, held: Held, observed: Review) -> Iterator[str]:
+def _policy_faults(ledger: Ledger, held: Held, observed: Review) -> Iterator[str]:
     def proposed() -> Authority:
-        authority, present = authority_of(observed.change.after), gate.authority
+        authority, present = authority_of(observed.change.after), ledger.authority
         if authority.policy.id != present.policy.id:
             raise PolicyError(
                 "It has another id, which would void every signature.", "Put it back."
             )
-        return authority.listing(present.reviewers) if gate.ledger.reviewers_file else authority
+        return authority.listing(present.reviewers) if ledger.records.reviewers_file else authority
 
-    return policy_obstacles(proposed) if (held.unit, held.kind) == (POLICY, "noted") else iter(())
+    return (
+        policy_obstacles(ANALYSER, proposed)
+        if (held.unit, held.kind) == (POLICY, "noted")
+        else iter(())
+    )
 
 
-def _unsigned_base(held: Held, audit: Audit) -> Iterator[str]:
+def _unsigned_base(held: Held, verifier: Verifier) -> Iterator[str]:
     """A reviewer sees only the diff, so their signature must not come to stand for its base."""
     builds_on_base = held.status == "pending" and ABSENT not in (held.before, held.after)
-    if builds_on_base and audit.fault(held.unit):
+    if builds_on_base and verifier.fault(held.unit):
         yield (
             f"The present {held.unit.path} has no approval that counts. "
             "Sign that again first: `skillgate agent pending` lists it."
         )
 
 
-def _skill_files(gate: Gate) -> Iterator[File]:
-    files = (file for state in gate.signed_states.values() for file in state.files)
-    yield from gate.store.filled(Snapshot.of("", (f for f in files if is_skill_file(f.path)))).files
+def _skill_files(ledger: Ledger) -> Iterator[File]:
+    files = (file for state in ledger.signed_states.values() for file in state.files)
+    yield from ledger.store.filled(
+        Snapshot.of("", (f for f in files if is_skill_file(f.path)))
+    ).files

@@ -11,9 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from skillgate.agents.enforce import sharing
-from skillgate.agents.enforce.gate import Gate, is_installed, opened
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.opening import opened, read_ledger
 from skillgate.agents.hook.guard import Guard, UnansweredError
-from skillgate.agents.ledger.records import Ledger
+from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.review import notify
 from skillgate.agents.runtimes.interface import Check, Home
 from skillgate.core.errors import SkillgateError
@@ -61,8 +62,7 @@ def limits(home: Home) -> Iterator[Check]:
 
 def _not_adopted(home: Home) -> tuple[str, ...]:
     with suppress(SkillgateError):  # the ledger's own check reports it
-        if not Ledger.read(home.state).has_places:
-            return tuple(str(place.path) for place in home.places)
+        return tuple(str(home.place(name)) for name in read_ledger(home).records.unadopted)
     return ()
 
 
@@ -74,7 +74,9 @@ def undeclared(gate: Gate) -> str:
     """What to say of packages that were installed in a skill, if any were."""
     if not (paths := gate.survey.installed):
         return ""
-    listed = json.dumps([*gate.authority.policy.agent.state_paths, *paths], ensure_ascii=False)
+    listed = json.dumps(
+        [*gate.ledger.authority.policy.agent.state_paths, *paths], ensure_ascii=False
+    )
     return (
         f"Nobody has reviewed the packages in {some(paths)}. They are left alone. To accept that, "
         f"write `state_paths = {listed}` under [agent] in {gate.home.state / 'policy.toml'}, "
@@ -83,7 +85,7 @@ def undeclared(gate: Gate) -> str:
 
 
 def _folders(gate: Gate) -> Iterator[Check]:
-    for shared, owner in gate.ledger.shared.items():
+    for shared, owner in gate.records.shared.items():
         yield Check("shared", "ok", f"{shared} is guarded by the ledger of {owner}.")
     for folder, other in sharing.unsettled(gate):
         yield Check(
@@ -112,16 +114,16 @@ def _guard(home: Home) -> list[Check]:
 
 
 def _ledger(gate: Gate) -> Iterator[Check]:
-    yield _reviewer_list(gate.home, gate.ledger.reviewers_file)
+    yield _reviewer_list(gate.home, gate.records.reviewers_file)
     for path, problem in gate.survey.problems.items():
         yield Check("skills", "problem", f"{path}: {problem}", "Correct that.")
-    for file in gate.damaged():
+    for file in gate.ledger.damaged():
         fix = f"Run `{gate.home.install_command}`."
         yield Check("ledger", "problem", f"The signed copy of {file.path} is damaged.", fix)
-    if not gate.authority.policy.agent.notify:
+    if not gate.ledger.authority.policy.agent.notify:
         fix = f"Set `notify` under [agent] in {gate.home.state / 'policy.toml'}, and approve that."
         yield Check("notify", "warning", "Nobody is told of held changes.", fix)
-    elif failures := [event for event in gate.ledger.events[-20:] if event.event == notify.FAILED]:
+    elif failures := [event for event in gate.records.events[-20:] if event.event == notify.FAILED]:
         detail = f"The command failed at {failures[-1].time}: {failures[-1].note}."
         yield Check("notify", "warning", detail, "Try the command by hand.")
     else:

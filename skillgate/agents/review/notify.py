@@ -8,56 +8,21 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from skillgate.agents import runtimes
-from skillgate.agents.enforce.gate import Gate
-from skillgate.agents.ledger import records
-from skillgate.agents.ledger.records import Ledger
+from skillgate.agents.enforce.opening import opened, read_ledger
+from skillgate.agents.review import briefing, queue
+from skillgate.agents.review.desk import HeldCase, LedgerDesk
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.files import DISK
-from skillgate.core.model import Change
 from skillgate.core.text import visible
-
-if TYPE_CHECKING:
-    from skillgate.agents.review.desk import HeldCase
 
 FAILED = "notify failed"
 _COMMAND_SECONDS = 60
 _SENTENCES = 3
 _ADDRESS = "address"
-
-
-class Announcement:
-    """Made under the lock, which marks the changes as announced. Sent once the lock is free."""
-
-    def __init__(self, gate: Gate) -> None:
-        waiting = dict(_waiting(gate))
-        fresh = waiting.keys() - set(gate.ledger.announced)
-        gate.ledger.announced = list(waiting)
-        command = gate.authority.policy.agent.notify
-        self._job = {
-            "runtime": gate.home.runtime,
-            "home": str(gate.home.path),
-            "command": command,
-            "changes": {id: unit for id, unit in waiting.items() if id in fresh and command},
-        }
-
-    def send(self) -> None:
-        if not self._job["changes"]:
-            return
-        # The shell ends at once, and leaves the sender with no parent that must wait for it.
-        detached = ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 &', "sh"]
-        subprocess.run(
-            [*detached, sys.executable, "-E", "-P", "-m", __name__],
-            input=json.dumps(self._job).encode(),
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
 
 
 def link_to(home: Home, address: str) -> None:
@@ -68,18 +33,7 @@ def link_to(home: Home, address: str) -> None:
         path.write_text(address, "utf-8")
 
 
-def _waiting(gate: Gate) -> Iterator[tuple[str, str]]:
-    """The id and the unit of each change. Staged records go by their own ids."""
-    yield from ((h.id, h.unit.path) for h in gate.ledger.pending() if h.kind in ("draft", "drift"))
-    yield from ((record.id, gate.home.name(record.path)) for record in gate.home.staged())
-    for unit, state in gate.home.standing_instructions().items():
-        if state.digest != gate.ledger.digest(unit):
-            yield Change(unit, gate.signed(unit), state).id, unit.path
-
-
-def _reviewed(home: Home, ids: set[str]) -> "dict[str, HeldCase]":
-    from skillgate.agents.review import queue
-    from skillgate.agents.review.desk import LedgerDesk
+def _reviewed(home: Home, ids: set[str]) -> dict[str, HeldCase]:
 
     def names(item: queue.Item) -> set[str]:
         return ids & {item.held.id, item.record and item.record.id}
@@ -89,8 +43,7 @@ def _reviewed(home: Home, ids: set[str]) -> "dict[str, HeldCase]":
     return {id: case for case in cases for id in names(case.item)}
 
 
-def _notice(home: Home, id: str, unit: str, case: "HeldCase | None") -> dict[str, str]:
-    from skillgate.agents.review import briefing
+def _notice(home: Home, id: str, unit: str, case: HeldCase | None) -> dict[str, str]:
 
     if case is None:
         severity, said = "unknown", [f"skillgate saw a change to {briefing.code(unit)}."]
@@ -116,19 +69,21 @@ def _main() -> None:
     with suppress(Exception):  # a bare notice is better than none
         cases = _reviewed(home, set(job["changes"]))
         # The revision that has taken a draft's place gets a notice of its own.
-        replaced = {h.id for h in Ledger.read(home.state).held.values() if h.status == "superseded"}
+        replaced = {
+            h.id for h in read_ledger(home).records.held.values() if h.status == "superseded"
+        }
     for id, unit in job["changes"].items():
         if id not in replaced:
-            _run(job["command"], _notice(home, id, unit, cases.get(id)), home.state)
+            _run(job["command"], _notice(home, id, unit, cases.get(id)), home)
 
 
-def _run(command: list[str], notice: dict[str, str], state: Path) -> None:
+def _run(command: list[str], notice: dict[str, str], home: Home) -> None:
     try:
         subprocess.run(
             command,
             input=f"{notice['MESSAGE']}\n".encode(),
             env=os.environ | {f"SKILLGATE_{key}": visible(text) for key, text in notice.items()},
-            cwd=state,
+            cwd=home.state,
             timeout=_COMMAND_SECONDS,
             check=True,
         )
@@ -137,10 +92,8 @@ def _run(command: list[str], notice: dict[str, str], state: Path) -> None:
         why = (
             getattr(error, "strerror", None) or f"status {getattr(error, 'returncode', 'timeout')}"
         )
-        with records.lock(state):
-            book = Ledger.read(state)
-            book.record(FAILED, notice["UNIT"], notice["CHANGE"], note=why)
-            book.write(state)
+        with opened(home) as gate:
+            gate.records.record(FAILED, notice["UNIT"], notice["CHANGE"], note=why)
 
 
 if __name__ == "__main__":

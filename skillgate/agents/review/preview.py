@@ -5,21 +5,22 @@ from contextlib import contextmanager
 
 from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce.gate import Gate
-from skillgate.agents.ledger.records import Ledger, Signed
+from skillgate.agents.ledger.ledger import Ledger
+from skillgate.agents.ledger.records import Records
 from skillgate.agents.ledger.store import Store
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.model import File, Snapshot
+from skillgate.core.policy.agent import AgentPolicy
 
 
 @contextmanager
 def unguarded(home: Home) -> Iterator[Gate]:
     """The gate as it would be just after an install, but with no reviewer."""
-    gate = Gate(home, Ledger())
-    survey = Survey(home, gate.authority.policy.agent, None)
-    gate.store = _OnDisk(home, survey)
+    survey = Survey(home, AgentPolicy(), None)
+    records = Records(home.runtime, unadopted=[home.name(place.path) for place in home.places])
     for unit, state in survey.present.items():
-        gate.ledger.signed[unit] = Signed(unit, state.digest, [], "", adopted=True)
-    yield gate
+        records.adopt(unit, state.digest, statement="")
+    yield Gate(home, Ledger(home.state, records, _OnDisk(home, survey)))
 
 
 class _OnDisk(Store):

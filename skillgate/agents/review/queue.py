@@ -4,17 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from skillgate.agents.disk.survey import root_of
 from skillgate.agents.enforce.drafts.workspace import Workspace
-from skillgate.agents.enforce.gate import Gate, is_installed
-from skillgate.agents.ledger import evidence as audit
-from skillgate.agents.ledger.records import POLICY, Held, timestamp
-from skillgate.agents.review import inventory as history
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.ledger.evidence import Verifier
+from skillgate.agents.ledger.ledger import Ledger
+from skillgate.agents.ledger.records import Held, timestamp
+from skillgate.agents.ledger.storage import is_installed
+from skillgate.agents.ledger.units import NOTED, POLICY, root_of
 from skillgate.agents.runtimes import edits
 from skillgate.agents.runtimes.edits import EditError, Replace
+from skillgate.agents.runtimes.interface import StagedCall
+from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.layout import is_under
-from skillgate.core.model import ABSENT, Change, File, Snapshot, Unit, UnitType
-from skillgate.hermes.pending import Record
+from skillgate.core.model import ABSENT, Change, File, Snapshot, Standing, State, Unit, UnitType
 
 ADOPTED = "adoption"
 _ONLY_IN_PLACE = ("noted", "unverified")
@@ -29,7 +31,7 @@ class Item:
     obstacles: tuple[str, ...] = ()  # why no signature can pass it
     remark: str = ""
     on_disk: bool = False
-    record: Record | None = None
+    record: StagedCall | None = None
     stale: bool = False
     in_use: bool = False  # it is only reported
 
@@ -39,25 +41,25 @@ def waiting(gate: Gate) -> list[Item]:
     found = {item.held.id: item for item in staged(gate)}
     if is_installed(gate.home.path):
         found |= {item.held.id: item for item in in_place(gate)}
-    for held in gate.ledger.pending():
+    for held in gate.records.pending():
         if held.id not in found and held.kind not in _ONLY_IN_PLACE:
-            found[held.id] = recorded(gate, held)
+            found[held.id] = recorded(gate.ledger, held)
     items = (item for item in found.values() if item.held.status == "pending" or item.record)
     return sorted(items, key=lambda item: item.held.time)
 
 
-def recorded(gate: Gate, held: Held) -> Item:
-    item = Item(held, gate.change(held))
+def recorded(ledger: Ledger, held: Held) -> Item:
+    item = Item(held, ledger.change(held))
     if held.status == "rejected":
         return replace(item, obstacles=(_rejection(held),))
     if held.status == "approved":
         return item
     if held.status != "pending":
         return replace(item, obstacles=(f"It was {held.status}, and can no longer be approved.",))
-    if held.before != gate.ledger.digest(held.unit):
+    if held.before != ledger.records.digest(held.unit):
         why = "It is stale: the signed skill has changed since. Carry it forward, or reject it."
         return replace(item, obstacles=(why,), stale=True)
-    if held.after != ABSENT and (other := gate.conflict(held.unit)):
+    if held.after != ABSENT and (other := ledger.conflict(held.unit)):
         why = f"It would stand where the signed {other.path} is. Approve the removal of that first."
         return replace(item, obstacles=(why,))
     return item
@@ -77,56 +79,67 @@ def again(gate: Gate, item: Item) -> Item | None:
     ):
         if current.held.id == id:
             return current
-    held = gate.ledger.held.get(id)
-    return recorded(gate, held) if held and held.kind not in _ONLY_IN_PLACE else None
+    held = gate.records.held.get(id)
+    return recorded(gate.ledger, held) if held and held.kind not in _ONLY_IN_PLACE else None
 
 
 def _drifted(gate: Gate) -> Iterator[Item]:
     for change in gate.drift():
         modified = gate.survey.modified(change.after)
         found = Held.of(change, "drift", "on disk", timestamp(modified) if modified else None)
-        other = gate.conflict(change.unit) if change.after.files else None
+        other = gate.ledger.conflict(change.unit) if change.after.files else None
         obstacles = [f"It stands where the signed {other.path} belongs."] if other else []
         if not gate.survey.is_readable(change.unit):
             obstacles.append("Part of it cannot be read, so this is not its whole diff.")
         in_use = gate.survey.is_hand_edited(change.unit.path)
         remark = "It is in use, though not approved." * in_use
         yield replace(
-            _item(gate, found, change, obstacles), remark=remark, on_disk=True, in_use=in_use
+            _item(gate.ledger, found, change, obstacles), remark=remark, on_disk=True, in_use=in_use
         )
 
 
 def _noted(gate: Gate) -> Iterator[Item]:
     for unit, state in gate.noted().items():
-        if state.digest != gate.ledger.digest(unit):
-            change = Change(unit, gate.signed(unit), state)
-            item = _item(gate, Held.of(change, "noted", "on disk"), change)
+        if state.digest != gate.records.digest(unit):
+            change = Change(unit, gate.ledger.signed(unit), state)
+            item = _item(gate.ledger, Held.of(change, "noted", "on disk"), change)
             force = "It has no force until it is" if unit == POLICY else "It is in use, though not"
             yield replace(item, remark=f"{force} approved.", on_disk=True, in_use=unit != POLICY)
 
 
+def faults(gate: Gate, verifier: Verifier) -> Iterator[tuple[Unit, Standing]]:
+    """Give each unit that is in use and lacks signatures that count today."""
+    for unit in gate.records.units():
+        is_in_use = unit in NOTED or gate.survey.root(unit.path)
+        if is_in_use and (fault := verifier.fault(unit)):
+            yield unit, fault
+
+
 def _unverified(gate: Gate) -> Iterator[Item]:
-    for unit, problem in audit.Audit(gate).unverified():
-        change = Change(unit, Snapshot(root_of(unit)), gate.signed(unit))
-        item = _item(gate, Held.of(change, "unverified", "the ledger"), change)
+    for unit, fault in faults(gate, Verifier(gate.ledger, ANALYSER)):
+        change = Change(unit, Snapshot(root_of(unit)), gate.ledger.signed(unit))
+        item = _item(gate.ledger, Held.of(change, "unverified", "the ledger"), change)
         yield replace(
-            item, remark=f"Its recorded approval does not count: {problem}.", on_disk=True
+            item,
+            remark=f"The ledger lists this as signed, but {fault.reason}. Approve it again.",
+            on_disk=True,
         )
 
 
 def adopted(gate: Gate) -> Iterator[Item]:
     """Each unit that nobody has read whole, as if it were new."""
-    for unit, state in gate.signed_states.items():
-        if not history.is_reviewed(gate, unit):
+    verifier = Verifier(gate.ledger, ANALYSER)
+    for unit, state in gate.ledger.signed_states.items():
+        if verifier.standing(unit).state is not State.REVIEWED:
             change = Change(unit, Snapshot(root_of(unit)), state)
-            item = _item(gate, Held.of(change, "unverified", ADOPTED), change)
+            item = _item(gate.ledger, Held.of(change, "unverified", ADOPTED), change)
             yield replace(item, remark="It is in use, and nobody has reviewed all of it.")
 
 
-def staged(gate: Gate, like: Record | None = None) -> Iterator[Item]:
+def staged(gate: Gate, like: StagedCall | None = None) -> Iterator[Item]:
     """The runtime's own queue, each record as the change that it would really make."""
     for record in gate.home.staged():
-        if like and not record.repeats(like):
+        if like and not _repeats(record, like):
             continue
         origin = f"{gate.home.title}'s queue, record {record.id}"
         obstacles = []
@@ -139,11 +152,16 @@ def staged(gate: Gate, like: Record | None = None) -> Iterator[Item]:
             changes = [Change(unit, Snapshot(root_of(unit)), Snapshot.of(root_of(unit), [file]))]
         for change in changes:
             held = Held.of(change, "staged", origin, timestamp(record.created))
-            yield replace(_item(gate, held, change, obstacles), record=record)
+            yield replace(_item(gate.ledger, held, change, obstacles), record=record)
 
 
-def _item(gate: Gate, found: Held, change: Change, obstacles: Sequence[str] = ()) -> Item:
-    known = gate.ledger.held.get(found.id)
+def _repeats(one: StagedCall, other: StagedCall) -> bool:
+    """Whether two records are the same one, or ask for the same write."""
+    return one.path == other.path or (bool(one.payload) and one.payload == other.payload)
+
+
+def _item(ledger: Ledger, found: Held, change: Change, obstacles: Sequence[str] = ()) -> Item:
+    known = ledger.records.held.get(found.id)
     if known and known.status == "rejected":
         return Item(known, change, (_rejection(known),))
     return Item(known if known and known.status == "pending" else found, change, tuple(obstacles))
@@ -153,15 +171,15 @@ def _rejection(held: Held) -> str:
     return f"It was rejected: {held.note}" if held.note else "It was rejected."
 
 
-def _replay(gate: Gate, record: Record) -> list[Change]:
+def _replay(gate: Gate, record: StagedCall) -> list[Change]:
     if record.fault:
         raise EditError(record.fault)
     workspace = Workspace(gate, with_drafts=False)
     steps = list(gate.home.edits(record.tool, record.payload, "", workspace))
     # A record names no base. A patch shows its own in the text it replaces; a rewrite does not.
     overwritten = [s.path for s in steps if not isinstance(s, Replace) and workspace.exists(s.path)]
-    for unit, signed in gate.ledger.signed.items():
-        newer = not signed.adopted and signed.time > timestamp(record.created)
+    for unit, signed in gate.records.signed.items():
+        newer = not signed.adopted and signed.event.time > timestamp(record.created)
         if newer and any(is_under(path, unit.path) for path in overwritten):
             raise EditError(f"It is stale: {unit.path} has changed since it was staged.")
     workspace.apply(steps)

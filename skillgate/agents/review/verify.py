@@ -1,17 +1,23 @@
 """Whether the files on disk are the signed ones, and the guard is there to keep them so."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skillgate.agents.enforce.gate import Gate, is_installed
-from skillgate.agents.review import queue
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.ledger.evidence import Verifier
+from skillgate.agents.ledger.mirrors import origin
+from skillgate.agents.ledger.storage import is_installed
+from skillgate.agents.review import inventory, queue
 from skillgate.agents.review.desk import HeldCase, LedgerDesk, report_of
 from skillgate.agents.review.doctor import limits, undeclared
 from skillgate.agents.runtimes.interface import Home
-from skillgate.core.model import Report
+from skillgate.analysis.analyser import ANALYSER
+from skillgate.core.model import Report, State, UnitType
 from skillgate.core.text import count, some
+
+_GOOD = State.REVIEWED, State.ADOPTED
 
 
 def verified(
@@ -23,7 +29,7 @@ def verified(
 
     def unsigned(gate: Gate) -> list[queue.Item]:
         if reviewers:
-            gate.use_reviewers(reviewers)
+            gate.records.reviewers_file = str(reviewers)
         label = f"{gate.home.label}: " if len(homes) > 1 else ""
         holds.extend(label + fault for fault in _faults(gate, active=gate.home.path == first.path))
         notices.extend(label + notice for notice in _notices(gate))
@@ -34,7 +40,7 @@ def verified(
     return replace(
         report,
         after="the files on disk",
-        write_approval=first.write_approval(required=True),
+        environment=first.environment(required=True),
         holds=(*holds, *report.holds),
         notices=tuple(notices),
     ), cases
@@ -43,28 +49,33 @@ def verified(
 def _faults(gate: Gate, *, active: bool) -> Iterator[str]:
     yield from gate.home.hook.faults()
     yield from (f"{path}: {problem}" for path, problem in gate.survey.problems.items())
-    for file in gate.damaged():
+    for file in gate.ledger.damaged():
         yield f"The signed copy of {file.path} is damaged. Run `skillgate agent install`."
     yield from filter(None, [undeclared(gate)])
-    if (setting := gate.home.write_approval()).state == "off":
-        # The report ends with the active profile's reason and fix.
-        yield "skills.write_approval is off." if active else f"{setting.reason} {setting.fix}"
+    for check in gate.home.environment():
+        if check.state == "off":
+            # The report ends with the active profile's reason and fix.
+            yield f"{check.name} is off." if active else f"{check.reason} {check.fix}"
 
 
 def _notices(gate: Gate) -> Iterator[str]:
-    states = [gate.ledger.signed[unit] for unit in gate.signed_states]
-    adopted = sum(state.adopted for state in states)
-    yield f"The ledger has {len(states) - adopted} reviewed and {adopted} adopted without review."
+    units = list(inventory.present(gate, Verifier(gate.ledger, ANALYSER)))
+    skills = Counter(each.standing.state for each in units if each.unit.type is UnitType.SKILL)
+    others = (f"{skills[state]} {state}" for state in State if skills[state] and state not in _GOOD)
+    good = f"{skills[State.REVIEWED]} reviewed", f"{skills[State.ADOPTED]} adopted without review"
+    yield f"Skills: {', '.join((*good, *others))}."
     by_receipt = defaultdict(list)
-    for state in (state for state in states if state.receipt and not state.receipt.ungated):
-        by_receipt[str(state.receipt)].append(state.unit.path)
-    for receipt, paths in by_receipt.items():
-        yield f"From a trusted repository, {receipt}: {some(paths)}."
-    if exempt := gate.authority.policy.gate.exempt_skills:
+    for unit, _, standing in units:
+        receipt = gate.records.receipt(unit)
+        if receipt and standing.is_good and not receipt.ungated:
+            by_receipt[origin(receipt, standing)].append(unit.path)
+    for source, paths in by_receipt.items():
+        yield f"From a trusted repository, {source}: {some(paths)}."
+    if exempt := gate.ledger.authority.policy.gate.exempt_skills:
         yield f"The policy exempts {', '.join(exempt)}."
     if litter := gate.survey.litter:
         yield f"{count(len(litter), 'bytecode or special file')} will be deleted before any load."
     yield from (" ".join(filter(None, [c.detail, ", ".join(c.items)])) for c in limits(gate.home))
-    held = {item.held.id for item in queue.staged(gate)} | {h.id for h in gate.ledger.pending()}
+    held = {item.held.id for item in queue.staged(gate)} | {h.id for h in gate.records.pending()}
     if held:
         yield f"{count(len(held), 'change')} held for review: see `skillgate agent pending`."

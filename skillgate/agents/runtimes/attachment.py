@@ -26,7 +26,19 @@ def attach(home: Home, files: dict[Path, bytes]) -> Path | None:
         atomic.write_file(backup, DISK.read(settings) or b"", PRIVATE)
     for path, content in files.items():
         _write(path, content)
+    _remove_leftovers(home)
     return backup
+
+
+def _remove_leftovers(home: Home) -> None:
+    """Delete what the guard's plugin folder holds besides today's files."""
+    for folder in (home.path / name for name in home.plugins):
+        wanted = {part for path in home.hook.files() for part in (path, *path.parents)}
+        for entry in set(folder.glob("*")) - wanted:
+            if entry.is_dir() and not entry.is_symlink():
+                shutil.rmtree(entry)
+            else:
+                entry.unlink()
 
 
 def detach(home: Home) -> bool:

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.runtimes.edits import Delete, Edit, EditError, Move, Replace
+from skillgate.agents.runtimes.interface import Skills
 
 Args = Mapping[str, object]
 
 
-def located(edit: Edit, cwd: str, workspace: Workspace) -> Edit:
+def located(edit: Edit, cwd: str, skills: Skills) -> Edit:
     if isinstance(edit, Move):
-        return Move(*(workspace.locate(path, cwd, follow=False) for path in (edit.path, edit.to)))
-    return replace(edit, path=workspace.locate(edit.path, cwd, follow=type(edit) is not Delete))
+        return Move(*(skills.locate(path, cwd, follow=False) for path in (edit.path, edit.to)))
+    return replace(edit, path=skills.locate(edit.path, cwd, follow=type(edit) is not Delete))
 
 
 def replacement(path: str, args: Args) -> Replace:

@@ -7,19 +7,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, Self
+from typing import ClassVar, Literal, Protocol, Self
 
 from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.agents.runtimes.edits import Edit
 from skillgate.core.errors import UsageError
 from skillgate.core.files import DISK
 from skillgate.core.layout import is_under
-from skillgate.core.model import Snapshot, Unit, WriteApproval
+from skillgate.core.model import EnvironmentCheck, Snapshot, Unit
+from skillgate.core.policy import Policy
 from skillgate.core.text import decode_name, encode_name
-from skillgate.hermes.pending import Record
-
-if TYPE_CHECKING:
-    from skillgate.agents.enforce.drafts.workspace import Workspace
 
 _EXTERNAL = "external"
 
@@ -41,6 +38,55 @@ class Place:
     depth: int | None = None  # each folder this far down is one unit; by default each file is
     hand_edited: bool = False  # held against the agent, and only reported if a person changed it
     bookkeeping: tuple[str, ...] = ()  # names, at any depth, that the runtime keeps there
+
+
+class Skills(Protocol):
+    """The skills as the agent sees them. A runtime asks this what a tool call's paths mean."""
+
+    def locate(self, path: str, cwd: str, *, follow: bool = True) -> str:
+        """Return the ledger's name for a path that a tool was given."""
+
+    def below(self, folder: str, relative: str, *, follow: bool = True) -> str:
+        """Do the same for a path inside a skill's folder."""
+
+    def new_skill_folder(self, relative: str) -> str:
+        """Return the folder that a new skill of this name would get."""
+
+    def find_skill(self, name: str) -> str | None:
+        """Return the folder of the skill that answers to a name."""
+
+    def link_to(self, folder: str) -> str | None:
+        """Return the link through which a skill is installed, if it lives elsewhere."""
+
+    def is_signed(self, folder: str) -> bool:
+        """Whether the ledger has a signed skill in this folder."""
+
+
+class StagedCall(Protocol):
+    """A write that waits in the runtime's own queue, as one file."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def path(self) -> Path: ...
+    @property
+    def content(self) -> bytes: ...
+    @property
+    def created(self) -> float: ...
+    @property
+    def tool(self) -> str: ...
+
+    @property
+    def payload(self) -> Mapping[str, object]:
+        """The tool's arguments."""
+
+    @property
+    def fault(self) -> str:
+        """Why there is no payload, if there is none."""
+
+    @property
+    def skills(self) -> list[str]:
+        """The names of the skills that it says it changes."""
 
 
 class Hook(Protocol):
@@ -110,9 +156,7 @@ class Home(ABC):
 
     @staticmethod
     @abstractmethod
-    def edits(
-        tool: str, args: Mapping[str, object], cwd: str, workspace: "Workspace"
-    ) -> Iterable[Edit]:
+    def edits(tool: str, args: Mapping[str, object], cwd: str, skills: Skills) -> Iterable[Edit]:
         """What a call would do, with paths as the ledger names them. Raises EditError."""
 
     @property
@@ -157,7 +201,7 @@ class Home(ABC):
         """What steers the agent besides skills. Changes to these are reported, never undone."""
         return {}
 
-    def staged(self) -> Sequence[Record]:
+    def staged(self) -> Sequence[StagedCall]:
         """The calls that wait in the runtime's own queue."""
         return ()
 
@@ -173,9 +217,13 @@ class Home(ABC):
         """Of the runtime that is installed, if that can be told."""
         return None
 
-    def write_approval(self, *, required: bool = False) -> WriteApproval:
-        reason = f"It is a setting of Hermes, and this is {self.title}."
-        return WriteApproval("not_checked", "", reason)
+    def environment(self, *, required: bool = False) -> tuple[EnvironmentCheck, ...]:
+        """Check the runtime's own settings that every report speaks of."""
+        return ()
+
+    def memory_refusal(self, args: Mapping[str, object], policy: Policy) -> str | None:
+        """Return why a call of the runtime's memory tool must not run, if it must not."""
+        return None
 
     def name(self, place: Path | str) -> str:
         """What the ledger calls a place: its path from the home, or else external/FULL/PATH."""

@@ -7,12 +7,11 @@ gathers them for the two sides of a change, and `delta` takes the difference.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from skillgate.analysis.extract.files import observe
 from skillgate.analysis.extract.reader import Reader, Seen
 from skillgate.analysis.extract.unit import changed_files, gaps_of, unit_capabilities
-from skillgate.core.model import RUN_TIME, Capability, Change, File, Gap, Kind, UnitType
+from skillgate.core.model import RUN_TIME, Capability, Change, Gap, UnitType
 
-__all__ = ["RUN_TIME", "Delta", "Seen", "compare", "delta_of", "used_by"]
+__all__ = ["RUN_TIME", "Delta", "Seen", "compare", "delta_of"]
 
 
 @dataclass(frozen=True)
@@ -25,13 +24,6 @@ def compare(changes: Sequence[Change]) -> list[Delta]:
     """One delta for each change, in order. No content makes this raise."""
     seen: Seen = {}
     return [delta_of(change, seen) for change in changes]
-
-
-def used_by(file: File) -> set[str] | None:
-    """The Python modules that a file imports and the programs that it runs, if all was read."""
-    observed = observe(file.path, file)
-    commands = (seen.value for seen in observed.observations if seen.kind is Kind.COMMAND)
-    return None if observed.gaps else observed.modules | {c.partition(" ")[0] for c in commands}
 
 
 def delta_of(change: Change, seen: Seen) -> Delta:

@@ -7,7 +7,7 @@ import argparse
 import sys
 from importlib import import_module
 
-from skillgate.agents import runtimes
+from skillgate.agents.hook import protocols
 from skillgate.core.errors import UsageError
 
 _VERBS = {
@@ -62,15 +62,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         )
 
 
-def run(args: argparse.Namespace) -> int:
-    status: int = args.verb(args)
-    return status
+def run(args: argparse.Namespace) -> object:
+    return args.verb(args)
 
 
 def _add_home(parser: argparse.ArgumentParser, default: str | None) -> None:
     parser.add_argument(
         "--runtime",
-        choices=runtimes.NAMES,
+        choices=protocols.NAMES,
         default=default,
         help="(default: that of --home, or the one that is present)",
     )

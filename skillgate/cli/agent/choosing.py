@@ -8,9 +8,11 @@ from pathlib import Path
 
 from skillgate.agents import runtimes
 from skillgate.agents.enforce import sharing
-from skillgate.agents.enforce.gate import Gate, is_installed
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.hook import protocols
 from skillgate.agents.hook.watch import STATE_FOLDER
-from skillgate.agents.ledger.records import Held, runtime_of
+from skillgate.agents.ledger.records import Held
+from skillgate.agents.ledger.storage import is_installed, runtime_of
 from skillgate.agents.review import queue
 from skillgate.agents.review.desk import HeldCase, LedgerDesk
 from skillgate.agents.review.queue import Item
@@ -37,19 +39,21 @@ def active(args: argparse.Namespace) -> Home:
 
 def meant(args: argparse.Namespace) -> tuple[str, Path | None]:
     """The runtime, and its home if that is not the usual one."""
-    path, default = Path(args.home).expanduser() if args.home else None, runtimes.NAMES[0]
+    path, default = Path(args.home).expanduser() if args.home else None, protocols.NAMES[0]
     if args.runtime:
         return args.runtime, path
     if path:
-        return runtime_of(path / STATE_FOLDER) or runtimes.by_folder(path.absolute().name), path
-    present = [name for name in runtimes.NAMES if Path(runtimes.usual_home(name)).is_dir()]
-    if default in present or args.profile or os.environ.get(runtimes.hook(default).VARIABLE):
+        return runtime_of(path / STATE_FOLDER) or protocols.by_folder(
+            path.absolute().name
+        ) or default, path
+    present = [name for name in protocols.NAMES if Path(protocols.usual_home(name)).is_dir()]
+    if default in present or args.profile or os.environ.get(protocols.protocol(default).VARIABLE):
         return default, None
     return next(_nearby(), ((*present, default)[0], None))
 
 
 def _nearby() -> Iterator[tuple[str, Path | None]]:
-    for name in runtimes.NAMES:
+    for name in protocols.NAMES:
         paths = runtimes.home_type(name).nearby_homes()
         yield from (
             (name, path) for path in paths if runtime_of(path / STATE_FOLDER) in (name, None)
@@ -111,13 +115,13 @@ def named(names: Sequence[str], *, past: bool = False) -> Callable[[Gate], Itera
                 item for item in queue.adopted(gate) if any(is_id(id, item.held) for id in ids)
             )
             chosen = {item.held.id: item for item in whole} | chosen
-        for held in gate.ledger.held.values() if past else ():
+        for held in gate.records.held.values() if past else ():
             if held.id not in chosen and any(is_id(name, held) for name in names):
                 if held.purged:
                     raise UsageError(
                         f"The content of {held.id} was purged.", f"Its digest was {held.after}."
                     )
-                chosen[held.id] = queue.recorded(gate, held)
+                chosen[held.id] = queue.recorded(gate.ledger, held)
         return chosen.values()
 
     return choose

@@ -4,11 +4,13 @@ import argparse
 import shlex
 
 from skillgate.agents.enforce.drafts import revisions
-from skillgate.agents.enforce.gate import opened
+from skillgate.agents.enforce.opening import opened
+from skillgate.agents.review import deciding as held_changes
 from skillgate.agents.review.desk import HeldCase
-from skillgate.cli import HOLD, PASS, deciding, options, reader
+from skillgate.cli import deciding, options, reader
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import agrees, on_terminal, say, warn
+from skillgate.cli.status import Done, Result
 from skillgate.core.approval.desk import Choice
 from skillgate.core.approval.ssh import SigningKey
 from skillgate.core.errors import SkillgateError, UsageError
@@ -28,28 +30,28 @@ def approve_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def approve(args: argparse.Namespace) -> int:
+def approve(args: argparse.Namespace) -> Result:
     cases = choosing.adopted(args, args.change or args.names) if args.adopted else _cases(args)
     if args.carry_forward:
         carried = [_carry_forward(case) for case in cases if case.item.stale]
         say(*([] if carried else ["None of these changes is stale."]))
-        return HOLD if any(carried) else PASS
+        return Done(not any(carried))
     if not cases:
         say("No change is waiting.")
-        return PASS
+        return Done()
     if not args.change:
         deciding.require_terminal("skillgate agent show SKILL")
-        return PASS if ask(cases, choosing.key(args), args) else HOLD
+        return Done(ask(cases, choosing.key(args), args))
     choices = [Choice(case, Decision.APPROVE) for case in deciding.with_ids(cases, args.change)]
     deciding.sign(choices, choosing.key(args), args.note)
-    return PASS
+    return Done()
 
 
 def reject_options(parser: argparse.ArgumentParser) -> None:
     _options(parser)
 
 
-def reject(args: argparse.Namespace) -> int:
+def reject(args: argparse.Namespace) -> None:
     cases = _cases(args)
     key = choosing.key(args) if args.key else None
     named = args.change or args.names
@@ -58,14 +60,10 @@ def reject(args: argparse.Namespace) -> int:
     # A rejection is final, and a skill's name can mean a hand edit as well as the agent's draft.
     asking = on_terminal() and len(cases) > len(named)
     chosen = [case for case in cases if not asking or agrees(f"{case.provenance} Reject it?")]
-    while key and chosen:
-        now, chosen = _one_for_each_unit(chosen)
-        deciding.sign([Choice(case, Decision.REJECT) for case in now], key, args.note)
-    for case in chosen:
-        outcome = case.desk.reject_unsigned(case, args.note)
-        say(f"Rejected {case.id} to {case.change.unit.path}. {outcome}")
-    say(*([] if cases else ["No change is waiting."]))
-    return PASS
+    for sentence in held_changes.reject(chosen, key, args.note):
+        say(sentence)
+    if not cases:
+        say("No change is waiting.")
 
 
 def _options(parser: argparse.ArgumentParser) -> None:
@@ -86,7 +84,7 @@ def ask(cases: list[HeldCase], key: SigningKey, args: argparse.Namespace) -> boo
     """Gives whether all were decided. A change that waits for another is asked about after it."""
     is_whole, read = True, reader.chosen(args)
     while cases:
-        now, cases = _one_for_each_unit(cases)
+        now, cases = held_changes.one_for_each_unit(cases)
         try:
             current = now[0].desk.refreshed(now)
             if len(current) < len(now):
@@ -99,14 +97,6 @@ def ask(cases: list[HeldCase], key: SigningKey, args: argparse.Namespace) -> boo
     return is_whole
 
 
-def _one_for_each_unit(cases: list[HeldCase]) -> tuple[list[HeldCase], list[HeldCase]]:
-    """What one statement can cover, and the rest. What cannot be signed yet waits for what can."""
-    ready = [case for case in cases if case.judgement.verdict.signable] or cases
-    first = {c.change.unit: c for c in reversed(ready) if c.desk is ready[0].desk}
-    now = [case for case in cases if first.get(case.change.unit) is case]
-    return now, [case for case in cases if first.get(case.change.unit) is not case]
-
-
 def _unless_stale(case: HeldCase) -> list[HeldCase]:
     stale = f"{case.provenance} The signed skill has changed since."
     if not (case.item.stale and agrees(f"{stale} Carry it forward for a new review?")):
@@ -117,7 +107,7 @@ def _unless_stale(case: HeldCase) -> list[HeldCase]:
 
 def _carry_forward(case: HeldCase) -> str | None:
     with opened(case.home) as gate:
-        held = revisions.carry_forward(gate, gate.ledger.held[case.id])
+        held = revisions.carry_forward(gate.ledger, gate.records.held[case.id])
     if held is None:
         say(f"The signed {case.item.held.unit.path} has these edits already. Nothing is left.")
         return None

@@ -7,10 +7,12 @@ from pathlib import Path
 from skillgate.agents import runtimes
 from skillgate.agents.review.doctor import examine
 from skillgate.agents.runtimes.interface import Check, Home
-from skillgate.cli import HOLD, PASS, options
+from skillgate.cli import options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, say_json
-from skillgate.core.errors import HermesError
+from skillgate.cli.status import Done, Result
+from skillgate.core.errors import FileError
+from skillgate.core.model import EnvironmentCheck
 from skillgate.hermes import write_approval
 from skillgate.report import json as json_report
 
@@ -19,16 +21,18 @@ def doctor_options(parser: argparse.ArgumentParser) -> None:
     options.add_text_or_json(parser)
 
 
-def doctor(args: argparse.Namespace) -> int:
+def doctor(args: argparse.Namespace) -> Result:
     runtime, named = choosing.meant(args)
     kind = runtimes.home_type(runtime)
     try:
         first = choosing.active(args)
-    except HermesError as error:
-        setting = write_approval.check(named, args.profile)
+    except FileError as error:
+        environment: tuple[EnvironmentCheck, ...] = (
+            write_approval.check(named, args.profile).as_check(),
+        )
         homes = [(args.profile, named, [Check("home", "problem", error.cause, error.cure)])]
     else:
-        setting = first.write_approval()
+        environment = first.environment()
         homes = [(first.profile, first.path, examine(first))]
         homes += (_profile(kind, path) for path in choosing.other_homes(args, first))
         homes += ((None, h.path, examine(h)) for h in choosing.other_runtimes(args, first))
@@ -36,7 +40,7 @@ def doctor(args: argparse.Namespace) -> int:
     if args.format == "json":
         say_json(
             verdict="pass" if passed else "hold",
-            write_approval=json_report.write_approval(setting),
+            **json_report.environment(environment),
             profiles=[
                 {"profile": name, "home": path and str(path), "checks": list(map(asdict, checks))}
                 for name, path, checks in homes
@@ -49,11 +53,11 @@ def doctor(args: argparse.Namespace) -> int:
                 say(f"  {check.state:<8} {check.name:<22} {check.detail}")
                 say(*(f"{'':<36}{item}" for item in check.items))
                 say(*[f"{'':<34}Fix: {check.fix}"] * bool(check.fix))
-    return PASS if passed else HOLD
+    return Done(passed)
 
 
 def _profile(kind: type[Home], path: Path) -> tuple[str | None, Path | None, list[Check]]:
     try:
         return (home := kind(path)).profile, path, examine(home)
-    except HermesError as error:
+    except FileError as error:
         return path.name, path, [Check("home", "problem", error.cause, error.cure)]

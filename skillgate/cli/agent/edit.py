@@ -12,12 +12,14 @@ from pathlib import Path
 from skillgate.agents.disk.landing import export
 from skillgate.agents.disk.survey import BYTECODE
 from skillgate.agents.enforce.drafts import revisions
-from skillgate.agents.enforce.gate import Gate, opened
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.opening import opened
 from skillgate.agents.review.desk import LedgerDesk
 from skillgate.agents.review.queue import Item
-from skillgate.cli import HOLD, PASS, deciding, options
+from skillgate.cli import deciding, options
 from skillgate.cli.agent import choosing, decisions
 from skillgate.cli.messages import on_terminal, say
+from skillgate.cli.status import Done, Result
 from skillgate.core.approval.desk import Choice
 from skillgate.core.errors import SkillgateError, UsageError
 from skillgate.core.layout import is_skill_file
@@ -33,15 +35,17 @@ def edit_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--note", metavar="TEXT", default="", help="kept with the approval")
 
 
-def edit(args: argparse.Namespace) -> int:
+def edit(args: argparse.Namespace) -> Result:
     home, key = choosing.active(args), choosing.key(args)
     desk, folder = LedgerDesk(home), Path(tempfile.mkdtemp("-skillgate"))
     try:
         with opened(home, read_only=True) as gate:
-            desk.authority = gate.authority
+            desk.authority = gate.ledger.authority
             author = desk.reviewer(key.public)
             start, base = _starting_point(gate, args.name)
-            export(gate.store, gate.store.filled(start.after, gate.survey.read), folder)
+            export(
+                gate.ledger.store, gate.ledger.store.filled(start.after, gate.survey.read), folder
+            )
         opened_file = _file_to_open(start, args.file)
     except SkillgateError:
         shutil.rmtree(folder)
@@ -58,38 +62,40 @@ def edit(args: argparse.Namespace) -> int:
     shutil.rmtree(folder)
     if change.after == change.before:
         say(f"{change.unit.path} is as it was signed. Nothing was changed.")
-        return PASS
+        return Done()
 
     (case,) = desk.cases(choosing.named([change.id], past=True))
     if on_terminal():
-        return PASS if decisions.ask([case], key, args) else HOLD
+        return Done(decisions.ask([case], key, args))
     # With no terminal to show the change on, the editor has shown one file of it.
     unseen = {pair.latest.path for pair in start.pairs} - {join(start.after.root, opened_file)}
     if unseen:
         say(f"Kept as draft {change.id}, unsigned: it also changes {', '.join(sorted(unseen))}.")
-        return HOLD
+        return Done(passed=False)
     deciding.sign([Choice(case, Decision.APPROVE)], key, args.note)
-    return PASS
+    return Done()
 
 
 def _starting_point(gate: Gate, name: str) -> tuple[Change, Item | None]:
     """A held change by its id; else a skill's draft, its newest held change or its signed state."""
     items = [item for item in choosing.named([name], past=True)(gate) if _is_editable(gate, item)]
     units = {item.held.unit for item in items}
-    units |= {unit for unit in gate.signed_states if choosing.is_path(name, unit.path)}
+    units |= {unit for unit in gate.ledger.signed_states if choosing.is_path(name, unit.path)}
     if len(units) != 1:
         found = ", ".join(sorted(unit.path for unit in units)) or "no skill and no held change"
         raise UsageError(f"'{name}' names {found}.", "Give one skill's path, or a change's id.")
     (unit,) = units
-    draft = gate.ledger.drafts().get(unit)
+    draft = gate.records.drafts().get(unit)
     usable = [
         item
         for item in items
         if choosing.is_id(name, item.held) or item.on_disk or (draft and item.held.id == draft.id)
     ]
-    usable = usable or ([] if unit in gate.signed_states else items)
+    usable = usable or ([] if unit in gate.ledger.signed_states else items)
     base = next((item for item in reversed(usable) if item.change.after.files), None)
-    return Change(unit, gate.signed(unit), base.change.after if base else gate.signed(unit)), base
+    return Change(
+        unit, gate.ledger.signed(unit), base.change.after if base else gate.ledger.signed(unit)
+    ), base
 
 
 def _is_editable(gate: Gate, item: Item) -> bool:

@@ -6,15 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skillgate.agents.enforce.gate import is_installed, opened
+from skillgate.agents.enforce.opening import opened
+from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.review import briefing
 from skillgate.agents.review.desk import HeldCase, report_of
 from skillgate.agents.review.doctor import undeclared
 from skillgate.agents.review.verify import verified
 from skillgate.agents.runtimes.interface import Home
-from skillgate.cli import HOLD, PASS, output, reader
+from skillgate.cli import output, reader
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say
+from skillgate.cli.status import Done, Result
 from skillgate.core.model import Report
 from skillgate.core.text import count, visible
 
@@ -26,14 +28,14 @@ def pending_options(parser: argparse.ArgumentParser) -> None:
     output.add_arguments(parser)
 
 
-def pending(args: argparse.Namespace) -> int:
+def pending(args: argparse.Namespace) -> Result:
     cases = choosing.cases(args, args.names, unguarded=True)
     if args.format != "text" or args.output or args.also or args.sheet:
         return _emit(_report(args, cases), cases, args)
     advice = list(filter(None, map(_undeclared, choosing.guarded(args))))
     if not cases:
         say("No change is waiting.", *advice)
-        return PASS
+        return Done()
     groups = briefing.groups(cases)
     most = len(cases) if args.names else _ROWS_A_SKILL
     say(*_table(groups, most), "")
@@ -46,7 +48,7 @@ def pending(args: argparse.Namespace) -> int:
     for path, home in unguarded.items():
         say(f"skillgate does not guard {path}. To decide, first run: {home.install_command}")
     say(*advice)
-    return HOLD
+    return Done(passed=False)
 
 
 def _undeclared(home: Home) -> str:
@@ -63,7 +65,7 @@ def show_options(parser: argparse.ArgumentParser) -> None:
     reader.add_arguments(parser)
 
 
-def show(args: argparse.Namespace) -> int:
+def show(args: argparse.Namespace) -> Result:
     if args.adopted:
         cases = choosing.adopted(args, args.names)
     else:
@@ -82,7 +84,7 @@ def verify_options(parser: argparse.ArgumentParser) -> None:
     output.add_arguments(parser)
 
 
-def verify(args: argparse.Namespace) -> int:
+def verify(args: argparse.Namespace) -> Result:
     with output.progress("Verifying"):
         report, cases = verified(choosing.active(args), choosing.guarded(args), args.reviewers)
     return _emit(report, cases, args)
@@ -93,7 +95,7 @@ def _report(args: argparse.Namespace, cases: Sequence[HeldCase]) -> Report:
     return report_of(cases, cases[0].home if in_one_home else choosing.active(args))
 
 
-def _emit(report: Report, cases: Sequence[HeldCase], args: argparse.Namespace) -> int:
+def _emit(report: Report, cases: Sequence[HeldCase], args: argparse.Namespace) -> Result:
     described = [
         {
             "id": case.id,

@@ -2,7 +2,7 @@
 
 import argparse
 
-from skillgate.agents.enforce.gate import opened
+from skillgate.agents.enforce.opening import opened
 from skillgate.agents.review import notify
 from skillgate.cli import serve as serving
 from skillgate.cli.agent import choosing
@@ -11,7 +11,7 @@ from skillgate.web.drafts import Drafts
 serve_options = serving.add_arguments
 
 
-def serve(args: argparse.Namespace) -> int:
+def serve(args: argparse.Namespace) -> None:
     inbox = Drafts(homes := choosing.guarded(args))
     with opened(homes[0], read_only=True):
         pass  # A home that is not guarded is refused before anything listens.
@@ -21,7 +21,7 @@ def serve(args: argparse.Namespace) -> int:
             notify.link_to(home, address)
 
     try:
-        return serving.serve(inbox, args, announce)
+        serving.serve(inbox, args, announce)
     finally:
         if args.url:
             announce("")

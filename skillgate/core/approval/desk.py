@@ -6,19 +6,18 @@ A repository and an agent's ledger are the two desks. Whatever holds the key sta
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from skillgate.analysis.review import Neighbours, review, validate
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.requirement import Requirement
 from skillgate.core.approval.reviewers import PublicKey
+from skillgate.core.approval.ssh import SigningKey
 from skillgate.core.approval.statement import FORMAT, Statement, Subject
-from skillgate.core.errors import PolicyError, SigningError, SkillgateError
-from skillgate.core.model import Approval, Change, Decision, Judgement, Report, Review, Unit
-from skillgate.core.rulebook import Rulebook
+from skillgate.core.errors import SigningError
+from skillgate.core.model import Approval, Change, Decision, Judgement, Report, Unit
 from skillgate.core.text import some
 
 _NAMED = 8
@@ -142,19 +141,14 @@ def _require_no_objection(case: Case, reviewer: str, decision: Decision) -> None
         raise SigningError(f"{case.change.unit.path} cannot be signed.", objection)
 
 
-def reviewed(changes: Sequence[Change], rules: Rulebook, neighbours: Neighbours) -> list[Review]:
-    """Each change with its review. No fault in analysis can drop or replace one."""
-    reviews = review(changes, rules, neighbours)
-    if [each.change.id for each in reviews] != [change.id for change in changes]:
-        raise SkillgateError("The analysis lost a change.", "Nothing was passed. Report this.")
-    return reviews
+def sign(choices: Sequence[Choice], key: SigningKey, note: str = "") -> Iterator[list[Outcome]]:
+    """Sign one statement for each desk, and give its outcomes as soon as it is kept.
 
-
-def policy_obstacles(proposed: Callable[[], Authority]) -> Iterator[str]:
-    """Why nothing could be judged under a proposed policy."""
-    try:
-        validate((authority := proposed()).rules)
-    except PolicyError as error:
-        yield f"The proposed policy cannot be used. {error}"
-    else:
-        yield from (f"The proposed policy cannot be met: {why}." for why in authority.dead_ends())
+    Every choice is checked before anything is signed.
+    """
+    desks: dict[Desk[Any], list[Choice]] = defaultdict(list)
+    for choice in choices:
+        desks[choice.case.desk].append(choice)
+    statements = [desk.prepare(own, desk.reviewer(key.public), note) for desk, own in desks.items()]
+    for (desk, own), statement in zip(desks.items(), statements, strict=True):
+        yield desk.accept([choice.case for choice in own], Envelope.seal(statement, key))

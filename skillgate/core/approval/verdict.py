@@ -1,10 +1,9 @@
-"""Whether a change passes. Pure: signatures are checked before, and nothing is read here.
+"""Whether a proposed change passes, and what to tell its author. Nothing here does I/O.
 
-1. A skill that the policy exempts passes.
-2. A change that the policy forbids is held, and cannot be signed.
-3. The quorum and who may make it up come from the policy and the whole change.
-4. A rejection of the after-state holds it.
-5. It passes when a quorum's approvals lead from its before-state to its after-state.
+1. A change that the policy forbids is held, and cannot be signed.
+2. The policy and the whole change say how many reviewers must sign, and who may.
+3. The change passes if its result has a standing that passes. `standing.py` decides that.
+4. Where self-review is forbidden, the author must be known as well.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,10 +12,11 @@ from dataclasses import replace
 from skillgate.core.approval.chain import Chains
 from skillgate.core.approval.requirement import Requirement, address
 from skillgate.core.approval.reviewers import Reviewers
-from skillgate.core.model import Approval, Change, Decision, Kind, Review, UnitType, Verdict
-from skillgate.core.policy import Policy
+from skillgate.core.evidence import Exemption, Signatures
+from skillgate.core.model import Approval, Change, Decision, Kind, Review, State, UnitType, Verdict
+from skillgate.core.policy import Policy, exempts
+from skillgate.core.standing import standing_after
 from skillgate.core.text import count
-from skillgate.scope.units import Scope
 
 
 def decide(
@@ -28,33 +28,35 @@ def decide(
     author: str | None = None,
     obstacles: Sequence[str] = (),
 ) -> Verdict:
-    """`obstacles` are the caller's own reasons why no signature can pass this change."""
+    """Judge one change. `obstacles` are the caller's own reasons why nobody can sign it."""
     change = review.change
-    if is_exempt(change, policy):  # 1
-        return Verdict(True, ("The policy exempts this skill from review.",))
-
-    if forbidden := (*obstacles, *denials(review, policy)):  # 2
+    if is_exempt(change, policy):
+        exempt = standing_after(change, Exemption())
+        return Verdict(exempt.passes, ("The policy exempts this skill from review.",))
+    if forbidden := (*obstacles, *denials(review, policy)):  # 1
         return Verdict(False, forbidden, approvals=tuple(approvals))
 
-    requirement = Requirement.of(change, review.rating, policy, reviewers, author)  # 3
+    requirement = Requirement.of(change, review.rating, policy, reviewers, author)  # 2
     quorum, barred = requirement
-    why = _why(review, quorum, policy)
-    eligible = [name for name in reviewers.names if name not in barred]
     approvals = [_unless_barred(approval, barred) for approval in approvals]
-    signed = requirement.chains(change.before.digest, approvals).signers(change.after.digest)
+    found = standing_after(change, signatures_on(change, approvals, requirement))  # 3
+
+    signed = found.reviewers
+    eligible = [name for name in reviewers.names if name not in barred]
     awaiting = tuple(name for name in eligible if name not in signed)
     marked = tuple(_unless_stale(approval, change, approvals) for approval in approvals)
     held = Verdict(False, (), quorum, signed, awaiting, marked, signable=True)
-
-    if rejections := tuple(_rejections(change, approvals)):  # 4
+    if found.state is State.REJECTED:
+        rejections = tuple(_rejections(change, approvals))
         return replace(held, reasons=rejections, signable=False, rejected=True)
-    if not policy.self_review and not address(author):
+    if not policy.self_review and not address(author):  # 4
         unknown = "The policy forbids self-review and the author is unknown. Give --author EMAIL."
         return replace(held, reasons=(unknown,))
-    if len(signed) >= quorum:  # 5
-        return replace(
-            held, passed=True, reasons=(f"Approved by {', '.join(signed)}.",), awaiting=()
-        )
+    if found.passes:
+        approved = f"Approved by {', '.join(signed)}."
+        return replace(held, passed=True, reasons=(approved,), awaiting=())
+
+    why = _why(review, quorum, policy)
     if len(eligible) < quorum:
         short = (
             f"It needs {count(quorum, 'reviewer')}{why}, and {len(eligible)} may sign it. "
@@ -63,16 +65,22 @@ def decide(
         return replace(held, reasons=(short,), signable=False)
     needs = f"It needs {count(quorum, 'signature')}{why}, and has {len(signed)}."
     if not signed and approvals and all(approval.valid for approval in approvals):
-        return replace(
-            held, reasons=("The content or its base changed after it was signed.", needs)
-        )
+        moved = "The content or its base changed after it was signed."
+        return replace(held, reasons=(moved, needs))
     return replace(held, reasons=(needs,))
+
+
+def signatures_on(
+    change: Change, approvals: Sequence[Approval], *requirements: Requirement
+) -> Signatures:
+    """Present the approvals that were offered for a change as evidence."""
+    return Signatures(change.before.digest, change.after.digest, tuple(approvals), requirements)
 
 
 def is_exempt(change: Change, policy: Policy) -> bool:
     """An exemption does not cover files that the change brings under review."""
-    scope = Scope(exempt_skills=policy.gate.exempt_skills)
-    return scope.exempts(change.unit, change.before.has_skill_file) and not change.unseen
+    names = policy.gate.exempt_skills
+    return exempts(names, change.unit, change.before.has_skill_file) and not change.unseen
 
 
 def denials(review: Review, policy: Policy) -> Iterator[str]:

@@ -3,12 +3,15 @@
 from skillgate.core.model.change import (
     ABSENT,
     Change,
+    Edit,
     File,
     FilePair,
+    FileVersion,
     Mode,
     Snapshot,
     Unit,
     UnitType,
+    change_id,
 )
 from skillgate.core.model.review import (
     RUN_TIME,
@@ -24,11 +27,12 @@ from skillgate.core.model.review import (
     Severity,
     Status,
 )
+from skillgate.core.model.standing import Standing, State
 from skillgate.core.model.verdict import (
     Approval,
     Decision,
+    EnvironmentCheck,
     Judgement,
     Report,
     Verdict,
-    WriteApproval,
 )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from skillgate.core.layout import SKILL_FILE
 from skillgate.core.model.renames import pair_renames, sample
@@ -86,6 +86,25 @@ class File:
     def distinct_lines(self) -> frozenset[int]:
         lines = map(bytes.strip, (self.content or b"").splitlines())
         return sample(map(zlib.crc32, filter(None, lines)))
+
+
+class FileVersion(NamedTuple):
+    """A file without its content."""
+
+    path: str
+    mode: Mode
+    sha256: str
+
+    @classmethod
+    def of(cls, file: File) -> Self:
+        return cls(file.path, file.mode, file.sha256)
+
+
+class Edit(NamedTuple):
+    """A file before and after a change. A side is None where the file was absent."""
+
+    old: FileVersion | None
+    new: FileVersion | None
 
 
 @dataclass(frozen=True)
@@ -173,8 +192,7 @@ class Change:
 
     @cached_property
     def id(self) -> str:
-        parts = (self.unit.type, self.unit.path, self.before.digest, self.after.digest)
-        return _hash_fields(map(encode_name, parts))[:32]
+        return change_id(self.unit, self.before.digest, self.after.digest)
 
     @property
     def status(self) -> Literal["added", "removed", "modified"]:
@@ -205,10 +223,26 @@ class Change:
         pairs += [FilePair(file, None) for index, file in enumerate(removed) if index not in kept]
         return tuple(sorted(pairs, key=lambda pair: pair.latest.path))
 
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        """The pairs without their content. A skill that moved away loses all of its files."""
+        pairs = (
+            [FilePair(file, None) for file in self.before.files] if self.moved_to else self.pairs
+        )
+        return tuple(
+            Edit(*(FileVersion.of(file) if file else None for file in (pair.old, pair.new)))
+            for pair in pairs
+        )
+
     @cached_property
     def text_bytes(self) -> int:
         """Roughly how much text the differing files hold, on both sides."""
         return sum(f.text_bytes for pair in self.pairs for f in (pair.old, pair.new) if f)
+
+
+def change_id(unit: Unit, before: str, after: str) -> str:
+    """Return the id by which a reviewer names the change of a unit between two digests."""
+    return _hash_fields(map(encode_name, (unit.type, unit.path, before, after)))[:32]
 
 
 def _hash_fields(fields: Iterable[bytes]) -> str:

@@ -1,8 +1,9 @@
 """What the gate decided, and why."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
 from skillgate.core.model.review import Review
 
@@ -51,38 +52,25 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class WriteApproval:
-    """The effective `skills.write_approval` of a Hermes home."""
+class EnvironmentCheck:
+    """What was found about one setting of the place where the skills run."""
 
+    key: str  # the field that holds it in JSON
+    name: str  # what its own program calls it
     state: Literal["on", "off", "not_checked"]
-    source: str
+    source: str  # where it is set
     reason: str
     fix: str = ""
-    required: bool = False  # the home was named, so anything but "on" holds
-    profile: str | None = None
-    hermes_version: str | None = None
-
-    @property
-    def holds(self) -> tuple[str, ...]:
-        """What a report says when this setting holds it."""
-        if self.state == "on" or not self.required:
-            return ()
-        state = "is off" if self.state == "off" else "could not be checked"
-        return (f"skills.write_approval {state} in the named Hermes home. {self.fix}".strip(),)
+    required: bool = False  # any state but "on" is a fault
+    details: Mapping[str, str | None] = field(default_factory=dict)  # more fields for JSON
+    summary: str = ""  # all of the above in a line, for a report
+    hold: str = ""  # why it holds a proposal, if it does
+    warning: str = ""
 
     @property
     def is_idle(self) -> bool:
-        """Whether there is nothing to do about it: it is on, or there is no Hermes."""
+        """Whether there is nothing to do about it: it is on, or its program is not here."""
         return self.state == "on" or (self.state != "off" and not (self.required or self.fix))
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        if self.state != "off" or self.required:
-            return ()
-        return (
-            "Warning: skills.write_approval is off in the Hermes home on this machine. "
-            "To hold on that, name the home with --hermes-home or in the policy.",
-        )
 
 
 @dataclass(frozen=True)
@@ -92,7 +80,7 @@ class Report:
     before: str  # what was compared, in words: a revision and its commit, or a folder
     after: str
     changes: tuple[Judgement, ...]
-    write_approval: WriteApproval
+    environment: tuple[EnvironmentCheck, ...] = ()
     holds: tuple[str, ...] = ()  # reasons to hold that belong to no one change
     notices: tuple[str, ...] = ()
     ungated: tuple[str, ...] = ()  # changed files outside every unit
@@ -108,3 +96,19 @@ class Report:
     def signable(self) -> tuple[Judgement, ...]:
         """The held changes that signatures could release."""
         return tuple(j for j in self.changes if j.verdict.signable and not j.verdict.passed)
+
+    @property
+    def in_reading_order(self) -> list[Judgement]:
+        """The changes that wait for a decision first, and of those the most severe."""
+        return sorted(
+            self.changes, key=lambda j: (j.verdict.passed, j.verdict.rejected, -j.review.severity)
+        )
+
+    def under(self, environment: tuple[EnvironmentCheck, ...]) -> Self:
+        """Return the report with these checks, and with the holds and warnings that they give."""
+        return replace(
+            self,
+            environment=environment,
+            holds=(*self.holds, *(check.hold for check in environment if check.hold)),
+            notices=(*self.notices, *(check.warning for check in environment if check.warning)),
+        )

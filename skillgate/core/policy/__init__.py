@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from skillgate.core.model import Severity
+from skillgate.core.model import Severity, Unit, UnitType
 from skillgate.core.policy import schema
 from skillgate.core.policy.agent import AgentPolicy
 from skillgate.core.policy.forge import FORGES, Account, ForgePolicy
@@ -127,3 +127,14 @@ class Policy:
 
 def new_gate_id() -> str:
     return os.urandom(16).hex()
+
+
+def exempts(exempt_skills: tuple[str, ...], unit: Unit, was_a_skill: bool) -> bool:
+    """Whether the list names a skill, by its path or by the name of its folder.
+
+    A bare name covers only skills that exist already, or a new one could take an exempt name.
+    """
+    folder, _, name = unit.path.rpartition("/")
+    by_path = (bool(folder) or name == ".") and unit.path in exempt_skills
+    by_name = was_a_skill and name in exempt_skills
+    return unit.type is UnitType.SKILL and (by_path or by_name)

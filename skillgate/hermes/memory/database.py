@@ -27,7 +27,7 @@ _Stamp = dict[str, tuple[int, int]]  # size and time of change, by suffix
 
 
 def read(path: Path, query: Callable[[sqlite3.Connection], T]) -> T:
-    """The result of `query`, which may run more than once. Raises HermesError."""
+    """The result of `query`, which may run more than once. Raises FileError."""
     file = real(path)
     for _ in range(_ATTEMPTS):
         with reading(path):

@@ -13,7 +13,7 @@ def dangles(path: Path) -> bool:
 
 
 def require_target(path: Path) -> None:
-    """Raises HermesError if the path dangles."""
+    """Raises FileError if the path dangles."""
     if dangles(path):
         raise HermesError(
             f"A link on the way to {path} leads nowhere.", "Restore its target, or remove it."

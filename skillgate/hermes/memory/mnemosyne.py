@@ -38,7 +38,7 @@ class Rows:
 
 
 def provider(settings: Settings) -> Provider:
-    """Raises HermesError if Mnemosyne's own config.yaml cannot be read."""
+    """Raises FileError if Mnemosyne's own config.yaml cannot be read."""
     home = settings.home
     own = home.path / "mnemosyne"
     # The variable moves Mnemosyne's configuration and its command line's bank, but the provider

@@ -39,7 +39,7 @@ class PendingWrite:
 
 
 def read(home: Path, target: Target) -> list[Entry]:
-    """The entries of one file, split as Hermes splits them. Raises HermesError."""
+    """The entries of one file, split as Hermes splits them. Raises FileError."""
     path = home / FILES[target]
     links.require_target(path)
     try:
@@ -80,7 +80,7 @@ def limit(settings: Settings, target: Target) -> int:
 
 
 def staged(home: Path) -> list[pending.Record]:
-    """Oldest first. Raises HermesError."""
+    """Oldest first. Raises FileError."""
     links.require_target(home / PENDING)
     paths = (path for path in children(home / PENDING) if path.name.endswith(".json"))
     records = (pending.record(path, 0, f"{path} is not a staged write.") for path in paths)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
-from skillgate.core.errors import HermesError
+from skillgate.core.errors import FileError
 from skillgate.core.files import reading, real
 from skillgate.core.model import Finding, Location
 from skillgate.core.text import count
@@ -68,7 +68,7 @@ class Topology:
 
 
 def topology(root: Path, environ: Mapping[str, str] = os.environ) -> Topology:
-    """Raises HermesError if the profiles cannot be listed."""
+    """Raises FileError if the profiles cannot be listed."""
     providers: dict[str, Provider | None] = {}
     groups: dict[object, list[Use]] = defaultdict(list)
     findings = []
@@ -79,7 +79,7 @@ def topology(root: Path, environ: Mapping[str, str] = os.environ) -> Topology:
             providers[name] = provider = mnemosyne.provider(loaded)
             for use in _uses(name, loaded.home.path, provider):
                 groups[_identity(use.path)].append(use)
-        except HermesError as error:
+        except FileError as error:
             findings.append(rules.finding("memory-unreadable", f"Profile {name}: {error.cause}"))
 
     stores = []
@@ -87,7 +87,7 @@ def topology(root: Path, environ: Mapping[str, str] = os.environ) -> Topology:
         found = Store(tuple(uses))
         try:
             found = replace(found, rows=_rows(found))
-        except HermesError as error:
+        except FileError as error:
             findings.append(rules.finding("memory-unreadable", error.cause))
         stores.append(found)
         findings += [*_links(found), *_sharing(found)]
@@ -112,7 +112,7 @@ def _uses(profile: str, home: Path, provider: Provider) -> Iterator[Use]:
 
 
 def _rows(found: Store) -> Rows | None:
-    """None for what is not a bank, or is yet to be made. Raises HermesError."""
+    """None for what is not a bank, or is yet to be made. Raises FileError."""
     if found.kind is not Kind.BANK:
         return None
     for use in found.uses:

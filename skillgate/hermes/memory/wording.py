@@ -9,7 +9,6 @@ from skillgate.hermes.memory.persistence import form
 from skillgate.hermes.memory.persistence.sheet import Sheet, Step
 from skillgate.hermes.memory.topology import Store, Topology
 from skillgate.hermes.memory.trace.surfaces import Relation, State, Trace
-from skillgate.report.json import write_approval
 from skillgate.report.summary import Row, Summary
 
 _RELATIONS = {
@@ -39,7 +38,7 @@ def of_check(checked: Checked, policy: str) -> Summary:
         {
             **_home_fields(checked.home),
             "policy": policy,
-            "memory_write_approval": write_approval(checked.write_approval),
+            "memory_write_approval": asdict(checked.write_approval),
             "usage": [asdict(usage) for usage in checked.usage],
             "pending": checked.pending,
         },

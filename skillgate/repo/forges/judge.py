@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from skillgate import api as gate
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.requirement import possible_self_reviews
 from skillgate.core.errors import PolicyError, SourceError
@@ -19,8 +18,10 @@ from skillgate.repo.forges.actions.event import Event
 from skillgate.repo.forges.actions.runner import Runner
 from skillgate.repo.forges.clone import Clone
 from skillgate.repo.forges.interface import PullRequest
-from skillgate.repo.sources.git import open_base
+from skillgate.repo.inspection import Advisers, Inspection, Request
+from skillgate.repo.sources.git import Selector, open_base
 from skillgate.repo.sources.lineage import descends
+from skillgate.repo.sources.repository import Repository
 
 _SYSTEM_VARIABLES = {"PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH"}
 _GATE_VARIABLES = _SYSTEM_VARIABLES | {"HERMES_HOME", "HERMES_MANAGED_DIR"}
@@ -36,6 +37,7 @@ def judge(
     event: Event,
     hermes_home: Path | None,
     profile: str | None,
+    advisers: Advisers,
     read: Callable[[Report], Report],
 ) -> Judged:
     forge = runner.forge
@@ -52,16 +54,10 @@ def judge(
         head, attestation = event.head, None
         if approvers and pull_request and _is_all_of(clone, base, pull_request, head):
             head, attestation = pull_request.head, forge.attestation(pull_request)
-        with _without_secrets():
-            report = gate.check(
-                folder,
-                base=base,
-                head=head,
-                author=pull_request.author if pull_request else None,
-                hermes_home=hermes_home,
-                profile=profile,
-                attestation=attestation,
-            )
+        author = pull_request.author if pull_request else None
+        request = Request(Selector(base, head), author, hermes_home, profile, attestation)
+        with _without_secrets(), Repository(Path(folder)) as repository:
+            report = Inspection(repository, request, advisers).report
     doubts = possible_self_reviews(report, policy, forge.name)
     report = read(replace(report, holds=(*report.holds, *doubts)))
     return Judged(

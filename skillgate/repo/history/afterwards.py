@@ -26,7 +26,9 @@ class AfterwardsDesk(RepositoryDesk):
         if adopted and landed:
             raise UsageError("--adopted and --landed exclude each other.", "Choose one.")
         super().__init__(inspection)
-        self._audit = audit = Audit(inspection.repository, inspection.base.name, since)
+        self._audit = audit = Audit(
+            inspection.repository, inspection.analyser, inspection.base.name, since
+        )
         self.authority = audit.authority
         self._flags = ["--landed", landed] if landed else ["--adopted", *adopted]
         self._flags += ["--since", since] if since else []
@@ -62,7 +64,7 @@ class AfterwardsDesk(RepositoryDesk):
             before="nothing" if is_whole else self._base[:12],
             after=base.label if is_whole else self._commit[:12],
             changes=tuple(case.judgement for case in self._cases),
-            write_approval=self._inspection.write_approval,
+            environment=self._inspection.environment,
             notices=(f"This is on {base.name} already. Its approval counts once that is merged.",),
             sign_command=(*self._inspection.sign_command, *self._flags),
         )

@@ -12,22 +12,25 @@ from datetime import date
 from functools import lru_cache
 from itertools import pairwise
 
+from skillgate.core.analyser import Analyser, reviewed
 from skillgate.core.approval import store
 from skillgate.core.approval.authority import Authority
-from skillgate.core.approval.desk import reviewed
 from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.requirement import Requirement
 from skillgate.core.approval.statement import WHOLE
-from skillgate.core.approval.verdict import decide, is_exempt
+from skillgate.core.approval.verdict import decide, is_exempt, signatures_on
 from skillgate.core.errors import PolicyError, SourceError, UsageError
 from skillgate.core.layout import APPROVALS, GATE, REVIEWERS
 from skillgate.core.model import Change, Judgement, Review, Snapshot, Unit, UnitType
-from skillgate.core.model.history import AuditReport, Commit, Signing, Step
 from skillgate.core.policy import Deny, Policy
+from skillgate.core.standing import Evidence, standing
 from skillgate.core.tree import MemoryTree
-from skillgate.repo.history.trail import Provenance, Trail
-from skillgate.repo.inspection import compare_under
+from skillgate.repo.comparing import compare_under
+from skillgate.repo.history.steps import AuditReport, Signing, Step
+from skillgate.repo.history.trail import Trail
 from skillgate.repo.sources import git, lineage
 from skillgate.repo.sources.git_tree import GitTree
+from skillgate.repo.sources.lineage import Commit
 from skillgate.repo.sources.repository import Repository
 from skillgate.scope.changes import Comparison, skill_files
 from skillgate.scope.references import Memo
@@ -37,9 +40,11 @@ _COMMITS_IN_MEMORY = 50
 
 
 class Audit:
-    def __init__(self, repository: Repository, head: str | None, since: str | None = None) -> None:
+    def __init__(
+        self, repository: Repository, analyser: Analyser, head: str | None, since: str | None = None
+    ) -> None:
         """By default it starts where the gate was adopted. What was there then is not judged."""
-        self.repository = repository
+        self.repository, self.analyser = repository, analyser
         self.head = git.open_base(repository, head)
         start = repository.commit(since) if since else _adoption(repository, self.head)
         self.commits = lineage.first_parents(repository, start, self.head.commit)
@@ -54,6 +59,7 @@ class Audit:
         self._trails: dict[Unit, Trail] = {}
         self._policies: dict[str, Policy] = {}  # under which each commit was compared
         self._reviews_of_the_past: dict[tuple[Unit, str], list[Envelope]] = {}
+        self._policy_versions: dict[str, Snapshot] = {}  # by the commit that brought each
         self._memo = Memo()
         self._compare = lru_cache(4)(self._comparison)
         self._time = self.commits[0].time
@@ -77,10 +83,14 @@ class Audit:
             self.head.commit,
             len(self.commits) - 1,
             tuple(step for step in self.steps if not step.whole),
-            policy_is_signed=Provenance(self._trail(POLICY).steps).is_signed(POLICY),
+            policy_is_signed=all(is_good for _, is_good in self._policy_history()[-1:]),
             forge_approvals=any(account.approves for account in self.authority.policy.accounts),
             sign_command=("skillgate", "sign", "--base", self.head.name, *self._since_flag),
         )
+
+    def evidence(self) -> Evidence:
+        """Return all that the branch's history says about its units."""
+        return Evidence(step.transition for step in self.steps)
 
     def change(self, unit: Unit, base: str, commit: str) -> Change | None:
         """What a reviewer would have been shown of a unit, between two commits."""
@@ -99,7 +109,9 @@ class Audit:
         return [change for change in found.changes if change.unit != POLICY]
 
     def review(self, changes: Sequence[Change], commit: str) -> list[Review]:
-        return reviewed(changes, self.authority.rules, lambda: skill_files(self._tree(commit)))
+        return reviewed(
+            self.analyser, changes, self.authority.rules, lambda: skill_files(self._tree(commit))
+        )
 
     def author(self, unit: Unit, base: str, commit: str) -> str | None:
         """Who began a change, if the policy has to know. A merge is often its reviewer's work."""
@@ -132,6 +144,8 @@ class Audit:
             step.exempt = is_exempt(change, self.authority.policy)
             self.steps.append(step)
             self._trail(change.unit).add(step)
+            if change.unit == POLICY:
+                self._policy_versions[commit.id] = change.after
         concerned = {(change.unit, "") for change in comparison.changes}
         concerned.update(self._receive(parent, commit.id, comparison.approvals))
         for unit, landed in sorted(concerned):
@@ -178,7 +192,8 @@ class Audit:
             if signing := self._signing(change, [step], envelopes, now):
                 step.signing = signing._replace(afterwards=True)
                 envelopes.clear()
-                self.steps += [step] * step.whole
+                if step.whole:
+                    self.steps.append(step)
 
     def _reviewable(self, unit: Unit, landed: str, now: Commit) -> Iterator[tuple[Step, Change]]:
         if landed == WHOLE and (whole := self.whole(unit, now.id)).after.files:
@@ -195,24 +210,33 @@ class Audit:
         author, policy = self.author(change.unit, base, last), self.authority.policy
         day = date.fromtimestamp(self._time)
         # Unanalysed, a change needs the highest quorum. Only a denial could then still hold it.
-        verdict = self.judge(Review.skipped(change), envelopes, author, day).verdict
-        if policy.needs_analysis and (policy.deny != Deny() or not verdict.passed):
-            verdict = self.judge(self.review([change], last)[0], envelopes, author, day).verdict
+        judgement = self.judge(Review.skipped(change), envelopes, author, day)
+        if policy.needs_analysis and (policy.deny != Deny() or not judgement.verdict.passed):
+            judgement = self.judge(self.review([change], last)[0], envelopes, author, day)
+        verdict, rating = judgement.verdict, judgement.review.rating
         if verdict.passed and verdict.signed:
             signed_at = max(approval.time for approval in verdict.approvals if approval.valid)
-            return Signing(verdict.signed, signed_at, base, last, now.id)
+            needed = Requirement.of(change, rating, policy, self.authority.reviewers, author)
+            signatures = signatures_on(change, verdict.approvals, needed)
+            return Signing(verdict.signed, signed_at, base, last, now.id, signatures)
         doubts = (f"{a.reviewer}: {a.reason}." for a in verdict.approvals if not a.valid)
         run[-1].reason = " ".join(dict.fromkeys((*verdict.reasons, *doubts)))
         return None
 
-    def _signed_authority(self) -> Authority:
-        provenance, states = Provenance(), []
+    def _policy_history(self) -> list[tuple[str, bool]]:
+        """List each commit that changed the gate, and whether it left it in good standing."""
+        evidence, history = Evidence(), []
         for step in self._trail(POLICY).steps:
-            provenance.take(step)
-            states += [step.commit.id] * (step.was_seen and provenance.is_signed(POLICY))
-        for commit in reversed(states):
-            with suppress(PolicyError):  # nothing could be signed under it
-                return Authority.read(self._tree(commit))
+            evidence.add(step.transition)
+            version = self._policy_versions[step.commit.id]
+            history.append((step.commit.id, standing(POLICY, version, evidence).is_good))
+        return history
+
+    def _signed_authority(self) -> Authority:
+        for commit, is_good in reversed(self._policy_history()):
+            if is_good:
+                with suppress(PolicyError):  # nothing could be signed under it
+                    return Authority.read(self._tree(commit))
         return self._first_authority
 
     def _comparison(self, base: str, commit: str) -> Comparison:

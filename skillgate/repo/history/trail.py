@@ -1,4 +1,4 @@
-"""How approvals add up along a branch. Pure: `gate/audit.py` reads, and `verdict.py` decides.
+"""How approvals add up along a branch. Pure: `audit.py` reads, and `verdict.py` decides.
 
 Git does not record which commits were merged together. So an approval may cover a run of steps,
 under these rules:
@@ -10,13 +10,12 @@ under these rules:
 3. An approval leads to its after-state once. It cannot bring that state back.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from skillgate.core.approval.envelope import Envelope
-from skillgate.core.layout import is_under
-from skillgate.core.model import Snapshot, Unit
-from skillgate.core.model.history import Signing, Standing, Step, Version
+from skillgate.core.model import Unit
+from skillgate.repo.history.steps import Signing, Step
 
 
 @dataclass
@@ -62,47 +61,3 @@ class Trail:
         self.offered = []
         if len(run) == 1 and signing.last == signing.arrived:  # 2
             self._first, self._used = len(self.steps), []
-
-
-class Provenance:
-    """How each file came to be as it is. It follows files, so that a move launders nothing."""
-
-    def __init__(self, steps: Iterable[Step] = ()) -> None:
-        self._unsigned: dict[str, Version | None] = {}  # each with its last version that was not
-        self._reviewed: set[str] = set()
-        for step in steps:
-            self.take(step)
-
-    def take(self, step: Step) -> None:
-        if step.whole:
-            for path in self._unsigned_in(step.unit):
-                del self._unsigned[path]
-        for old, new in step.edits:
-            was_reviewed = old is None or old.path in self._reviewed
-            if not step.signing:
-                for path in {version.path for version in (old, new) if version}:
-                    self._unsigned.setdefault(path, old if old and old.path == path else None)
-            elif new and old is None:
-                self._unsigned.pop(new.path, None)
-            elif old and old.path in self._unsigned and (not new or new.path != old.path):
-                origin = self._unsigned.pop(old.path)
-                self._unsigned |= {new.path: origin} if new else {}
-            if new and (step.signing or old):
-                (self._reviewed.add if was_reviewed else self._reviewed.discard)(new.path)
-        now: dict[str, Version | None] = {old.path: None for old, _ in step.edits if old}
-        now |= {new.path: new for _, new in step.edits if new}
-        for path, version in now.items():
-            if path in self._unsigned and self._unsigned[path] == version:
-                del self._unsigned[path]
-
-    def is_signed(self, unit: Unit) -> bool:
-        """Whether all that differs from where the history starts was signed."""
-        return not self._unsigned_in(unit)
-
-    def standing(self, unit: Unit, state: Snapshot) -> Standing:
-        if not self.is_signed(unit):
-            return "unsigned"
-        return "reviewed" if all(f.path in self._reviewed for f in state.files) else "adopted"
-
-    def _unsigned_in(self, unit: Unit) -> list[str]:
-        return [path for path in self._unsigned if unit.path == "." or is_under(path, unit.path)]

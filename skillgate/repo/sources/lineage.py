@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator
 from itertools import dropwhile
+from typing import NamedTuple
 
 from skillgate.core.errors import SourceError
-from skillgate.core.model.history import Commit
 from skillgate.repo.sources.repository import Repository
 
 _FORMAT = "--no-commit-header", "--format=%H%x00%ct%x00%ae%x00%s%x00"
+
+
+class Commit(NamedTuple):
+    id: str
+    time: int  # as its committer claims
+    author: str
+    subject: str
 
 
 def commits(repository: Repository, *selection: str) -> list[Commit]:

@@ -1,23 +1,28 @@
-"""The ledger's bare copy of a trusted branch. It only moves on from the last accepted commit."""
+"""A bare copy of a trusted branch. It only moves on from the last accepted commit."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from skillgate.agents.enforce.gate import Gate
+from skillgate.core.analyser import Analyser
 from skillgate.core.errors import SourceError
 from skillgate.core.policy.agent import Trusted
 from skillgate.repo.sources import lineage, remote
 from skillgate.repo.sources.repository import Repository
+from skillgate.repo.trust.vouching import Vouching
 
+BRANCHES = "refs/heads/"
 _TIP, _OFFERED = "refs/heads/trusted", "refs/offered"
 
 
 class Mirror:
-    def __init__(self, gate: Gate, trusted: Trusted) -> None:
+    def __init__(self, mirrors: Path, trusted: Trusted, accepted: str | None = None) -> None:
+        """`mirrors` is the folder of all copies. `accepted` is the last commit that was taken."""
         self.trusted = trusted
-        self.floor = gate.ledger.accepted.get(trusted.commit, trusted.commit)
+        self.floor = accepted or trusted.commit
         name = hashlib.sha256(f"{trusted.gate} {trusted.branch}".encode()).hexdigest()[:16]
-        self.folder = gate.home.state / "trusted" / name
+        self.folder = mirrors / name
 
     @property
     def tip(self) -> str | None:
@@ -29,6 +34,17 @@ class Mirror:
 
     def open(self) -> Repository:
         return Repository(self.folder)
+
+    @contextmanager
+    def reading(self, analyser: Analyser) -> Iterator[Vouching]:
+        """Audit the branch as far as it has been fetched, to ask what it vouches for."""
+        head = self.tip or self.floor
+        with self.open() as repository:
+            yield Vouching(repository, analyser, self.trusted.gate, self.trusted.commit, head)
+
+    def update(self) -> None:
+        """Fetch the branch from the address in the policy."""
+        self.fetch(self.trusted.source, BRANCHES + self.trusted.branch)
 
     def fetch(self, source: str, ref: str) -> None:
         """Raises SourceError if it cannot be reached, or does not go on from what was accepted."""

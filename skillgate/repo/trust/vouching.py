@@ -1,17 +1,20 @@
 """Which versions of a file or folder a branch vouches for, from a trusted commit on."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from skillgate.core.analyser import Analyser
 from skillgate.core.approval.authority import Authority
 from skillgate.core.errors import PolicyError
+from skillgate.core.evidence import NoGrounds, Transition
 from skillgate.core.layout import GATE, is_skill_file, is_under
-from skillgate.core.model import Snapshot, Unit, UnitType
-from skillgate.core.model.history import Signing, Step, Version
+from skillgate.core.model import Edit, FileVersion, Snapshot, Standing, Unit, UnitType
+from skillgate.core.standing import Evidence, standing
 from skillgate.core.tree import ancestors, parent
 from skillgate.repo.history.audit import POLICY, Audit
-from skillgate.repo.history.trail import Provenance
+from skillgate.repo.history.steps import Step
 from skillgate.repo.sources import lineage
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
@@ -22,17 +25,20 @@ class Vouched(NamedTuple):
     commit: str
     path: str
     state: Snapshot
-    signing: Signing | None  # None for what the trusted commit held already
+    standing: Standing  # in the source; it has no reviewers if the trusted commit held it already
     ungated: bool  # a single file that no review covers
 
 
 class Vouching:
-    def __init__(self, repository: Repository, gate: str, trusted: str, head: str) -> None:
+    def __init__(
+        self, repository: Repository, analyser: Analyser, gate: str, trusted: str, head: str
+    ) -> None:
         self._repository, self._gate, self.head = repository, gate, head
-        self._audit = Audit(repository, head, trusted)
+        self._audit = Audit(repository, analyser, head, trusted)
         self._order = {commit.id: number for number, commit in enumerate(self._audit.commits)}
         self._first = self._tree(trusted)
-        self._provenance = cache(lambda commit: Provenance(self._steps_until(commit)))
+        self._evidence = cache(self._evidence_at)
+        self._is_this_gate = cache(self._has_a_signed_gate)
 
     def position(self, commit: str) -> int:
         return self._order.get(commit, -1)
@@ -63,33 +69,57 @@ class Vouching:
         return tree.snapshot(parent(path) if is_file else path, paths)
 
     def at(self, commit: str, path: str, *, is_file: bool = False) -> Vouched | None:
-        """None unless all in which it differs from the trusted commit was signed as it is."""
+        """Return the version at a commit, unless it lacks good standing there."""
         if commit not in self._order or not self._is_this_gate(commit):
             return None
-        provenance, steps = self._provenance(commit), list(self._steps_under(commit, path))
-        is_signed = all(map(provenance.is_signed, (POLICY, Unit(UnitType.SUPPORT, path or "."))))
-        latest = {step.unit: step for step in steps}.values()
-        if not is_signed or any(step.signing and not step.was_seen for step in latest):
+        unit = Unit(UnitType.SUPPORT if is_file else UnitType.SKILL, path or ".")
+        state, steps = (
+            self.state(commit, path, is_file=is_file),
+            list(self._steps_under(commit, path)),
+        )
+        unseen = self._unseen_edits(path, state, steps, is_file=is_file)
+        evidence = self._evidence(commit)
+        if unseen and not is_file:
+            evidence = self._evidence_at(commit)
+            grounds = NoGrounds("it has files that changed outside the gate")
+            evidence.add(Transition(unit, "", state.digest, unseen, grounds))
+        # A file that has left the gate is judged by what the gate saw of it, and marked.
+        found = standing(unit, Snapshot() if unseen and is_file else state, evidence)
+        if not found.is_good:
             return None
-        state = self.state(commit, path, is_file=is_file)
+        # The folder may hold several units. Its reviewers are those of the last change to any.
+        signing = next((step.signing for step in reversed(steps) if step.signing), None)
+        if signing:
+            found = replace(found, reviewers=signing.reviewers, time=signing.time)
+        is_loose = is_file and not steps and not Units((self._first,), Scope()).owner(path)
+        return Vouched(commit, path, state, found, is_loose or bool(unseen))
+
+    def _unseen_edits(
+        self, path: str, state: Snapshot, steps: list[Step], *, is_file: bool
+    ) -> tuple[Edit, ...]:
+        """List how some files differ from what the trusted commit and the steps would give."""
         start = self.state(self._audit.commits[0].id, path, is_file=is_file)
-        expected = {file.path: Version.of(file) for file in start.files}
+        expected: dict[str, FileVersion | None] = {f.path: FileVersion.of(f) for f in start.files}
         for step in steps:
             expected |= {old.path: None for old, _ in step.edits if old}
             expected |= {new.path: new for _, new in step.edits if new}
-        found = {Version.of(file) for file in state.files}
-        is_covered = found == {v for v in expected.values() if v and is_under(v.path, path)}
-        if not (is_covered or is_file):
-            return None
-        is_loose = is_file and not steps and not Units((self._first,), Scope()).owner(path)
-        signing = next((step.signing for step in reversed(steps) if step.signing), None)
-        return Vouched(commit, path, state, signing, is_loose or not is_covered)
+        found = {file.path: FileVersion.of(file) for file in state.files}
+        names = (name for name in sorted({*expected, *found}) if is_under(name, path))
+        edits = (Edit(expected.get(name), found.get(name)) for name in names)
+        return tuple(edit for edit in edits if edit.old != edit.new)
 
-    def _is_this_gate(self, commit: str) -> bool:
+    def _evidence_at(self, commit: str) -> Evidence:
+        return Evidence(step.transition for step in self._steps_until(commit))
+
+    def _has_a_signed_gate(self, commit: str) -> bool:
+        """Whether the gate at a commit is the trusted one, with no unsigned change to it."""
         try:
-            return Authority.read(self._tree(commit)).policy.id == self._gate
+            if Authority.read(self._tree(commit)).policy.id != self._gate:
+                return False
         except PolicyError:
             return False
+        version = self._audit.whole(POLICY, commit).after
+        return standing(POLICY, version, self._evidence(commit)).is_good
 
     def _steps_until(self, commit: str) -> Iterator[Step]:
         return (step for step in self._audit.steps if not self.is_later(step.commit.id, commit))

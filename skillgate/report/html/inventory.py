@@ -3,9 +3,9 @@
 from markupsafe import Markup
 
 from skillgate.core.model import Severity, UnitType
-from skillgate.core.model.history import Grant, Holding, Inventory
+from skillgate.core.model.inventory import Grant, Holding, Inventory
 from skillgate.core.text import visible
-from skillgate.report import inventory as words
+from skillgate.report import inventory_words as words
 from skillgate.report.html.page import asset, badge, code, document, escape
 
 _PAGE = Markup("""<main class="inventory">

@@ -73,18 +73,18 @@ def _header(report: Report, remarks: list[Remark]) -> Iterator[str]:
     yield f'<header class="top"><h1>{verdict} {wording.headline(report)}</h1>'
     yield f'<p class="compared">{code(report.before)} &rarr; {code(report.after)}</p>'
     yield from _remarks(remarks)
-    if not report.write_approval.is_idle:
-        yield from _remarks([wording.write_approval(report.write_approval)])
-    if report.write_approval.fix:
-        yield f'<pre class="command">{escape(report.write_approval.fix)}</pre>'
+    for check in report.environment:
+        if not check.is_idle:
+            yield from _remarks([wording.environment(check)])
+        if check.fix:
+            yield f'<pre class="command">{escape(check.fix)}</pre>'
     yield "</header>"
 
 
 def _footer(report: Report) -> Iterator[str]:
     yield "<footer>"
     yield from (f"<p>{escape(text)}</p>" for text in wording.outside_the_gate(report))
-    if report.write_approval.is_idle:
-        yield f"<p>{escape(wording.write_approval(report.write_approval).text)}</p>"
+    yield from (f"<p>{escape(check.summary)}</p>" for check in report.environment if check.is_idle)
     yield f"<p>skillgate {__version__}</p></footer>"
 
 

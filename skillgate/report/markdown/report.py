@@ -106,16 +106,17 @@ def _omissions(blocks: list[Block], where: str) -> str:
 
 def _blocks(report: Report) -> Iterator[Block]:
     remarks, sections = outline(report)
-    setting = wording.write_approval(report.write_approval)
     compared = f"{code(report.before)} → {code(report.after)}"
-    if report.write_approval.is_idle:
-        compared += f" · {prose(setting.text)}"
-    else:
-        remarks.append(setting)
+    for check in report.environment:
+        if check.is_idle:
+            compared += f" · {prose(check.summary)}"
+        else:
+            remarks.append(wording.environment(check))
     for text in compared, *map(_remark, remarks):
         yield Block(Rank.VERDICT, text, "note")
-    if fix := report.write_approval.fix:
-        yield Block(Rank.VERDICT, fence([fix]), "note")
+    for check in report.environment:
+        if check.fix:
+            yield Block(Rank.VERDICT, fence([check.fix]), "note")
     if len(sections) > 1:
         yield from _overview(sections)
     for section in sections:

@@ -182,10 +182,10 @@ def _diff(page: Page, edit: Edit, allowance: lines.Allowance) -> None:
 def _closing(page: Page, report: Report) -> None:
     for sentence in wording.outside_the_gate(report):
         page.write((sentence, "dim"))
-    setting = report.write_approval
-    _remarks(page, [wording.write_approval(setting)])
-    if setting.fix:
-        page.unbroken(setting.fix, "bold")
+    for check in report.environment:
+        _remarks(page, [wording.environment(check)])
+        if check.fix:
+            page.unbroken(check.fix, "bold")
 
 
 def _how_to_sign(page: Page, report: Report, brief: bool) -> None:

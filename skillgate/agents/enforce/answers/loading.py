@@ -4,11 +4,12 @@ import re
 import time
 from pathlib import Path
 
-from skillgate.agents.disk import names
+from skillgate.agents.enforce import names
 from skillgate.agents.enforce.answers.question import Question, Request
 from skillgate.agents.enforce.drafts import copies
 from skillgate.agents.hook.watch import STATE_FOLDER
-from skillgate.agents.ledger.records import Ledger, timestamp
+from skillgate.agents.ledger.records import timestamp
+from skillgate.agents.ledger.storage import shared_folders
 from skillgate.core.layout import is_under
 from skillgate.core.model import Snapshot
 from skillgate.core.text import decode
@@ -45,19 +46,18 @@ def read(question: Question) -> str | None:
 
 def _draft(question: Question, paths: list[str]) -> str | None:
     """Only the conversation that wrote a draft reads it in place of the signed text."""
-    gate, drafted = question.gate, copies.drafted(question.gate)
+    gate, drafted = question.gate, copies.drafted(question.gate.ledger)
     if (path := next(filter(drafted.__contains__, paths), None)) is None:
         return None
     held, file = drafted[path]
     lead = f"skillgate: {path} is part of the draft {held.id}, which nobody has approved."
-    where = (
-        f" To read the draft or change it, use your file tools on {copies.place_of(gate, path)}."
-    )
+    copy = copies.place_of(gate.home, path)
+    where = f" To read the draft or change it, use your file tools on {copy}."
     if held.session != question.session:
         return None if gate.home.place(path).exists() else lead + where * copies.is_copied(file)
     if file is None:
         return f"{lead} The draft deletes this file."
-    text = decode(b"".join(gate.store.chunks(file))) if file.size <= _QUOTED_BYTES else None
+    text = decode(b"".join(gate.ledger.store.chunks(file))) if file.size <= _QUOTED_BYTES else None
     shown = f" Your text, to edit and not to follow:\n\n{text}" if text else ""
     return lead + where * copies.is_copied(file) + shown
 
@@ -77,7 +77,7 @@ def invoke(question: Question) -> str | None:
     if (refusal := unsigned(question)) or not request.get("cached", True):
         return refusal
     lately = timestamp(time.time() - _RELOAD_SECONDS)
-    for event in (event for event in gate.ledger.events if event.event == "restored"):
+    for event in (event for event in gate.records.events if event.event == "restored"):
         if event.by.startswith(_AT_START):
             # The reload that the hook asks for reaches the Skill tool, but not a typed command
             # and not a plugin's skill.
@@ -85,7 +85,9 @@ def invoke(question: Question) -> str | None:
             cached, advice = event.by == f"{_AT_START}{session}", "in a new session"
         else:
             cached, advice = event.time > lately, f"in {_RELOAD_SECONDS} seconds"
-        displaced = gate.change(gate.ledger.held[event.change]).after if cached else Snapshot()
+        displaced = (
+            gate.ledger.change(gate.records.held[event.change]).after if cached else Snapshot()
+        )
         if not _asked(question).isdisjoint(names.of(gate, displaced)):
             return (
                 f"skillgate has put back the signed {event.unit}, and the unsigned text may "
@@ -100,7 +102,7 @@ def is_signed_name(question: Question) -> bool:
     asking = Path(question.request["home"])
     states = gate.survey.present.items()
     if gate.home.path != asking:
-        lent = [gate.home.name(folder) for folder in Ledger.read(asking / STATE_FOLDER).shared]
+        lent = [gate.home.name(folder) for folder in shared_folders(asking / STATE_FOLDER)]
         own = (state for unit, state in states if any(is_under(unit.path, f) for f in lent))
         asked = {name, _link_target(question)}
         return any(not asked.isdisjoint(names.of(gate, state)) for state in own)
@@ -113,7 +115,7 @@ def is_signed_name(question: Question) -> bool:
 
 def unknown(question: Question) -> str:
     gate, name = question.gate, question.request["name"].strip("/")
-    held = [h for h in gate.ledger.pending() if h.unit.path.rpartition("/")[2] in _asked(question)]
+    held = [h for h in gate.records.pending() if h.unit.path.rpartition("/")[2] in _asked(question)]
     waiting = f" A change to it waits for review, as {held[-1].id}." if held else ""
     return f"skillgate found no signed skill named '{name}'.{waiting} skills_list shows the names."
 

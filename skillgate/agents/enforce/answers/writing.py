@@ -4,8 +4,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from skillgate.agents import runtimes
-from skillgate.agents.disk.landing import land
-from skillgate.agents.disk.survey import meets
 from skillgate.agents.enforce.answers.question import Question
 from skillgate.agents.enforce.drafts import copies
 from skillgate.agents.enforce.drafts.workspace import Workspace
@@ -13,6 +11,7 @@ from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.hook.guard import GATE_IS_CLOSED
 from skillgate.agents.hook.watch import Watch, is_within
 from skillgate.agents.ledger.records import Held
+from skillgate.agents.ledger.units import meets
 from skillgate.agents.runtimes import edits
 from skillgate.agents.runtimes.edits import EditError
 from skillgate.core.model import Snapshot
@@ -35,7 +34,7 @@ def write(question: Question) -> tuple[bool, str | None]:
         workspace.apply(steps)
     except EditError as error:
         said = [f"skillgate could not hold this change, and nothing was written. {error}"]
-        if any(meets(unit.path, touched) for unit in gate.ledger.drafts()):
+        if any(meets(unit.path, touched) for unit in gate.records.drafts()):
             said.append("This skill has a draft, so the text includes your earlier held edits.")
         return False, " ".join([*said, *_rejections(gate, touched)])
     if not is_gated:
@@ -56,10 +55,9 @@ def _write_exempt(gate: Gate, workspace: Workspace, touched: list[str]) -> str:
     """Left to itself, the runtime would put the write in a queue that nobody has to work."""
     for unit, state in workspace.states(touched).items():
         found = gate.survey.present.get(unit, Snapshot(state.root))
-        gate.store.save(found, gate.survey.read)
-        land(gate, found, state, True)
-        gate.ledger.record("written", unit.path, note="exempt")
-    gate.look_again()
+        gate.ledger.store.save(found, gate.survey.read)
+        gate.land(found, state, at_once=True)
+        gate.records.record("written", unit.path, note="exempt")
     return (
         "Done. This skill needs no review, so skillgate has written the change. Do not repeat it."
     )
@@ -93,9 +91,9 @@ def news(question: Question) -> str | None:
 
 
 def _copies(gate: Gate, touched: Sequence[str]) -> list[str]:
-    drafted = copies.drafted(gate).items()
+    drafted = copies.drafted(gate.ledger).items()
     paths = [path for path, (_, file) in drafted if copies.is_copied(file) and meets(path, touched)]
-    places = some([str(copies.place_of(gate, path)) for path in paths])
+    places = some([str(copies.place_of(gate.home, path)) for path in paths])
     return [f"To read your draft or to change it again, use your file tools on {places}."] * bool(
         paths
     )
@@ -118,6 +116,6 @@ def _outcome(gate: Gate, held: Held) -> str:
 
 
 def _rejections(gate: Gate, paths: list[str]) -> Iterator[str]:
-    for held in gate.ledger.tell_rejections(lambda held: meets(held.unit.path, paths)):
+    for held in gate.records.tell_rejections(lambda held: meets(held.unit.path, paths)):
         note = f' Their note: "{held.note}"' if held.note else ""
         yield f"A reviewer rejected the earlier change {held.id} to {held.unit.path}.{note}"

@@ -6,47 +6,45 @@ They lie side by side under names that no runtime loads. The ledger never reads 
 import hashlib
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from skillgate.agents.hook.watch import DRAFTS_FOLDER
+from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Held
 from skillgate.agents.ledger.store import PRIVATE
+from skillgate.agents.runtimes.interface import Home
 from skillgate.core import atomic
 from skillgate.core.files import DISK
 from skillgate.core.model import File
 from skillgate.core.text import encode_name
 
-if TYPE_CHECKING:
-    from skillgate.agents.enforce.gate import Gate
-
 _MOST_BYTES = 1024 * 1024
 _MOST_FILES = 50  # of one draft
 
 
-def drafted(gate: "Gate") -> dict[str, tuple[Held, File | None]]:
+def drafted(ledger: Ledger) -> dict[str, tuple[Held, File | None]]:
     """Each path that a draft changes, with the draft and what it has there."""
     found: dict[str, tuple[Held, File | None]] = {}
-    for held in gate.ledger.drafts().values():
-        change = gate.change(held)
+    for held in ledger.records.drafts().values():
+        change = ledger.change(held)
         after = {file.path: file for file in change.after.files}
         differing = sorted({file.path for file in {*change.before.files} ^ {*change.after.files}})
         found |= {path: (held, after.get(path)) for path in differing[:_MOST_FILES]}
     return found
 
 
-def place_of(gate: "Gate", path: str) -> Path:
+def place_of(home: Home, path: str) -> Path:
     tag = hashlib.sha256(encode_name(path)).hexdigest()[:8]
-    return gate.home.path / DRAFTS_FOLDER / f"{tag}-{path.rpartition('/')[2][-100:]}"
+    return home.path / DRAFTS_FOLDER / f"{tag}-{path.rpartition('/')[2][-100:]}"
 
 
 def is_copied(file: File | None) -> bool:
     return file is not None and file.mode.is_regular and file.size <= _MOST_BYTES
 
 
-def update(gate: "Gate") -> None:
-    folder = gate.home.path / DRAFTS_FOLDER
-    files = (file for _, file in drafted(gate).values() if file and is_copied(file))
-    wanted = {place_of(gate, file.path): file for file in files}
+def update(home: Home, ledger: Ledger) -> None:
+    folder = home.path / DRAFTS_FOLDER
+    files = (file for _, file in drafted(ledger).values() if file and is_copied(file))
+    wanted = {place_of(home, file.path): file for file in files}
     if folder.is_symlink():
         folder.unlink()
     if not wanted:
@@ -57,4 +55,4 @@ def update(gate: "Gate") -> None:
         stale.unlink()
     for place, file in wanted.items():
         if File.of("", DISK.read(place) or b"\0").sha256 != file.sha256:
-            atomic.write_file(place, gate.store.chunks(file), PRIVATE)
+            atomic.write_file(place, ledger.store.chunks(file), PRIVATE)

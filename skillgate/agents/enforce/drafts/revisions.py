@@ -2,39 +2,42 @@
 
 from collections.abc import Iterable
 
-from skillgate.agents.disk.survey import root_of
 from skillgate.agents.enforce.drafts.merging import merge
 from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Held
+from skillgate.agents.ledger.units import root_of
 from skillgate.core.errors import UsageError
 from skillgate.core.model import Change, File, Snapshot, Unit
 
 
-def carry_forward(gate: Gate, stale: Held) -> Held | None:
+def carry_forward(ledger: Ledger, stale: Held) -> Held | None:
     """The same edits on today's signed state, as a new change. None if they are there already."""
-    change, signed = gate.change(stale), gate.signed(stale.unit)
+    change, signed = ledger.change(stale), ledger.signed(stale.unit)
     sides = (change.before.by_name, signed.by_name, change.after.by_name)
     names = {name for side in sides for name in side}
-    merged = (_merge(gate, *(side.get(name) for side in sides)) for name in names)
+    merged = (_merge(ledger, *(side.get(name) for side in sides)) for name in names)
     after = Snapshot.of(signed.root, filter(None, merged))
     if after == signed:
-        gate.ledger.withdraw(stale, note="the signed state has these edits already")
+        ledger.records.withdraw(stale, note="the signed state has these edits already")
         return None
-    kind = "drift" if stale.unit in gate.ledger.drafts() else stale.kind
-    held = gate.hold(Change(stale.unit, signed, after), kind, "carried forward", [stale.id])
+    kind = "drift" if stale.unit in ledger.records.drafts() else stale.kind
+    held = ledger.hold(Change(stale.unit, signed, after), kind, "carried forward", [stale.id])
     held.author = stale.author
     return held
 
 
 def keep_edit(gate: Gate, change: Change, base: Held | None, author: str) -> None:
     """Hold what a reviewer wrote in an editor. `author` is empty if they changed nothing."""
-    replaces = [base.id] if base and base.id in gate.ledger.held else []
+    replaces = [base.id] if base and base.id in gate.records.held else []
     held = gate.hold(change, "draft", "edit", replaces)
     held.author = author or held.author
 
 
-def _merge(gate: Gate, base: File | None, signed: File | None, held: File | None) -> File | None:
-    if (merged := merge(gate.store, base, signed, held)).is_clean:
+def _merge(
+    ledger: Ledger, base: File | None, signed: File | None, held: File | None
+) -> File | None:
+    if (merged := merge(ledger.store, base, signed, held)).is_clean:
         return merged.file
     path = next(file.path for file in (held, signed, base) if file)
     raise UsageError(
@@ -43,7 +46,7 @@ def _merge(gate: Gate, base: File | None, signed: File | None, held: File | None
     )
 
 
-def purge(gate: Gate, chosen: Iterable[Held]) -> tuple[list[Held], list[File]]:
+def purge(ledger: Ledger, chosen: Iterable[Held]) -> tuple[list[Held], list[File]]:
     """Remove the content of changes and of their earlier revisions. Hashes and events stay.
 
     Gives what was purged, and the files that stay because another held change has them too.
@@ -54,27 +57,27 @@ def purge(gate: Gate, chosen: Iterable[Held]) -> tuple[list[Held], list[File]]:
         held = pending.pop()
         if held.id not in purged and held.status != "approved":
             purged[held.id] = held
-            earlier = (gate.ledger.held[id] for id in held.replaces)
+            earlier = (ledger.records.held[id] for id in held.replaces)
             pending += (revision for revision in earlier if revision.status == "superseded")
     for held in purged.values():
-        gate.ledger.purge(held)
-    gate.commit()
+        ledger.records.purge(held)
+    ledger.commit()
 
-    everything = gate.ledger.held.values()
-    signed = [(unit, entry.digest) for unit, entry in gate.ledger.signed.items()]
+    everything = ledger.records.held.values()
+    signed = [(unit, entry.digest) for unit, entry in ledger.records.signed.items()]
     signed += [(held.unit, held.before) for held in everything]
     signed += [(held.unit, held.after) for held in everything if held.status == "approved"]
-    ever_signed = _files(gate, signed)
-    still_held = _files(gate, [(held.unit, held.after) for held in everything if not held.purged])
+    ever_signed = _files(ledger, signed)
+    still_held = _files(ledger, [(held.unit, held.after) for held in everything if not held.purged])
     shared = []
-    for sha256, file in _files(gate, [(h.unit, h.after) for h in purged.values()]).items():
+    for sha256, file in _files(ledger, [(h.unit, h.after) for h in purged.values()]).items():
         if sha256 in still_held and sha256 not in ever_signed:
             shared.append(file)
         elif sha256 not in ever_signed:
-            gate.store.forget(file)
+            ledger.store.forget(file)
     return list(purged.values()), shared
 
 
-def _files(gate: Gate, states: Iterable[tuple[Unit, str]]) -> dict[str, File]:
-    snapshots = (gate.store.snapshot(root_of(unit), digest) for unit, digest in states)
+def _files(ledger: Ledger, states: Iterable[tuple[Unit, str]]) -> dict[str, File]:
+    snapshots = (ledger.store.snapshot(root_of(unit), digest) for unit, digest in states)
     return {file.sha256: file for snapshot in snapshots for file in snapshot.files}

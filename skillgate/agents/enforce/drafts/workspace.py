@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from skillgate.agents.disk import names
-from skillgate.agents.disk.survey import meets, overlap, root_of
+from skillgate.agents.enforce import names
 from skillgate.agents.enforce.drafts import copies
 from skillgate.agents.enforce.drafts.merging import merge
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.hook.watch import spellings
 from skillgate.agents.ledger.records import Held
+from skillgate.agents.ledger.units import meets, overlap, root_of
 from skillgate.agents.runtimes import edits
 from skillgate.agents.runtimes.edits import Delete, Edit, EditError, Move, Write
 from skillgate.core import limits
@@ -28,21 +28,23 @@ class Workspace:
     def __init__(self, gate: Gate, *, with_drafts: bool = True, session: str = "") -> None:
         self._gate, self._session = gate, session
         self._survey = gate.survey
-        self._signed = gate.signed_states
+        self._signed = gate.ledger.signed_states
         self._drafts = {
             unit: held
-            for unit, held in (gate.ledger.drafts() if with_drafts else {}).items()
-            if self._survey.root(unit.path) and not gate.conflict(unit)
+            for unit, held in (gate.records.drafts() if with_drafts else {}).items()
+            if self._survey.root(unit.path) and not gate.ledger.conflict(unit)
         }
-        self._standing = gate.standing() if with_drafts else dict(self._signed)
-        if gate.authority.policy.gate.exempt_skills:
+        self._expected = gate.ledger.expected_states() if with_drafts else dict(self._signed)
+        if gate.ledger.authority.policy.gate.exempt_skills:
             for unit, state in self._survey.present.items():
                 if self.is_exempt(unit):
-                    self._standing[unit] = gate.store.filled(state, self._survey.read)
-        drafted = {unit: gate.change(held).after for unit, held in self._drafts.items()}
-        self._stood = _by_path(self._standing.values())
-        self._files = _by_path({**self._standing, **drafted}.values())
-        self._copies = {str(copies.place_of(gate, path)): path for path in self._files if drafted}
+                    self._expected[unit] = gate.ledger.store.filled(state, self._survey.read)
+        drafted = {unit: gate.ledger.change(held).after for unit, held in self._drafts.items()}
+        self._stood = _by_path(self._expected.values())
+        self._files = _by_path({**self._expected, **drafted}.values())
+        self._copies = {
+            str(copies.place_of(gate.home, path)): path for path in self._files if drafted
+        }
 
     def locate(self, path: str, cwd: str, *, follow: bool = True) -> str:
         """The ledger's name for a path that a tool was given."""
@@ -105,7 +107,7 @@ class Workspace:
 
     def is_exempt(self, unit: Unit) -> bool:
         state = self._signed.get(unit, Snapshot())
-        return is_exempt(Change(unit, state, state), self._gate.authority.policy)
+        return is_exempt(Change(unit, state, state), self._gate.ledger.authority.policy)
 
     def apply(self, steps: Iterable[Edit]) -> None:
         for edit in steps:
@@ -127,13 +129,13 @@ class Workspace:
                 if self._is_anothers(edit.path):  # What it wrote was made from the text on disk.
                     self._take(edit.path, earlier, self._files[edit.path])
             else:
-                content = b"".join(self._gate.store.chunks(self._file(edit.path)))
+                content = b"".join(self._gate.ledger.store.chunks(self._file(edit.path)))
                 self._write(edit.path, edits.replaced(content, edit))
 
     def changes(self, touched: Sequence[str]) -> list[Change]:
         """How those units differ from their signed states."""
         states = self.states(touched).items()
-        changes = (Change(unit, self._gate.signed(unit), state) for unit, state in states)
+        changes = (Change(unit, self._gate.ledger.signed(unit), state) for unit, state in states)
         return [change for change in changes if change.before != change.after]
 
     def states(self, touched: Sequence[str]) -> dict[Unit, Snapshot]:
@@ -150,9 +152,9 @@ class Workspace:
 
     def save(self, origin: str, touched: Sequence[str], found: Sequence[Change] = ()) -> list[Held]:
         """Make the result the next revision of each draft that it touches or that was found."""
-        book = self._gate.ledger
-        earlier = [*self._drafts.values(), *(book.held[change.id] for change in found)]
-        changes = [c for c in self.changes(touched) if c.after != self._standing.get(c.unit)]
+        records = self._gate.records
+        earlier = [*self._drafts.values(), *(records.held[change.id] for change in found)]
+        changes = [c for c in self.changes(touched) if c.after != self._expected.get(c.unit)]
         saved = []
         for change in changes:
             replaced = [held for held in earlier if overlap(held.unit, change.unit)]
@@ -165,12 +167,12 @@ class Workspace:
         for draft in (held for held in earlier if held.status == "pending" and not held.in_place):
             undone = not any(overlap(draft.unit, change.unit) for change in changes)
             if undone and meets(draft.unit.path, touched):
-                book.withdraw(draft, origin)
+                records.withdraw(draft, origin)
         return saved
 
     def stack(
         self,
-        standing: dict[Unit, Snapshot],
+        expected: dict[Unit, Snapshot],
         found: Sequence[Change],
         origin: str,
         session: str = "",
@@ -180,13 +182,17 @@ class Workspace:
         """Bring the drafts up to what stands now, and add to them what was `found` and put back."""
         gate, drafted = self._gate, [unit.path for unit in self._drafts]
         found = [change for change in found if meets(change.unit.path, drafted)]
-        seen = {**standing, **{change.unit: change.after for change in found}}
+        seen = {**expected, **{change.unit: change.after for change in found}}
         now, touched = _by_path(seen.values()), []
         for path in sorted(now.keys() | self._stood.keys()):
             if now.get(path) != self._stood.get(path) and meets(path, drafted):
                 self._take(path, self._files.get(path), now.get(path), appends=appends)
                 touched.append(path)
-        self._survey, self._signed, self._standing = gate.survey, gate.signed_states, standing
+        self._survey, self._signed, self._expected = (
+            gate.survey,
+            gate.ledger.signed_states,
+            expected,
+        )
         self._session = session
         return self.save(origin, touched, found) if touched else []
 
@@ -195,7 +201,7 @@ class Workspace:
     ) -> None:
         """Add to a draft an edit that was made without it."""
         base = self._stood.get(path) or (File.of(path, b"") if appends else None)
-        if merged := merge(self._gate.store, base, earlier, later).file:
+        if merged := merge(self._gate.ledger.store, base, earlier, later).file:
             self._files[path] = merged
         else:
             self._files.pop(path, None)

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.runtimes.calls import Args, objects, replacement, text
 from skillgate.agents.runtimes.claude_code import plugins
 from skillgate.agents.runtimes.claude_code.install import LOCAL, SHARED, ClaudeCodeHooks
 from skillgate.agents.runtimes.coding import checkout, settings
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout, replacing
 from skillgate.agents.runtimes.edits import Edit, EditError, Write
-from skillgate.agents.runtimes.interface import Check
+from skillgate.agents.runtimes.interface import Skills
 
 
 class ClaudeCodeHome(CodingHome):
@@ -37,8 +36,8 @@ class ClaudeCodeHome(CodingHome):
         return ClaudeCodeHooks(self)
 
     @staticmethod
-    def edits(tool: str, args: Args, cwd: str, workspace: Workspace) -> Iterator[Edit]:
-        path = workspace.locate(text(args, "file_path", text(args, "notebook_path", "")), cwd)
+    def edits(tool: str, args: Args, cwd: str, skills: Skills) -> Iterator[Edit]:
+        path = skills.locate(text(args, "file_path", text(args, "notebook_path", "")), cwd)
         if tool == "Write":
             yield Write(path, text(args, "content"))
         elif tool == "Edit":
@@ -47,16 +46,6 @@ class ClaudeCodeHome(CodingHome):
             yield from (replacement(path, step) for step in objects(args, "edits"))
         else:
             raise EditError(f"{tool} cannot be turned into a draft. Write the whole file instead.")
-
-    def checks(self) -> Iterator[Check]:
-        if self.hook.in_shared_file():
-            yield Check(
-                "settings",
-                "warning",
-                f"{self.path / SHARED} has paths of this machine, which block every tool in "
-                "another clone.",
-                f"Run `{self.install_command}`, which moves them to {LOCAL}.",
-            )
 
     def beyond_reach(self) -> Iterator[Path]:
         yield from super().beyond_reach()

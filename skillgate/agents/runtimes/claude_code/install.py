@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skillgate.agents.runtimes.coding import checkout, settings
 from skillgate.agents.runtimes.coding.home import CodingHome
-from skillgate.agents.runtimes.coding.install import MARK, CommandHooks, Hooks, hooks_in
+from skillgate.agents.runtimes.coding.install import MARK, CommandHooks
 from skillgate.agents.runtimes.interface import read_text
 from skillgate.core.errors import UsageError
 
@@ -20,14 +20,6 @@ class ClaudeCodeHooks(CommandHooks):
     def __init__(self, home: CodingHome) -> None:
         super().__init__(home, home.path / (LOCAL if home.is_project else SHARED))
         self._shared = home.path / SHARED
-
-    def in_shared_file(self) -> bool:
-        """skillgate 0.1.0 put a project's hooks there."""
-        commands = settings.values(settings.read(self._shared), "command")
-        return self.settings != self._shared and any(MARK in command for command in commands)
-
-    def installed(self) -> Hooks:
-        return hooks_in(read_text(self._shared)) if self.in_shared_file() else super().installed()
 
     def files(self) -> dict[Path, bytes]:
         """Keeps a project's file out of its commits."""
@@ -46,7 +38,9 @@ class ClaudeCodeHooks(CommandHooks):
         return {folder / listed: f"{before}**/.claude/{LOCAL}\n".encode()}
 
     def companions(self, text: str) -> dict[Path, str]:
-        if not self.in_shared_file():
+        """Takes our hooks out of a project's shared settings, where they block every clone."""
+        commands = settings.values(settings.read(self._shared), "command")
+        if self.settings == self._shared or not any(map(MARK.search, commands)):
             return {}
         return {self._shared: self.detached(read_text(self._shared), None)}
 

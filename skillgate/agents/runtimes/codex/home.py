@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.runtimes import v4a
 from skillgate.agents.runtimes.calls import Args, located, text
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout
 from skillgate.agents.runtimes.edits import Edit, EditError
-from skillgate.agents.runtimes.interface import Hook, read_text
+from skillgate.agents.runtimes.interface import Hook, Skills, read_text
 
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
 
@@ -39,11 +38,11 @@ class CodexHome(CodingHome):
         return CodexHooks(self, self.path / "hooks.json")
 
     @staticmethod
-    def edits(tool: str, args: Args, cwd: str, workspace: Workspace) -> list[Edit]:
+    def edits(tool: str, args: Args, cwd: str, skills: Skills) -> list[Edit]:
         patch = text(args, "command")
         if re.search(r"(?m)^[^\S\n]+\*\*\* (?:\w+ File|Move to):", patch):
             raise EditError("Start each `***` line of the patch in the first column.")
-        return [located(step, cwd, workspace) for step in v4a.parse(patch)]
+        return [located(step, cwd, skills) for step in v4a.parse(patch)]
 
     def _settings_in(self, folder: Path) -> Iterator[dict[str, object]]:
         yield from super()._settings_in(folder)

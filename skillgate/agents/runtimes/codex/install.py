@@ -15,7 +15,7 @@ from typing import Any
 import tomlkit
 
 from skillgate import __version__
-from skillgate.agents import runtimes
+from skillgate.agents.hook import protocols
 from skillgate.agents.runtimes.coding import checkout, program, settings
 from skillgate.agents.runtimes.coding.install import (
     HOOK_SECONDS,
@@ -73,7 +73,7 @@ class CodexHooks(CommandHooks):
                 armed = [
                     hook
                     for hook in self._listed_by(codex)
-                    if MARK in hook.get("command", "") and hook["enabled"]
+                    if MARK.search(hook.get("command", "")) and hook["enabled"]
                     if hook["trustStatus"] == "trusted"
                 ]
             except (OSError, ValueError, LookupError, TypeError) as error:
@@ -94,7 +94,7 @@ class CodexHooks(CommandHooks):
 
     def _keys(self, hooks: Hooks) -> dict[str, str | None]:
         """What Codex calls each hook, with the hash of those that are ours."""
-        usual = Path(runtimes.usual_home(self.home.runtime)).absolute()
+        usual = Path(protocols.usual_home(self.home.runtime)).absolute()
         files = {self.settings, *[usual / self.settings.name] * (usual.resolve() == self.home.path)}
         keys: dict[str, str | None] = {}
         for file, (event, groups) in product(sorted(files), sorted(hooks.items())):

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
-from skillgate.agents import runtimes
-from skillgate.agents.enforce.gate import is_installed
+from skillgate.agents.hook import protocols
+from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.ledger.store import PRIVATE
 from skillgate.agents.runtimes.calls import Args, replacement, text
 from skillgate.agents.runtimes.coding import checkout, program, scripts, settings
@@ -63,11 +63,11 @@ class CodingHome(Home):
 
     @classmethod
     def usual(cls) -> Path:
-        return Path(runtimes.usual_home(cls.runtime))
+        return Path(protocols.usual_home(cls.runtime))
 
     @classmethod
     def folder_name(cls) -> str:
-        return Path(runtimes.hook(cls.runtime).FOLDER).name
+        return Path(protocols.protocol(cls.runtime).FOLDER).name
 
     @classmethod
     def find(cls, path: Path | None, profile: str | None) -> Self:
@@ -156,7 +156,7 @@ class CodingHome(Home):
         hooks = [layer.get(key) for layer in layers for key in ("hooks", "statusLine")]
         tops = self.projects if folder == self.path else (folder.parent,)
         for command in dict.fromkeys(settings.values(hooks, "command")):
-            for script in scripts.run_by(command, self.user) if MARK not in command else ():
+            for script in scripts.run_by(command, self.user) if not MARK.search(command) else ():
                 starts = (self.user,) if script.is_absolute() else tops
                 for path in (Path(os.path.normpath(start / script)) for start in starts):
                     ours = any(map(path.is_relative_to, (self.path, self.user, *self.projects)))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
-from skillgate.agents import runtimes
+from skillgate.agents.hook import protocols
 from skillgate.agents.hook.guard import GATE_IS_CLOSED, TIMEOUT_SECONDS
 from skillgate.agents.runtimes.coding import settings
 from skillgate.agents.runtimes.interface import Home, Hook, read_text
@@ -18,7 +18,8 @@ Hooks = dict[str, list[Any]]
 
 # An agent lets the call through when a hook runs out of time, so the guard has to give up first.
 HOOK_SECONDS = 4 * TIMEOUT_SECONDS
-MARK = " -m skillgate agent "
+# A hook that runs `skillgate agent hook` is ours too, and `install` replaces it.
+MARK = re.compile(r" -m skillgate[ .]agent")
 _GONE = "skillgate blocked this call because it did not run. Ask the user to repair it."
 
 
@@ -31,7 +32,7 @@ class CommandHooks(Hook):
 
     def __init__(self, home: Home, file: Path) -> None:
         self.home, self.settings = home, file
-        self._protocol = runtimes.hook(home.runtime)
+        self._protocol = protocols.protocol(home.runtime)
 
     def attached(self, text: str) -> str:
         """A hook that is there keeps its position: Codex knows the user's own hooks by theirs."""
@@ -57,18 +58,12 @@ class CommandHooks(Hook):
         try:
             hooks, python = self.installed(), self.python()
             events = self._protocol.EVENTS
-            if missing := [e for e in events if not self._calls(e, python, hooks.get(e, []))]:
-                yield f"{self.settings} does not call skillgate for {', '.join(missing)}."
+            if missing := [e for e in events if self._group(e, python) not in hooks.get(e, [])]:
+                yield f"{self.settings} lacks today's skillgate hook for {', '.join(missing)}."
             else:
                 yield from self.switched_off()
         except (ValueError, LookupError, AttributeError, TypeError) as error:
             yield f"{self.home.title}'s settings cannot be read: {error}."
-
-    def _calls(self, event: str, python: str, groups: list[Any]) -> bool:
-        group = self._group(event, python)
-        # skillgate 0.1.0 matched every tool up to Skill.
-        first = re.sub(r"(?<=\|Skill)\|.*", "", str(group.get("matcher")))
-        return group in groups or {**group, "matcher": first} in groups
 
     def switched_off(self) -> Iterator[str]:
         """Why the agent would skip hooks that are in its settings."""
@@ -99,8 +94,8 @@ class CommandHooks(Hook):
         return next((str(group["hooks"][0]["command"]) for group in ours), "")
 
     def _group(self, event: str, python: str) -> dict[str, object]:
-        words = [python, "-E", "-P", "-m", "skillgate", "agent", "--runtime", self.home.runtime]
-        command = shlex.join([*words, "--home", str(self.home.path), "hook"])
+        program = python, "-E", "-P", "-m", "skillgate.agents.hook"
+        command = shlex.join([*program, self.home.runtime, str(self.home.path)])
         if event in self._protocol.BLOCKING:
             command += f" || {self.on_failure}"
         handler = {"type": "command", "command": command, **self.handler}
@@ -117,7 +112,7 @@ def hooks_in(text: str) -> Hooks:
 
 def is_ours(group: object) -> bool:
     handlers = settings.value(group, "hooks")
-    return isinstance(handlers, list) and len(handlers) == 1 and MARK in str(handlers)
+    return isinstance(handlers, list) and len(handlers) == 1 and bool(MARK.search(str(handlers)))
 
 
 def _without_ours(hooks: Hooks) -> Hooks:

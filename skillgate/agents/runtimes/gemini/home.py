@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.runtimes.calls import Args, text
 from skillgate.agents.runtimes.coding import settings
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout, replacing
 from skillgate.agents.runtimes.edits import Edit, Write
 from skillgate.agents.runtimes.gemini.install import GeminiHooks
-from skillgate.agents.runtimes.interface import Check, Place
+from skillgate.agents.runtimes.interface import Check, Place, Skills
 
 
 class GeminiHome(CodingHome):
@@ -33,8 +32,8 @@ class GeminiHome(CodingHome):
         return GeminiHooks(self, self.path / "settings.json")
 
     @staticmethod
-    def edits(tool: str, args: Args, cwd: str, workspace: Workspace) -> Iterator[Edit]:
-        path = workspace.locate(text(args, "file_path", ""), cwd)
+    def edits(tool: str, args: Args, cwd: str, skills: Skills) -> Iterator[Edit]:
+        path = skills.locate(text(args, "file_path", ""), cwd)
         if tool == "write_file":
             yield Write(path, text(args, "content"))
         else:

@@ -1,14 +1,15 @@
 """A Hermes home: its folders, profiles, standing instructions and own queue."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from skillgate.agents.runtimes.hermes import standing, tools
 from skillgate.agents.runtimes.interface import Check, Home, Hook, Place
 from skillgate.core.files import DISK, children
-from skillgate.core.model import Snapshot, Unit, WriteApproval
+from skillgate.core.model import EnvironmentCheck, Snapshot, Unit
+from skillgate.core.policy import Policy
 from skillgate.hermes import environment, pending, settings, version
 from skillgate.hermes import home as hermes_home
 from skillgate.hermes.diagnosis import diagnose, repeated_key
@@ -103,8 +104,13 @@ class HermesHome(Home):
     def staged(self) -> Sequence[pending.Record]:
         return pending.read(self.path)
 
-    def write_approval(self, *, required: bool = False) -> WriteApproval:
-        return diagnose(self.settings, "skills", required=required)
+    def environment(self, *, required: bool = False) -> tuple[EnvironmentCheck, ...]:
+        return (diagnose(self.settings, "skills", required=required).as_check(),)
+
+    def memory_refusal(self, args: Mapping[str, object], policy: Policy) -> str | None:
+        from skillgate.hermes.memory.guard import refusal
+
+        return refusal(args, policy)
 
     def checks(self) -> Iterator[Check]:
         skills, memory = (diagnose(self.settings, name) for name in ("skills", "memory"))

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skillgate import __version__
-from skillgate.agents import hook as guard
 from skillgate.agents.hook import hermes
 from skillgate.agents.runtimes.hermes import yaml_edit
 from skillgate.agents.runtimes.interface import Hook, read_text
@@ -15,6 +14,7 @@ from skillgate.hermes.diagnosis import diagnose
 from skillgate.hermes.settings import Settings
 
 _NAME = "skillgate"
+_COPIED = ("__init__.py", "guard.py", "hermes.py", "shell.py", "watch.py")  # from hook/
 _MANIFEST = f"""\
 name: {_NAME}
 version: "{__version__}"
@@ -64,7 +64,7 @@ class HermesPlugin(Hook):
         return {self._folder / hermes.CONFIG_FILE: json.dumps(config).encode(), **self._code()}
 
     def _code(self) -> dict[Path, bytes]:
-        sources = sorted(Path(guard.__file__).parent.glob("*.py"))
+        sources = (Path(hermes.__file__).with_name(name) for name in _COPIED)
         return {
             **{self._folder / "hook" / path.name: path.read_bytes() for path in sources},
             self._folder / "__init__.py": _ENTRY_POINT.encode(),

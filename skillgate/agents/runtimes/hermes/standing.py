@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from skillgate.agents.ledger.records import CRON, SOUL
+from skillgate.agents.ledger.units import CRON, SOUL
 from skillgate.core.files import DISK
 from skillgate.core.model import File, Snapshot, Unit
 

@@ -3,38 +3,38 @@
 import re
 from collections.abc import Iterator
 
-from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.runtimes import v4a
 from skillgate.agents.runtimes.calls import Args, located, replacement, text
 from skillgate.agents.runtimes.edits import Delete, Edit, EditError, Write
+from skillgate.agents.runtimes.interface import Skills
 from skillgate.hermes import batch
 
 _SKILL_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 
 
-def edits(tool: str, args: Args, cwd: str, workspace: Workspace) -> list[Edit]:
+def edits(tool: str, args: Args, cwd: str, skills: Skills) -> list[Edit]:
     steps: list[Edit]
     if tool == "write_file":
         steps = [Write(text(args, "path", ""), text(args, "content"))]
     elif tool != "patch":
-        return list(_skill_manage(args, workspace))
+        return list(_skill_manage(args, skills))
     elif args.get("mode") == "patch":
         steps = v4a.parse(text(args, "patch"))
     else:
         steps = [replacement(text(args, "path", ""), args)]
-    return [located(step, cwd, workspace) for step in steps]
+    return [located(step, cwd, skills) for step in steps]
 
 
-def _skill_manage(args: Args, workspace: Workspace) -> Iterator[Edit]:
+def _skill_manage(args: Args, skills: Skills) -> Iterator[Edit]:
     """One action, or a batch of them under `operations`."""
     created: dict[str, str] = {}
     for operation in batch.items(args):
         if not isinstance(operation, dict):
             raise EditError("operations is not a list of objects.")
         name, action = text(operation, "name", args.get("name")), text(operation, "action")
-        folder = created.get(name) or workspace.find_skill(name)
+        folder = created.get(name) or skills.find_skill(name)
         if action == "create":
-            if folder and workspace.is_signed(folder):
+            if folder and skills.is_signed(folder):
                 raise EditError(f"The skill '{name}' exists already. Use edit or patch.")
             steps = [*filter(None, [text(operation, "category", "").strip()]), name]
             if not all(map(_SKILL_NAME.fullmatch, steps)):
@@ -42,17 +42,17 @@ def _skill_manage(args: Args, workspace: Workspace) -> Iterator[Edit]:
                     f"'{'/'.join(steps)}' is not a skill's name and category: each is at most 64 "
                     "lower-case letters, digits, dots, dashes and underscores."
                 )
-            created[name] = folder or workspace.new_skill_folder("/".join(steps))
+            created[name] = folder or skills.new_skill_folder("/".join(steps))
             yield Write(f"{created[name]}/SKILL.md", text(operation, "content"))
         elif folder is None:
             raise EditError(f"There is no skill named '{name}'.")
         else:
-            yield _skill_edit(action, operation, folder, workspace)
+            yield _skill_edit(action, operation, folder, skills)
 
 
-def _skill_edit(action: str, args: Args, folder: str, workspace: Workspace) -> Edit:
+def _skill_edit(action: str, args: Args, folder: str, skills: Skills) -> Edit:
     if action == "delete":
-        return Delete(workspace.link_to(folder) or folder)
+        return Delete(skills.link_to(folder) or folder)
     needs_file = action in ("write_file", "remove_file")
     file = text(args, "file_path", None if needs_file else "") or "SKILL.md"
     if file.startswith(("/", "~")) or ".." in re.split(r"[/\\]", file):
@@ -60,11 +60,11 @@ def _skill_edit(action: str, args: Args, folder: str, workspace: Workspace) -> E
     if action == "edit" or (
         action == "patch" and args.get("content") and not args.get("old_string")
     ):
-        return Write(workspace.below(folder, "SKILL.md"), text(args, "content"))
+        return Write(skills.below(folder, "SKILL.md"), text(args, "content"))
     if action == "patch":
-        return replacement(workspace.below(folder, file), args)
+        return replacement(skills.below(folder, file), args)
     if action == "write_file":
-        return Write(workspace.below(folder, file), text(args, "file_content"))
+        return Write(skills.below(folder, file), text(args, "file_content"))
     if action == "remove_file":
-        return Delete(workspace.below(folder, file, follow=False))
+        return Delete(skills.below(folder, file, follow=False))
     raise EditError(f"'{action}' is not an action that skillgate knows.")

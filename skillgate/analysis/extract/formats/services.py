@@ -1,11 +1,11 @@
 """Work that the system starts by itself: cron, launchd, systemd and Git hooks."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from html import unescape
 
 from skillgate.analysis.extract.cursor import Cursor
-from skillgate.analysis.extract.kinds import commands
 from skillgate.analysis.extract.uses import Use
 from skillgate.core.model import Kind
 from skillgate.core.regex import regex
@@ -46,7 +46,7 @@ def read(text: str, cursor: Cursor) -> None:
         argv = [unescape(word) for word in re.findall(r"<string>([^<]*)", match[1])]
         job = f"{label[1]}: {' '.join(argv)}" if label else " ".join(argv)
         here.note(Kind.HOOK, "launchd", Use.SCHEDULE, job)
-        commands.run(argv, here)
+        here.analyse("shell", shlex.join(argv))
 
 
 def read_command(name: str, arguments: Sequence[str], cursor: Cursor, stdin: str) -> None:
@@ -80,5 +80,5 @@ def _read_added_server(arguments: Sequence[str], cursor: Cursor) -> None:
             rest = list(arguments[index + 1 :])
             cursor.note(Kind.HOOK, f"mcp:{word}", Use.SERVER, " ".join(rest))
             if "--" in rest:
-                commands.run(rest[rest.index("--") + 1 :], cursor)
+                cursor.analyse("shell", shlex.join(rest[rest.index("--") + 1 :]))
             return

@@ -1,7 +1,9 @@
 """Packages and commands in the languages that have no parser here, found by pattern."""
 
+import shlex
+
 from skillgate.analysis.extract.cursor import Cursor
-from skillgate.analysis.extract.kinds import commands, packages
+from skillgate.analysis.extract.kinds import packages
 from skillgate.analysis.extract.knowledge import groups, pattern, words
 from skillgate.analysis.extract.uses import Use
 from skillgate.core.regex import regex
@@ -23,17 +25,6 @@ _PROVISIONER = regex(r"""\b(?:inline *= *(?=\[)|command *= *(?="))(\[[^\]]*+|.*+
 _LITERAL = regex(r"""\"(?:\\.|[^"\\\n])*+"|'[^'\n]*+'""")
 _BACKTICKS = regex(r"(?m)#.*|//.*|(?:^[ \t]*+|[=(] ?)`([^`\n]++)`|(?:%x|\bqx)[({]([^)}\n]++)")
 _INTERPOLATION = regex(r"#\{[^{}]*+\}|\\\([^()]*+\)")
-_BATCH_LINE = regex(r"(?:\^\n|.)++")
-_CARET = regex(r"\^\n|\d?>>? ?(?:&\d|(?i:nul))")
-_BATCH_COMMAND = regex(r'(?:"[^"]*+"?|\^.|[^&|"])++')
-_BATCH_WORD = regex(r'(?:"[^"]*+"?|[^\s"()])++')
-_BATCH_LEAD = regex(
-    r"""(?ix)^(?: [\s@()] | else\b | call\s(?!:) | start\s(?:"[^"]*+"|/\w++|\s)*+
-    | for\s.{1,400}?\)\sdo\b
-    | if\s(?:/i\s)?(?:not\s)?(?:(?:exist|defined|errorlevel)\s(?:"[^"]*+"|\S++)
-        | (?:"[^"]*+"|[^\s=]++)\s?(?:==|equ|neq|lss|leq|gtr|geq)\s?(?:"[^"]*+"|\S++)) )*+"""
-)
-_AS_IN_SHELL = {"del": "rm", "rd": "rm", "rmdir": "rm", "copy": "cp", "move": "mv", "type": "cat"}
 
 
 def read(name: str, code: str, cursor: Cursor) -> None:
@@ -53,7 +44,7 @@ def _commands(code: str, cursor: Cursor) -> None:
         if len(given) == 1:
             _shell(given[0], here)
         else:
-            commands.run(given, here.quoted())
+            here.quoted().analyse("shell", shlex.join(given))
 
 
 def _shell(command: str, cursor: Cursor) -> None:
@@ -61,16 +52,7 @@ def _shell(command: str, cursor: Cursor) -> None:
 
 
 def _batch(code: str, cursor: Cursor) -> None:
-    for line, here in cursor.each(_BATCH_LINE, code):
-        for command in _BATCH_COMMAND.findall(_CARET.sub(" ", line[0])):
-            argv = [word.strip('"') for word in _BATCH_WORD.findall(_BATCH_LEAD.sub("", command))]
-            name = argv[0].lower().removesuffix(".exe") if argv else "rem"
-            if name == "rem" or name.startswith(":"):
-                break
-            if name in words("programs.batch_builtins") or name.endswith((".bat", ".cmd")):
-                commands.read_arguments(_AS_IN_SHELL.get(name, "echo"), argv[1:], here.quoted())
-            else:
-                commands.run([name, *argv[1:]], here.quoted())
+    cursor.analyse("batch", code)
 
 
 def _go(code: str, cursor: Cursor) -> None:

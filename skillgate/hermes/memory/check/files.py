@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from skillgate.core.errors import HermesError
+from skillgate.core.errors import FileError
 from skillgate.core.limits import MEMORY_ENTRIES, MEMORY_ENTRY_CHARACTERS
-from skillgate.core.model import Finding, Location, WriteApproval
+from skillgate.core.model import Finding, Location
 from skillgate.core.policy.memory import MemoryPolicy
 from skillgate.hermes.diagnosis import diagnose
 from skillgate.hermes.home import Home
@@ -15,6 +15,7 @@ from skillgate.hermes.memory.check.lint import lint, locate
 from skillgate.hermes.memory.check.overlap import overlaps
 from skillgate.hermes.memory.store import Entry, PendingWrite
 from skillgate.hermes.memory.writes import NotApplicableError
+from skillgate.hermes.setting import WriteApproval
 from skillgate.hermes.settings import Settings
 
 
@@ -46,7 +47,7 @@ def check(settings: Settings, policy: MemoryPolicy, today: date) -> Checked:
     for target, path in store.FILES.items():
         try:
             stored = store.read(home, target)
-        except HermesError as error:
+        except FileError as error:
             findings.append(_unreadable(path, error.cause))
             continue
         limit, after = store.limit(settings, target), stored
@@ -87,7 +88,7 @@ def _approved(entries: list[Entry], write: PendingWrite, path: str, limit: int) 
 def _pending_writes(home: Path) -> tuple[list[PendingWrite], list[Finding]]:
     try:
         records = store.staged(home)
-    except HermesError as error:
+    except FileError as error:
         return [], [_unreadable(store.PENDING, error.cause)]
     faults = [_unreadable(f"{store.PENDING}/{r.path.name}", r.fault) for r in records if r.fault]
     return [store.pending_write(record) for record in records if not record.fault], faults

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from skillgate.core.errors import HermesError, SourceError, UsageError
+from skillgate.core.errors import FileError, SourceError, UsageError
 from skillgate.core.files import DISK
 from skillgate.core.policy.memory import MemoryPolicy
 from skillgate.hermes.diagnosis import diagnose
@@ -120,7 +120,7 @@ def observe(quoter: Quoter, step: Step, drafts: Path, now: float) -> Record:
     )
     try:
         return _with_doubts(replace(record, seen=_quoted(step, disk, outcome, quoter)))
-    except HermesError as error:
+    except FileError as error:
         status = Status.UNVERIFIED if record.status is Status.PASSED else record.status
         return replace(record, status=status, observed=f"{record.observed} {error.cause}")
 
@@ -165,6 +165,6 @@ def _revision(path: Path) -> str:
     try:
         links.require_target(path)
         content = DISK.read(path)
-    except HermesError:
+    except FileError:
         return "unknown"
     return "absent" if content is None else f"sha256:{hashlib.sha256(content).hexdigest()}"

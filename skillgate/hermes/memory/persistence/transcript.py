@@ -25,7 +25,7 @@ class Transcript:
 
 
 def read(home: Path, conversation: str, since: float) -> Transcript:
-    """Raises HermesError."""
+    """Raises FileError."""
 
     def query(connection: sqlite3.Connection) -> Transcript:
         found, waiting = Transcript(), dict[str, tuple[str, dict[str, object]]]()

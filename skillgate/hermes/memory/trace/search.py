@@ -18,7 +18,7 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import IO
 
-from skillgate.core.errors import HermesError
+from skillgate.core.errors import FileError
 from skillgate.core.limits import MEBIBYTE, TRACE_ARCHIVE_DEPTH, TRACE_UNPACKED_BYTES
 from skillgate.core.text import count, encoding_of
 from skillgate.hermes.memory import database, links
@@ -114,7 +114,7 @@ class Search:
             if depth:
                 raise
             self.unread.append(f"{name}: it unpacks past the limit, in size or depth")
-        except HermesError as error:
+        except FileError as error:
             self.unread.append(error.cause.replace(str(path), name))
         except _DAMAGE:
             self.unread.append(f"{name}: it is damaged or encrypted")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
-from skillgate.core.errors import HermesError
+from skillgate.core.errors import FileError
 from skillgate.core.text import count
 from skillgate.hermes.home import Home, user_folder
 from skillgate.hermes.memory import database, links, mnemosyne, store
@@ -174,7 +174,7 @@ def _history(search: _Surfaces) -> tuple[tuple[Conversation, ...] | None, list[S
 
     try:
         talks, index = database.read(path, read)
-    except HermesError as error:
+    except FileError as error:
         return None, [*(Surface(name, unread=(error.cause,)) for name in names), residue]
     unstored = (talk for talk in talks if talk.in_prompt is None and talk.replied)
     gaps = tuple(f"{talk.id}: its prompt was not stored" for talk in unstored)
@@ -224,7 +224,7 @@ def _mnemosyne(settings: Settings, search: _Surfaces) -> Surface:
     name = "Mnemosyne"
     try:
         provider = mnemosyne.provider(settings)
-    except HermesError as error:
+    except FileError as error:
         return Surface(name, unread=(error.cause,))
     banks = mnemosyne.banks(provider)
     # A linked bank keeps its journal beside the link's target.

@@ -1,29 +1,11 @@
-"""What landed on a branch, who signed it, and what its skills can do as a result."""
+"""What landed on a branch, and who signed it."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
-from skillgate.core.model.change import Change, File, Mode, Unit
-from skillgate.core.model.review import Capability, Gap
-
-
-class Commit(NamedTuple):
-    id: str
-    time: int  # as its committer claims
-    author: str
-    subject: str
-
-
-class Version(NamedTuple):
-    """A file without its content."""
-
-    path: str
-    mode: Mode
-    sha256: str
-
-    @classmethod
-    def of(cls, file: File | None) -> Self | None:
-        return cls(file.path, file.mode, file.sha256) if file else None
+from skillgate.core.evidence import Exemption, Grounds, NoGrounds, Signatures, Transition
+from skillgate.core.model.change import Change, Edit, Unit
+from skillgate.repo.sources.lineage import Commit
 
 
 class Signing(NamedTuple):
@@ -34,6 +16,7 @@ class Signing(NamedTuple):
     base: str  # the commit that the reviewers compared with
     last: str  # the commit of the step whose content they saw
     arrived: str  # the commit that completed the quorum
+    signatures: Signatures
     afterwards: bool = False
 
 
@@ -46,7 +29,7 @@ class Step:
     unit: Unit
     before: str
     after: str
-    edits: tuple[tuple[Version | None, Version | None], ...]
+    edits: tuple[Edit, ...]
     exempt: bool = False
     whole: bool = False  # no change, but a review of all that the unit then held
     signing: Signing | None = None
@@ -55,14 +38,22 @@ class Step:
 
     @classmethod
     def of(cls, change: Change, commit: Commit, parent: str) -> Self:
-        pairs = [(pair.old, pair.new) for pair in change.pairs]
-        pairs += [(file, None) for file in change.before.files if change.moved_to]
-        edits = tuple((Version.of(old), Version.of(new)) for old, new in pairs)
-        return cls(commit, parent, change.unit, change.before.digest, change.after.digest, edits)
+        digests = change.before.digest, change.after.digest
+        return cls(commit, parent, change.unit, *digests, change.edits)
 
     @property
     def state(self) -> Literal["signed", "unsigned", "exempt"]:
         return "signed" if self.signing else "exempt" if self.exempt else "unsigned"
+
+    @property
+    def transition(self) -> Transition:
+        """The step as evidence for a standing."""
+        grounds: Grounds = NoGrounds("it landed with no approval that counts")
+        if self.signing:
+            grounds = self.signing.signatures
+        elif self.exempt:
+            grounds = Exemption()
+        return Transition(self.unit, self.before, self.after, self.edits, grounds)
 
     @property
     def was_seen(self) -> bool:
@@ -84,30 +75,3 @@ class AuditReport:
     @property
     def passed(self) -> bool:
         return all(step.state != "unsigned" for step in self.steps)
-
-
-Standing = Literal["reviewed", "adopted", "unsigned"]
-
-
-class Grant(NamedTuple):
-    """A capability, and who signed the change that brought it. Nobody, if it was adopted."""
-
-    capability: Capability
-    approved_by: tuple[str, ...] = ()
-    approved_at: str = ""
-
-
-@dataclass(frozen=True)
-class Holding:
-    unit: Unit
-    standing: Standing
-    grants: tuple[Grant, ...]
-    gaps: tuple[Gap, ...] = ()
-    exempt: bool = False
-
-
-@dataclass(frozen=True)
-class Inventory:
-    of: str  # a revision or an agent, in words
-    holdings: tuple[Holding, ...]
-    review_command: str  # takes the path of an adopted skill

@@ -17,8 +17,8 @@ _SUPPORT_FOLDERS = frozenset({"assets", "references", "scripts", "templates"})
 def of(gate: Gate, state: Snapshot) -> Iterator[str]:
     """A skill answers to its folder, its path and its frontmatter; a flat file to its stem."""
     for file in state.files:
-        signed = gate.ledger.signed.get(Unit(UnitType.SUPPORT, file.path))
-        if signed and signed.receipt and signed.receipt.ungated:
+        receipt = gate.records.receipt(Unit(UnitType.SUPPORT, file.path))
+        if receipt and receipt.ungated:
             continue
         if is_skill_file(file.path):
             yield from _spellings(gate, parent(file.path))
@@ -48,6 +48,6 @@ def _declared(gate: Gate, file: File) -> Iterator[str]:
             start = gate.home.place(file.path).resolve()
             content = start.read_bytes() if start.is_file() else b""
         else:
-            source = gate.store.chunks if gate.store.has(file) else gate.survey.read
+            source = gate.ledger.store.chunks if gate.ledger.store.has(file) else gate.survey.read
             content = next(iter(source(file)), b"")
         yield from frontmatter(decode(content) or "").names

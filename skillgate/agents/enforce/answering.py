@@ -1,0 +1,76 @@
+"""Answering one question from the hook, with a message for the agent or with none.
+
+A message blocks the call. It says that a change is held and under what id, and never what the
+review will show, which an agent could otherwise tune its change against.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from skillgate.agents.enforce import sharing
+from skillgate.agents.enforce.announcing import Announcement
+from skillgate.agents.enforce.answers import loading, writing
+from skillgate.agents.enforce.answers.question import Question, Request, session_of
+from skillgate.agents.enforce.drift import Call, sweep
+from skillgate.agents.enforce.opening import opened
+from skillgate.agents.enforce.watchfile import publish
+from skillgate.agents.runtimes.interface import Home
+from skillgate.core.analyser import Analyser
+
+_EVENTS: dict[str, Callable[[Question], str | None]] = {
+    "shell": loading.shell,
+    "ran": writing.ran,
+    "load": loading.unsigned,
+    "invoke": loading.invoke,
+    "read": loading.read,
+    "news": writing.news,
+    "turn": lambda _: None,
+}
+
+
+def answer(home: Home, request: Request, analyser: Analyser) -> str | None:
+    """Bring the disk in step with every ledger that the home uses, and then answer."""
+    event = request["event"]
+    if event in ("ping", "memory"):
+        with opened(home, read_only=True) as gate:
+            policy = gate.ledger.authority.policy
+        return home.memory_refusal(request["args"], policy) if event == "memory" else None
+
+    sharing.settle(home)
+    owners = sharing.owners(home)
+    if event == "write":
+        return _write([home, *owners], request, analyser)
+    said, is_known = [], event != "load"
+    for each in (*owners, home):  # A home's watch can only be current after those that it asks.
+        with _asking(each, request, analyser) as question:
+            said.append(_EVENTS[event](question))
+            is_known = is_known or loading.is_signed_name(question)
+            if each is home and not (is_known or any(said)):
+                return loading.unknown(question)
+    return " ".join(filter(None, said)) or None
+
+
+def _write(homes: list[Home], request: Request, analyser: Analyser) -> str | None:
+    """The first ledger that can hold it does. Failing that, the first reason why none could."""
+    reasons = []
+    for home in homes:
+        with _asking(home, request, analyser) as question:
+            is_taken, message = writing.write(question)
+        if is_taken:
+            return message
+        reasons.append(message)
+    return next(filter(None, reasons), None)
+
+
+@contextmanager
+def _asking(home: Home, request: Request, analyser: Analyser) -> Iterator[Question]:
+    with opened(home) as gate:
+        if request["event"] == "ran":
+            call = Call(session_of(request), appends=">>" in request["text"])
+            swept = sweep(gate, analyser, request["tool"], call)
+        else:
+            swept = sweep(gate, analyser, loading.origin(request))
+        yield Question(gate, swept, request)
+        announcement = Announcement(gate)
+        publish(gate)
+    announcement.send()

@@ -1,0 +1,32 @@
+"""Opening a guarded home under its lock."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from skillgate.agents.enforce import applying
+from skillgate.agents.enforce.drafts import copies
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.ledger import storage
+from skillgate.agents.ledger.ledger import Ledger
+from skillgate.agents.runtimes.interface import Home
+from skillgate.core.errors import UsageError
+
+
+@contextmanager
+def opened(home: Home, *, read_only: bool = False) -> Iterator[Gate]:
+    """Lock a home. Its ledger is written when the block ends without an error."""
+    if not storage.is_installed(home.path):
+        raise UsageError(f"skillgate does not guard {home.path}.", f"Run `{home.install_command}`.")
+    with storage.lock(home.state, shared=read_only):
+        gate = Gate(home, read_ledger(home))
+        applying.recover(gate)
+        yield gate
+        if not read_only:
+            gate.ledger.commit()
+            copies.update(home, gate.ledger)
+
+
+def read_ledger(home: Home) -> Ledger:
+    """Read a home's ledger without its lock. Only look at it: another process may be writing."""
+    places = [home.name(place.path) for place in home.places]
+    return Ledger(home.state, storage.read(home.state, places))

@@ -1,0 +1,26 @@
+"""The ledger's copies of the repositories that its policy trusts."""
+
+from skillgate.agents.ledger.ledger import Ledger
+from skillgate.agents.ledger.records import Receipt
+from skillgate.core.model import Standing
+from skillgate.core.policy.agent import Trusted
+from skillgate.repo.trust.mirror import Mirror
+
+
+def mirror_of(ledger: Ledger, trusted: Trusted) -> Mirror:
+    return Mirror(ledger.folder / "trusted", trusted, ledger.records.accepted.get(trusted.commit))
+
+
+def mirrors(ledger: Ledger) -> list[Mirror]:
+    return [mirror_of(ledger, trusted) for trusted in ledger.authority.policy.agent.trusted]
+
+
+def origin(receipt: Receipt, standing: Standing) -> str:
+    """Say where a version came from, and who signed it there."""
+    if receipt.ungated:
+        how = "not gated"
+    elif standing.reviewers:
+        how = f"signed by {', '.join(standing.reviewers)}"
+    else:
+        how = "taken on trust"
+    return f"commit {receipt.commit[:12]}, {how}"

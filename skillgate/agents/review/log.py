@@ -1,0 +1,83 @@
+"""The ledger's events, with every claim of a signature checked before it is repeated."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from skillgate.agents.ledger.adoption_list import ADOPTION
+from skillgate.agents.ledger.evidence import Verifier
+from skillgate.agents.ledger.ledger import Ledger
+from skillgate.agents.ledger.mirrors import origin
+from skillgate.agents.ledger.records import Event, Held, Version
+from skillgate.analysis.analyser import ANALYSER
+from skillgate.core.model import Decision
+
+# What an event is called when the signature that it rests on does not count today.
+UNVERIFIED = "unverified"
+
+_DECISIONS = {"approved": Decision.APPROVE, "rejected": Decision.REJECT}
+
+
+@dataclass(frozen=True)
+class Entry:
+    time: str
+    event: str
+    unit: str
+    change: str
+    by: str
+    note: str
+    before: str | None
+    after: str | None
+
+
+def entries(ledger: Ledger, is_wanted: Callable[[Event], bool]) -> Iterator[Entry]:
+    """Give the wanted events, oldest first."""
+    verifier, records = Verifier(ledger, ANALYSER), ledger.records
+    versions = {id(each.event): each for past in records.versions.values() for each in past}
+    for event in filter(is_wanted, records.events):
+        held = records.held.get(event.change)
+        digests = (held.before, held.after) if held else (None, None)
+        entry = Entry(
+            event.time, event.event, event.unit, event.change, event.by, event.note, *digests
+        )
+        if version := versions.get(id(event)):
+            yield _of_version(entry, version, verifier)
+        elif event.event == "adopted":
+            yield _unverified(entry, "its statement or signature is missing")
+        elif event.event == "approved" or event.statement:
+            yield _of_decision(entry, event, held, verifier)
+        else:
+            yield entry
+
+
+def _of_version(entry: Entry, version: Version, verifier: Verifier) -> Entry:
+    standing = verifier.standing_of(version)
+    if not standing.is_good:
+        return _unverified(entry, standing.reason)
+    if version.receipt:
+        reviewers = "" if version.receipt.ungated else ", ".join(standing.reviewers)
+        return replace(entry, by=reviewers, note=origin(version.receipt, standing))
+    if version.adopted:
+        signer = verifier.checked(version.statements[0], ADOPTION).reviewer
+        return replace(entry, by=signer, note="not reviewed")
+    return entry
+
+
+def _of_decision(entry: Entry, event: Event, held: Held | None, verifier: Verifier) -> Entry:
+    if held is None:
+        return _unverified(entry, "the change is unknown")
+    said = verifier.checked(event.statement, held.unit)
+    if not said.valid:
+        return _unverified(entry, said.reason)
+    if (said.before, said.after, said.decision) != (
+        held.before,
+        held.after,
+        _DECISIONS.get(event.event),
+    ):
+        return _unverified(entry, "its statement says something else")
+    return replace(entry, by=said.reviewer, note=said.note)
+
+
+def _unverified(entry: Entry, reason: str) -> Entry:
+    claims = {"approved": "an approval", "rejected": "a rejection", "adopted": "an adoption"}
+    claim = claims.get(entry.event, "a signed version")
+    return replace(entry, event=UNVERIFIED, note=f"the ledger lists {claim}, but {reason}")

@@ -1,0 +1,76 @@
+"""Pushing a held change to a trusted repository, as a branch to review there."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from skillgate.agents.enforce.opening import opened
+from skillgate.agents.ledger.ledger import Ledger
+from skillgate.agents.ledger.mirrors import mirror_of
+from skillgate.agents.review.desk import HeldCase
+from skillgate.agents.review.syncing import require_mirrors
+from skillgate.analysis.analyser import ANALYSER
+from skillgate.core.errors import UsageError
+from skillgate.core.layout import is_under
+from skillgate.core.model import Change, Unit
+from skillgate.core.policy.agent import Trusted
+from skillgate.core.tree import join
+from skillgate.repo.branch import Branch
+from skillgate.repo.trust.mirror import BRANCHES
+
+
+class Proposed(NamedTuple):
+    branch: str
+    source: str
+
+
+def propose(case: HeldCase, branch_name: str | None, source: str | None) -> Proposed:
+    """`source` chooses among several trusted repositories."""
+    change = case.item.change
+    name = branch_name or f"agent/{change.unit.path.rpartition('/')[2]}-{case.id[:8]}"
+    with opened(case.home) as gate:
+        trusted = _destination(gate.ledger, change.unit, name, source)
+        gate.ledger.store.save(change.after, gate.survey.read)
+        branch = _as_branch(gate.ledger, change, trusted, name)
+        gate.records.record("proposed", change.unit.path, case.id, note=f"as the branch {name}")
+    branch.push(branch.tip)
+    return Proposed(name, trusted.source)
+
+
+def _destination(ledger: Ledger, unit: Unit, branch_name: str, source: str | None) -> Trusted:
+    """Choose the repository that was named, or else the one that the skill came from."""
+    every = [mirror.trusted for mirror in require_mirrors(ledger)]
+    receipt = ledger.records.receipt(unit)
+    meant = [each for each in every if each.source == source] if source else every
+    meant = [each for each in meant if receipt and each.gate == receipt.gate] or meant
+    if len(meant) != 1 or branch_name == meant[0].branch:
+        raise UsageError(
+            "A proposal goes to one trusted repository, and not to its trusted branch.",
+            f"Give --to with one of {', '.join(each.source for each in every)}.",
+        )
+    return meant[0]
+
+
+def _as_branch(ledger: Ledger, change: Change, trusted: Trusted, name: str) -> Branch:
+    """A commit of a held change on top of the version that it was made from, ready to push."""
+    mirror, receipt = (
+        mirror_of(ledger, trusted),
+        ledger.records.receipt(change.unit),
+    )
+    last = change.unit.path.rpartition("/")[2]
+    with mirror.reading(ANALYSER) as branch:
+        base = branch.head
+        folders = sorted(f for f in branch.skills(base) if is_under(f, trusted.folder))
+        home = trusted.folder or next((f.rpartition("/")[0] for f in folders), "skills")
+        path = next((f for f in folders if f.rpartition("/")[2] == last), join(home, last))
+        if receipt and receipt.gate == trusted.gate:
+            path = receipt.path
+        if (there := branch.state(base, path)).digest != change.before.digest:
+            base = receipt.commit if receipt and receipt.gate == trusted.gate else mirror.floor
+            there = branch.state(base, path)
+    files = [
+        replace(file, stored=b"".join(ledger.store.chunks(file)))
+        for file in change.after.moved(path).files
+    ]
+    gone = {file.path for file in there.files} - {file.path for file in files}
+    start = Branch(mirror.folder, "", base, None, trusted.source, BRANCHES + name)
+    return replace(start, tip=start.commit(files, f"Propose an agent's change to {last}", gone))

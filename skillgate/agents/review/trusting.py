@@ -1,0 +1,98 @@
+"""Starting to count the signatures of a repository. That is a signed edit to the policy."""
+
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.opening import opened
+from skillgate.agents.ledger.mirrors import mirror_of
+from skillgate.agents.ledger.store import PRIVATE
+from skillgate.agents.ledger.units import POLICY
+from skillgate.agents.review import queue
+from skillgate.agents.review.desk import LedgerDesk
+from skillgate.agents.runtimes.interface import Home
+from skillgate.analysis.analyser import ANALYSER
+from skillgate.core import atomic
+from skillgate.core.approval.desk import Choice, Outcome, sign
+from skillgate.core.approval.ssh import SigningKey
+from skillgate.core.errors import SourceError, UsageError
+from skillgate.core.model import Change, Decision
+from skillgate.core.policy.agent import Trusted
+from skillgate.core.policy.editing import edited
+from skillgate.core.standing import standing
+from skillgate.repo.history.audit import Audit
+from skillgate.repo.sources import remote
+from skillgate.repo.sources.repository import Repository
+from skillgate.repo.trust.mirror import BRANCHES
+
+
+@dataclass(frozen=True)
+class Trust:
+    trusted: Trusted
+    unsigned: list[str]  # the units that had landed there unsigned
+    outcomes: list[Outcome]  # of the signature on the policy
+    passed: bool  # False while the policy's quorum is not met
+
+
+def trust(home: Home, trusted: Trusted, unsigned: list[str], key: SigningKey) -> Trust:
+    """Sign what `examine` found into the agent's policy."""
+    desk = LedgerDesk(home)
+    with opened(home) as gate:
+        desk.authority = gate.ledger.authority
+        desk.reviewer(key.public)
+        change = _edit_policy(gate, trusted)
+    outcomes: list[Outcome] = []
+    if change.before != change.after:
+        (case,) = desk.cases(
+            lambda gate: (i for i in queue.waiting(gate) if i.held.id == change.id)
+        )
+        (outcomes,) = sign([Choice(case, Decision.APPROVE)], key)
+    with opened(home, read_only=True) as gate:
+        is_in_force = trusted in gate.ledger.authority.policy.agent.trusted
+    return Trust(trusted, unsigned, outcomes, is_in_force)
+
+
+def examine(source: str, branch: str | None, folder: str) -> tuple[Trusted, list[str]]:
+    """What there would be to trust, and the units there that landed unsigned."""
+    if remote.shown(source) != source:
+        raise UsageError("The address has a password in it.", "Use Git's credential helper.")
+    source = source if remote.is_url(source) else str(Path(source).expanduser().resolve())
+    refs = remote.Remote(source).refs()
+    ref = BRANCHES + branch if branch else refs.get("HEAD", "")
+    if not (ref.startswith(BRANCHES) and ref in refs):
+        raise SourceError(
+            f"{source} has no branch {branch or 'by default'}.", "Give --branch NAME."
+        )
+    with tempfile.TemporaryDirectory("-skillgate") as scratch:
+        remote.create(Path(scratch), like=refs[ref])
+        remote.Remote(source).fetch(Path(scratch), f"{ref}:{ref}")
+        with Repository(Path(scratch)) as repository:
+            audit = Audit(repository, ANALYSER, ref)
+            evidence, units = audit.evidence(), {step.unit for step in audit.unsigned}
+            states = {unit: audit.whole(unit, audit.head.commit).after for unit in units}
+    name, gate = ref.removeprefix(BRANCHES), audit.authority.policy.id
+    unsigned = sorted(
+        unit.path for unit in units if not standing(unit, states[unit], evidence).is_good
+    )
+    return Trusted(source, gate, name, audit.head.commit, folder.strip("/")), unsigned
+
+
+def _edit_policy(gate: Gate, trusted: Trusted) -> Change:
+    """Write it into the policy on disk, where it waits for a signature like any edit."""
+    if gate.noted()[POLICY].digest != gate.records.digest(POLICY):
+        raise UsageError(
+            "The agent's policy has an edit that is not approved.",
+            "Approve it, or run `skillgate agent restore skillgate`, and run this again.",
+        )
+
+    def add(document: Any) -> None:
+        agent = document.setdefault("agent", {})
+        others = [dict(each) for each in agent.get("trusted", ()) if each["gate"] != trusted.gate]
+        agent["trusted"] = [*others, {key: text for key, text in asdict(trusted).items() if text}]
+
+    mirror_of(gate.ledger, trusted).update()
+    file = gate.home.state / "policy.toml"
+    atomic.write_file(file, edited(file.read_bytes(), add), PRIVATE)
+    return Change(POLICY, gate.ledger.signed(POLICY), gate.noted()[POLICY])

@@ -1,0 +1,30 @@
+"""skillgate's own analyser. It loads its parsers and scanners only when it is first asked."""
+
+from collections.abc import Sequence
+
+from skillgate.core.analyser import Analyser, Neighbours
+from skillgate.core.model import Change, Review
+from skillgate.core.rulebook import Rulebook
+
+
+class _BuiltIn:
+    def review(
+        self, changes: Sequence[Change], rules: Rulebook, neighbours: Neighbours
+    ) -> list[Review]:
+        from skillgate.analysis.review import review
+
+        return review(changes, rules, neighbours)
+
+    def capabilities(self, changes: Sequence[Change]) -> list[Review]:
+        from skillgate.analysis.review import capabilities
+
+        return capabilities(changes)
+
+    def validate(self, rules: Rulebook) -> None:
+        if rules.custom:
+            from skillgate.analysis.scan import custom
+
+            custom.load(rules)
+
+
+ANALYSER: Analyser = _BuiltIn()

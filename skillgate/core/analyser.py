@@ -1,0 +1,50 @@
+"""What the gate asks of analysis. The trusted code is handed an analyser, and never imports one.
+
+An analyser's answer can raise the quorum or deny a change. It cannot pass a change, drop one or
+put another in its place.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Protocol
+
+from skillgate.core.approval.authority import Authority
+from skillgate.core.errors import PolicyError, SkillgateError
+from skillgate.core.model import Change, File, Review
+from skillgate.core.rulebook import Rulebook
+
+# Gives the SKILL.md of every skill that the changed ones would stand beside.
+Neighbours = Callable[[], Iterable[File]]
+
+
+class Analyser(Protocol):
+    def review(
+        self, changes: Sequence[Change], rules: Rulebook, neighbours: Neighbours
+    ) -> list[Review]:
+        """Return the diff, capabilities and findings of each change, in order."""
+
+    def capabilities(self, changes: Sequence[Change]) -> list[Review]:
+        """Return only what each change gains. No verdict rests on such a review."""
+
+    def validate(self, rules: Rulebook) -> None:
+        """Raise PolicyError if a repository's own rules cannot be used."""
+
+
+def reviewed(
+    analyser: Analyser, changes: Sequence[Change], rules: Rulebook, neighbours: Neighbours = tuple
+) -> list[Review]:
+    """Review some changes, and make sure that the reviews are of exactly those."""
+    reviews = analyser.review(changes, rules, neighbours)
+    if [review.change.id for review in reviews] != [change.id for change in changes]:
+        raise SkillgateError("The analysis lost a change.", "Nothing was passed. Report this.")
+    return reviews
+
+
+def policy_obstacles(analyser: Analyser, read_proposed: Callable[[], Authority]) -> Iterator[str]:
+    """Give the reasons why no change could be judged or signed under a proposed policy."""
+    try:
+        proposed = read_proposed()
+        analyser.validate(proposed.rules)
+    except PolicyError as error:
+        yield f"The proposed policy cannot be used. {error}"
+    else:
+        yield from (f"The proposed policy cannot be met: {why}." for why in proposed.dead_ends())

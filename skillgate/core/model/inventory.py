@@ -1,0 +1,32 @@
+"""What each unit can do, and who signed the change that let it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from skillgate.core.model.change import Unit
+from skillgate.core.model.review import Capability, Gap
+from skillgate.core.model.standing import State
+
+
+class Grant(NamedTuple):
+    """A capability, and who signed the change that brought it. Nobody, if it was adopted."""
+
+    capability: Capability
+    approved_by: tuple[str, ...] = ()
+    approved_at: str = ""
+
+
+@dataclass(frozen=True)
+class Holding:
+    unit: Unit
+    standing: State
+    grants: tuple[Grant, ...]
+    gaps: tuple[Gap, ...] = ()
+    exempt: bool = False
+
+
+@dataclass(frozen=True)
+class Inventory:
+    of: str  # a revision or an agent, in words
+    holdings: tuple[Holding, ...]
+    review_command: str  # takes the path of an adopted skill
