@@ -1,10 +1,11 @@
 """Changes that make the same edit, so that a reviewer reads it once.
 
-Grouping changes what is displayed, and never what a signature covers.
+Grouping changes what is displayed, and never what a signature covers. The members of a group can
+make their edit in different places, and `edits.py` sees to it that each place is shown.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from skillgate.core.model import FileDiff, Judgement, Report, Review
@@ -12,13 +13,6 @@ from skillgate.core.regex import regex
 from skillgate.report import lines, wording
 
 _VERSION = regex(r"(?<![\d.])(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)[.\d]*)?)(?!\.?\d)")
-
-
-class Edit(NamedTuple):
-    """The files that have the same lines removed and added. The first stands for them all."""
-
-    key: str
-    diffs: list[FileDiff]
 
 
 class Group(NamedTuple):
@@ -47,40 +41,38 @@ def group_ids(report: Report) -> dict[str, str]:
     return ids
 
 
-def edits(reviews: Iterable[Review]) -> list[Edit]:
-    """The distinct edits. A file that only moved with its skill is not one."""
-    found: dict[str, Edit] = {}
-    for review in reviews:
-        for diff in review.files:
-            if diff.notes or not wording.is_carried(diff, review.change):
-                key = _key(diff)
-                found.setdefault(key, Edit(key, [])).diffs.append(diff)
-    return list(found.values())
-
-
 def _id(review: Review) -> str:
     change = review.change
     edited = [diff for diff in review.files if not wording.is_carried(diff, change)]
     # One new version number is one edit, however each manifest spells its line.
-    kinds = {_bump(diff) or _key(diff) for diff in edited}
-    return _digest(sorted(kinds) or ["moved" if change.moved_from else change.id])
+    parts = {_version_step(diff) or edit_key(diff) for diff in edited}
+    for diff in edited:
+        if diff.pair.old and diff.pair.new:
+            old_name = change.baseline.relative(diff.pair.old.path)
+            new_name = change.after.relative(diff.pair.new.path)
+            if old_name != new_name:
+                parts.add(_digest(["renamed", old_name, new_name]))
+    if change.moved_from:
+        parts.add("moved")
+    return _digest(sorted(parts) or [change.id])
 
 
-def _key(diff: FileDiff) -> str:
+def edit_key(diff: FileDiff) -> str:
+    """Return a key that is equal for diffs that remove and add the same lines, wherever that is."""
     old, new = diff.pair.old, diff.pair.new
     if not (old and new):
         return _digest([diff.pair.status, diff.pair.latest.sha256, *diff.notes])
     if not diff.hunks:
         return _digest([old.sha256, new.sha256, *(diff.notes or [diff.path])])
-    if _bump(diff):
-        return _digest([*(row[1:].strip(" \t\r\n,") for row in _rows(diff)), *diff.notes])
     return _digest([*_rows(diff), *diff.notes])
 
 
 def _rows(diff: FileDiff) -> Iterator[str]:
-    """The removed and added lines, with an empty row after each run of them."""
+    """Yield the removed and added lines, with an empty row after each run of them."""
     for old, new in _runs(diff):
-        yield from (line.sign + line.text + "\n" * line.ends_line for line in (*old, *new))
+        for line in (*old, *new):
+            ending = "\n" if line.ends_line else ""
+            yield line.sign + line.text + ending
         yield ""
 
 
@@ -89,7 +81,7 @@ def _runs(diff: FileDiff) -> Iterator[lines.Run]:
     return ((old, new) for old, new in runs if (old or new)[0].sign != " ")
 
 
-def _bump(diff: FileDiff) -> str:
+def _version_step(diff: FileDiff) -> str:
     """'1.2.0 1.2.1', if replacing that version number is all that the edit does."""
     if diff.pair.status != "modified" or diff.notes:
         return ""

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from skillgate.core.model import FileDiff, Gap, Judgement, Report, Review, Severity
+from skillgate.core.model import Gap, Judgement, Report, Review, Severity
 from skillgate.core.text import count, some
 from skillgate.report import groups, wording
+from skillgate.report.edits import Edit, Edits
 from skillgate.report.sentences import Sentence
 from skillgate.report.wording import Item, Observed, Remark
 
@@ -26,12 +27,6 @@ class Member(NamedTuple):
         return [judgement.review.change.id for judgement in self.judgements]
 
 
-class Edit(NamedTuple):
-    diff: FileDiff
-    copies: list[FileDiff]  # the other files of this section that have the same edit
-    shown_in: FileDiff | None  # a file of an earlier section, whose lines are not repeated
-
-
 class Body(NamedTuple):
     observed: Observed
     gaps: list[Gap]
@@ -48,6 +43,12 @@ class Section(NamedTuple):
     remarks: list[Remark]
     body: Body
     since_approval: Body | None
+
+    @property
+    def has_alike_members(self) -> bool:
+        """Tell whether the title covers every member, so that a long list of them may be folded."""
+        changes = [member.judgements[0].review.change for member in self.members]
+        return len({(each.unit.type, each.status, bool(each.alias_of)) for each in changes}) == 1
 
     @property
     def headlines(self) -> list[Item]:
@@ -71,7 +72,7 @@ def outline(report: Report) -> Outline:
     quiet = [group for group in found if all(map(wording.nothing_flagged, _reviews(group)))]
     if len(quiet) > 1:
         remarks.append(Remark("plain", wording.NOTHING_ELSE_FLAGGED))
-    shown: dict[str, FileDiff] = {}
+    edits = Edits(review for group in found for review in _reviews(group))
     sections = []
     for group in found:
         members, state = _members(group.members), wording.state(group.members[0].verdict)
@@ -79,18 +80,24 @@ def outline(report: Report) -> Outline:
         if len(quiet) == 1 and group is quiet[0]:
             own.append(Remark("plain", wording.NOTHING_FLAGGED))
         steps = [step for judgement in group.members if (step := judgement.since_approval)]
-        body, since = _body(_reviews(group), shown), _body(steps, {}) if steps else None
+        body = _body(_reviews(group), edits)
+        since = _body(steps, Edits(steps)) if steps else None
         sections.append(Section(state, *_heading(members), members, own, body, since))
     return Outline(remarks, sections)
 
 
 def _reviews(group: groups.Group) -> list[Review]:
-    """A moved skill's removal, and a link to a skill, have nothing of their own to show."""
+    """Return the reviews of a group that have something of their own to show."""
     reviews = [judgement.review for judgement in group.members]
-    told = (
-        r for r in reviews if r.findings or r.gaps or not (r.change.moved_to or r.change.alias_of)
-    )
-    return list(told) or reviews
+    return [review for review in reviews if not _is_told_by_summary(review)] or reviews
+
+
+def _is_told_by_summary(review: Review) -> bool:
+    """Tell whether a change only removes a moved skill, or only adds or removes a link to one."""
+    change = review.change
+    if review.findings or review.opinions or review.gaps:
+        return False
+    return bool(change.moved_to or (change.alias_of and change.status != "modified"))
 
 
 def _members(judgements: Sequence[Judgement]) -> list[Member]:
@@ -146,10 +153,6 @@ def _standing(members: Sequence[Member], shared: Standing | None) -> Iterator[Re
             yield from (remark._replace(text=lead + remark.text) for remark in standing)
 
 
-def _body(reviews: Sequence[Review], shown: dict[str, FileDiff]) -> Body:
-    edits = []
-    for key, (diff, *copies) in groups.edits(reviews):
-        edits.append(Edit(diff, copies, shown.get(key) if diff.hunks else None))
-        shown.setdefault(key, diff)
+def _body(reviews: Sequence[Review], edits: Edits) -> Body:
     gaps = [gap for review in reviews for gap in review.gaps]
-    return Body(wording.observed(*reviews), gaps, edits)
+    return Body(wording.observed(*reviews), gaps, edits.of(reviews))

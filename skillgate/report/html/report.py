@@ -6,12 +6,13 @@ from skillgate import __version__
 from skillgate.core.model import Location, Report, Severity
 from skillgate.core.text import count
 from skillgate.report import lines, wording
+from skillgate.report.edits import Edit
 from skillgate.report.html.controls import Controls, commands
 from skillgate.report.html.diff import DiffTable, Spot
 from skillgate.report.html.page import badge, code, document, escape, sentence
 from skillgate.report.lines import Allowance
 from skillgate.report.options import Options
-from skillgate.report.outline import Body, Edit, Member, Section, outline
+from skillgate.report.outline import Body, Member, Section, outline
 from skillgate.report.wording import Item, Observed, Quoted, Remark
 
 _FILES_WITHOUT_A_LIST = 3
@@ -255,6 +256,7 @@ def _file(id: str, edit: Edit, content: str) -> str:
     diff = edit.diff
     added, removed = wording.line_counts([diff])
     notes = "".join(f'<p class="note">{escape(note)}</p>' for note in diff.notes)
+    notes += "".join(f'<p class="also">{sentence(place)}</p>' for place in edit.places)
     if edit.copies:
         places = ", ".join(code(wording.copy_of(copy)) for copy in edit.copies)
         notes += f'<p class="also">Also in {places}.</p>'

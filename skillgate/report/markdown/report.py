@@ -14,9 +14,10 @@ from skillgate.core import limits
 from skillgate.core.model import Report, Severity
 from skillgate.core.text import count
 from skillgate.report import lines, safe, wording
+from skillgate.report.edits import Edit
 from skillgate.report.markdown.escaping import address, code, fence, html_code, prose, sentence
 from skillgate.report.options import Options
-from skillgate.report.outline import Body, Edit, Member, Section, outline
+from skillgate.report.outline import Body, Member, Section, outline
 from skillgate.report.wording import Item, Quoted, Remark
 
 _OPEN_DIFF_LINES = 60
@@ -169,7 +170,7 @@ def _section(section: Section, alone: bool) -> Iterator[Block]:
     yield (head := Block(Rank.CHANGE, text.rstrip(), "change"))
     if len(section.members) > 1:
         rows = "\n".join(f"- {code(member.name)}: {_about(member)}" for member in section.members)
-        is_open = len(section.members) <= _MEMBERS_OPEN
+        is_open = len(section.members) <= _MEMBERS_OPEN or not section.has_alike_members
         yield Block(Rank.CHANGE, _folded("Each change", rows, is_open), "list of changes", head)
     if section.since_approval:
         yield (since := Block(None, f"**{wording.SINCE_APPROVAL}**", under=head))
@@ -201,6 +202,11 @@ def _body(body: Body, head: Block, rank: Rank) -> Iterator[Block]:
             yield Block(Rank.MINOR, _folded(f"{title} ({len(items)})", rows), "folded list", head)
     flagged = {location.path for item in observed.flagged for location in item.locations}
     is_open = sum(wording.line_counts([edit.diff for edit in body.edits])) <= _OPEN_DIFF_LINES
+    # A diff that stands for a flagged file needs room as much as that file's own would.
+    for edit in body.edits:
+        if any(diff.path in flagged for diff in (edit.diff, *edit.copies)):
+            flagged.add((edit.shown_in or edit.diff).path)
+            flagged.add(edit.diff.path)
     for edit in body.edits:
         own = min(rank, Rank.FLAGGED_DIFF) if edit.diff.path in flagged else rank
         yield Block(own, _diff(edit, is_open), "file diff", head)
@@ -231,7 +237,7 @@ def _diff(edit: Edit, is_open: bool) -> str:
     old, status = diff.pair.old, diff.pair.status
     origin = f" from {html_code(old.path)}" if old and status == "renamed" else ""
     summary = f"{html_code(diff.path)} {status}{origin}, +{added} -{removed}"
-    body = list(map(prose, diff.notes))
+    body = [*map(prose, diff.notes), *map(sentence, edit.places)]
     if edit.copies:
         body.append(f"Also in {', '.join(code(wording.copy_of(copy)) for copy in edit.copies)}.")
     if edit.shown_in:

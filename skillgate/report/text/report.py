@@ -3,8 +3,9 @@
 from skillgate.core.model import Report, Severity
 from skillgate.core.text import count
 from skillgate.report import lines, safe, wording
+from skillgate.report.edits import Edit
 from skillgate.report.options import Options
-from skillgate.report.outline import Body, Edit, Section, outline
+from skillgate.report.outline import Body, Section, outline
 from skillgate.report.text.terminal import Page, Span
 from skillgate.report.wording import Item, Quoted, Remark
 
@@ -153,6 +154,8 @@ def _diff(page: Page, edit: Edit, allowance: lines.Allowance) -> None:
     page.write((diff.path, "bold"), (f"  {wording.file_status(diff)}", "dim"), lead=[("» ", "dim")])
     for note in diff.notes:
         page.write((note, "yellow"), lead=_INDENT)
+    for place in edit.places:
+        page.write((place.start, ""), (place.value, "bold"), lead=_INDENT)
     if edit.copies:
         page.write((f"Also in {', '.join(map(wording.copy_of, edit.copies))}.", ""), lead=_INDENT)
     if edit.shown_in:
