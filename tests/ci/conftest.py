@@ -25,10 +25,18 @@ class Api(HTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.pull_request = None
         self.authorization = None  # of the latest request
+        self.proxy_authorization = None  # likewise
+        self.tls = None  # an SSLContext, to serve HTTPS
         self.user = None  # a workflow's token has none
         self.reviews, self.comments, self.requests, self.failures = [], [], [], {}
         self.others, self.statuses, self.headers = [], {}, {"Location": "https://api.example.com/"}
         self.events = [{"event": "labeled", "created_at": at(600)}]
+
+    def get_request(self):
+        connection, client = super().get_request()
+        if self.tls:
+            connection = self.tls.wrap_socket(connection, server_side=True)
+        return connection, client
 
     def review(self, login, state, commit, minute=None):
         minute = len(self.reviews) if minute is None else minute
@@ -80,6 +88,9 @@ class Handler(BaseHTTPRequestHandler):
         api.requests.append((self.command, url.path))
         status, answer = api.failures.get((self.command, url.path.rpartition("/")[2])), {}
         api.authorization = self.headers["Authorization"]
+        api.proxy_authorization = self.headers["Proxy-Authorization"]
+        if status == "hang up":
+            return
         if api.authorization != f"Bearer {api.token}":
             status = 401
         if status is None:

@@ -1,8 +1,14 @@
+import base64
+import ssl
+import subprocess
+import time
+
 import pytest
 
-from skillgate.repo.forges.api import ApiError
+from skillgate.repo.forges.api import Api, ApiError
 from skillgate.repo.forges.github import GitHub
 from skillgate.repo.forges.interface import COMMENT_MARK, PullRequest
+from tests.support import free_port
 
 HEAD, EARLIER = "a" * 40, "b" * 40
 PULL_REQUEST = PullRequest(7, HEAD, "author", "main", is_open=True)
@@ -106,3 +112,63 @@ def test_a_rate_limit_is_waited_out_and_named(api, github, monkeypatch, status):
 def test_a_redirect_within_the_api_is_followed(api, github):
     api.failures["GET", "6"], api.headers = 301, {"Location": "/repos/acme/skills/pulls/7"}
     assert github.pull_request(6) == PULL_REQUEST
+
+
+@pytest.mark.parametrize(
+    ("status", "headers"), [(502, {}), (429, {"Retry-After": "1"}), (403, {"Retry-After": "1"})]
+)
+def test_a_new_comment_is_never_sent_twice(api, github, status, headers):
+    api.failures["POST", "comments"], api.headers = status, headers
+    with pytest.raises(ApiError, match=str(status)):
+        github.keep_comment(7, "text", create=True)
+    assert [method for method, _ in api.requests] == ["GET", "POST"]
+
+
+@pytest.mark.parametrize(("once", "tries"), [(True, 1), (False, 3)])
+def test_a_request_whose_answer_is_lost_is_repeated_only_if_it_may_be(api, github, once, tries):
+    api.failures["POST", "comments"] = "hang up"
+    with pytest.raises(ApiError, match="Could not reach"):
+        github.api.call("POST", "comments", {}, once=once)
+    assert len(api.requests) == tries
+
+
+@pytest.mark.parametrize(("seconds", "tries"), [(30, 3), (3000, 1)])
+def test_a_spent_token_is_waited_for_only_if_it_comes_back_soon(api, github, seconds, tries):
+    api.failures["GET", "7"] = 403
+    api.headers = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": int(time.time() + seconds)}
+    with pytest.raises(ApiError, match="rate limit"):
+        github.pull_request(7)
+    assert len(api.requests) == tries
+
+
+def test_a_fault_that_passes_is_waited_out(api, github, monkeypatch):
+    api.failures["GET", "7"] = 502
+    monkeypatch.setattr("time.sleep", lambda _: api.failures.clear())
+    assert github.pull_request(7) == PULL_REQUEST
+
+
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_the_environments_proxy_is_used_with_its_login(api, github, monkeypatch, scheme):
+    """The stand-in plays the proxy, and nothing listens at the forge's own address."""
+    forge = GitHub(f"http://127.0.0.1:{free_port()}", "acme/skills", api.token)
+    monkeypatch.setenv("http_proxy", f"{scheme}ci:p%40ss@127.0.0.1:{api.server_port}")
+    with pytest.raises(ApiError, match="Could not reach"):
+        forge.pull_request(7)  # no_proxy names this host
+    monkeypatch.setenv("no_proxy", "")
+    assert forge.pull_request(7) == PULL_REQUEST
+    assert base64.b64decode(api.proxy_authorization.removeprefix("Basic ")) == b"ci:p@ss"
+
+
+def test_a_certificate_counts_only_if_the_environment_trusts_it(api, github, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=forge"
+    options = "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate
+    subprocess.run([*command.split(), *options], check=True, capture_output=True)
+    api.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    api.tls.load_cert_chain(certificate, key)
+    secure = Api("GitHub", api.url.replace("http:", "https:"), api.token)
+    with pytest.raises(ApiError, match="CERTIFICATE_VERIFY_FAILED"):
+        secure.call("GET", "pulls/7")
+    assert api.requests == []
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert secure.call("GET", "pulls/7")["number"] == 7
