@@ -242,3 +242,35 @@ def test_a_shared_script_that_a_skill_starts_to_run(repo, alice):
     assert "send data to up.example.com" in repo.run("check").out
     repo.sign(alice)
     assert passes(repo)
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_is_held_until_it_is_signed(repo, alice, mark):
+    repo.git("update-index", mark, BRIEF)
+    marks = repo.git("ls-files", "-v")
+    assert repo.changes() == {}
+    repo.write(EDITED)
+    held = repo.changes()["skills/brief"]
+    assert held["verdict"] == "hold"
+    assert repo.changes("--staged") == {}
+    signed = repo.run("sign", "--key", alice.private, "--change", held["id"])
+    assert f"uncommitted {BRIEF}" in signed.out
+    assert passes(repo)
+    assert repo.git("ls-files", "-v") == marks
+
+
+@pytest.mark.parametrize(
+    ("mark", "units"), [("--assume-unchanged", ["skills/brief"]), ("--skip-worktree", [])]
+)
+def test_an_absent_file_is_deleted_unless_the_checkout_leaves_it_out(repo, mark, units):
+    repo.git("update-index", mark, BRIEF)
+    (repo.top / BRIEF).unlink()
+    assert list(repo.changes()) == units
+
+
+def test_an_edit_is_seen_where_git_is_set_to_trust_its_index(repo):
+    repo.git("config", "core.ignoreStat", "true")
+    repo.commit({OTHER: skill("other")})
+    before = repo.changes()["skills/other"]["id"]
+    repo.append(OTHER, "And more.\n")
+    assert repo.changes()["skills/other"]["id"] != before

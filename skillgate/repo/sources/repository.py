@@ -24,6 +24,7 @@ _SETTINGS = {
     "core.fsmonitor": "false",  # names a program to run
     "core.hooksPath": os.devnull,
     "core.splitIndex": "false",  # a scratch index must leave nothing in the repository
+    "core.ignoreStat": "false",  # would mark every file as unchanged
     "core.safecrlf": "false",
     "core.looseCompression": "0",  # scratch objects last for one run
     "core.packedGitLimit": "128m",  # or Git keeps every pack that it has read in memory
@@ -132,10 +133,10 @@ class Repository(ExitStack):
             shutil.copy2(self.index_file, self.scratch_index)
         return self.scratch_index
 
-    def start_staging(self) -> Command:
-        """Start adding the whole working tree to a copy of the index."""
+    def start_staging(self, index: str | None = None) -> Command:
+        """Start adding the whole working tree to `index`, or to a new copy of the real one."""
         add = "add", "--all", "--sparse", "--", str(self.top)
-        return self.start(*add, GIT_INDEX_FILE=self.copy_index())
+        return self.start(*add, GIT_INDEX_FILE=index or self.copy_index())
 
     def write_tree(self, index: str, adding: bytes = b"") -> str:
         """The id of the tree in an index. `adding` lists files on disk, as for `git -z`."""

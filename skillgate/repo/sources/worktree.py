@@ -1,6 +1,7 @@
 """The index and the working tree, as Git would store them. The real index is never written."""
 
 import os
+import re
 from pathlib import Path
 
 from skillgate.core.errors import SourceError
@@ -12,6 +13,8 @@ from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
 
 _IGNORE_FILE = ".gitignore"
+# In `git ls-files -v`, a small letter marks assume-unchanged, and S or s marks skip-worktree.
+_MARKED_ENTRY = re.compile(rb"\0(?P<mark>[a-zS]) (?P<entry>[^\t]*\t(?P<path>[^\0]*))")
 
 
 def store_index(repository: Repository) -> str:
@@ -29,13 +32,33 @@ def store_index(repository: Repository) -> str:
 def store_worktree(repository: Repository, base: Tree, staging: Command | None = None) -> str:
     """The id of a tree that holds the working tree, less what the base's ignore rules leave out."""
     staging = staging or repository.start_staging()
+    listing = repository.start("ls-files", "-v", "--stage", "-z")
     for folder in ("", GATE):  # These hold the longest listings, and Git is still at work.
         base.list_ahead(folder)
     staging.output()
-    tree = repository.write_tree(index := repository.scratch_index)
+    index = repository.scratch_index
+    if overlooked := _overlooked_entries(repository, listing.output()):
+        # An entry that is written afresh has no mark and no timestamps, so Git reads its file.
+        repository.run("update-index", "-z", "--index-info", stdin=overlooked, GIT_INDEX_FILE=index)
+        repository.start_staging(index).output()
+    tree = repository.write_tree(index)
     changed = changed_paths(base, GitTree(repository, tree))
     hidden = _hidden_by_new_rules(repository, base, changed, index)
     return repository.write_tree(index, hidden) if hidden else tree
+
+
+def _overlooked_entries(repository: Repository, listing: bytes) -> bytes:
+    """Return the index entries whose files `git add` does not look at, as a list for `git -z`.
+
+    An agent loads such a file as it is on disk, so its edits count. A skip-worktree file that is
+    absent has not been deleted: that is how a sparse checkout leaves files out.
+    """
+    top, entries = os.fsencode(repository.top), []
+    for found in _MARKED_ENTRY.finditer(b"\0" + listing):
+        is_skipped = found["mark"] in (b"S", b"s")
+        if not is_skipped or os.path.lexists(top + b"/" + found["path"]):
+            entries.append(found["entry"] + b"\0")
+    return b"".join(entries)
 
 
 def _hidden_by_new_rules(
