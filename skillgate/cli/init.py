@@ -6,11 +6,12 @@ import shlex
 from pathlib import Path
 
 from skillgate.cli.messages import on_terminal, question, say
-from skillgate.core.approval import setup, ssh, store
+from skillgate.core.approval import ssh
 from skillgate.core.approval.reviewers import Signer
 from skillgate.core.errors import UsageError
 from skillgate.core.layout import GATE, POLICY, REVIEWERS
 from skillgate.core.policy.forge import FORGES
+from skillgate.repo.setup import Login, has_gate, set_up_gate
 from skillgate.repo.sources.repository import Repository
 
 
@@ -34,53 +35,51 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with Repository(Path.cwd()) as repository:
-        top = repository.top
-        written = []
-        # A sparse checkout has the gate in its index and not on disk.
-        tracked = repository.run("ls-files", "--", POLICY)
-        if not (tracked or (top / POLICY).exists() or (top / REVIEWERS).exists()):
+        top, is_new = repository.top, not has_gate(repository)
+        if is_new:
             _set_up(repository, args)
-            written.append(top / GATE)
         elif args.reviewer or args.key or args.login or args.hermes_home or not args.ci:
             raise UsageError(
                 f"This repository already has a gate, in {GATE}/. It was left as it is.",
                 f"Add reviewers with `skillgate reviewer add`, and edit {POLICY} for the rest.",
             )
-    if args.ci:
-        from skillgate.repo.forges.actions import workflow
+    workflows = _write_workflows(top, args.ci) if args.ci else []
+    if is_new:
+        written = shlex.join(os.path.relpath(path) for path in (top / GATE, *workflows))
+        say(
+            "",
+            "Next, put this on the base branch. Nobody can sign it yet, so an administrator "
+            "merges it:",
+            f"  git add {written} && git commit -m 'Add skillgate'",
+            "Skills that exist by then need no signature. From then on, run `skillgate check`.",
+        )
 
-        files = workflow.write(top, args.ci, action := workflow.installed_action(args.ci))
-        written += files
-        say(*(f"Wrote {path.relative_to(top)}." for path in files))
-        if action == workflow.PLACEHOLDER:
-            say(f"Replace {action} with your copy of skillgate and a commit of it.")
-        say('In the branch\'s protection, require the status "skillgate".')
-    if top / GATE not in written:
-        return
-    say(
-        "",
-        "Next, put this on the base branch. Nobody can sign it yet, so an administrator merges it:",
-        f"  git add {shlex.join(map(os.path.relpath, written))} && git commit -m 'Add skillgate'",
-        "Skills that exist by then need no signature. From then on, run `skillgate check`.",
-    )
+
+def _write_workflows(top: Path, forge: str) -> list[Path]:
+    from skillgate.repo.forges.actions import workflow
+
+    action = workflow.installed_action(forge)
+    files = workflow.write(top, forge, action)
+    for path in files:
+        say(f"Wrote {path.relative_to(top)}.")
+    if action == workflow.PLACEHOLDER:
+        say(f"Replace {action} with your copy of skillgate and a commit of it.")
+    say('In the branch\'s protection, require the status "skillgate".')
+    return files
 
 
 def _set_up(repository: Repository, args: argparse.Namespace) -> None:
     if args.login and not args.ci:
         raise UsageError("A login belongs to a forge.", "Name it with --ci, such as --ci github.")
-    signer = None if args.login and not (args.reviewer or args.key) else _signer(repository, args)
+    login = Login(args.ci, args.login) if args.login else None
+    signer = None if login and not (args.reviewer or args.key) else _signer(repository, args)
     home = args.hermes_home or _ask("The Hermes home to check, such as ~/.hermes (Enter for none)")
-    stored_home = _portable(home, repository.top) if home else None
-    policy = setup.first_policy(stored_home)
-    if args.login:
-        policy = setup.with_login(policy, args.ci, args.login, signer.name if signer else None)
+    gate = set_up_gate(repository.top, signer, login, home)
 
-    store.write(repository.top, REVIEWERS, setup.with_signer(b"", signer) if signer else b"")
-    store.write(repository.top, POLICY, policy)
     who = f"{signer.name} ({signer.key.fingerprint})" if signer else args.login
     say(f"Wrote {POLICY} and {REVIEWERS}.", f"Reviewer: {who}")
-    if stored_home:
-        say(f"Every check will hold unless skills.write_approval is on in {stored_home}.")
+    if gate.hermes_home:
+        say(f"Every check will hold unless skills.write_approval is on in {gate.hermes_home}.")
     else:
         say(
             "No Hermes home is named. To hold changes while its skills.write_approval is off,",
@@ -103,13 +102,3 @@ def _ask(prompt: str, default: str | None = None) -> str | None:
     if not on_terminal():
         return default
     return question(f"{prompt} [{default}]:" if default else f"{prompt}:") or default
-
-
-def _portable(home: str, top: Path) -> str:
-    """The path as other machines can use it: from the repository, or from the user's home."""
-    path = Path(home).expanduser().resolve()
-    if path.is_relative_to(top):
-        return path.relative_to(top).as_posix()
-    if path.is_relative_to(Path.home()):
-        return f"~/{path.relative_to(Path.home()).as_posix()}"
-    return path.as_posix()

@@ -2,20 +2,15 @@
 
 import argparse
 import shlex
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
 from skillgate.cli import options
 from skillgate.cli.messages import on_terminal, say, say_json, warn
-from skillgate.core import limits
-from skillgate.core.approval import setup, ssh, store
-from skillgate.core.approval.reviewers import Reviewers, Signer
+from skillgate.core.approval import ssh
 from skillgate.core.errors import UsageError
-from skillgate.core.layout import POLICY, REVIEWERS
-from skillgate.core.policy import Policy
 from skillgate.core.policy.forge import FORGES
-from skillgate.repo.sources.folder import read_bounded
+from skillgate.repo.reviewers import add_key, add_login, list_reviewers, remove_reviewer
 from skillgate.repo.sources.repository import Repository
 
 _TAKES_EFFECT = (
@@ -61,87 +56,59 @@ def run(args: argparse.Namespace) -> None:
     args.verb(args)
 
 
-def _current() -> tuple[Path, bytes, Reviewers]:
+def _working_tree() -> Path:
     with Repository(Path.cwd()) as repository:
-        top = repository.top
-    if not (top / REVIEWERS).is_file():
-        raise UsageError(
-            f"There is no {REVIEWERS} here.",
-            "Run `skillgate init` first. In a sparse checkout, add .skillgate to it.",
-        )
-    content = (top / REVIEWERS).read_bytes()
-    return top, content, Reviewers.parse(content, REVIEWERS)
-
-
-def _policy(top: Path) -> tuple[bytes, Policy]:
-    content = read_bounded(top / POLICY, limits.SETTINGS_BYTES)
-    return content, Policy.parse(content, POLICY)
+        return repository.top
 
 
 def _add(args: argparse.Namespace) -> None:
-    top, content, reviewers = _current()
     if bool(args.login) == bool(args.key):
         raise UsageError(
             "A reviewer has a key or a login.", "Give EMAIL --key FILE, or --login NAME."
         )
-    if args.login:
-        store.write(top, POLICY, setup.with_login(_policy(top)[0], args.forge, args.login))
-        say(f"Added {args.login}, who approves on {FORGES[args.forge]}.", _TAKES_EFFECT)
-        return
-    signer = Signer(args.name or args.reviewer, ssh.read_public_key(args.key))
-    if args.expires:
-        signer = replace(signer, options=f'{signer.options},valid-before="{args.expires:%Y%m%d}"')
-    if reviewers.holder(signer.key) == signer.name:
+    if args.login and args.expires:
         raise UsageError(
-            f"{signer.name} is already listed with this key.",
-            "To change its expiry, remove it and add it again.",
+            "Only a key can expire, so nobody was added.",
+            "Leave out --expires, and remove the login when it should stop counting.",
         )
-    store.write(top, REVIEWERS, setup.with_signer(content, signer))
-    say(f"Added {signer.name} ({signer.key.fingerprint}).", _TAKES_EFFECT)
+    if args.login:
+        add_login(_working_tree(), args.forge, args.login)
+        say(f"Added {args.login}, who approves on {FORGES[args.forge]}.")
+    else:
+        signer = add_key(_working_tree(), args.name or args.reviewer, args.key, args.expires)
+        say(f"Added {signer.name} ({signer.key.fingerprint}).")
+    say(_TAKES_EFFECT)
 
 
 def _remove(args: argparse.Namespace) -> None:
-    top, content, reviewers = _current()
-    name = args.name or args.reviewer or args.login
-    stored, policy = _policy(top)
-    accounts = [account for account in policy.accounts if account.reviewer == name]
-    leaving = reviewers.of(name)
-    if args.key:
-        codes = {signer.key.code: signer.key.fingerprint for signer in reviewers.signers}
-        fingerprint = codes.get(args.key.upper(), args.key)
-        if not fingerprint.startswith("SHA256:"):
-            fingerprint = ssh.read_public_key(args.key).fingerprint
-        leaving = tuple(signer for signer in leaving if signer.key.fingerprint == fingerprint)
-    if not (leaving or (accounts and not args.key)):
-        raise UsageError(
-            f"{name} is not listed{' with that key' if args.key else ''}.",
-            "`skillgate reviewer list` shows who is.",
-        )
-    others = [a for a in policy.accounts if a.approves and a.reviewer != name]
-    if leaving == reviewers.signers and not others:
-        raise UsageError("That would leave nobody able to sign.", "Add the replacement first.")
-    store.write(top, REVIEWERS, setup.without_signers(content, leaving))
-    say(*(f"Removed {name} ({signer.key.fingerprint})." for signer in leaving))
-    for account in accounts if leaving == reviewers.of(name) else ():
-        store.write(top, POLICY, stored := setup.without_account(stored, account))
+    removed = remove_reviewer(_working_tree(), args.name or args.reviewer or args.login, args.key)
+    for signer in removed.signers:
+        say(f"Removed {signer.name} ({signer.key.fingerprint}).")
+    for account in removed.accounts:
         say(f"Removed {account.login} on {FORGES[account.forge]}.")
     say(_TAKES_EFFECT)
 
 
 def _list(args: argparse.Namespace) -> None:
-    top, _, reviewers = _current()
-    accounts = _policy(top)[1].accounts
-    rows = [
-        {"name": s.name, "fingerprint": s.key.fingerprint, "valid_before": s.dated("valid-before")}
-        for s in reviewers.signers
-    ]
+    signers, accounts = list_reviewers(_working_tree())
     if args.format == "json":
+        rows = [
+            {
+                "name": signer.name,
+                "fingerprint": signer.key.fingerprint,
+                "valid_before": signer.dated("valid-before"),
+            }
+            for signer in signers
+        ]
         say_json(reviewers=rows, accounts=[account._asdict() for account in accounts])
         return
-    for row, signer in zip(rows, reviewers.signers, strict=True):
-        passkey = f"  passkey {signer.key.code} for {signer.key.site}" * bool(signer.key.site)
-        until = f"  valid before {row['valid_before']}" if row["valid_before"] else ""
-        say(f"{row['name']}  {row['fingerprint']}{passkey}{until}")
+    for signer in signers:
+        line = f"{signer.name}  {signer.key.fingerprint}"
+        if signer.key.site:
+            line += f"  passkey {signer.key.code} for {signer.key.site}"
+        if expiry := signer.dated("valid-before"):
+            line += f"  valid before {expiry}"
+        say(line)
     for name, forge, login, approves in accounts:
         say(f"{name}  {'approves as' if approves else 'is'} {login} on {FORGES[forge]}")
 

@@ -56,3 +56,9 @@ def test_edits_that_would_break_the_list_are_refused(repo, alice, bob):
     ):
         assert repo.run("reviewer", *arguments).status == 2
     assert repo.git("status", "--short") == ""
+
+
+def test_an_expiry_for_a_login_is_refused_because_it_would_never_take_effect(repo):
+    result = repo.run("reviewer", "add", "--login", "rita", "--expires", "2030-01-01")
+    assert (result.status, "Only a key can expire" in result.err) == (2, True)
+    assert repo.git("status", "--short") == ""

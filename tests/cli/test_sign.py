@@ -159,3 +159,15 @@ def test_a_key_with_a_passphrase_gives_no_warning(tmp_path, monkeypatch):
     repo.commit(EDITED)
     assert repo.sign(key).err == ""
     assert repo.check().status == 0
+
+
+def test_an_approval_is_said_to_be_put_back_only_once_it_is(repo, alice):
+    repo.commit({"skills/new/SKILL.md": skill("new")})
+    repo.sign(alice)
+    repo.git("branch", "-f", "main")
+    (approval,) = repo.approvals()
+    approval.unlink()
+    failed = repo.run("sign", "--key", alice.private, "--change", "0" * 32)
+    assert (failed.status, "Put back" in failed.out, approval.exists()) == (2, False, False)
+    assert "Put back" in repo.run("sign").out
+    assert approval.exists()
