@@ -17,6 +17,7 @@ from skillgate.cli.status import Done, Result
 from skillgate.core.errors import UsageError
 from skillgate.core.files import DISK
 from skillgate.core.policy import Policy, schema
+from skillgate.core.policy.encoding import migrate_to_utf_8
 from skillgate.core.policy.memory import MemoryPolicy
 from skillgate.core.text import decode
 from skillgate.hermes import settings
@@ -247,8 +248,8 @@ def _policy(named: Path | None, home: Path) -> tuple[MemoryPolicy, str]:
     if content is None:
         return MemoryPolicy(), "the defaults"
     if named and _is_memory_only(content):
-        return schema.load(_MemoryOnly, content, str(path)).memory, str(path)
-    return Policy.parse(content, str(path)).memory, str(path)
+        return schema.load(_MemoryOnly, migrate_to_utf_8(content), str(path)).memory, str(path)
+    return Policy.parse(migrate_to_utf_8(content), str(path)).memory, str(path)
 
 
 def _is_memory_only(content: bytes) -> bool:

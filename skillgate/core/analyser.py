@@ -9,7 +9,9 @@ from typing import Protocol
 
 from skillgate.core.approval.authority import Authority
 from skillgate.core.errors import PolicyError, SkillgateError
+from skillgate.core.layout import GATE, POLICY, REVIEWERS
 from skillgate.core.model import Change, File, Review
+from skillgate.core.policy.encoding import read_utf_8
 from skillgate.core.rulebook import Rulebook
 
 # Gives the SKILL.md of every skill that the changed ones would stand beside.
@@ -39,12 +41,24 @@ def reviewed(
     return reviews
 
 
-def policy_obstacles(analyser: Analyser, read_proposed: Callable[[], Authority]) -> Iterator[str]:
+def policy_obstacles(
+    analyser: Analyser, change: Change, read_proposed: Callable[[], Authority]
+) -> Iterator[str]:
     """Give the reasons why no change could be judged or signed under a proposed policy."""
     try:
+        _require_utf_8(change)
         proposed = read_proposed()
         analyser.validate(proposed.rules)
     except PolicyError as error:
         yield f"The proposed policy cannot be used. {error}"
     else:
         yield from (f"The proposed policy cannot be met: {why}." for why in proposed.dead_ends())
+
+
+def _require_utf_8(change: Change) -> None:
+    """Raise PolicyError if a change writes the policy or the reviewers in another encoding."""
+    for path in POLICY, REVIEWERS:
+        name = path.removeprefix(f"{GATE}/")
+        old, new = change.before.by_name.get(name), change.after.by_name.get(name)
+        if new and not (old and old.sha256 == new.sha256):
+            read_utf_8(new.content or b"", new.path)

@@ -216,7 +216,9 @@ class Inspection:
                 "change of its own. Skills that exist by then need no signature."
             )
         if change.unit.type is UnitType.POLICY:
-            yield from policy_obstacles(self.analyser, lambda: Authority.read(self.proposal.tree))
+            yield from policy_obstacles(
+                self.analyser, change, lambda: Authority.read(self.proposal.tree)
+            )
 
     def _store_faults(self) -> Iterator[str]:
         if self.lost_approvals:

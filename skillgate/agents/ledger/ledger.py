@@ -18,6 +18,7 @@ from skillgate.core.errors import PolicyError, SourceError
 from skillgate.core.evidence import Exemption, NoGrounds
 from skillgate.core.files import DISK
 from skillgate.core.model import Change, File, Snapshot, Standing, Unit
+from skillgate.core.policy.encoding import migrate_to_utf_8
 from skillgate.core.standing import standing_after
 from skillgate.core.tree import MemoryTree
 
@@ -123,4 +124,4 @@ def authority_of(state: Snapshot) -> Authority:
 def read_reviewers(path: Path) -> Reviewers:
     if (content := DISK.read(path)) is None:
         raise PolicyError(f"There is no reviewer list at {path}.", "Put it back.")
-    return Reviewers.parse(content, str(path))
+    return Reviewers.parse(migrate_to_utf_8(content), str(path))

@@ -284,7 +284,7 @@ def _policy_faults(ledger: Ledger, held: Held, observed: Review) -> Iterator[str
         return authority.listing(present.reviewers) if ledger.records.reviewers_file else authority
 
     return (
-        policy_obstacles(ANALYSER, proposed)
+        policy_obstacles(ANALYSER, observed.change, proposed)
         if (held.unit, held.kind) == (POLICY, "noted")
         else iter(())
     )

@@ -11,6 +11,7 @@ from skillgate.core.errors import PolicyError
 from skillgate.core.layout import CUSTOM_RULES
 from skillgate.core.model import Severity
 from skillgate.core.policy import schema
+from skillgate.core.policy.encoding import migrate_to_utf_8
 from skillgate.core.policy.schema import InvalidValueError
 from skillgate.core.regex import regex
 from skillgate.core.rulebook import Rulebook
@@ -95,7 +96,7 @@ class CustomRules:
         self.rules[rule.id] = rule
 
     def read_text_rules(self, content: bytes, source: str) -> None:
-        for entry in schema.load(_TextRules, content, source).rule:
+        for entry in schema.load(_TextRules, migrate_to_utf_8(content), source).rule:
             name, severity = f"custom.{entry.id}", _SEVERITIES[entry.severity]
             self._add(Rule(name, severity, _GROUP, entry.message, entry.why), source)
             self.patterns.append(

@@ -10,6 +10,7 @@ from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.errors import PolicyError
 from skillgate.core.layout import CUSTOM_RULES, POLICY, REVIEWERS
 from skillgate.core.policy import Policy
+from skillgate.core.policy.encoding import migrate_to_utf_8
 from skillgate.core.policy.forge import FORGES
 from skillgate.core.rulebook import Rulebook
 from skillgate.core.text import count
@@ -33,8 +34,8 @@ class Authority:
             path.removeprefix(f"{CUSTOM_RULES}/"): _content(tree, path)
             for path in tree.walk(CUSTOM_RULES)
         }
-        policy = Policy.parse(_content(tree, POLICY), POLICY)
-        reviewers = Reviewers.parse(_content(tree, REVIEWERS), REVIEWERS)
+        policy = Policy.parse(migrate_to_utf_8(_content(tree, POLICY)), POLICY)
+        reviewers = Reviewers.parse(migrate_to_utf_8(_content(tree, REVIEWERS)), REVIEWERS)
         keyless = tuple(login for forge in FORGES for login in getattr(policy, forge).reviewers)
         return cls(policy, rules=Rulebook(custom)).listing(replace(reviewers, keyless=keyless))
 

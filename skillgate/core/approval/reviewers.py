@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from typing import Self
 
 from skillgate.core.errors import PolicyError
+from skillgate.core.policy.encoding import read_utf_8
 from skillgate.core.regex import regex
-from skillgate.core.text import decode
 
 NAMESPACE = "skillgate"
 PASSKEY = "sk-ecdsa-sha2-nistp256@openssh.com"
@@ -119,10 +119,11 @@ class Reviewers:
 
     @classmethod
     def parse(cls, content: bytes, source: str = "allowed_signers") -> Self:
-        """Raises PolicyError, naming `source` and the line."""
+        """Read a reviewer list. Raises PolicyError, naming `source` and the line."""
+        text = read_utf_8(content, source)
         signers, where = [], source
         try:
-            for number, line in enumerate((decode(content) or "").split("\n"), 1):
+            for number, line in enumerate(text.split("\n"), 1):
                 where = f"{source}, line {number}"
                 if line.strip() and not line.lstrip().startswith("#"):
                     signers.append(_parse_line(line.strip(), number))

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from skillgate.core.approval.reviewers import Reviewers, Signer
+from skillgate.core.layout import REVIEWERS
 from skillgate.core.policy import FORMAT, new_gate_id
 from skillgate.core.policy.editing import edited
+from skillgate.core.policy.encoding import migrate_to_utf_8, read_utf_8
 from skillgate.core.policy.forge import Account
-from skillgate.core.text import decode
 
 _REVIEWERS_HEADER = "# Who may sign changes. Edit with `skillgate reviewer add` and `remove`.\n"
 _POLICY = """\
@@ -45,16 +46,18 @@ def first_policy(hermes_home: str | None) -> bytes:
 
 
 def with_signer(content: bytes, signer: Signer) -> bytes:
-    """The list with a line added. Raises PolicyError if one person would count twice."""
-    Reviewers((*Reviewers.parse(content).signers, signer))
-    text = decode(content) or _REVIEWERS_HEADER
+    """Return a stored list with a line added. Raises PolicyError if anyone would count twice."""
+    content = migrate_to_utf_8(content)
+    Reviewers((*Reviewers.parse(content, REVIEWERS).signers, signer))
+    text = read_utf_8(content, REVIEWERS) or _REVIEWERS_HEADER
     ending = "\r\n" if "\r\n" in text else "\n"
     return f"{text.rstrip()}{ending}{signer}{ending}".encode()
 
 
 def without_signers(content: bytes, signers: Iterable[Signer]) -> bytes:
+    """Return a stored list without the lines of these signers."""
     dropped = {signer.line for signer in signers}
-    lines = (decode(content) or "").split("\n")
+    lines = read_utf_8(migrate_to_utf_8(content), REVIEWERS).split("\n")
     return "\n".join(line for n, line in enumerate(lines, 1) if n not in dropped).encode()
 
 

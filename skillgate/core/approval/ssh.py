@@ -9,8 +9,8 @@ from typing import Self
 
 from skillgate.core.approval.reviewers import NAMESPACE, PublicKey, Signer
 from skillgate.core.errors import SigningError
-from skillgate.core.text import decode
 
+_KEY_FILE_BYTES = 65_536
 _KEYGEN_HINT = "If you have no key yet, make one with `skillgate reviewer keygen`."
 
 
@@ -106,7 +106,12 @@ def generate(file: Path, comment: str, *, ask_passphrase: bool) -> None:
 def _read(file: Path) -> str:
     try:
         with file.open("rb") as stream:
-            return decode(stream.read(65536)) or ""
+            return stream.read(_KEY_FILE_BYTES).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise SigningError(
+            f"The key file {file} is not UTF-8.",
+            "Save it again as UTF-8, or name the file that ssh-keygen wrote.",
+        ) from None
     except OSError as error:
         raise SigningError(
             f"Could not read the key {file}: {error.strerror}.", _KEYGEN_HINT

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any, Literal, TypeVar
 
 from skillgate.core.errors import PolicyError
-from skillgate.core.text import decode
+from skillgate.core.policy.encoding import read_utf_8
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ class InvalidValueError(ValueError):
 
     def __init__(self, key: str, problem: str, cure: str, entry: str | None = None) -> None:
         """`entry` is the key at fault, if `key` is a table."""
-        self.keys: list[str | int] = [key] * bool(key)
+        self.keys: list[str | int] = [key] if key else []
         self.problem, self.cure, self.entry = problem, cure, entry
 
     def __str__(self) -> str:
@@ -39,9 +39,8 @@ class InvalidValueError(ValueError):
 
 
 def load(schema: type[T], content: bytes, source: str, newest_format: int = 1) -> T:
-    """`source` names the file in errors."""
-    if (text := decode(content)) is None:
-        raise PolicyError(f"{source} is not valid TOML: it is not text.", "Correct it.")
+    """Read a TOML file into the dataclass `schema`. Raises PolicyError, naming `source`."""
+    text = read_utf_8(content, source)
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

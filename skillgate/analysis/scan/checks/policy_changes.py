@@ -12,6 +12,7 @@ from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.errors import PolicyError
 from skillgate.core.model import File, FilePair, Gap, Severity, UnitType
 from skillgate.core.policy import Policy
+from skillgate.core.policy.encoding import migrate_to_utf_8
 
 _LOOSER, _TIGHTER = Severity.HIGH, Severity.LOW
 # For each list: what adding an item means, what removing one means, and whether adding loosens.
@@ -75,7 +76,7 @@ def _describe(pair: FilePair) -> Iterator[_Note]:
 
 
 def _bytes(file: File | None) -> bytes:
-    return (file and file.content) or b""
+    return migrate_to_utf_8((file and file.content) or b"")
 
 
 def _reviewers(old: Reviewers, new: Reviewers) -> Iterator[_Note]:
