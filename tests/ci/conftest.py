@@ -67,9 +67,9 @@ class Api(HTTPServer):
                 return 200, self.others[0]
             case "GET", "pulls", "7":
                 return 200, self.pull_request
-            case "GET", "pulls", "7", "reviews":
+            case "GET", "pulls", "7" | "8", "reviews":
                 return 200, self.reviews[window]
-            case "GET", "issues", "7", "events":
+            case "GET", "issues", "7" | "8", "events":
                 return 200, self.events[window]
             case "GET", "issues", "7", "comments":
                 return 200, self.comments[window]
