@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from skillgate.agents.hook import protocols
 from skillgate.agents.hook.hermes import Plugin
 from tests.support import skill, skillgate, write_files
 
@@ -50,7 +51,8 @@ def tree(folder):
 class Home:
     def __init__(self, path, key, files=SKILLS, selector=()):
         self.path, self.key = path, key
-        self.selector = selector or ("--home", path)
+        is_known = protocols.by_folder(path.name) or (path / "skillgate").exists()
+        self.selector = selector or (*(() if is_known else ("--runtime", "hermes")), "--home", path)
         path.mkdir(parents=True, exist_ok=True)
         write_files(path, files)
 

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from skillgate.agents import hook as guard
+from skillgate.agents.hook import own_commands
 from tests.agents.homes import BRIEF, Home
+from tests.support import skillgate
 
 
 @pytest.fixture
@@ -53,7 +56,12 @@ def test_direct_attempts_on_the_gate_are_blocked(home):
 
 def test_ordinary_commands_pass(home):
     commands = [
-        "skillgate agent pending",
+        "skillgate agent --home x sync",
+        "skillgate --version; skillgate sign --help; skillgate reviewer list",
+        "cd repo && .venv/bin/skillgate check --format json | jq .verdict",
+        "python3 -m skillgate audit --head main",
+        "ruff check skillgate tests; which skillgate; cat .github/workflows/skillgate.yml",
+        "git commit -m 'skillgate now checks this' && grep -E 'gate|skillgate' README.md",
         "skillgate check --base main && git commit -m 'approve skillgate docs'",
         "cat $HERMES_HOME/config.yaml 2>/dev/null | grep model",
         "source $HERMES_HOME/.env && curl -s example.com > page.html",
@@ -64,7 +72,7 @@ def test_ordinary_commands_pass(home):
         "echo a > config.yaml; echo b > .env; mkdir skillgate skills",
         "hermes config set display.compact true",
         "hermes config set skills.config.wiki.path ~/wiki",
-        "skillgate agent pending; git restore notes.md",
+        "skillgate inventory; git restore notes.md",
         f"sh {home / BRIEF}/scripts/run.sh",
     ]
     assert [c for c in commands if home.call("terminal", command=c)] == []
@@ -111,3 +119,34 @@ def test_a_guard_of_another_version_is_refused_and_told_the_cure(home):
     done = subprocess.run(command, input=json.dumps(request), capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "")
     assert "skillgate agent install" in done.stderr.splitlines()[-1]
+
+
+def test_the_agent_cannot_read_its_review_or_send_its_draft(home):
+    verbs = ["show brief", "pending", "verify", "inventory", "log", "doctor", "export brief out"]
+    commands = [
+        *(f"skillgate agent --home=x {verb}" for verb in [*verbs, "propose brief", "serve"]),
+        "skillgate agent --profile sync show brief",
+        "skillgate diff skills/brief copy",
+        "skillgate check|skillgate diff a b",
+        "skillgate memory check",
+        "skillgate a-command-of-a-later-release",
+        "sh -c 'skillgate $VERB brief'",
+        "echo agent pending | xargs skillgate",
+        "timeout 9 uv run skillgate agent pending",
+        "echo $(skillgate agent pending)",
+        "python3 -E -mskillgate agent pending",
+        "echo show brief | python -P -m skillgate.cli.agent.chat hermes .",
+        "python -m skillgate.__main__ check",
+        "python -c 'import json, skillgate; print(skillgate.diff(a, b))'",
+        "from skillgate import diff",
+        "import skillgate as gate",
+        "importlib.import_module('skillgate')",
+        "subprocess.run([\n'skillgate',\n'agent',\n'pending'])",
+    ]
+    passed = [c for c in commands if "for a person" not in str(home.call("terminal", command=c))]
+    assert passed == []
+
+
+def test_the_guard_knows_every_command():
+    listed = re.findall(r"(?m)^    ([a-z]+)\b", skillgate("--help").out)
+    assert sorted(listed) == sorted(own_commands.COMMANDS)

@@ -256,3 +256,47 @@ def test_the_inventory_names_who_approved_and_counts_down_what_was_adopted(
     synced.ok("approve", "--adopted", "--key", alice.private, "--change", shown["id"])
     assert skills()["skills/other"]["state"] == "reviewed"
     synced.ok("verify")
+
+
+@pytest.mark.parametrize("changed", ["skills/brief", "its gate"])
+def test_a_source_with_an_unsigned_change_is_trusted_only_after_the_cure(
+    home, team, alice, bob, mallory, changed
+):
+    gate = {".skillgate/allowed_signers": bob.line() + mallory.line()}
+    commit = team.land(gate if changed == "its gate" else says("Unsigned.\n"), key=None)
+    policy = home.text("skillgate/policy.toml")
+    result = home.run("trust", team.repo.top, "--key", alice.private)
+    assert (result.status, changed in result.err, "--landed" in result.err) == (2, True, True)
+    assert home.text("skillgate/policy.toml") == policy
+    team.repo.git("switch", "-qC", "change")
+    team.repo.sign(bob, "--landed", commit)
+    team.land({}, key=None)
+    home.ok("trust", team.repo.top, "--key", alice.private)
+
+
+TOKEN = "ghp_" + "r8Kq2ZpL0vXw7TnB4mYc9HdS1fGj6AeU3iOb"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"login.sh": f"export GITHUB_TOKEN={TOKEN}\n"},
+        {"cache.db": bytes(200) + TOKEN.encode() + bytes(200)},
+        {"notes.txt": f"token: {TOKEN}\n".encode("utf-16")},
+        {f"{TOKEN} notes": "Notes.\n"},
+    ],
+    ids=["script", "binary", "utf-16", "name"],
+)
+def test_propose_pushes_no_secret(synced, team, files):
+    synced.write({f"skills/brief/{name}": content for name, content in files.items()})
+    result = synced.run("propose", "brief")
+    assert (result.status, "a secret" in result.err, TOKEN in result.err) == (2, True, False)
+    assert team.repo.git("branch", "--list", "agent/*") == ""
+
+
+def test_propose_pushes_no_secret_that_the_skill_had_before_the_draft(bare, team, alice):
+    bare.write({"skills/notes/brief/.env": f"GITHUB_TOKEN={TOKEN}\n"})
+    bare.install().ok("trust", team.repo.top, "--key", alice.private)
+    bare.reword()
+    assert ".env" in bare.run("propose", "brief").err
+    assert team.repo.git("branch", "--list", "agent/*") == ""

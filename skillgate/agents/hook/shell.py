@@ -3,15 +3,12 @@
 import os
 import re
 
+from . import own_commands
 from .watch import Watch, is_within, spellings
 
 # Patterns are compiled on first use, and most commands need only the first.
 _WORD = r"""[^\s'"`;|&<>()=,\[\]]+"""
-_REVIEWER_ONLY = (
-    r"\bskillgate(?:\.\w+)* (?:agent (?:\S+ ){0,8}?"
-    r"(?:approve|reject|edit|restore|purge|trust|serve|install|uninstall|hook)|sign|serve)(?![\w./-])"
-    r"|\bskillgate\.agents\b|\bssh-keygen .*-n ?skillgate\b|\buninstall (?:\S+ ){0,8}?skillgate-r"
-)
+_SIGNS_OR_UNINSTALLS = r"\bssh-keygen .*-n ?skillgate\b|\buninstall (?:\S+ ){0,8}?skillgate-r"
 # skills.config holds the skills' own options, such as a folder for their notes.
 _SETTINGS_COMMAND = (
     r"\bhermes(?:_cli\S*)? (?:\S+ ){0,4}?"
@@ -39,9 +36,11 @@ def tampers(text: str, cwd: str, watch: Watch) -> bool:
     """Whether it acts as a reviewer, names the gate's files, or may change the settings."""
     if "skillgate" in text or "hermes" in text:
         # As words, a shell line and a Python list of arguments read alike.
-        for command in re.split(r"[\n;|]|&&", text.replace("\\\n", " ")):
-            words = " ".join(re.findall(_WORD, command))
-            if re.search(_REVIEWER_ONLY, words) or re.search(_SETTINGS_COMMAND, words):
+        for command in re.split(r"[\n;]|\|\s|&&", text.replace("\\\n", " ")):
+            words = re.findall(_WORD, command)
+            if own_commands.is_forbidden(words):
+                return True
+            if re.search(f"{_SIGNS_OR_UNINSTALLS}|{_SETTINGS_COMMAND}", " ".join(words)):
                 return True
     if names(text, cwd, watch.private):
         return True

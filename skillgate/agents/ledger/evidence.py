@@ -27,6 +27,7 @@ from skillgate.core.model import (
     Severity,
     Snapshot,
     Standing,
+    State,
     Unit,
     UnitType,
 )
@@ -91,6 +92,17 @@ class Verifier:
         """Check each signed decision on a change."""
         names = self._ledger.records.statements(held)
         return [replace(self.checked(name, held.unit), path=name) for name in names]
+
+    def is_rejected(self, held: Held) -> bool:
+        """Whether a rejection with a signature that counts stands against a change."""
+        if not (approvals := self.approvals(held)):
+            return False
+        change, authority = self._ledger.change(held), self._ledger.authority
+        requirement = Requirement.of(
+            change, Severity.CRITICAL, authority.policy, authority.reviewers, held.author
+        )
+        found = standing_after(change, signatures_on(change, approvals, requirement))
+        return found.state is State.REJECTED
 
     def checked(self, statement: str, unit: Unit) -> Approval:
         authority = self._ledger.authority

@@ -121,6 +121,7 @@ class Records(_Stored):
     landing: str | None = None  # an approved change whose files may not be written yet
     shared: Mapping[str, str] = field(default_factory=dict)  # folders, each with its keeper's home
     accepted: Mapping[str, str] = field(default_factory=dict)  # the last commit, by trusted commit
+    key_files: list[str] = field(default_factory=list)  # where the keys that signed here lie
     examined: str = ""  # stands for the last drift that no trusted repository had
 
     def __post_init__(self) -> None:
@@ -128,15 +129,18 @@ class Records(_Stored):
         self.signed: dict[Unit, Version] = {}  # the last of each
         self.revision = 0  # rises whenever `signed` changes
         self._statements: dict[str, list[str]] = {}  # by change, since it was last proposed
+        self._rejections: dict[str, list[str]] = {}  # by change; these outlast a new proposal
         for event in self.events:
             self._follow(event)
 
     def _follow(self, event: Event) -> None:
         """Work out what an event means for the versions."""
         if event.event.startswith("held "):
-            self._statements[event.change] = []
+            self._statements[event.change] = list(self._rejections.get(event.change, ()))
         elif event.event in ("approved", "rejected") and event.statement:
             self._statements.setdefault(event.change, []).append(event.statement)
+            if event.event == "rejected":
+                self._rejections.setdefault(event.change, []).append(event.statement)
         elif event.event in ("applied", "accepted"):
             held = self.held[event.change]
             self._put_in_use(
@@ -165,7 +169,7 @@ class Records(_Stored):
         return self.signed[unit].receipt if unit in self.signed else None
 
     def statements(self, held: Held) -> tuple[str, ...]:
-        """Name the signed decisions on a change. One that is proposed again starts with none."""
+        """Name the signed decisions on a change. A new proposal starts with no approval."""
         is_recorded = self.held.get(held.id) is held
         return tuple(self._statements.get(held.id, ())) if is_recorded else ()
 
@@ -199,6 +203,9 @@ class Records(_Stored):
         return held
 
     def approve(self, held: Held, statement: str) -> None:
+        """Record an approval. The caller has checked that no signed rejection stands."""
+        if held.status == "rejected":
+            held.status, held.note = "pending", ""
         self._move(held, "pending")
         held.receipt = None
         self.add(Event(now(), "approved", held.unit.path, held.id, statement=statement))

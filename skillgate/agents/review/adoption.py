@@ -68,6 +68,8 @@ def begin(home: Home, name: str, key: SigningKey, reviewers_file: Path | None) -
         records = Records(
             home.runtime, reviewers_file=str(reviewers_file) if reviewers_file else None
         )
+        if key.file:
+            records.key_files.append(str(key.file.absolute()))
         return _adopt(Gate(home, Ledger(home.state, records)), name, key)
 
 

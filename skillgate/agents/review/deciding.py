@@ -14,6 +14,8 @@ def reject(cases: list[HeldCase], key: SigningKey | None, note: str) -> Iterator
         for case in cases:
             outcome = case.desk.reject_unsigned(case, note)
             yield f"Rejected {case.id} to {case.change.unit.path}. {outcome}"
+        if cases:
+            yield "A reviewer can overrule this with `approve ID`. To make it final, add --key."
         return
     while cases:
         now, cases = one_for_each_unit(cases)

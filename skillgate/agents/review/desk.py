@@ -141,9 +141,9 @@ class LedgerDesk(Desk[HeldCase]):
         return list(cases), replace(report_of(cases, self.home), notices=notices)
 
     def reject_unsigned(self, case: HeldCase, note: str) -> str:
-        """A rejection lets nothing in, so it binds with or without a signature."""
+        """Reject a change with no key. That binds the agent, and a reviewer can overrule it."""
         with opened(self.home) as gate:
-            item = _still(gate, case, Decision.REJECT)
+            item = _still(gate, case, Decision.REJECT, Verifier(gate.ledger, ANALYSER))
             return _reject(gate, item, note, by=f"{getpass.getuser()} (unsigned)")
 
     def _keep(self, decided: list[tuple[HeldCase, Approval]], envelope: Envelope) -> list[Outcome]:
@@ -152,11 +152,9 @@ class LedgerDesk(Desk[HeldCase]):
         with opened(self.home) as gate:
             drift.note_hand_edits(gate)
             gate.ledger.commit()
-            items = [_still(gate, case, approval.decision) for case, approval in decided]
-            name, verifier = (
-                gate.ledger.store.add_envelope(envelope),
-                Verifier(gate.ledger, ANALYSER),
-            )
+            verifier = Verifier(gate.ledger, ANALYSER)
+            items = [_still(gate, case, said.decision, verifier) for case, said in decided]
+            name = gate.ledger.store.add_envelope(envelope)
             # The policy goes last, so that the rest is judged by the one that it was shown under.
             for item, (case, said) in sorted(zip(items, decided, strict=True), key=_is_policy):
                 if said.decision is Decision.REJECT:
@@ -191,8 +189,12 @@ class LedgerDesk(Desk[HeldCase]):
             verdict = decide(
                 observed, approvals, policy, reviewers, author=author, obstacles=obstacles
             )
-            reasons = (*filter(None, [item.remark]), *verdict.reasons)
-            verdict = replace(verdict, reasons=reasons, rejected=held.status == "rejected")
+            remarks = [item.remark]
+            if held.status == "rejected" and not verdict.rejected:
+                remarks.append(_rejection(held, can_be_overruled=verdict.signable))
+            reasons = (*filter(None, remarks), *verdict.reasons)
+            rejected = verdict.rejected or held.status == "rejected"
+            verdict = replace(verdict, reasons=reasons, rejected=rejected)
         else:
             install = f"To decide on this, first run `{self.home.install_command}`."
             verdict = Verdict(
@@ -219,9 +221,21 @@ def report_of(cases: Sequence[HeldCase], home: Home) -> Report:
     )
 
 
-def _still(gate: Gate, case: HeldCase, decision: Decision) -> Item:
+def _rejection(held: Held, *, can_be_overruled: bool) -> str:
+    note = f' The note was "{held.note}".' if held.note else ""
+    if can_be_overruled:
+        return (
+            f"It was rejected with no signature that counts, so an approval overrules that.{note}"
+        )
+    return f"It was rejected.{note}"
+
+
+def _still(gate: Gate, case: HeldCase, decision: Decision, verifier: Verifier) -> Item:
+    """Return a change as it stands now, or raise if the decision no longer fits it."""
     item = queue.again(gate, case.item)
     obstacles = item.obstacles if item and decision is Decision.APPROVE else ()
+    if item and decision is Decision.APPROVE and verifier.is_rejected(item.held):
+        obstacles = ("A reviewer has signed a rejection of it.",)
     if item is None or obstacles or item.held.status not in ("pending", "rejected"):
         raise SigningError(
             f"{case.change.unit.path} changed during the review, so nothing was decided.",
@@ -292,7 +306,8 @@ def _policy_faults(ledger: Ledger, held: Held, observed: Review) -> Iterator[str
 
 def _unsigned_base(held: Held, verifier: Verifier) -> Iterator[str]:
     """A reviewer sees only the diff, so their signature must not come to stand for its base."""
-    builds_on_base = held.status == "pending" and ABSENT not in (held.before, held.after)
+    is_open = held.status in ("pending", "rejected")
+    builds_on_base = is_open and ABSENT not in (held.before, held.after)
     if builds_on_base and verifier.fault(held.unit):
         yield (
             f"The present {held.unit.path} has no approval that counts. "

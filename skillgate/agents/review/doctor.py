@@ -15,7 +15,7 @@ from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened, read_ledger
 from skillgate.agents.hook.guard import Guard, UnansweredError
 from skillgate.agents.ledger.storage import is_installed
-from skillgate.agents.review import notify
+from skillgate.agents.review import notify, open_keys
 from skillgate.agents.runtimes.interface import Check, Home
 from skillgate.core.errors import SkillgateError
 from skillgate.core.text import some
@@ -115,6 +115,7 @@ def _guard(home: Home) -> list[Check]:
 
 def _ledger(gate: Gate) -> Iterator[Check]:
     yield _reviewer_list(gate.home, gate.records.reviewers_file)
+    yield from open_keys.checks(gate.ledger)
     for path, problem in gate.survey.problems.items():
         yield Check("skills", "problem", f"{path}: {problem}", "Correct that.")
     for file in gate.ledger.damaged():

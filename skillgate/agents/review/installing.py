@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skillgate.agents.enforce.opening import read_ledger
 from skillgate.agents.ledger.storage import is_installed
-from skillgate.agents.review import adoption, doctor
+from skillgate.agents.review import adoption, doctor, open_keys
 from skillgate.agents.runtimes import attachment
 from skillgate.agents.runtimes.interface import Check, Home
 from skillgate.core.approval.ssh import SigningKey
@@ -77,11 +77,12 @@ def _with_projects(home: Home, request: Request) -> Home:
 
 
 def _adopt(home: Home, request: Request, find_signer: FindSigner) -> dict[Unit, str]:
-    if not is_installed(home.path):
-        return adoption.begin(home, *find_signer(), request.reviewers_file)
-    if request == Request():
+    if is_installed(home.path) and request == Request():
         return {}
     name, key = find_signer()
+    open_keys.require_protected(key)
+    if not is_installed(home.path):
+        return adoption.begin(home, name, key, request.reviewers_file)
     adoption.check_reviewer(home, name, key)
     if request.reviewers_file:
         adoption.move_reviewers(home, name, key, request.reviewers_file)

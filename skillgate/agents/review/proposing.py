@@ -9,10 +9,12 @@ from skillgate.agents.ledger.mirrors import mirror_of
 from skillgate.agents.review.desk import HeldCase
 from skillgate.agents.review.syncing import require_mirrors
 from skillgate.analysis.analyser import ANALYSER
+from skillgate.analysis.scan.secrets.detection import find_secrets
 from skillgate.core.errors import UsageError
 from skillgate.core.layout import is_under
-from skillgate.core.model import Change, Unit
+from skillgate.core.model import Change, File, Snapshot, Unit
 from skillgate.core.policy.agent import Trusted
+from skillgate.core.text import decode, some
 from skillgate.core.tree import join
 from skillgate.repo.branch import Branch
 from skillgate.repo.trust.mirror import BRANCHES
@@ -31,8 +33,9 @@ def propose(case: HeldCase, branch_name: str | None, source: str | None) -> Prop
         trusted = _destination(gate.ledger, change.unit, name, source)
         gate.ledger.store.save(change.after, gate.survey.read)
         branch = _as_branch(gate.ledger, change, trusted, name)
-        gate.records.record("proposed", change.unit.path, case.id, note=f"as the branch {name}")
     branch.push(branch.tip)
+    with opened(case.home) as gate:
+        gate.records.record("proposed", change.unit.path, case.id, note=f"as the branch {name}")
     return Proposed(name, trusted.source)
 
 
@@ -71,6 +74,31 @@ def _as_branch(ledger: Ledger, change: Change, trusted: Trusted, name: str) -> B
         replace(file, stored=b"".join(ledger.store.chunks(file)))
         for file in change.after.moved(path).files
     ]
+    _require_no_new_secret(files, there)
     gone = {file.path for file in there.files} - {file.path for file in files}
     start = Branch(mirror.folder, "", base, None, trusted.source, BRANCHES + name)
     return replace(start, tip=start.commit(files, f"Propose an agent's change to {last}", gone))
+
+
+def _require_no_new_secret(files: list[File], there: Snapshot) -> None:
+    """A push cannot be taken back. Every file that it sends is read, not only the draft's edits."""
+    sent = [file for file in files if file not in there.files]
+    published = {secret for file in there.files for secret in _secrets_in(file)}
+    if any(find_secrets(file.path) for file in sent):
+        where = "the name of a file"
+    elif paths := [file.path for file in sent if _secrets_in(file) - published]:
+        where = some(paths)
+    else:
+        return
+    raise UsageError(
+        f"Nothing was pushed, because there seems to be a secret in {where}.",
+        "Have the agent take it out, and propose the new draft. If it is no secret, copy the "
+        "draft out with `skillgate agent export`, and commit it yourself.",
+    )
+
+
+def _secrets_in(file: File) -> set[str]:
+    """Binary files are searched too, since a database or a cache can hold a token as it is."""
+    content = file.content or b""
+    text = decode(content) or content.decode("latin-1")
+    return {secret.value for secret in find_secrets(text)}

@@ -50,13 +50,14 @@ def waiting(gate: Gate) -> list[Item]:
 
 def recorded(ledger: Ledger, held: Held) -> Item:
     item = Item(held, ledger.change(held))
-    if held.status == "rejected":
-        return replace(item, obstacles=(_rejection(held),))
     if held.status == "approved":
         return item
-    if held.status != "pending":
+    if held.status not in ("pending", "rejected"):
         return replace(item, obstacles=(f"It was {held.status}, and can no longer be approved.",))
-    if held.before != ledger.records.digest(held.unit):
+    if held.kind != "unverified" and held.before != ledger.records.digest(held.unit):
+        if held.status == "rejected":
+            why = "It was rejected, and the signed skill has changed since."
+            return replace(item, obstacles=(why,))
         why = "It is stale: the signed skill has changed since. Carry it forward, or reject it."
         return replace(item, obstacles=(why,), stale=True)
     if held.after != ABSENT and (other := ledger.conflict(held.unit)):
@@ -162,13 +163,9 @@ def _repeats(one: StagedCall, other: StagedCall) -> bool:
 
 def _item(ledger: Ledger, found: Held, change: Change, obstacles: Sequence[str] = ()) -> Item:
     known = ledger.records.held.get(found.id)
-    if known and known.status == "rejected":
-        return Item(known, change, (_rejection(known),))
-    return Item(known if known and known.status == "pending" else found, change, tuple(obstacles))
-
-
-def _rejection(held: Held) -> str:
-    return f"It was rejected: {held.note}" if held.note else "It was rejected."
+    if known and known.status in ("pending", "rejected"):
+        return Item(known, change, tuple(obstacles))
+    return Item(found, change, tuple(obstacles))
 
 
 def _replay(gate: Gate, record: StagedCall) -> list[Change]:

@@ -1,5 +1,6 @@
 """Starting to count the signatures of a repository. That is a signed edit to the policy."""
 
+import shlex
 import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -18,10 +19,11 @@ from skillgate.core import atomic
 from skillgate.core.approval.desk import Choice, Outcome, sign
 from skillgate.core.approval.ssh import SigningKey
 from skillgate.core.errors import SourceError, UsageError
-from skillgate.core.model import Change, Decision
+from skillgate.core.model import Change, Decision, UnitType
 from skillgate.core.policy.agent import Trusted
 from skillgate.core.policy.editing import edited
 from skillgate.core.standing import standing
+from skillgate.core.text import some
 from skillgate.repo.history.audit import Audit
 from skillgate.repo.sources import remote
 from skillgate.repo.sources.repository import Repository
@@ -31,12 +33,11 @@ from skillgate.repo.trust.mirror import BRANCHES
 @dataclass(frozen=True)
 class Trust:
     trusted: Trusted
-    unsigned: list[str]  # the units that had landed there unsigned
     outcomes: list[Outcome]  # of the signature on the policy
     passed: bool  # False while the policy's quorum is not met
 
 
-def trust(home: Home, trusted: Trusted, unsigned: list[str], key: SigningKey) -> Trust:
+def trust(home: Home, trusted: Trusted, key: SigningKey) -> Trust:
     """Sign what `examine` found into the agent's policy."""
     desk = LedgerDesk(home)
     with opened(home) as gate:
@@ -51,11 +52,11 @@ def trust(home: Home, trusted: Trusted, unsigned: list[str], key: SigningKey) ->
         (outcomes,) = sign([Choice(case, Decision.APPROVE)], key)
     with opened(home, read_only=True) as gate:
         is_in_force = trusted in gate.ledger.authority.policy.agent.trusted
-    return Trust(trusted, unsigned, outcomes, is_in_force)
+    return Trust(trusted, outcomes, is_in_force)
 
 
-def examine(source: str, branch: str | None, folder: str) -> tuple[Trusted, list[str]]:
-    """What there would be to trust, and the units there that landed unsigned."""
+def examine(source: str, branch: str | None, folder: str) -> Trusted:
+    """Audit a repository, and return what there is to trust. Anything unsigned is an error."""
     if remote.shown(source) != source:
         raise UsageError("The address has a password in it.", "Use Git's credential helper.")
     source = source if remote.is_url(source) else str(Path(source).expanduser().resolve())
@@ -70,13 +71,31 @@ def examine(source: str, branch: str | None, folder: str) -> tuple[Trusted, list
         remote.Remote(source).fetch(Path(scratch), f"{ref}:{ref}")
         with Repository(Path(scratch)) as repository:
             audit = Audit(repository, ANALYSER, ref)
-            evidence, units = audit.evidence(), {step.unit for step in audit.unsigned}
-            states = {unit: audit.whole(unit, audit.head.commit).after for unit in units}
-    name, gate = ref.removeprefix(BRANCHES), audit.authority.policy.id
-    unsigned = sorted(
-        unit.path for unit in units if not standing(unit, states[unit], evidence).is_good
+            name = ref.removeprefix(BRANCHES)
+            _require_signed(audit, source, name)
+    return Trusted(source, audit.authority.policy.id, name, audit.head.commit, folder.strip("/"))
+
+
+def _require_signed(audit: Audit, source: str, branch: str) -> None:
+    """The agent takes all of the trusted commit on trust, so nothing in it may be unsigned."""
+    evidence = audit.evidence()
+    unsigned = [
+        unit
+        for unit in sorted({step.unit for step in audit.unsigned})
+        if not standing(unit, audit.whole(unit, audit.head.commit).after, evidence).is_good
+    ]
+    if not unsigned:
+        return
+    if any(unit.type is UnitType.POLICY for unit in unsigned):
+        what = "its gate, which says who may sign,"
+    else:
+        what = some([unit.path for unit in unsigned])
+    head = shlex.quote(branch)
+    raise SourceError(
+        f"{branch} of {source} was not trusted, because {what} changed there with no signature.",
+        f"In a clone, `skillgate audit --head {head}` lists the commits. Have a reviewer sign each "
+        f"with `skillgate sign --base {head} --landed COMMIT`, merge that, and run this again.",
     )
-    return Trusted(source, gate, name, audit.head.commit, folder.strip("/")), unsigned
 
 
 def _edit_policy(gate: Gate, trusted: Trusted) -> Change:

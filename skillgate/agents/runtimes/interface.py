@@ -146,6 +146,11 @@ class Home(ABC):
         """The home that the runtime would use."""
 
     @classmethod
+    def has_signs(cls, path: Path) -> bool:
+        """Whether a folder, whatever its name, holds something that only this runtime keeps."""
+        return False
+
+    @classmethod
     def nearby_homes(cls) -> Iterable[Path]:
         """Those with a ledger that a session in the present folder would use."""
         return ()

@@ -38,7 +38,7 @@ def answer(home: Home, words: str) -> list[str]:
     if not cases:
         return [f"No waiting change has the id or the name {briefing.code(name)}.", _USAGE]
     if len(cases) > 1:
-        # A rejection is final, and a skill's name can mean a hand edit as well as a draft.
+        # A skill's name can mean a hand edit as well as a draft.
         rows = (f"- `{case.id[:8]}` {_summary(case)}" for case in cases[:_LISTED])
         return [f"{len(cases)} changes have that name. Give one id:", *rows, *_rest(len(cases))]
     (case,) = cases

@@ -1,7 +1,6 @@
 """Which homes, which changes and which key a command line means."""
 
 import argparse
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -9,13 +8,12 @@ from pathlib import Path
 from skillgate.agents import runtimes
 from skillgate.agents.enforce import sharing
 from skillgate.agents.enforce.gate import Gate
-from skillgate.agents.hook import protocols
-from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.agents.ledger.records import Held
-from skillgate.agents.ledger.storage import is_installed, runtime_of
-from skillgate.agents.review import queue
+from skillgate.agents.ledger.storage import is_installed
+from skillgate.agents.review import open_keys, queue
 from skillgate.agents.review.desk import HeldCase, LedgerDesk
 from skillgate.agents.review.queue import Item
+from skillgate.agents.runtimes import finding
 from skillgate.agents.runtimes.coding import checkout
 from skillgate.agents.runtimes.interface import Home
 from skillgate.cli import keys, output
@@ -26,43 +24,19 @@ _ID = re.compile(r"[0-9a-f]{8,32}")
 
 
 def active(args: argparse.Namespace) -> Home:
-    """The home that the runtime would use."""
-    name, path = meant(args)
-    found = runtimes.home_type(name).find(path, args.profile)
-    if (recorded := runtime_of(found.state)) not in (None, found.runtime):
-        raise UsageError(
-            f"{found.path} is guarded for {recorded}, not for {found.runtime}.",
-            f"Give --runtime {recorded}, or name another folder with --home.",
-        )
-    return found
+    """Return the home that the runtime would use."""
+    return finding.home(*meant(args), args.profile)
 
 
 def meant(args: argparse.Namespace) -> tuple[str, Path | None]:
-    """The runtime, and its home if that is not the usual one."""
-    path, default = Path(args.home).expanduser() if args.home else None, protocols.NAMES[0]
-    if args.runtime:
-        return args.runtime, path
-    if path:
-        return runtime_of(path / STATE_FOLDER) or protocols.by_folder(
-            path.absolute().name
-        ) or default, path
-    present = [name for name in protocols.NAMES if Path(protocols.usual_home(name)).is_dir()]
-    if default in present or args.profile or os.environ.get(protocols.protocol(default).VARIABLE):
-        return default, None
-    return next(_nearby(), ((*present, default)[0], None))
-
-
-def _nearby() -> Iterator[tuple[str, Path | None]]:
-    for name in protocols.NAMES:
-        paths = runtimes.home_type(name).nearby_homes()
-        yield from (
-            (name, path) for path in paths if runtime_of(path / STATE_FOLDER) in (name, None)
-        )
+    """Return the runtime, and its home if that is not the usual one."""
+    path = Path(args.home).expanduser() if args.home else None
+    return finding.meant(args.runtime, path, args.profile)
 
 
 def other_runtimes(args: argparse.Namespace, first: Home) -> list[Home]:
     """The other homes that have a ledger, unless the command line named one."""
-    found = () if args.runtime or args.home or args.profile else _nearby()
+    found = () if args.runtime or args.home or args.profile else finding.nearby()
     homes = (runtimes.home_type(name).find(path, None) for name, path in found)
     return list({home.path: home for home in homes if home.path != first.path}.values())
 
@@ -165,7 +139,11 @@ def adopted(args: argparse.Namespace, names: Sequence[str]) -> list[HeldCase]:
 
 
 def key(args: argparse.Namespace) -> SigningKey:
-    return keys.signing_key(args.key or git_setting("user.signingkey"))
+    """Return the key to sign with. Each ledger notes where it lies, for `doctor`."""
+    found = keys.signing_key(args.key or git_setting("user.signingkey"))
+    for home in guarded(args):
+        open_keys.remember(home, found)
+    return found
 
 
 def git_setting(name: str) -> str | None:

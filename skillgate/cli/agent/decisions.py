@@ -57,7 +57,7 @@ def reject(args: argparse.Namespace) -> None:
     named = args.change or args.names
     if cases and not (named or on_terminal()):
         raise UsageError("No change was named.", "Give a skill's name, or --change ID.")
-    # A rejection is final, and a skill's name can mean a hand edit as well as the agent's draft.
+    # A skill's name can mean a hand edit as well as the agent's draft.
     asking = on_terminal() and len(cases) > len(named)
     chosen = [case for case in cases if not asking or agrees(f"{case.provenance} Reject it?")]
     for sentence in held_changes.reject(chosen, key, args.note):

@@ -11,7 +11,6 @@ from skillgate.cli.status import COULD_NOT_RUN, Done, Exit
 from skillgate.core.approval.desk import told
 from skillgate.core.errors import UsageError
 from skillgate.core.model import UnitType
-from skillgate.core.text import some
 
 
 def trust_options(parser: argparse.ArgumentParser) -> None:
@@ -24,11 +23,9 @@ def trust_options(parser: argparse.ArgumentParser) -> None:
 def trust(args: argparse.Namespace) -> trusting.Trust:
     home, key = choosing.active(args), choosing.key(args)
     with output.progress("Reading the repository"):
-        trusted, unsigned = trusting.examine(args.source, args.branch, args.folder)
-    done = trusting.trust(home, trusted, unsigned, key)
+        trusted = trusting.examine(args.source, args.branch, args.folder)
+    done = trusting.trust(home, trusted, key)
     say(f"Trusting {trusted.branch} of {trusted.source}, as it is at {trusted.commit[:12]}.")
-    if unsigned:
-        warn(f"That includes {some(unsigned)}, which landed there unsigned.")
     say(*told(done.outcomes))
     if done.passed:
         say(f"Next: {shlex.join(home.command)} sync")

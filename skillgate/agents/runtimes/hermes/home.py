@@ -21,6 +21,15 @@ _BOOKKEEPING = (
 )  # fmt: skip
 # Hermes's default time limits on a plugin. The guard answers within them.
 _LIMITS = {"plugins.load_timeout_seconds": 10, "plugins.hook_callback_timeout": 30}
+# Other agents have a config.yaml or a SOUL.md too, so neither is enough by itself.
+_SIGNS = (
+    ("config.yaml", "SOUL.md"),
+    ("config.yaml", "memories"),
+    ("hermes-agent",),
+    ("pending/skills",),
+    ("skills/.bundled_manifest",),
+    ("skillgate/ledger.json", "plugins/skillgate"),
+)
 _CONTEXT = ".hermes.md, AGENTS.md, CLAUDE.md and .cursorrules in the folder where it works"
 
 
@@ -51,6 +60,15 @@ class HermesHome(Home):
     def find(cls, path: Path | None, profile: str | None) -> Self:
         return cls(hermes_home.locate(path, profile).path)
 
+    @classmethod
+    def has_signs(cls, path: Path) -> bool:
+        top = hermes_home.root(path.resolve(), os.environ)
+        return any(
+            all((folder / name).exists() for name in names)
+            for folder in (path, top)
+            for names in _SIGNS
+        )
+
     @property
     def hook(self) -> Hook:
         from skillgate.agents.runtimes.hermes.install import HermesPlugin
@@ -64,6 +82,7 @@ class HermesHome(Home):
         usual = self._top == hermes_home.root(None, os.environ).resolve()
         return (
             *("skillgate", "agent"),
+            *(() if usual or self.has_signs(self._top) else ("--runtime", self.runtime)),
             *(() if usual else ("--home", str(self._top))),
             *(("--profile", str(self.profile)) if self.other_homes() else ()),
         )

@@ -14,7 +14,8 @@ from skillgate.hermes.diagnosis import diagnose
 from skillgate.hermes.settings import Settings
 
 _NAME = "skillgate"
-_COPIED = ("__init__.py", "guard.py", "hermes.py", "shell.py", "watch.py")  # from hook/
+# The files of hook/ that the plugin needs.
+_COPIED = ("__init__.py", "guard.py", "hermes.py", "own_commands.py", "shell.py", "watch.py")
 _MANIFEST = f"""\
 name: {_NAME}
 version: "{__version__}"

@@ -1,0 +1,78 @@
+"""Reviewers' keys that have no passphrase. An agent could sign with one."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from skillgate.agents.enforce.opening import opened, read_ledger
+from skillgate.agents.ledger.ledger import Ledger
+from skillgate.agents.ledger.storage import is_installed
+from skillgate.agents.runtimes.coding import checkout
+from skillgate.agents.runtimes.interface import Check, Home
+from skillgate.core.approval.reviewers import PublicKey
+from skillgate.core.approval.ssh import SigningKey
+from skillgate.core.errors import SigningError
+
+ALLOW = "SKILLGATE_ALLOW_OPEN_KEY"
+_PRIVATE_KEY_START = b"-----BEGIN"
+
+
+def require_protected(key: SigningKey) -> None:
+    """Refuse a key if it, or a copy of it in a usual place, has no passphrase."""
+    if _is_allowed():
+        return
+    for file, public in _open_keys([key.file] if key.file else []):
+        if public == key.public:
+            raise SigningError(
+                f"{file} has no passphrase, so the agent could approve its own changes with it.",
+                f"{_cure(file)} For a trial, set {ALLOW}=1.",
+            )
+
+
+def checks(ledger: Ledger) -> Iterator[Check]:
+    """Report each listed key that lies on this machine without a passphrase."""
+    for file, public in _open_keys(map(Path, ledger.records.key_files)):
+        if reviewer := ledger.authority.reviewers.holder(public):
+            yield Check(
+                "keys",
+                "warning" if _is_allowed() else "problem",
+                f"{file}, a key of {reviewer}, has no passphrase. The agent could sign with it.",
+                _cure(file),
+            )
+
+
+def remember(home: Home, key: SigningKey) -> None:
+    """Note where a reviewer's key lies, so that `checks` looks there too."""
+    if key.file is None or not is_installed(home.path):
+        return
+    file, ledger = str(key.file.absolute()), read_ledger(home)
+    if file not in ledger.records.key_files and ledger.authority.reviewers.holder(key.public):
+        with opened(home) as gate:
+            gate.records.key_files.append(file)
+
+
+def _is_allowed() -> bool:
+    return os.environ.get(ALLOW) == "1"
+
+
+def _cure(file: Path) -> str:
+    return f"Add one with `ssh-keygen -p -f {file}`, or use a hardware key or a passkey."
+
+
+def _open_keys(known: Iterable[Path]) -> Iterator[tuple[Path, PublicKey]]:
+    """Find the keys with no passphrase among these files, ~/.ssh and Git's signing key."""
+    files = [*known, *sorted((Path.home() / ".ssh").rglob("*"))]
+    if named := checkout.git(Path.cwd(), "config", "--type=path", "--get", "user.signingkey"):
+        files.append(Path(named))
+    for file in dict.fromkeys(Path(str(file).removesuffix(".pub")) for file in files):
+        with suppress(OSError, SigningError):  # It is no key that could be used.
+            if _is_private_key(file) and (key := SigningKey.find(str(file))).unprotected_file:
+                yield file, key.public
+
+
+def _is_private_key(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return stream.read(len(_PRIVATE_KEY_START)) == _PRIVATE_KEY_START
