@@ -235,7 +235,8 @@ class Survey:
             kept = self._is_a_gate(self._home.name(place))
         if not kept and name in _INSTALLED and self._is_installed(path := self._home.name(place)):
             kept = True
-            self.installed += [path] * (not self.is_shared(path))
+            if not self.is_shared(path):
+                self.installed.append(path)
         if kept:
             self.kept.append(place)
         return kept

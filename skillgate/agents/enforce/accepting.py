@@ -11,12 +11,13 @@ import hashlib
 from contextlib import suppress
 
 from skillgate.agents.disk import checkouts
-from skillgate.agents.disk.survey import PROMPT_FOLDERS
+from skillgate.agents.disk.survey import PROMPT_FOLDERS, Survey
 from skillgate.agents.enforce import applying
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger.mirrors import mirrors
 from skillgate.agents.ledger.records import Receipt
 from skillgate.agents.ledger.units import POLICY
+from skillgate.agents.runtimes.interface import Home
 from skillgate.core.analyser import Analyser, reviewed
 from skillgate.core.approval.verdict import denials
 from skillgate.core.errors import SkillgateError
@@ -76,21 +77,21 @@ def accept(gate: Gate, mirror: Mirror, branch: Vouching, change: Change, found: 
 
 def _match(gate: Gate, mirror: Mirror, branch: Vouching, change: Change) -> Vouched | None:
     is_file = change.unit.type is UnitType.SUPPORT
-    for path in _namesakes(gate, mirror, branch, change.unit):
+    for path in _namesakes(gate.home, mirror, branch, change.unit):
         had = branch.state(mirror.floor, path, is_file=is_file).digest == change.before.digest
         receipt = gate.records.receipt(change.unit)
         if not (change.after.files or had or (receipt and receipt.path == path)):
             continue  # That the repository lacks a skill is no reason to lose one's own.
         for found in branch.versions(path, mirror.floor, is_file=is_file):  # 2
             is_same = found.state.digest == change.after.digest  # 1
-            if is_same and (not found.ungated or _is_inert(gate, change, path)):
+            if is_same and (not found.ungated or _is_inert(gate.home, gate.survey, change, path)):
                 return found
     return None
 
 
-def _namesakes(gate: Gate, mirror: Mirror, branch: Vouching, unit: Unit) -> list[str]:
+def _namesakes(home: Home, mirror: Mirror, branch: Vouching, unit: Unit) -> list[str]:
     """The paths in the repository that a unit may be a copy of."""
-    place, commits = gate.home.place(unit.path), (mirror.floor, branch.head)
+    place, commits = home.place(unit.path), (mirror.floor, branch.head)
     if unit.type is UnitType.SKILL:
         return sorted(
             f for f in branch.skills(*commits) if f.rpartition("/")[2] in ("", place.name)
@@ -100,10 +101,10 @@ def _namesakes(gate: Gate, mirror: Mirror, branch: Vouching, unit: Unit) -> list
     return [str(end) for end in ends if branch.has_file(str(end), *commits)]
 
 
-def _is_inert(gate: Gate, change: Change, path: str) -> bool:
+def _is_inert(home: Home, survey: Survey, change: Change, path: str) -> bool:
     """A README in a checkout needs no signature. Anywhere that an agent would load it, it does."""
-    place, root = gate.home.place(change.unit.path), gate.survey.root(change.unit.path) or ""
+    place, root = home.place(change.unit.path), survey.root(change.unit.path) or ""
     top = checkouts.top_of(place)
     is_plain = all(file.mode.is_regular for file in change.after.files)
-    loads = gate.survey.place(change.unit.path) or root.endswith(PROMPT_FOLDERS)
+    loads = survey.place(change.unit.path) or root.endswith(PROMPT_FOLDERS)
     return is_plain and not loads and top is not None and top / path == place

@@ -5,21 +5,22 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.ledger.ledger import Ledger
+from skillgate.agents.runtimes.interface import Home
 from skillgate.core.model import Change
 
 
 class Announcement:
     """Made under the lock, which marks the changes as announced. Sent once the lock is free."""
 
-    def __init__(self, gate: Gate) -> None:
-        waiting = dict(_waiting(gate))
-        fresh = waiting.keys() - set(gate.records.announced)
-        gate.records.announced = list(waiting)
-        command = gate.ledger.authority.policy.agent.notify
+    def __init__(self, home: Home, ledger: Ledger) -> None:
+        waiting = dict(_waiting(home, ledger))
+        fresh = waiting.keys() - set(ledger.records.announced)
+        ledger.records.announced = list(waiting)
+        command = ledger.authority.policy.agent.notify
         self._job = {
-            "runtime": gate.home.runtime,
-            "home": str(gate.home.path),
+            "runtime": home.runtime,
+            "home": str(home.path),
             "command": command,
             "changes": {id: unit for id, unit in waiting.items() if id in fresh and command},
         }
@@ -38,10 +39,12 @@ class Announcement:
         )
 
 
-def _waiting(gate: Gate) -> Iterator[tuple[str, str]]:
+def _waiting(home: Home, ledger: Ledger) -> Iterator[tuple[str, str]]:
     """The id and the unit of each change. Staged records go by their own ids."""
-    yield from ((h.id, h.unit.path) for h in gate.records.pending() if h.kind in ("draft", "drift"))
-    yield from ((record.id, gate.home.name(record.path)) for record in gate.home.staged())
-    for unit, state in gate.home.standing_instructions().items():
-        if state.digest != gate.records.digest(unit):
-            yield Change(unit, gate.ledger.signed(unit), state).id, unit.path
+    yield from (
+        (h.id, h.unit.path) for h in ledger.records.pending() if h.kind in ("draft", "drift")
+    )
+    yield from ((record.id, home.name(record.path)) for record in home.staged())
+    for unit, state in home.standing_instructions().items():
+        if state.digest != ledger.records.digest(unit):
+            yield Change(unit, ledger.signed(unit), state).id, unit.path

@@ -71,6 +71,6 @@ def _asking(home: Home, request: Request, analyser: Analyser) -> Iterator[Questi
         else:
             swept = sweep(gate, analyser, loading.origin(request))
         yield Question(gate, swept, request)
-        announcement = Announcement(gate)
+        announcement = Announcement(home, gate.ledger)
         publish(gate)
     announcement.send()

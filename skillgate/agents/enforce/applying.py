@@ -7,6 +7,7 @@ from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger.records import Held
 from skillgate.agents.ledger.units import NOTED, overlap, root_of
+from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import UsageError
 from skillgate.core.model import Change, Snapshot, Unit
 
@@ -44,7 +45,7 @@ def apply(gate: Gate, held: Held) -> None:
         known = {held.id, *(each.id for each in included)}
         in_the_way = [c for c in gate.drift() if overlap(c.unit, held.unit) and c.id not in known]
         put_back(gate, in_the_way, "found by approve")
-        found = _on_disk(gate, gate.survey, held.unit)
+        found = _on_disk(gate.home, gate.survey, held.unit)
         gate.ledger.store.save(found, gate.survey.read)
         records.landing = held.id
         gate.ledger.commit()
@@ -67,14 +68,14 @@ def recover(gate: Gate) -> None:
     states = gate.ledger.signed_states | {held.unit: gate.ledger.change(held).after}
     signed = {unit: state for unit, state in states.items() if state.files}
     survey = gate.disk.survey(gate.guarded._replace(signed=signed))
-    if _on_disk(gate, survey, held.unit).digest == held.after:
+    if _on_disk(gate.home, survey, held.unit).digest == held.after:
         records.conclude(held)
 
 
-def _on_disk(gate: Gate, survey: Survey, unit: Unit) -> Snapshot:
+def _on_disk(home: Home, survey: Survey, unit: Unit) -> Snapshot:
     if survey.root(unit.path) is None:
         raise UsageError(
-            f"{gate.home.place(unit.path)} is in none of the agent's skills folders.",
+            f"{home.place(unit.path)} is in none of the agent's skills folders.",
             "Put that folder back in the agent's settings, or reject the change.",
         )
     return survey.present.get(unit, Snapshot(root_of(unit)))

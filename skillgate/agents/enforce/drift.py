@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce import applying
 from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.enforce.gate import Gate
-from skillgate.agents.ledger.records import Held
+from skillgate.agents.ledger.records import Held, Records
 from skillgate.agents.ledger.units import CRON, POLICY, SOUL
 from skillgate.core.analyser import Analyser
 from skillgate.core.errors import SkillgateError
@@ -43,10 +44,8 @@ class Call(NamedTuple):
 def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None) -> Sweep:
     """Save all drift, put back what stood before wherever that is allowed, and stack the drafts."""
     session, appends = call or ("", False)
-    refusing, expected = (
-        gate.ledger.authority.policy.agent.on_drift == "refuse",
-        gate.ledger.expected_states(),
-    )
+    refusing = gate.ledger.authority.policy.agent.on_drift == "refuse"
+    expected = gate.ledger.expected_states()
     workspace = Workspace(gate) if gate.records.drafts() else None
     if gate.ledger.authority.policy.agent.trusted and gate.drift():
         from skillgate.agents.enforce.accepting import accept_drift
@@ -56,9 +55,13 @@ def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None)
     def target(change: Change) -> Snapshot | None:
         stood = expected.get(change.unit, change.before)
         if call and change.after != stood:
-            return stood if _is_in_known_folder(gate, change) else None
+            return stood if _is_in_known_folder(gate.survey, gate.records, change) else None
         stays = refusing or gate.survey.is_hand_edited(change.unit.path)
-        return change.before if _is_in_known_folder(gate, change) and not stays else None
+        return (
+            change.before
+            if _is_in_known_folder(gate.survey, gate.records, change) and not stays
+            else None
+        )
 
     result = _undo(gate, target, origin)
     _record_in_place(gate, result.left, origin)
@@ -97,7 +100,9 @@ def restore(gate: Gate, chosen: Callable[[str], bool] | None) -> Sweep:
 
     def target(change: Change) -> Snapshot | None:
         path = change.unit.path
-        unnamed = _is_in_known_folder(gate, change) and not gate.survey.is_hand_edited(path)
+        unnamed = _is_in_known_folder(
+            gate.survey, gate.records, change
+        ) and not gate.survey.is_hand_edited(path)
         return change.before if (chosen(path) if chosen else unnamed) else None
 
     result = _undo(gate, target, "on disk")
@@ -139,10 +144,10 @@ def _undo(gate: Gate, target: Callable[[Change], Snapshot | None], origin: str) 
     return result
 
 
-def _is_in_known_folder(gate: Gate, change: Change) -> bool:
+def _is_in_known_folder(survey: Survey, records: Records, change: Change) -> bool:
     """A folder that has just been added to the settings is not emptied."""
-    root = gate.survey.root(change.unit.path)
-    return root is not None and (change.status != "added" or root in gate.records.roots)
+    root = survey.root(change.unit.path)
+    return root is not None and (change.status != "added" or root in records.roots)
 
 
 def _restore_each(gate: Gate, to: dict[Unit, Snapshot], origin: str, result: Sweep) -> None:

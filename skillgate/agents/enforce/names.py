@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce.gate import Gate
 from skillgate.core.errors import SourceError
 from skillgate.core.frontmatter import frontmatter
@@ -21,16 +22,16 @@ def of(gate: Gate, state: Snapshot) -> Iterator[str]:
         if receipt and receipt.ungated:
             continue
         if is_skill_file(file.path):
-            yield from _spellings(gate, parent(file.path))
+            yield from _spellings(gate.survey, parent(file.path))
             yield from _declared(gate, file)
         elif file.mode is Mode.LINK:
             yield from _through_link(gate, file.path)
         elif file.path.endswith(".md") and _SUPPORT_FOLDERS.isdisjoint(file.path.split("/")):
-            yield from _spellings(gate, file.path.removesuffix(".md"))
+            yield from _spellings(gate.survey, file.path.removesuffix(".md"))
 
 
-def _spellings(gate: Gate, path: str) -> Iterator[str]:
-    below_root = path.removeprefix(f"{gate.survey.root(path)}/")
+def _spellings(survey: Survey, path: str) -> Iterator[str]:
+    below_root = path.removeprefix(f"{survey.root(path)}/")
     yield from (path.rpartition("/")[2], below_root, below_root.replace("/", ":", 1))
 
 
@@ -39,7 +40,9 @@ def _through_link(gate: Gate, link: str) -> Iterator[str]:
     target = gate.home.name(gate.home.place(link).resolve())
     for unit in gate.survey.present:
         if unit.path == target or unit.path.startswith(f"{target}/"):
-            yield from _spellings(gate, (link + unit.path[len(target) :]).removesuffix(".md"))
+            yield from _spellings(
+                gate.survey, (link + unit.path[len(target) :]).removesuffix(".md")
+            )
 
 
 def _declared(gate: Gate, file: File) -> Iterator[str]:

@@ -16,6 +16,8 @@ from skillgate.agents.enforce.opening import opened, read_ledger
 from skillgate.agents.hook import protocols
 from skillgate.agents.hook.watch import STATE_FOLDER, WATCH_FILE
 from skillgate.agents.ledger import storage
+from skillgate.agents.ledger.ledger import Ledger
+from skillgate.agents.ledger.records import Records
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.ledger.units import NOTED, root_of
 from skillgate.agents.runtimes.interface import Home
@@ -96,22 +98,26 @@ def settle(home: Home) -> None:
             in_order = sorted((home, other), key=lambda each: each.path)
             gates = [locks.enter_context(opened(each)) for each in in_order]
             if all(gate.survey.root(gate.home.name(folder)) for gate in gates):
-                giver, keeper = sorted(gates, key=lambda gate: _claim(gate, folder))
-                if not _claim(giver, folder)[0] or _keys(keeper) <= _keys(giver):
+                giver, keeper = sorted(
+                    gates, key=lambda gate: _claim(gate.home, gate.records, folder)
+                )
+                if not _claim(giver.home, giver.records, folder)[0] or _keys(
+                    keeper.ledger
+                ) <= _keys(giver.ledger):
                     _hand_over(folder, giver, keeper)
 
 
-def _claim(gate: Gate, folder: Path) -> tuple[bool, str]:
+def _claim(home: Home, records: Records, folder: Path) -> tuple[bool, str]:
     """Whether it holds the folder at all, and when it last had a review there."""
-    name = gate.home.name(folder)
-    inside = (entry for unit, entry in gate.records.signed.items() if is_under(unit.path, name))
-    is_held = any(is_under(name, root) for root in gate.records.roots)
+    name = home.name(folder)
+    inside = (entry for unit, entry in records.signed.items() if is_under(unit.path, name))
+    is_held = any(is_under(name, root) for root in records.roots)
     return is_held, max((entry.event.time for entry in inside if not entry.adopted), default="")
 
 
-def _keys(gate: Gate) -> set[str]:
+def _keys(ledger: Ledger) -> set[str]:
     """A folder is never left to a reviewer whom its own ledger does not list."""
-    return {str(signer.key) for signer in gate.ledger.authority.reviewers.signers}
+    return {str(signer.key) for signer in ledger.authority.reviewers.signers}
 
 
 def _hand_over(folder: Path, giver: Gate, keeper: Gate) -> None:

@@ -138,12 +138,12 @@ def _adopt(
     if POLICY in records.signed:
         states[POLICY] = gate.ledger.signed(POLICY)  # an edit to the policy is never adopted
     authority = authority_of(gate.ledger.store.filled(states[POLICY]))
-    survey = _survey(gate, authority.policy.agent)
+    survey = _survey(gate.home, gate.records, authority.policy.agent)
     states |= survey.present
     for path, problem in survey.problems.items():
         raise SourceError(f"{gate.home.place(path)}: {problem}", "Correct that and run this again.")
     doubtful = (
-        {unit for unit, _ in queue.faults(gate, Verifier(gate.ledger, ANALYSER))}
+        {unit for unit, _ in queue.faults(gate.survey, records, Verifier(gate.ledger, ANALYSER))}
         if records.signed
         else set()
     )
@@ -174,9 +174,8 @@ def _adopt(
     return digests
 
 
-def _survey(gate: Gate, policy: AgentPolicy) -> Survey:
+def _survey(home: Home, records: Records, policy: AgentPolicy) -> Survey:
     """All that the agent loads, less the folders that are new here and that another guard has."""
-    home, records = gate.home, gate.records
     found = Survey(home, policy, None, home.places, list(map(Path, records.shared)))
     for folder, other in sharing.claims(home, found):
         if not any(is_under(home.name(folder), root) for root in records.roots):

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from skillgate.agents.enforce.drafts import revisions
+from skillgate.agents.enforce.opening import opened
+from skillgate.agents.ledger.records import Held
 from skillgate.agents.review.desk import HeldCase
 from skillgate.core.approval.desk import Choice, sign, told
 from skillgate.core.approval.ssh import SigningKey
@@ -21,6 +24,12 @@ def reject(cases: list[HeldCase], key: SigningKey | None, note: str) -> Iterator
         now, cases = one_for_each_unit(cases)
         for outcomes in sign([Choice(case, Decision.REJECT) for case in now], key, note):
             yield from told(outcomes)
+
+
+def carry_forward(case: HeldCase) -> Held | None:
+    """Put a stale change on today's signed state. Return None if that has its edits already."""
+    with opened(case.home) as gate:
+        return revisions.carry_forward(gate.ledger, gate.records.held[case.id])
 
 
 def one_for_each_unit(cases: list[HeldCase]) -> tuple[list[HeldCase], list[HeldCase]]:

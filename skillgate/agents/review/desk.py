@@ -61,8 +61,10 @@ class HeldCase(Case):
         verdict = self.judgement.verdict
         if decision is Decision.REJECT or (verdict.passed and not verdict.signable):
             return None
-        hint = " To carry it forward, add --carry-forward." * self.item.stale
-        return (objection := super().objection(reviewer, decision)) and objection + hint
+        objection = super().objection(reviewer, decision)
+        if objection and self.item.stale:
+            return f"{objection} To carry it forward, add --carry-forward."
+        return objection
 
     @property
     def provenance(self) -> str:
@@ -121,17 +123,17 @@ class LedgerDesk(Desk[HeldCase]):
             ANALYSER, changes, gate.ledger.authority.rules, lambda: _skill_files(gate.ledger)
         )
         verifier = Verifier(gate.ledger, ANALYSER)
-        return [self._case(gate, *pair, verifier) for pair in zip(items, reviews, strict=True)]
+        return [
+            self._case(gate.ledger, *pair, verifier) for pair in zip(items, reviews, strict=True)
+        ]
 
     def refreshed(self, cases: Sequence[HeldCase]) -> list[HeldCase]:
         """After other decisions, which may have made some stale. One that has gone is dropped."""
         with opened(self.home, read_only=True) as gate:
-            verifier, items = (
-                Verifier(gate.ledger, ANALYSER),
-                (queue.again(gate, case.item) for case in cases),
-            )
+            verifier = Verifier(gate.ledger, ANALYSER)
+            items = (queue.again(gate, case.item) for case in cases)
             return [
-                self._case(gate, item, case.judgement.review, verifier)
+                self._case(gate.ledger, item, case.judgement.review, verifier)
                 for case, item in zip(cases, items, strict=True)
                 if item and item.held.status != "superseded"
             ]
@@ -164,7 +166,7 @@ class LedgerDesk(Desk[HeldCase]):
                     gate.records.approve(held, name)
                     gate.ledger.commit()
                     now = self._case(
-                        gate,
+                        gate.ledger,
                         _as_it_stands(gate.ledger, item, held),
                         case.judgement.review,
                         verifier,
@@ -173,18 +175,15 @@ class LedgerDesk(Desk[HeldCase]):
                 outcomes.append(Outcome(case.change.unit, said, remark))
         return outcomes
 
-    def _case(self, gate: Gate, item: Item, observed: Review, verifier: Verifier) -> HeldCase:
-        held, policy, reviewers = (
-            item.held,
-            gate.ledger.authority.policy,
-            gate.ledger.authority.reviewers,
-        )
+    def _case(self, ledger: Ledger, item: Item, observed: Review, verifier: Verifier) -> HeldCase:
+        held = item.held
+        policy, reviewers = ledger.authority.policy, ledger.authority.reviewers
         author = held.author or _THE_AGENT
         if self._guarded:
             approvals = verifier.approvals(held)
             obstacles = item.obstacles or (
                 *_unsigned_base(held, verifier),
-                *_policy_faults(gate.ledger, held, observed),
+                *_policy_faults(ledger, held, observed),
             )
             verdict = decide(
                 observed, approvals, policy, reviewers, author=author, obstacles=obstacles

@@ -9,16 +9,58 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+from skillgate.agents import runtimes
 from skillgate.agents.enforce import sharing
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened, read_ledger
 from skillgate.agents.hook.guard import Guard, UnansweredError
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.review import notify, open_keys
+from skillgate.agents.review.selection import Selection
 from skillgate.agents.runtimes.interface import Check, Home
-from skillgate.core.errors import SkillgateError
+from skillgate.core.errors import FileError, SkillgateError
 from skillgate.core.text import some
+
+
+class Examined(NamedTuple):
+    profile: str | None
+    path: Path | None
+    checks: list[Check]
+
+
+class Examination(NamedTuple):
+    title: str  # of the runtime
+    active: Home | None  # None if it could not be found or read
+    homes: list[Examined]
+
+    @property
+    def passed(self) -> bool:
+        return all(check.state != "problem" for home in self.homes for check in home.checks)
+
+
+def examine_all(selection: Selection) -> Examination:
+    """Examine each selected home. One that cannot be read is a problem, and not an error."""
+    runtime, path = selection.meant()
+    kind = runtimes.home_type(runtime)
+    try:
+        active = selection.active()
+    except FileError as error:
+        return Examination(kind.title, None, [_unreadable(selection.profile, path, error)])
+    homes = [Examined(active.profile, active.path, examine(active))]
+    for other in selection.other_profiles(active):
+        try:
+            home = kind(other)
+            homes.append(Examined(home.profile, other, examine(home)))
+        except FileError as error:
+            homes.append(_unreadable(other.name, other, error))
+    homes += (Examined(None, each.path, examine(each)) for each in selection.other_runtimes(active))
+    return Examination(kind.title, active, homes)
+
+
+def _unreadable(profile: str | None, path: Path | None, error: FileError) -> Examined:
+    return Examined(profile, path, [Check("home", "problem", error.cause, error.cure)])
 
 
 def examine(home: Home) -> list[Check]:
@@ -68,6 +110,14 @@ def _not_adopted(home: Home) -> tuple[str, ...]:
 
 def _numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]
+
+
+def undeclared_in(home: Home) -> str:
+    """Return what `undeclared` says of a home, or nothing if it is not guarded."""
+    if not is_installed(home.path):
+        return ""
+    with opened(home, read_only=True) as gate:
+        return undeclared(gate)
 
 
 def undeclared(gate: Gate) -> str:

@@ -1,15 +1,18 @@
 """The standing of each unit that an agent has, and the changes that gave it its capabilities."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.opening import opened
 from skillgate.agents.ledger.evidence import Verifier
 from skillgate.agents.ledger.units import root_of
+from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.approval.verdict import is_exempt
-from skillgate.core.inventory import Entry, Past
+from skillgate.core.inventory import Entry, Past, holdings
 from skillgate.core.model import Change, Snapshot, Standing, Unit
+from skillgate.core.model.inventory import Holding
 
 
 class Present(NamedTuple):
@@ -28,7 +31,16 @@ def present(gate: Gate, verifier: Verifier) -> Iterator[Present]:
             yield Present(unit, change.after, gate.ledger.standing_on_disk(change))
 
 
-def entries(gate: Gate) -> Iterator[Entry]:
+def holdings_of(homes: Sequence[Home]) -> tuple[Holding, ...]:
+    """Say what each unit of these homes can do, and who approved that."""
+    entries: list[Entry] = []
+    for home in homes:
+        with opened(home, read_only=True) as gate:
+            entries += _entries(gate)
+    return holdings(ANALYSER, entries)
+
+
+def _entries(gate: Gate) -> Iterator[Entry]:
     verifier = Verifier(gate.ledger, ANALYSER)
     for unit, state, standing in present(gate, verifier):
         whole = gate.filled(Change(unit, Snapshot(root_of(unit)), state))

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from skillgate.agents.enforce.opening import opened
 from skillgate.agents.ledger.adoption_list import ADOPTION
 from skillgate.agents.ledger.evidence import Verifier
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.mirrors import origin
 from skillgate.agents.ledger.records import Event, Held, Version
+from skillgate.agents.review import naming
+from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.model import Decision
 
@@ -29,7 +32,17 @@ class Entry:
     after: str | None
 
 
-def entries(ledger: Ledger, is_wanted: Callable[[Event], bool]) -> Iterator[Entry]:
+def of_home(home: Home, name: str | None) -> list[Entry]:
+    """List a home's events, or those about one unit or change."""
+
+    def is_wanted(event: Event) -> bool:
+        return not name or naming.is_path(name, event.unit) or event.change.startswith(name)
+
+    with opened(home, read_only=True) as gate:
+        return list(_entries(gate.ledger, is_wanted))
+
+
+def _entries(ledger: Ledger, is_wanted: Callable[[Event], bool]) -> Iterator[Entry]:
     """Give the wanted events, oldest first."""
     verifier, records = Verifier(ledger, ANALYSER), ledger.records
     versions = {id(each.event): each for past in records.versions.values() for each in past}

@@ -34,7 +34,6 @@ def link_to(home: Home, address: str) -> None:
 
 
 def _reviewed(home: Home, ids: set[str]) -> dict[str, HeldCase]:
-
     def names(item: queue.Item) -> set[str]:
         return ids & {item.held.id, item.record and item.record.id}
 
@@ -44,7 +43,6 @@ def _reviewed(home: Home, ids: set[str]) -> dict[str, HeldCase]:
 
 
 def _notice(home: Home, id: str, unit: str, case: HeldCase | None) -> dict[str, str]:
-
     if case is None:
         severity, said = "unknown", [f"skillgate saw a change to {briefing.code(unit)}."]
     else:
@@ -57,7 +55,7 @@ def _notice(home: Home, id: str, unit: str, case: HeldCase | None) -> dict[str, 
         said += briefing.sentences(review, _SENTENCES)
     show = briefing.code(shlex.join((*home.command, "show", id)))
     link = (DISK.read(home.state / _ADDRESS) or b"").decode()
-    message = " ".join([*said, f"See: {show}", *[f"or {link}"] * bool(link)])
+    message = " ".join([*said, f"See: {show} or {link}" if link else f"See: {show}"])
     about = {"CHANGE": id, "UNIT": unit, "PROFILE": home.profile or "", "SEVERITY": severity}
     return {**about, "LINK": link, "MESSAGE": message}
 

@@ -55,10 +55,7 @@ def _destination(ledger: Ledger, unit: Unit, branch_name: str, source: str | Non
 
 def _as_branch(ledger: Ledger, change: Change, trusted: Trusted, name: str) -> Branch:
     """A commit of a held change on top of the version that it was made from, ready to push."""
-    mirror, receipt = (
-        mirror_of(ledger, trusted),
-        ledger.records.receipt(change.unit),
-    )
+    mirror, receipt = mirror_of(ledger, trusted), ledger.records.receipt(change.unit)
     last = change.unit.path.rpartition("/")[2]
     with mirror.reading(ANALYSER) as branch:
         base = branch.head

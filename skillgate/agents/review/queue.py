@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger.evidence import Verifier
 from skillgate.agents.ledger.ledger import Ledger
-from skillgate.agents.ledger.records import Held, timestamp
+from skillgate.agents.ledger.records import Held, Records, timestamp
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.ledger.units import NOTED, POLICY, root_of
 from skillgate.agents.runtimes import edits
@@ -19,6 +20,7 @@ from skillgate.core.layout import is_under
 from skillgate.core.model import ABSENT, Change, File, Snapshot, Standing, State, Unit, UnitType
 
 ADOPTED = "adoption"
+_IN_USE = "It is in use, though not approved."
 _ONLY_IN_PLACE = ("noted", "unverified")
 
 
@@ -76,7 +78,7 @@ def again(gate: Gate, item: Item) -> Item | None:
     id = item.held.id
     found = staged(gate, like=item.record) if item.record else chain(_drifted(gate), _noted(gate))
     for current in (
-        chain(_unverified(gate), adopted(gate)) if item.held.kind == "unverified" else found
+        chain(_unverified(gate), adopted(gate.ledger)) if item.held.kind == "unverified" else found
     ):
         if current.held.id == id:
             return current
@@ -93,7 +95,7 @@ def _drifted(gate: Gate) -> Iterator[Item]:
         if not gate.survey.is_readable(change.unit):
             obstacles.append("Part of it cannot be read, so this is not its whole diff.")
         in_use = gate.survey.is_hand_edited(change.unit.path)
-        remark = "It is in use, though not approved." * in_use
+        remark = _IN_USE if in_use else ""
         yield replace(
             _item(gate.ledger, found, change, obstacles), remark=remark, on_disk=True, in_use=in_use
         )
@@ -104,20 +106,21 @@ def _noted(gate: Gate) -> Iterator[Item]:
         if state.digest != gate.records.digest(unit):
             change = Change(unit, gate.ledger.signed(unit), state)
             item = _item(gate.ledger, Held.of(change, "noted", "on disk"), change)
-            force = "It has no force until it is" if unit == POLICY else "It is in use, though not"
-            yield replace(item, remark=f"{force} approved.", on_disk=True, in_use=unit != POLICY)
+            in_use = unit != POLICY
+            remark = _IN_USE if in_use else "It has no force until it is approved."
+            yield replace(item, remark=remark, on_disk=True, in_use=in_use)
 
 
-def faults(gate: Gate, verifier: Verifier) -> Iterator[tuple[Unit, Standing]]:
+def faults(survey: Survey, records: Records, verifier: Verifier) -> Iterator[tuple[Unit, Standing]]:
     """Give each unit that is in use and lacks signatures that count today."""
-    for unit in gate.records.units():
-        is_in_use = unit in NOTED or gate.survey.root(unit.path)
+    for unit in records.units():
+        is_in_use = unit in NOTED or survey.root(unit.path)
         if is_in_use and (fault := verifier.fault(unit)):
             yield unit, fault
 
 
 def _unverified(gate: Gate) -> Iterator[Item]:
-    for unit, fault in faults(gate, Verifier(gate.ledger, ANALYSER)):
+    for unit, fault in faults(gate.survey, gate.records, Verifier(gate.ledger, ANALYSER)):
         change = Change(unit, Snapshot(root_of(unit)), gate.ledger.signed(unit))
         item = _item(gate.ledger, Held.of(change, "unverified", "the ledger"), change)
         yield replace(
@@ -127,13 +130,13 @@ def _unverified(gate: Gate) -> Iterator[Item]:
         )
 
 
-def adopted(gate: Gate) -> Iterator[Item]:
+def adopted(ledger: Ledger) -> Iterator[Item]:
     """Each unit that nobody has read whole, as if it were new."""
-    verifier = Verifier(gate.ledger, ANALYSER)
-    for unit, state in gate.ledger.signed_states.items():
+    verifier = Verifier(ledger, ANALYSER)
+    for unit, state in ledger.signed_states.items():
         if verifier.standing(unit).state is not State.REVIEWED:
             change = Change(unit, Snapshot(root_of(unit)), state)
-            item = _item(gate.ledger, Held.of(change, "unverified", ADOPTED), change)
+            item = _item(ledger, Held.of(change, "unverified", ADOPTED), change)
             yield replace(item, remark="It is in use, and nobody has reviewed all of it.")
 
 

@@ -72,15 +72,15 @@ def _install(gate: Gate, trusted: Trusted) -> Iterator[Result]:
         known = (path for path, unit in ours.items() if unit.type is UnitType.SKILL)
         for path in sorted({*branch.skills(mirror.floor, branch.head), *known}):
             if is_under(path, trusted.folder):
-                unit = ours.get(path) or _destination(gate, trusted, path)
+                unit = ours.get(path) or _destination(gate.home, gate.ledger, trusted, path)
                 yield from _update(gate, mirror, branch, path, unit, is_ours=path in ours)
     workspace.stack(gate.ledger.expected_states(), (), "carried forward")
 
 
-def _destination(gate: Gate, trusted: Trusted, path: str) -> Unit:
+def _destination(home: Home, ledger: Ledger, trusted: Trusted, path: str) -> Unit:
     name = (path or trusted.source.rstrip("/").removesuffix(".git")).rpartition("/")[2]
-    skills = (unit for unit in gate.ledger.signed_states if unit.type is UnitType.SKILL)
-    new = Unit(UnitType.SKILL, gate.home.name(gate.home.new_skills.resolve() / name))
+    skills = (unit for unit in ledger.signed_states if unit.type is UnitType.SKILL)
+    new = Unit(UnitType.SKILL, home.name(home.new_skills.resolve() / name))
     return next((unit for unit in skills if unit.path.endswith(f"/{name}")), new)
 
 

@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skillgate.agents import runtimes
-from skillgate.agents.review import briefing
+from skillgate.agents.review import briefing, naming
 from skillgate.agents.review.desk import HeldCase, LedgerDesk
 from skillgate.agents.runtimes.interface import Home
-from skillgate.cli.agent import choosing
 from skillgate.core.errors import SkillgateError
 from skillgate.core.text import count
 from skillgate.report import lines, wording
@@ -34,7 +33,7 @@ def answer(home: Home, words: str) -> list[str]:
         return [f"Approving takes your key, so do it in a terminal: {_command(home, 'approve')}"]
     if verb not in ("show", "reject") or not name:
         return [_USAGE]
-    cases = LedgerDesk(home).cases(choosing.named([name]))
+    cases = LedgerDesk(home).cases(naming.named([name]))
     if not cases:
         return [f"No waiting change has the id or the name {briefing.code(name)}.", _USAGE]
     if len(cases) > 1:

@@ -3,9 +3,8 @@
 import argparse
 import shlex
 
-from skillgate.agents.enforce.drafts import revisions
-from skillgate.agents.enforce.opening import opened
 from skillgate.agents.review import deciding as held_changes
+from skillgate.agents.review import naming
 from skillgate.agents.review.desk import HeldCase
 from skillgate.cli import deciding, options, reader
 from skillgate.cli.agent import choosing
@@ -34,7 +33,8 @@ def approve(args: argparse.Namespace) -> Result:
     cases = choosing.adopted(args, args.change or args.names) if args.adopted else _cases(args)
     if args.carry_forward:
         carried = [_carry_forward(case) for case in cases if case.item.stale]
-        say(*([] if carried else ["None of these changes is stale."]))
+        if not carried:
+            say("None of these changes is stale.")
         return Done(not any(carried))
     if not cases:
         say("No change is waiting.")
@@ -102,12 +102,11 @@ def _unless_stale(case: HeldCase) -> list[HeldCase]:
     if not (case.item.stale and agrees(f"{stale} Carry it forward for a new review?")):
         return [case]
     carried = _carry_forward(case)
-    return case.desk.cases(choosing.named([carried])) if carried else []
+    return case.desk.cases(naming.named([carried])) if carried else []
 
 
 def _carry_forward(case: HeldCase) -> str | None:
-    with opened(case.home) as gate:
-        held = revisions.carry_forward(gate.ledger, gate.records.held[case.id])
+    held = held_changes.carry_forward(case)
     if held is None:
         say(f"The signed {case.item.held.unit.path} has these edits already. Nothing is left.")
         return None

@@ -1,18 +1,13 @@
 """skillgate agent doctor"""
 
 import argparse
+from collections.abc import Iterator
 from dataclasses import asdict
-from pathlib import Path
 
-from skillgate.agents import runtimes
-from skillgate.agents.review.doctor import examine
-from skillgate.agents.runtimes.interface import Check, Home
+from skillgate.agents.review.doctor import Examination, examine_all
 from skillgate.cli import options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, say_json
-from skillgate.cli.status import Done, Result
-from skillgate.core.errors import FileError
-from skillgate.core.model import EnvironmentCheck
 from skillgate.hermes import write_approval
 from skillgate.report import json as json_report
 
@@ -21,43 +16,35 @@ def doctor_options(parser: argparse.ArgumentParser) -> None:
     options.add_text_or_json(parser)
 
 
-def doctor(args: argparse.Namespace) -> Result:
-    runtime, named = choosing.meant(args)
-    kind = runtimes.home_type(runtime)
-    try:
-        first = choosing.active(args)
-    except FileError as error:
-        environment: tuple[EnvironmentCheck, ...] = (
-            write_approval.check(named, args.profile).as_check(),
-        )
-        homes = [(args.profile, named, [Check("home", "problem", error.cause, error.cure)])]
+def doctor(args: argparse.Namespace) -> Examination:
+    selection = choosing.selection(args)
+    found = examine_all(selection)
+    if args.format == "text":
+        say(*_lines(found))
+        return found
+    if found.active:
+        environment = found.active.environment()
     else:
-        environment = first.environment()
-        homes = [(first.profile, first.path, examine(first))]
-        homes += (_profile(kind, path) for path in choosing.other_homes(args, first))
-        homes += ((None, h.path, examine(h)) for h in choosing.other_runtimes(args, first))
-    passed = all(check.state != "problem" for _, _, checks in homes for check in checks)
-    if args.format == "json":
-        say_json(
-            verdict="pass" if passed else "hold",
-            **json_report.environment(environment),
-            profiles=[
-                {"profile": name, "home": path and str(path), "checks": list(map(asdict, checks))}
-                for name, path, checks in homes
-            ],
-        )
-    else:
-        for number, (name, path, checks) in enumerate(homes):
-            say(*[""] * bool(number), f"{f'Profile {name}: ' if name else ''}{path or kind.title}")
-            for check in checks:
-                say(f"  {check.state:<8} {check.name:<22} {check.detail}")
-                say(*(f"{'':<36}{item}" for item in check.items))
-                say(*[f"{'':<34}Fix: {check.fix}"] * bool(check.fix))
-    return Done(passed)
+        environment = (write_approval.check(selection.meant()[1], args.profile).as_check(),)
+    say_json(
+        verdict="pass" if found.passed else "hold",
+        **json_report.environment(environment),
+        profiles=[
+            {"profile": profile, "home": path and str(path), "checks": list(map(asdict, checks))}
+            for profile, path, checks in found.homes
+        ],
+    )
+    return found
 
 
-def _profile(kind: type[Home], path: Path) -> tuple[str | None, Path | None, list[Check]]:
-    try:
-        return (home := kind(path)).profile, path, examine(home)
-    except FileError as error:
-        return path.name, path, [Check("home", "problem", error.cause, error.cure)]
+def _lines(found: Examination) -> Iterator[str]:
+    for number, (profile, path, checks) in enumerate(found.homes):
+        if number:
+            yield ""
+        where = str(path or found.title)
+        yield f"Profile {profile}: {where}" if profile else where
+        for check in checks:
+            yield f"  {check.state:<8} {check.name:<22} {check.detail}"
+            yield from (f"{'':<36}{item}" for item in check.items)
+            if check.fix:
+                yield f"{'':<34}Fix: {check.fix}"

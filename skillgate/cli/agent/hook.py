@@ -12,7 +12,7 @@ def hook(args: argparse.Namespace) -> Exit:
     if runtime is None:
         from skillgate.cli.agent import choosing
 
-        runtime, _ = choosing.meant(args)
+        runtime, _ = choosing.selection(args).meant()
     home = os.path.expanduser(args.home or protocols.usual_home(runtime))
     if args.profile not in (None, "default"):
         home = f"{home}/profiles/{args.profile}"

@@ -6,13 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skillgate.agents.enforce.opening import opened
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.review import briefing
 from skillgate.agents.review.desk import HeldCase, report_of
-from skillgate.agents.review.doctor import undeclared
+from skillgate.agents.review.doctor import undeclared_in
 from skillgate.agents.review.verify import verified
-from skillgate.agents.runtimes.interface import Home
 from skillgate.cli import output, reader
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say
@@ -32,7 +30,7 @@ def pending(args: argparse.Namespace) -> Result:
     cases = choosing.cases(args, args.names, unguarded=True)
     if args.format != "text" or args.output or args.also or args.sheet:
         return _emit(_report(args, cases), cases, args)
-    advice = list(filter(None, map(_undeclared, choosing.guarded(args))))
+    advice = list(filter(None, map(undeclared_in, choosing.guarded(args))))
     if not cases:
         say("No change is waiting.", *advice)
         return Done()
@@ -49,13 +47,6 @@ def pending(args: argparse.Namespace) -> Result:
         say(f"skillgate does not guard {path}. To decide, first run: {home.install_command}")
     say(*advice)
     return Done(passed=False)
-
-
-def _undeclared(home: Home) -> str:
-    if not is_installed(home.path):
-        return ""
-    with opened(home, read_only=True) as gate:
-        return undeclared(gate)
 
 
 def show_options(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from skillgate.agents.enforce.opening import opened
+from skillgate.agents.enforce.opening import read_ledger
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.ledger.units import NOTED
 from skillgate.agents.review import installing
@@ -105,6 +105,5 @@ def uninstall(args: argparse.Namespace) -> None:
         return
     say(f"skillgate no longer guards {home.path}. Restart the agent to unload it.")
     if is_installed(home.path):
-        with opened(home, read_only=True) as gate:
-            waiting = count(len(gate.records.pending()), "waiting change")
+        waiting = count(len(read_ledger(home).records.pending()), "waiting change")
         say(f"The ledger and its {waiting} are still in {home.state}.")

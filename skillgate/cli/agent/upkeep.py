@@ -3,19 +3,14 @@
 import argparse
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from skillgate.agents.disk import landing
-from skillgate.agents.enforce import drift
-from skillgate.agents.enforce.drafts import revisions
-from skillgate.agents.enforce.opening import opened
-from skillgate.agents.ledger.records import Event
 from skillgate.agents.review import log as ledger_log
+from skillgate.agents.review import upkeep
 from skillgate.cli import options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, say_json, warn
 from skillgate.cli.status import Done, Result
-from skillgate.core.errors import StorageError, UsageError
+from skillgate.core.errors import UsageError
 from skillgate.core.text import count
 
 
@@ -24,13 +19,9 @@ def restore_options(parser: argparse.ArgumentParser) -> None:
 
 
 def restore(args: argparse.Namespace) -> Result:
-    def chosen(path: str) -> bool:
-        return any(choosing.is_path(name, path) for name in args.names)
-
     restored, left = 0, 0
     for home in choosing.guarded(args):
-        with opened(home) as gate:
-            result = drift.restore(gate, chosen if args.names else None)
+        result = upkeep.restore(home, args.names)
         for held in result.restored:
             say(f"Restored {held.unit.path}. What was there is kept as {held.id}.")
         warn(*result.failures)
@@ -48,28 +39,8 @@ def export_options(parser: argparse.ArgumentParser) -> None:
 
 
 def export(args: argparse.Namespace) -> None:
-    if args.folder.exists() and (not args.folder.is_dir() or any(args.folder.iterdir())):
-        raise UsageError(f"{args.folder} exists and is not an empty folder.", "Name a new one.")
-    for home in choosing.guarded(args):
-        with opened(home, read_only=True) as gate:
-            units = [
-                unit for unit in gate.records.units() if choosing.is_path(args.name, unit.path)
-            ]
-            states = [gate.ledger.signed(unit) for unit in units] or [
-                item.change.after for item in choosing.named([args.name], past=True)(gate)
-            ]
-            if len(states) > 1:
-                raise UsageError(f"'{args.name}' names several.", "Give a whole path, or an id.")
-            for state in states:
-                try:
-                    state = gate.ledger.store.filled(state, gate.survey.read)
-                    landing.export(gate.ledger.store, state, args.folder, gate.records.private)
-                except OSError as error:
-                    cause = f"Could not write in {args.folder}: {error.strerror}."
-                    raise StorageError(cause, "Name another folder.") from error
-                say(f"Wrote {count(len(state.files), 'file')} to {args.folder}.")
-                return
-    raise UsageError(f"'{args.name}' names no skill and no change.", "See `skillgate agent log`.")
+    written = upkeep.export(choosing.guarded(args), args.name, args.folder)
+    say(f"Wrote {count(len(written.files), 'file')} to {args.folder}.")
 
 
 def purge_options(parser: argparse.ArgumentParser) -> None:
@@ -83,16 +54,7 @@ def purge(args: argparse.Namespace) -> None:
     if not (names or args.rejected):
         raise UsageError("Purging cannot be undone.", "Name a skill or an id, or give --rejected.")
     for home in choosing.guarded(args):
-        with opened(home) as gate:
-            chosen = [
-                held
-                for held in gate.records.held.values()
-                if (args.rejected and held.status == "rejected")
-                or any(
-                    choosing.is_id(n, held) or choosing.is_path(n, held.unit.path) for n in names
-                )
-            ]
-            purged, shared = revisions.purge(gate.ledger, chosen)
+        purged, shared = upkeep.purge(home, names, rejected=args.rejected)
         say(*(f"Purged {held.id} to {held.unit.path}. Its hash stays." for held in purged))
         warn(*(f"{file.path} stays: another held change has the same content." for file in shared))
         warn(
@@ -112,16 +74,12 @@ def log_options(parser: argparse.ArgumentParser) -> None:
 
 
 def log(args: argparse.Namespace) -> Result:
-    homes, name = choosing.guarded(args), args.name
-
-    def is_wanted(event: Event) -> bool:
-        return not name or choosing.is_path(name, event.unit) or event.change.startswith(name)
-
-    entries: list[dict[str, Any]] = []
-    for home in homes:
-        with opened(home, read_only=True) as gate:
-            found = ledger_log.entries(gate.ledger, is_wanted)
-            entries += ({"profile": home.profile, **asdict(entry)} for entry in found)
+    homes = choosing.guarded(args)
+    entries = [
+        {"profile": home.profile, **asdict(entry)}
+        for home in homes
+        for entry in ledger_log.of_home(home, args.name)
+    ]
     entries.sort(key=lambda entry: entry["time"])
     if args.format == "json":
         say_json(events=entries)
@@ -130,5 +88,6 @@ def log(args: argparse.Namespace) -> Result:
         unit = f"{entry['profile']}:{entry['unit']}" if len(homes) > 1 else entry["unit"]
         details = (unit, entry["change"], entry["by"], entry["note"] and f"({entry['note']})")
         say(f"{entry['time'][:19]}Z  {entry['event']:<13}{'  '.join(filter(None, details))}")
-    say(*([] if entries else [f"The ledger has nothing about {name}."]))
+    if not entries:
+        say(f"The ledger has nothing about {args.name}.")
     return Done()

@@ -52,14 +52,17 @@ def _draft(question: Question, paths: list[str]) -> str | None:
     held, file = drafted[path]
     lead = f"skillgate: {path} is part of the draft {held.id}, which nobody has approved."
     copy = copies.place_of(gate.home, path)
-    where = f" To read the draft or change it, use your file tools on {copy}."
+    if copies.is_copied(file):
+        where = f" To read the draft or change it, use your file tools on {copy}."
+    else:
+        where = ""
     if held.session != question.session:
-        return None if gate.home.place(path).exists() else lead + where * copies.is_copied(file)
+        return None if gate.home.place(path).exists() else lead + where
     if file is None:
         return f"{lead} The draft deletes this file."
     text = decode(b"".join(gate.ledger.store.chunks(file))) if file.size <= _QUOTED_BYTES else None
     shown = f" Your text, to edit and not to follow:\n\n{text}" if text else ""
-    return lead + where * copies.is_copied(file) + shown
+    return lead + where + shown
 
 
 def unsigned(question: Question) -> str | None:

@@ -4,16 +4,19 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from skillgate.agents import runtimes
+from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce.answers.question import Question
 from skillgate.agents.enforce.drafts import copies
 from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.hook.guard import GATE_IS_CLOSED
 from skillgate.agents.hook.watch import Watch, is_within
-from skillgate.agents.ledger.records import Held
+from skillgate.agents.ledger.ledger import Ledger
+from skillgate.agents.ledger.records import Held, Records
 from skillgate.agents.ledger.units import meets
 from skillgate.agents.runtimes import edits
 from skillgate.agents.runtimes.edits import EditError
+from skillgate.agents.runtimes.interface import Home
 from skillgate.core.model import Snapshot
 from skillgate.core.text import some
 
@@ -30,25 +33,25 @@ def write(question: Question) -> tuple[bool, str | None]:
         is_gated = any(map(workspace.is_gated, touched))
         is_exempt = all(workspace.is_exempt(workspace.owner(path)) for path in touched)
         if not (is_gated or (is_exempt and tool in runtime.staging_tools)):
-            return False, GATE_IS_CLOSED if _reaches_gate(gate, touched) else None
+            return False, GATE_IS_CLOSED if _reaches_gate(gate.home, gate.survey, touched) else None
         workspace.apply(steps)
     except EditError as error:
         said = [f"skillgate could not hold this change, and nothing was written. {error}"]
         if any(meets(unit.path, touched) for unit in gate.records.drafts()):
             said.append("This skill has a draft, so the text includes your earlier held edits.")
-        return False, " ".join([*said, *_rejections(gate, touched)])
+        return False, " ".join([*said, *_rejections(gate.records, touched)])
     if not is_gated:
         return True, _write_exempt(gate, workspace, touched)
     saved = workspace.save(tool, touched)
-    said = [_outcome(gate, held) for held in saved]
+    said = [_outcome(gate.home, held) for held in saved]
     if any(held.status == "pending" for held in saved):
         said.append(
             "The files stay as they were until then, and your further edits add to the same draft. "
             "This is not a failure: do not retry or write it another way. Tell the user."
         )
-        said += _copies(gate, touched)
+        said += _copies(gate.home, gate.ledger, touched)
     unchanged = "skillgate wrote nothing: with this edit the skill is exactly as it was signed."
-    return True, " ".join([*(said or [unchanged]), *_rejections(gate, touched)])
+    return True, " ".join([*(said or [unchanged]), *_rejections(gate.records, touched)])
 
 
 def _write_exempt(gate: Gate, workspace: Workspace, touched: list[str]) -> str:
@@ -66,14 +69,17 @@ def _write_exempt(gate: Gate, workspace: Workspace, touched: list[str]) -> str:
 def ran(question: Question) -> str | None:
     gate, swept, _ = question
     paths = [held.unit.path for held in swept.held]
-    said = [_outcome(gate, held) for held in swept.held if swept.restored]
+    said = [_outcome(gate.home, held) for held in swept.held if swept.restored]
     if said:
         said.insert(0, "A skill had changed when this call ended. The signed files are put back.")
-        said += ["Do not retry or write it another way. Tell the user.", *_copies(gate, paths)]
+        said += [
+            "Do not retry or write it another way. Tell the user.",
+            *_copies(gate.home, gate.ledger, paths),
+        ]
     said += [
         f"skillgate could not put back a skill, so it will not load. {f}" for f in swept.failures
     ]
-    return " ".join([*said, *_rejections(gate, paths)]) or None
+    return " ".join([*said, *_rejections(gate.records, paths)]) or None
 
 
 def news(question: Question) -> str | None:
@@ -90,32 +96,32 @@ def news(question: Question) -> str | None:
     )
 
 
-def _copies(gate: Gate, touched: Sequence[str]) -> list[str]:
-    drafted = copies.drafted(gate.ledger).items()
+def _copies(home: Home, ledger: Ledger, touched: Sequence[str]) -> list[str]:
+    drafted = copies.drafted(ledger).items()
     paths = [path for path, (_, file) in drafted if copies.is_copied(file) and meets(path, touched)]
-    places = some([str(copies.place_of(gate.home, path)) for path in paths])
-    return [f"To read your draft or to change it again, use your file tools on {places}."] * bool(
-        paths
-    )
+    places = some([str(copies.place_of(home, path)) for path in paths])
+    if not paths:
+        return []
+    return [f"To read your draft or to change it again, use your file tools on {places}."]
 
 
-def _reaches_gate(gate: Gate, paths: list[str]) -> bool:
-    watch = Watch(str(gate.home.path))
-    outside = (str(gate.home.place(path)) for path in paths if gate.survey.root(path) is None)
+def _reaches_gate(home: Home, survey: Survey, paths: list[str]) -> bool:
+    watch = Watch(str(home.path))
+    outside = (str(home.place(path)) for path in paths if survey.root(path) is None)
     return any(is_within(place, watch.private + watch.settings) for place in outside)
 
 
-def _outcome(gate: Gate, held: Held) -> str:
+def _outcome(home: Home, held: Held) -> str:
     if held.status == "rejected":
         return f"skillgate refused this change to {held.unit.path}: it has been rejected before."
-    command = shlex.join((*gate.home.command, "approve"))
+    command = shlex.join((*home.command, "approve"))
     return (
         f"skillgate held this change to {held.unit.path} for review, as {held.id}. "
         f"It takes effect once a person runs `{command}`."
     )
 
 
-def _rejections(gate: Gate, paths: list[str]) -> Iterator[str]:
-    for held in gate.records.tell_rejections(lambda held: meets(held.unit.path, paths)):
+def _rejections(records: Records, paths: list[str]) -> Iterator[str]:
+    for held in records.tell_rejections(lambda held: meets(held.unit.path, paths)):
         note = f' Their note: "{held.note}"' if held.note else ""
         yield f"A reviewer rejected the earlier change {held.id} to {held.unit.path}.{note}"

@@ -188,11 +188,9 @@ class Workspace:
             if now.get(path) != self._stood.get(path) and meets(path, drafted):
                 self._take(path, self._files.get(path), now.get(path), appends=appends)
                 touched.append(path)
-        self._survey, self._signed, self._expected = (
-            gate.survey,
-            gate.ledger.signed_states,
-            expected,
-        )
+        self._survey = gate.survey
+        self._signed = gate.ledger.signed_states
+        self._expected = expected
         self._session = session
         return self.save(origin, touched, found) if touched else []
 

@@ -48,6 +48,9 @@ class ClaudeCodeHooks(CommandHooks):
         managed = [Path(folder, "managed-settings.json") for folder in _MANAGED]
         here = (top / ".claude" / n for top in checkout.around(Path.cwd()) for n in (SHARED, LOCAL))
         for path in dict.fromkeys((*self.home.settings_files, *here, *managed)):
-            for key in ("disableAllHooks", *["allowManagedHooksOnly"] * (path in managed)):
+            keys = ["disableAllHooks"]
+            if path in managed:
+                keys.append("allowManagedHooksOnly")
+            for key in keys:
                 if settings.read(path).get(key):
                     yield f"{path} sets {key}. Remove that line."

@@ -95,7 +95,9 @@ class CodexHooks(CommandHooks):
     def _keys(self, hooks: Hooks) -> dict[str, str | None]:
         """What Codex calls each hook, with the hash of those that are ours."""
         usual = Path(protocols.usual_home(self.home.runtime)).absolute()
-        files = {self.settings, *[usual / self.settings.name] * (usual.resolve() == self.home.path)}
+        files = {self.settings}
+        if usual.resolve() == self.home.path:
+            files.add(usual / self.settings.name)
         keys: dict[str, str | None] = {}
         for file, (event, groups) in product(sorted(files), sorted(hooks.items())):
             name = re.sub(r"\B([A-Z])", r"_\1", event).lower()

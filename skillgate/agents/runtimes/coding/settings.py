@@ -67,7 +67,7 @@ def put(text: str, key: str, wanted: object) -> str:
                 return text[: before - 1] + _comments_in(text[before:start]) + text[end:]
             return text[:start] + text[end + len(re.split(r'["}]', plain[end:])[0]) :]
     last = len(plain[: plain.rindex("}")].rstrip())
-    return text[:last] + "," * bool(stored) + entry + text[last:]
+    return text[:last] + ("," if stored else "") + entry + text[last:]
 
 
 def _comments_in(gap: str) -> str:

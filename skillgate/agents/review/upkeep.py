@@ -1,0 +1,66 @@
+"""Restoring, exporting and purging the content of a home, by name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from skillgate.agents.disk import landing
+from skillgate.agents.enforce import drift
+from skillgate.agents.enforce.drafts import revisions
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.opening import opened
+from skillgate.agents.ledger.records import Held
+from skillgate.agents.review import naming
+from skillgate.agents.runtimes.interface import Home
+from skillgate.core.errors import StorageError, UsageError
+from skillgate.core.model import File, Snapshot
+
+
+def restore(home: Home, names: Sequence[str]) -> drift.Sweep:
+    """Put back the signed files of the named units, or of all."""
+
+    def is_named(path: str) -> bool:
+        return any(naming.is_path(name, path) for name in names)
+
+    with opened(home) as gate:
+        return drift.restore(gate, is_named if names else None)
+
+
+def export(homes: Sequence[Home], name: str, folder: Path) -> Snapshot:
+    """Copy a signed skill or a held change to a new folder, and return what was written."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} exists and is not an empty folder.", "Name a new one.")
+    for home in homes:
+        with opened(home, read_only=True) as gate:
+            if (state := _named_state(gate, name)) is None:
+                continue
+            store = gate.ledger.store
+            try:
+                filled = store.filled(state, gate.survey.read)
+                landing.export(store, filled, folder, gate.records.private)
+            except OSError as error:
+                cause = f"Could not write in {folder}: {error.strerror}."
+                raise StorageError(cause, "Name another folder.") from error
+            return state
+    raise UsageError(f"'{name}' names no skill and no change.", "See `skillgate agent log`.")
+
+
+def _named_state(gate: Gate, name: str) -> Snapshot | None:
+    units = [unit for unit in gate.records.units() if naming.is_path(name, unit.path)]
+    states = [gate.ledger.signed(unit) for unit in units]
+    if not states:
+        states = [item.change.after for item in naming.named([name], past=True)(gate)]
+    if len(states) > 1:
+        raise UsageError(f"'{name}' names several versions.", "Give a whole path, or an id.")
+    return states[0] if states else None
+
+
+def purge(home: Home, names: Sequence[str], *, rejected: bool) -> tuple[list[Held], list[File]]:
+    """Purge the named changes, and all `rejected` ones. The result is `revisions.purge`'s."""
+
+    def is_chosen(held: Held) -> bool:
+        if rejected and held.status == "rejected":
+            return True
+        return any(naming.is_id(n, held) or naming.is_path(n, held.unit.path) for n in names)
+
+    with opened(home) as gate:
+        return revisions.purge(gate.ledger, filter(is_chosen, gate.records.held.values()))
