@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from skillgate.cli import output
 from skillgate.core.errors import UsageError
@@ -34,10 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen(args: argparse.Namespace) -> Reading:
-    """With no reader, a report stays as it is."""
+    """Return the function that adds a model's opinions to a report. It may add none."""
     if not getattr(args, "reader", None):
         return lambda report: report
-    if not (re.fullmatch(_ADDRESS, args.reader) and args.reader_model):
+    if not (_is_address(args.reader) and args.reader_model):
         raise UsageError(
             "A reader needs an http or https address, and a model.",
             "For example: --reader http://localhost:11434/v1 --reader-model NAME",
@@ -53,3 +54,10 @@ def chosen(args: argparse.Namespace) -> Reading:
             return reader.read(report)
 
     return read
+
+
+def _is_address(text: str) -> bool:
+    try:
+        return bool(re.fullmatch(_ADDRESS, text) and urlsplit(text).port != 0)
+    except ValueError:  # a port out of range, or brackets around something that is not IPv6
+        return False

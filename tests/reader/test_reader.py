@@ -33,6 +33,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(self.server.status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Retry-After-Ms", "1")
+        if hasattr(self.server, "location"):
+            self.send_header("Location", self.server.location)
         self.end_headers()
         self.wfile.write(json.dumps(self.server.reply).encode())
 
@@ -186,3 +188,46 @@ def test_the_protocol_with_a_real_server(changed):
         finally:
             server.kill()
     assert "read 1 of 1 part" in report["notices"][-1]
+
+
+@pytest.fixture
+def proxy(monkeypatch):
+    """A proxy that the environment names for every address. It forwards nothing."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked, server.reply, server.status, server.delay = [], reply(), 200, 0
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        for name in ("http_proxy", "https_proxy", "all_proxy"):
+            monkeypatch.setenv(name, server.url)
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("SKILLGATE_READER_KEY", "dummy")
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    "host", ["reader.invalid", "localhost.invalid", "127.0.0.1.invalid", "localhost@a.invalid"]
+)
+def test_the_key_is_not_sent_in_clear_text(changed, proxy, host):
+    result = changed.run("check", "--reader", f"http://{host}/v1", "--reader-model", "m")
+    assert (result.status, proxy.asked) == (2, [])
+    assert "https" in result.err
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_loopback_is_reached_without_a_proxy(changed, model, proxy, host):
+    changed.check("--reader", f"http://{host}:{model.server_port}/v1")
+    assert (len(model.asked), proxy.asked) == (1, [])
+
+
+def test_a_redirect_is_not_followed(changed, model, proxy):
+    model.status, model.location = 307, proxy.url
+    assert "a redirect" in changed.check().json["notices"][-1]
+    assert proxy.asked == []
+
+
+def test_a_reader_without_a_key_may_use_plain_http(changed, proxy, monkeypatch):
+    monkeypatch.delenv("SKILLGATE_READER_KEY")
+    changed.check("--reader", "http://reader.invalid/v1", "--reader-model", "m")
+    assert len(proxy.asked) == 1

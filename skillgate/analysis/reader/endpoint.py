@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from skillgate.analysis.reader.address import is_plain_loopback, require_safe_for_key
 from skillgate.core import limits, rulebook
 from skillgate.core.errors import UsageError
 
@@ -40,6 +41,8 @@ def claims(reply: str) -> list[Claim]:
 
 class Endpoint:
     def __init__(self, url: str, model: str, key: str) -> None:
+        if key:
+            require_safe_for_key(url)
         try:
             import openai
         except ImportError:
@@ -50,8 +53,16 @@ class Endpoint:
         # These are for another service, and the client would send them to this one.
         hidden = {n: os.environ.pop(n) for n in list(os.environ) if n.startswith("OPENAI_")}
         try:
+            # A redirect could lead anywhere, and a proxy would read what is meant for loopback.
+            connection = openai.DefaultHttpxClient(
+                follow_redirects=False, trust_env=not is_plain_loopback(url)
+            )
             self._client = openai.OpenAI(
-                base_url=url, api_key=key or "none", timeout=limits.READER_SECONDS, max_retries=1
+                base_url=url,
+                api_key=key or "none",
+                timeout=limits.READER_SECONDS,
+                max_retries=1,
+                http_client=connection,
             )
         finally:
             os.environ.update(hidden)
@@ -87,6 +98,9 @@ class Endpoint:
         except openai.RateLimitError:
             raise ReaderError("its rate limit was reached", is_lasting=True) from None
         except openai.APIStatusError as error:
+            if error.response.is_redirect:
+                why = "it answered with a redirect, which is never followed: give the final address"
+                raise ReaderError(why, is_lasting=True) from None
             cure = {401: "SKILLGATE_READER_KEY", 404: "the address and the model's name"}
             hint = f": check {cure[error.status_code]}" if error.status_code in cure else ""
             why = f"it answered with status {error.status_code}{hint}"
