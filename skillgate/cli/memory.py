@@ -3,30 +3,26 @@
 import argparse
 import os
 import sys
-import time
-import tomllib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path
 
 from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.cli import output
-from skillgate.cli.status import Done, Result
+from skillgate.cli.messages import warn
+from skillgate.cli.status import Result
 from skillgate.core.errors import UsageError
 from skillgate.core.files import DISK
-from skillgate.core.policy import Policy, schema
-from skillgate.core.policy.encoding import migrate_to_utf_8
-from skillgate.core.policy.memory import MemoryPolicy
+from skillgate.core.model import File
 from skillgate.core.text import decode
 from skillgate.hermes import settings
 from skillgate.hermes.home import Home, locate
 from skillgate.hermes.memory import store, wording
 from skillgate.hermes.memory.check.files import check
-from skillgate.hermes.memory.persistence import evidence, sheet
+from skillgate.hermes.memory.persistence import keeping, sheet
 from skillgate.hermes.memory.persistence.form import form
-from skillgate.hermes.memory.persistence.quoting import Quoter
+from skillgate.hermes.memory.policy import GuardPolicy, PolicyChooser
 from skillgate.hermes.memory.topology import topology
 from skillgate.hermes.memory.trace.phrase import Phrase
 from skillgate.hermes.memory.trace.surfaces import trace
@@ -124,15 +120,16 @@ def _add_home(parser: argparse.ArgumentParser, default: str | None) -> None:
     for flag, kind, name, words in (
         ("--home", Path, "DIR", "the Hermes home (default: HERMES_HOME, then ~/.hermes)"),
         ("--profile", str, "NAME", "the profile (default: the one Hermes would use)"),
-        ("--policy", Path, "FILE", "a policy with a [memory] section (default: the agent gate's)"),
+        ("--policy", Path, "FILE", "a policy with a [memory] section (default: the approved one)"),
     ):
         parser.add_argument(flag, type=kind, default=default, metavar=name, help=words)
 
 
 def _check(args: argparse.Namespace) -> Result:
     home = _home(args)
-    policy, source = _policy(args.policy, home.path)
-    return _emit(wording.of_check(check(settings.load(home), policy, date.today()), source), args)
+    chosen = _policies(args).for_home(home.path)
+    checked = check(settings.load(home), chosen.policy, date.today())
+    return _emit(wording.of_check(checked, chosen), args)
 
 
 def _trace(args: argparse.Namespace) -> Result:
@@ -149,23 +146,18 @@ def _topology(args: argparse.Namespace) -> Result:
     return _emit(wording.of_topology(topology(_home(args).root)), args)
 
 
-def _start(args: argparse.Namespace) -> None:
-    if os.path.lexists(args.sheet):
-        raise UsageError(
-            f"{args.sheet} exists, and a sheet's entries are fixed once.",
-            "Name a new file with --sheet.",
-        )
-    policy = _policy(args.policy, (home := _home(args)).path)[0]
-    started = evidence.start(
-        settings.load(home),
-        policy,
+def _start(args: argparse.Namespace) -> Result:
+    saved = keeping.start(
+        args.sheet,
+        _home(args),
+        _policies(args),
+        _statements(args),
         target=args.target,
         expected=args.expect,
         corrected=args.correct_to,
         revision=args.revision,
-        now=time.time(),
     )
-    _keep(evidence.stating(started, _statements(args), policy, time.time()), args)
+    return _emit_saved(saved, args)
 
 
 def _statements(args: argparse.Namespace) -> Iterator[tuple[str, str]]:
@@ -174,37 +166,34 @@ def _statements(args: argparse.Namespace) -> Iterator[tuple[str, str]]:
         yield f"surface.{name}", f"Owner: {owner}. Expires: {expiry}."
 
 
-def _note(args: argparse.Namespace) -> None:
-    kept = sheet.load(args.sheet)
-    # A second reviewer may have the sheet, and not the home.
-    policy = _policy(args.policy, Path(kept.home))[0]
-    _keep(evidence.stating(kept, _statements(args), policy, time.time()), args)
+def _note(args: argparse.Namespace) -> Result:
+    return _emit_saved(keeping.note(args.sheet, _policies(args), _statements(args)), args)
 
 
 def _record(args: argparse.Namespace) -> Result:
-    kept, step, now = sheet.load(args.sheet), sheet.Step(args.step), time.time()
-    home = _home(args) if args.home or args.profile else locate(Path(kept.home), kept.profile)
-    if home.path.resolve() != Path(kept.home):
-        raise UsageError(
-            f"This sheet is for {kept.home}, not {home.path}.", "Leave out --home and --profile."
-        )
-    policy = _policy(args.policy, home.path)[0]
-    said = ((f"{step}.{key}", getattr(args, key) or "") for key in ("expected_output", "judged"))
-    kept = evidence.stating(kept, said, policy, now)
-    quoter = Quoter(kept, settings.load(home), policy)
-    record = evidence.observe(quoter, step, home.path / STATE_FOLDER, now)
-    _keep(kept.with_record(record), args, step)
-    return Done(record.status is sheet.Status.PASSED)
+    saved = keeping.record(
+        args.sheet,
+        sheet.Step(args.step),
+        _policies(args),
+        home=_home(args) if args.home or args.profile else None,
+        state_folder=STATE_FOLDER,
+        expected_output=args.expected_output or "",
+        judged=args.judged or "",
+    )
+    return _emit_saved(saved, args)
 
 
 def _show(args: argparse.Namespace) -> Result:
-    output.write(args, partial(_rendered, kept := sheet.load(args.sheet), None))
+    kept = sheet.load(args.sheet)
+    output.write(args, partial(_rendered, kept, None))
     return kept
 
 
-def _keep(kept: sheet.Sheet, args: argparse.Namespace, step: sheet.Step | None = None) -> None:
-    sheet.save(kept, args.sheet)
-    output.write(args, partial(_rendered, kept, step))
+def _emit_saved(saved: keeping.Saved, args: argparse.Namespace) -> Result:
+    for notice in saved.notices:
+        warn(notice)
+    output.write(args, partial(_rendered, saved.sheet, saved.step))
+    return saved
 
 
 def _rendered(
@@ -214,7 +203,7 @@ def _rendered(
     colour: bool = False,
     width: int | None = None,
 ) -> str:
-    """A terminal gets only the step that was just recorded."""
+    """Render a sheet. As text, only the step that was just recorded is shown, if there is one."""
     if format == "json":
         return render(wording.of_sheet(kept), format)
     if format == "text":
@@ -233,30 +222,24 @@ def _home(args: argparse.Namespace) -> Home:
     return home
 
 
-@dataclass(frozen=True)
-class _MemoryOnly:
-    """A policy file for someone who runs no gate."""
-
-    memory: MemoryPolicy
+def _policies(args: argparse.Namespace) -> PolicyChooser:
+    return PolicyChooser(args.policy, _guard_policy)
 
 
-def _policy(named: Path | None, home: Path) -> tuple[MemoryPolicy, str]:
-    path = named or home / STATE_FOLDER / "policy.toml"
-    content = DISK.read(path)
-    if content is None and named:
-        raise UsageError(f"There is no policy at {path}.", "Check the path given to --policy.")
-    if content is None:
-        return MemoryPolicy(), "the defaults"
-    if named and _is_memory_only(content):
-        return schema.load(_MemoryOnly, migrate_to_utf_8(content), str(path)).memory, str(path)
-    return Policy.parse(migrate_to_utf_8(content), str(path)).memory, str(path)
+def _guard_policy(home: Path) -> GuardPolicy:
+    """Read a home's approved policy from its ledger, without writing anything there."""
+    from skillgate.agents import runtimes
+    from skillgate.agents.enforce.opening import read_ledger
+    from skillgate.agents.ledger import storage
+    from skillgate.agents.ledger.units import POLICY
 
-
-def _is_memory_only(content: bytes) -> bool:
-    try:
-        return tomllib.loads(decode(content) or "").keys().isdisjoint(("format", "id"))
-    except (ValueError, RecursionError):
-        return False  # whichever schema reads it reports where it is broken
+    path = home / STATE_FOLDER / "policy.toml"
+    if not storage.is_installed(home):
+        return GuardPolicy(path)
+    ledger = read_ledger(runtimes.home_type("hermes")(home))
+    on_disk = File.of(path.name, DISK.read(path) or b"")
+    is_edited = on_disk.sha256 != ledger.signed(POLICY).by_name[path.name].sha256
+    return GuardPolicy(path, ledger.authority.policy.memory, is_edited)
 
 
 def _emit(summary: Summary, args: argparse.Namespace) -> Result:

@@ -139,15 +139,15 @@ def test_a_providers_pending_write_is_linted_but_takes_no_room(home):
     assert rules(home) == ["memory-procedure"]
 
 
-def test_the_installed_policy_applies_unless_another_is_named(home, tmp_path):
+def test_a_named_policy_is_a_whole_one_or_only_its_memory_section(home, tmp_path):
     home.remember("Globex writes to sam@example.com.", f"Costs $49. Review by {SOON}.")
-    home.write(
-        "skillgate/policy.toml",
+    whole = home.write(
+        "whole.toml",
         "format = 1\nid = 'x'\n[memory]\nallow_identifiers = ['email']\nmax_review_days = 7\n"
         "never_store = { 'client name' = '\\bglobex\\b' }",
     )
-    assert rules(home) == ["memory-forbidden", "memory-volatile"]
-    assert "Globex" not in home.memory("check").out
+    assert rules(home, "--policy", whole) == ["memory-forbidden", "memory-volatile"]
+    assert "Globex" not in home.memory("check", "--policy", whole).out
     (tmp_path / "own.toml").write_text("[memory]\nrequire_review_dates = false")
     assert rules(home, "--policy", tmp_path / "own.toml") == ["memory-identifier"]
 

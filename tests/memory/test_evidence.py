@@ -292,3 +292,48 @@ def test_reuse_after_a_deletion_is_unexplained(saved):
 def test_a_statement_with_a_secret_is_refused(saved):
     assert saved.memory("evidence", "note", "--note", "The password is tulip42").status == 2
     assert saved.memory("evidence", "note", "--reviewer", "sam@example.com").status == 0
+
+
+@pytest.fixture
+def deleted(saved):
+    """Every step is done, and all but the deletion are recorded. Nothing is judged."""
+    assert record(saved, "history") == "passed"
+    saved.converse("recalls")
+    assert record(saved, "recall") == "passed"
+    saved.call("recalls", action="replace", old_text="DD/MM", content=SECOND)
+    saved.remember(SECOND)
+    saved.converse("corrected", reply="25 December")
+    assert record(saved, "correction") == "passed"
+    saved.call("corrected", action="remove", old_text="written months")
+    saved.remember()
+    saved.converse("last", reply="No idea.")
+    return saved
+
+
+def test_a_sheet_holds_until_it_is_judged_and_late_judgements_count(deleted):
+    def status():
+        shown = deleted.memory("evidence", "show")
+        assert ("HOLD" in shown.out) == (shown.status == 1)
+        return shown.status
+
+    assert (record(deleted, "deletion"), status()) == ("passed", 1)
+    for step in ("recall", "correction", "deletion"):
+        assert deleted.memory("evidence", "record", step, "--judged", "right").status == 0
+    assert status() == 1
+    deleted.memory("evidence", "note", "--next-action", "Use it.")
+    assert status() == 0
+    assert (record(deleted, "save"), status()) == ("passed", 0)
+    deleted.memory("evidence", "record", "correction", "--judged", "wrong")
+    assert status() == 1
+
+
+def test_a_step_can_be_judged_before_the_next_one_is_recorded(deleted):
+    result = deleted.memory("evidence", "record", "correction", "--judged", "right")
+    assert result.status == 0 and "Its record was kept" in result.err
+
+
+def test_an_entry_that_vanishes_or_returns_still_fails_its_step(deleted):
+    assert record(deleted, "correction") == "failed"
+    assert record(deleted, "deletion") == "passed"
+    deleted.remember(SECOND)
+    assert deleted.memory("evidence", "record", "deletion", "--judged", "right").status == 1

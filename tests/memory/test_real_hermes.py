@@ -54,7 +54,8 @@ def test_a_preference_is_saved_recalled_corrected_and_deleted(tmp_path):
     assert record("deletion") == 1
     hermes.run()
     assert record("deletion") == 0
-    assert memory(hermes, "evidence").status == 0
+    shown = memory(hermes, "evidence")  # Every step has passed, but nobody has judged an output.
+    assert shown.status == 1 and {step["status"] for step in shown.json["steps"]} == {"passed"}
 
     trace = memory(hermes, "trace", FIRST).json
     states = {surface["name"]: surface["state"] for surface in trace["surfaces"]}

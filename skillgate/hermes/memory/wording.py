@@ -7,6 +7,7 @@ from skillgate.hermes.home import Home
 from skillgate.hermes.memory.check.files import Checked, Usage
 from skillgate.hermes.memory.persistence import form
 from skillgate.hermes.memory.persistence.sheet import Sheet, Step
+from skillgate.hermes.memory.policy import Chosen
 from skillgate.hermes.memory.topology import Store, Topology
 from skillgate.hermes.memory.trace.surfaces import Relation, State, Trace
 from skillgate.report.summary import Row, Summary
@@ -26,18 +27,24 @@ _REACH = (
 )
 
 
-def of_check(checked: Checked, policy: str) -> Summary:
+def of_check(checked: Checked, chosen: Chosen) -> Summary:
     entries = sum(usage.entries for usage in checked.usage)
     found = count(len(checked.findings), "finding") if checked.findings else "No findings"
     read = f"{entries} {'entry' if entries == 1 else 'entries'}"
     return Summary(
         not checked.findings,
         f"{found} in {read} and {count(checked.pending, 'pending write')}",
-        (_where(checked.home), f"Policy: {policy}", checked.write_approval.reason),
+        (
+            _where(checked.home),
+            f"Policy: {chosen.source}",
+            *chosen.notices,
+            checked.write_approval.reason,
+        ),
         {"Use": [_usage(usage) for usage in checked.usage]},
         {
             **_home_fields(checked.home),
-            "policy": policy,
+            "policy": chosen.source,
+            "notices": list(chosen.notices),
             "memory_write_approval": asdict(checked.write_approval),
             "usage": [asdict(usage) for usage in checked.usage],
             "pending": checked.pending,
@@ -144,7 +151,7 @@ def _store(store: Store) -> Row:
 def of_sheet(sheet: Sheet) -> Summary:
     """For JSON. The other formats show the sheet's form."""
     steps = [asdict(sheet.latest(step)) for step in Step]
-    fields = {**asdict(sheet), "steps": steps, "open_points": form.open_points(sheet)}
+    fields = {**asdict(sheet), "steps": steps, "open_points": sheet.open_points}
     return Summary(sheet.passed, form.headline(sheet), (), {}, fields)
 
 

@@ -88,10 +88,10 @@ def _detected(settings: Settings, now: float) -> dict[str, str]:
     }
 
 
-def stating(
+def with_statements(
     sheet: Sheet, texts: Iterable[tuple[str, str]], policy: MemoryPolicy, now: float
 ) -> Sheet:
-    """The sheet with the operator's statements. A person may be named, and a secret may not."""
+    """Add the operator's statements to a sheet. They may name a person, but hold no secret."""
     statements = [Stated(about, text.strip(), now) for about, text in texts if text.strip()]
     for found in (item for each in statements for item in sensitive.find(each.text, policy)):
         if found.rule != "memory-identifier":

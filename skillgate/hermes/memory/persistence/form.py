@@ -54,33 +54,7 @@ def form(sheet: Sheet, only: Step | None = None) -> Form:
     else:
         sections = [_heading(sheet), *(_step(sheet, step) for step in Step), _retention(sheet)]
         sections += [*_skill(sheet), _closing(sheet)]
-    is_permitted = not open_points(sheet) and bool(sheet.said("next_action"))
-    return Form(headline(sheet), is_permitted, sections, _CAVEAT)
-
-
-def open_points(sheet: Sheet) -> list[str]:
-    """All that stands between this sheet and the operator's next action."""
-    points = []
-    for step in Step:
-        record = sheet.latest(step)
-        if record.status is not Status.PASSED:
-            points.append(f"The {step} step is {record.status.replace('_', ' ')}.")
-        elif "output" in _QUOTED[step] and not record.seen.get("output"):
-            points.append(f"No output of a new conversation is recorded for the {step} step.")
-        elif "output" in _QUOTED[step] and (verdict := _judgement(sheet, record)) != "right":
-            points.append(f"The output of the {step} step is {verdict or 'not judged'}.")
-    points += ["The skill's change is held." for r in sheet.skill_reviews[-1:] if not r.passed]
-    return points
-
-
-def _judgement(sheet: Sheet, record: Record) -> str:
-    """It is about the output that was recorded then, and not about a later one."""
-    earlier = [r for r in sheet.records if r.step is record.step and r.time <= record.time]
-    output = record.seen.get("output")
-    since = max((r.time for r in earlier if r.seen.get("output") != output), default=0)
-    said = [s for s in sheet.stated if s.about == f"{record.step}.judged" and s.time > since]
-    first_shown = min((r.time for r in earlier if r.time > since), default=0)
-    return next((s.text for s in reversed(said) if s.time >= first_shown), "")
+    return Form(headline(sheet), sheet.passed, sections, _CAVEAT)
 
 
 def _values(texts: Iterable[str], otherwise: str = "unknown", after: str = "") -> list[Sentence]:
@@ -139,7 +113,7 @@ def _step(sheet: Sheet, step: Step) -> Section:
         absent = "not run" if kind == "new_conversation" and record.seen else absent
         rows[label] = _values(record.seen.get(kind, ()), absent)
         if kind == "output":
-            rows["Reviewer's judgement"] = _stated([_judgement(sheet, record)], "unverified")
+            rows["Reviewer's judgement"] = _stated([sheet.judgement(record)], "unverified")
     if "stored" in _QUOTED[step]:
         rows["File revision"] = _values([record.revision])
     if earlier := [r for r in sheet.records if r.step is step and r is not record]:
@@ -177,7 +151,7 @@ def _skill(sheet: Sheet) -> Iterator[Section]:
 
 
 def _closing(sheet: Sheet) -> Section:
-    points, permitted = open_points(sheet), sheet.said("next_action")[-1:]
+    points, permitted = sheet.open_points, sheet.said("next_action")[-1:]
     nothing = "HOLD. Nobody has stated a next action."
     rows = {
         "Where the evidence lies": _values([str(Path(sheet.home, "state.db"))], after=" (history)")

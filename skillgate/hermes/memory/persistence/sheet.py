@@ -24,6 +24,10 @@ class Step(StrEnum):
     DELETION = "deletion"
 
 
+# The steps that end with an answer from the model, which a reviewer has to judge.
+_ANSWERED = (Step.RECALL, Step.CORRECTION, Step.DELETION)
+
+
 class Status(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
@@ -107,10 +111,35 @@ class Sheet:
     def with_review(self, review: SkillReview) -> Self:
         return replace(self, skill_reviews=(*self.skill_reviews, review))
 
+    def judgement(self, record: Record) -> str:
+        """Return what a reviewer said of this record's output, and not of an earlier one."""
+        earlier = [r for r in self.records if r.step is record.step and r.time <= record.time]
+        output = record.seen.get("output")
+        since = max((r.time for r in earlier if r.seen.get("output") != output), default=0)
+        said = [s for s in self.stated if s.about == f"{record.step}.judged" and s.time > since]
+        first_shown = min((r.time for r in earlier if r.time > since), default=0)
+        return next((s.text for s in reversed(said) if s.time >= first_shown), "")
+
+    @property
+    def open_points(self) -> list[str]:
+        """All that must be settled before the operator's next action is permitted."""
+        points = []
+        for step in Step:
+            record = self.latest(step)
+            if record.status is not Status.PASSED:
+                points.append(f"The {step} step is {record.status.replace('_', ' ')}.")
+            elif step in _ANSWERED and not record.seen.get("output"):
+                points.append(f"No output of a new conversation is recorded for the {step} step.")
+            elif step in _ANSWERED and (verdict := self.judgement(record)) != "right":
+                points.append(f"The output of the {step} step is {verdict or 'not judged'}.")
+        if self.skill_reviews and not self.skill_reviews[-1].passed:
+            points.append("The skill's change is held.")
+        return points
+
     @property
     def passed(self) -> bool:
-        steps = (self.latest(step).status is Status.PASSED for step in Step)
-        return all((*steps, *(review.passed for review in self.skill_reviews[-1:])))
+        """Whether nothing is open and a next action is stated. If not, the sheet says HOLD."""
+        return not self.open_points and bool(self.said("next_action"))
 
 
 def save(sheet: Sheet, path: Path) -> None:
