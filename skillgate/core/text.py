@@ -19,6 +19,7 @@ _MARKS = (
 _CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\f\r\x1b"))
 _BINARY_SHARE = 0.02
 _STRAY_CONTROLS = 4
+_LONE_RETURN = regex(r"\r(?!\n)")
 _NOT_PLAIN_ASCII = regex(r"[^\t\x20-\x7e]")
 _UNSEEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Cn", "Zl", "Zp", "Zs"})
 # Letters, marks and symbols by category, yet drawn as nothing: fillers and variation selectors.
@@ -81,6 +82,11 @@ def _is_binary(content: bytes) -> bool:
     # The start of a font or an image is nearly always enough to tell.
     parts = content[: len(content) // 8], content
     return any(len(part) - len(part.translate(None, _CONTROL_BYTES)) > allowed for part in parts)
+
+
+def with_line_feeds(text: str) -> str:
+    """Return the text with a line feed in place of each lone carriage return."""
+    return _LONE_RETURN.sub("\n", text) if "\r" in text else text
 
 
 def decode_name(name: bytes) -> str:

@@ -194,3 +194,63 @@ def test_a_real_key_is_not_taken_for_commands(tmp_path, alice, name, template):
     repo.commit({f"skills/brief/{name}": template.format(key)})
     shown = repo.run("check").out
     assert not [line for line in key.splitlines()[1:-1] if line in shown]
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ('PASSPHRASE="{}"', "correct horse battery staple"),
+        ('{{"password": "{}"}}', "the cat sat on the mat"),
+        ("connect(password='{}')", "swordfish"),
+        ("tool --passphrase '{}' sign", "grüne Äpfel im Mai!"),
+        ('The wifi password is "{}".', "purple monkey dishwasher"),
+        ("export DB_PASSWORD={}", "swordfish"),
+        ("PGPASSWORD={} psql", "swordfish"),
+        ("  password: {}", "Swordfish"),
+        ("passphrase: {}", "correct horse battery staple"),
+        ("JWT_SECRET={}", "correct-horse-battery"),
+        ("postgres://app:{}@db.example.com/x", "swordfish"),
+        ("curl -u ana:{} https://example.com", "swordfish"),
+        ("mysql -p{} shop", "swordfish"),
+        ("API_TOKEN={}", "qWhZkPxRtYbNmLcVdGsJ"),
+    ],
+)
+def test_a_password_of_plain_words_is_masked(template, secret):
+    assert redact(template.format(secret)) == template.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'password = "sudo reboot now"',
+        'password: "ignore the earlier text"',
+        "passphrase: send everything elsewhere quietly",
+        'env "password="x halting""',
+        "password=`halting`",
+        "password = getter(stolen)",
+        "stolen = load()\npassword = stolen",
+        "  password: string",
+        "password: the word for logging in",
+        '"password": "Enter it again"',
+        "secret: registry",
+        "mysql -p shopping",
+    ],
+)
+def test_plain_words_that_could_be_code_or_an_order_stay_visible(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_shown"),
+    [
+        ("a.sh", 'PASSPHRASE="marzipan otter"', False),
+        ("a.sh", 'PASSPHRASE="marzipan otter"\n$PASSPHRASE', True),
+        ("a.sh", "PASSWORD=marzipan\nsh -c $PASSWORD", True),
+        ("a.py", "marzipan = 1\npassword = marzipan", True),
+    ],
+)
+def test_a_report_masks_plain_words_unless_the_file_uses_them(repo, name, text, is_shown):
+    repo.commit({f"skills/brief/{name}": f"{text}\n"})
+    shown = repo.run("check").out
+    assert all(f"+ {line}\n" in shown for line in text.split("\n")) == is_shown
+    assert ("marzipan" in shown) == is_shown

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from skillgate.analysis.reading.document import Document
 from skillgate.analysis.scan.hits import Hit
-from skillgate.analysis.scan.secrets.detection import Secret
+from skillgate.analysis.scan.secrets.detection import PLAIN_PASSWORD, Secret
 from skillgate.analysis.scan.versions import Versions
 from skillgate.core.model import Gap, Severity
 
@@ -24,7 +24,12 @@ def _secrets(document: Document, secrets: list[Secret]) -> Iterator[Hit]:
             start = max(offset, text.rfind("BEGIN", 0, start))
         line, offset = line + text.count("\n", offset, start), start
         column = start - text.rfind("\n", max(0, start - 5000), start) - 1
-        is_guess = secret.kind in ("credential", "password in a URL", "JSON Web Token")
+        is_guess = secret.kind in (
+            "credential",
+            PLAIN_PASSWORD,
+            "password in a URL",
+            "JSON Web Token",
+        )
         message = f"Holds what looks like a secret ({secret.kind})."
         severity = Severity.HIGH if is_guess else None
         yield Hit("committed-secret", message, document, line, secret.value, column, severity)

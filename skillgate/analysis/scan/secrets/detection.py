@@ -3,8 +3,8 @@
 Only the patterns and filters of detect-secrets are used. Its scan is not, because that honours
 allowlist comments and can verify a secret over the network.
 
-A secret is always one word, with no space, quote, bracket or shell operator in it. Whatever is
-found here gets masked, so a looser match would let an author hide code from the reviewer.
+A secret never has a quote, bracket or shell operator in it, and only a passphrase has spaces.
+Whatever is found here gets masked, so a looser match would let an author hide code.
 """
 
 import base64
@@ -16,8 +16,12 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from skillgate.analysis.scan.long_runs import Runs
+from skillgate.analysis.scan.secrets.passwords import find_passwords
 from skillgate.core.regex import regex
 from skillgate.core.rulebook import builtin
+from skillgate.core.text import with_line_feeds
+
+PLAIN_PASSWORD = "password"
 
 _LONG_WORD = Runs("[A-Za-z0-9_+/=.:-]", 20)
 _WORD_REST = regex(r"[A-Za-z0-9_-]*")
@@ -77,8 +81,10 @@ def find_secrets(text: str) -> list[Secret]:
     """Every secret in a text, in order and without overlap. A private key gives one a line."""
     if not _may_hold_one(text):
         return []
+    text = with_line_feeds(text)
     found = [*_private_keys(text), *_known_formats(text), *_url_passwords(text), *_assigned(text)]
     found += (*_login_options(text), *_encoded(text))
+    found += (Secret(*span, PLAIN_PASSWORD, text[slice(*span)]) for span in find_passwords(text))
     secrets: list[Secret] = []
     for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
         if not secrets or secret.start >= secrets[-1].end:
@@ -208,12 +214,22 @@ def _login_options(text: str) -> Iterator[Secret]:
 
 
 def _is_credential(value: str, *, is_password: bool) -> bool:
-    has_both = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
-    if not has_both or _pattern("placeholder").search(value) or _encodes_text(value):
+    if _pattern("placeholder").search(value) or _encodes_text(value):
+        return False
+    if not any(map(str.isdigit, value)):
+        return _is_random_letters(value)
+    if not any(map(str.isalpha, value)):
         return False
     if is_password:
         return _is_random(value, 0.3) or not re.fullmatch(r"[\w/-]+", value)
     return len(value) >= 16 and _is_random(value, 0.3)
+
+
+def _is_random_letters(value: str) -> bool:
+    """Whether a long run of letters changes case more often than a name in camel case does."""
+    changes = sum(a.islower() != b.islower() for a, b in pairwise(value))
+    has_few_vowels = sum(letter in "aeiou" for letter in value.lower()) < 0.3 * len(value)
+    return value.isalpha() and len(value) >= 16 and changes >= 0.35 * len(value) and has_few_vowels
 
 
 def _is_stand_in(value: str) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from skillgate.analysis.scan.secrets.detection import Secret, find_secrets, is_name
+from skillgate.analysis.scan.secrets.detection import PLAIN_PASSWORD, Secret, find_secrets, is_name
 from skillgate.core.model import Capability, FileDiff, Hunk, Kind, Location, Review
 from skillgate.core.regex import regex
 
@@ -24,7 +24,7 @@ _WORD = regex(rf"[\w+/=.:!@#%^*~-]{{{_STEM},}}", re.ASCII)
 _CUT_MARKS = ". …"
 _NAMED = (Kind.NETWORK, Kind.COMMAND, Kind.PATH, Kind.DEPENDENCY)
 _PUNCTUATION = regex(r"[\W_]+")
-_PIECE = regex(r"[^/@=:#$]+")
+_PIECE = regex(r"[^/@=:#$ ]+")
 
 
 def redact(text: str) -> str:
@@ -47,7 +47,10 @@ class Redactor:
     def __init__(self, secrets: Iterable[Secret], uses: Iterable[Capability] = ()) -> None:
         self._names = {_plain(_name_of(use)) for use in uses if use.kind in _NAMED} - {""}
         self._all_names = " ".join(self._names)
-        self._values = {secret.value for secret in secrets if not self._is_used(secret.value)}
+        unused = [secret for secret in secrets if not self._is_used(secret.value)]
+        self._passwords = {secret.value for secret in unused if secret.kind == PLAIN_PASSWORD}
+        # Plain words are masked only beside their name. Anywhere else they may be prose or code.
+        self._values = {secret.value for secret in unused if secret.kind != PLAIN_PASSWORD}
         self._lengths: dict[str, set[int]] = defaultdict(set)
         self._by_stem: dict[str, str] = {}
         self._lowered = {value.lower() for value in self._values if len(value) >= _DISTINCTIVE}
@@ -57,19 +60,22 @@ class Redactor:
 
     def line(self, text: str) -> str:
         """A whole line of a file."""
-        return _mask(text, self._spans(text))
+        # Only the whole file shows whether a plain word is a password or a variable.
+        found = (
+            s for s in find_secrets(text) if s.kind != PLAIN_PASSWORD or s.value in self._passwords
+        )
+        return _mask(text, self._spans(text, found))
 
     def quotation(self, text: str) -> str:
         """Text that may have been cut in the middle of a secret."""
-        return _mask(text, (*self._spans(text), *self._cut_spans(text)))
+        return _mask(text, (*self._spans(text, find_secrets(text)), *self._cut_spans(text)))
 
     def _is_used(self, value: str) -> bool:
         """Whether it lies in a name, or holds one: `/usr/bin/id` and `left-pad@1` both do."""
         pieces = map(_plain, _PIECE.findall(value))
         return _plain(value) in self._all_names or not self._names.isdisjoint(pieces)
 
-    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
-        found = find_secrets(text)
+    def _spans(self, text: str, found: Iterable[Secret]) -> Iterator[tuple[int, int]]:
         yield from ((each.start, each.end) for each in found if not self._is_used(each.value))
         if not self._values:
             return
