@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from skillgate.core.regex import regex
+from skillgate.core.text import with_line_feeds
 
 _BLOCK = regex(r"\s*+---(?!-)(?:(.*?)^---|(.*?)^\.\.\.)[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 _KEY = regex(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
@@ -42,13 +43,22 @@ class Frontmatter(NamedTuple):
 
 
 def frontmatter(document: str) -> Frontmatter:
-    """Empty if there is none, as where a document merely starts with a rule."""
-    if not (block := _BLOCK.match(document)):
+    """Return a document's frontmatter. It is empty if the document merely starts with a rule.
+
+    A lone carriage return ends a line, as in YAML. Lines are numbered as Git numbers them.
+    """
+    broken = with_line_feeds(document)
+    # Some agents read past a closing rule that follows a carriage return, so theirs comes first.
+    if not (block := _BLOCK.match(document) or _BLOCK.match(broken)):
         return Frontmatter()
-    text, first = block[1] or block[2] or "", 1 + block[0].partition("-")[0].count("\n")
-    before, *parts = _KEY.split(text)
-    entries, line = [], first + before.count("\n")
-    for key, written in zip(parts[::2], parts[1::2], strict=True):
-        entries.append(Entry(key, line, written))
-        line += written.count("\n")
-    return Frontmatter(text, first, line, tuple(entries)) if ":" in text else Frontmatter()
+    start, end = block.span(1 if block[1] is not None else 2)
+    if ":" not in (text := broken[start:end]):
+        return Frontmatter()
+    keys = list(_KEY.finditer(text))
+    offsets = [*(key.start() for key in keys), len(text)]
+    stored, first = document[start:end], 1 + document.count("\n", 0, start)
+    entries, line = [], first + stored.count("\n", 0, offsets[0])
+    for key, following in zip(keys, offsets[1:], strict=True):
+        entries.append(Entry(key[1], line, text[key.end() : following]))
+        line += stored.count("\n", key.start(), following)
+    return Frontmatter(text, first, line, tuple(entries))

@@ -29,7 +29,7 @@ class Observation(NamedTuple):
     kind: Kind
     value: str
     use: Use
-    line: int
+    line: int  # a lone carriage return counts as a line end, which it does not in the diff
     facet: str = ""  # a version, an owner or a hook's command: a new one widens the capability
     in_code: bool = False  # a host in a script, outside its comments
 
@@ -43,7 +43,6 @@ class Observed:
     observations: list[Observation] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     functions: set[str] = field(default_factory=set)  # defined in shell, and so not programs
-    modules: set[str] = field(default_factory=set)  # that Python imports, the local ones too
     sourced: set[str] = field(default_factory=set)  # names of scripts, which may define more
     variables: dict[str, list[str | list[str]]] = field(default_factory=dict)  # of shell examples
     inert: bool = False

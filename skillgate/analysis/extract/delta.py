@@ -10,6 +10,7 @@ from typing import Literal
 from skillgate.analysis.extract.cursor import Observation, one_line
 from skillgate.analysis.extract.severity import rate
 from skillgate.analysis.extract.uses import UNPINNED, Use
+from skillgate.analysis.reading.line_ends import LineEnds
 from skillgate.core import limits
 from skillgate.core.model import RUN_TIME, Capability, File, Kind, Location, Severity, Status
 from skillgate.core.text import differing
@@ -145,16 +146,18 @@ def _listed(facets: list[str]) -> str:
 
 
 def _locator() -> Locate:
-    lines_of = cache(lambda text: text.split("\n"))
+    @cache
+    def read(file: File) -> tuple[LineEnds, list[str]]:
+        ends = LineEnds(file.text or "")
+        return ends, ends.text.split("\n")
 
-    def snippet(file: File, line: int) -> str:
-        return one_line("".join(lines_of(file.text or "")[line - 1 : line]))
+    def location(file: File, line: int, side: Literal["before", "after"]) -> Location:
+        ends, lines = read(file)
+        snippet = one_line("".join(lines[line - 1 : line]))
+        return Location(file.path, ends.git_line(line), snippet, side)
 
     def locate(sightings: list[Sighting], side: Literal["before", "after"]) -> tuple[Location, ...]:
-        places = {(file.path, seen.line): file for file, seen in sightings}
-        return tuple(
-            Location(path, line, snippet(file, line), side)
-            for (path, line), file in list(places.items())[: limits.LOCATIONS]
-        )
+        places = dict.fromkeys((file, seen.line) for file, seen in sightings)
+        return tuple(location(*place, side) for place in islice(places, limits.LOCATIONS))
 
     return locate

@@ -21,6 +21,7 @@ from skillgate.analysis.extract.spacing import spaced
 from skillgate.analysis.extract.uses import Use
 from skillgate.analysis.reading.inert import without_denials
 from skillgate.analysis.reading.languages import languages_of, named
+from skillgate.analysis.reading.line_ends import LineEnds
 from skillgate.core import limits
 from skillgate.core.model import RUN_TIME, File, Kind, Mode
 from skillgate.core.regex import regex
@@ -59,10 +60,10 @@ def _read(file: File, cursor: Cursor) -> None:
     elif file.content is None:
         cursor.file.gap("too large to analyse")
     elif text is not None:
-        text = text.replace("\r\n", "\n")
-        _read_text(text, cursor)
-        if "\r" in text:
-            _read_carriage_returns_as_breaks(text, cursor)
+        ends = LineEnds(text)
+        _read_text(ends.text.replace("\r\n", "\n"), cursor)
+        if ends.has_lone_returns and ends.may_run_differently(languages_of(name, text)):
+            _read_past_returns(ends, cursor)
     elif file.mode is Mode.FILE and _is_media(name, file.content):
         cursor.file.inert = True
         cursor.file.gap("an image, font or recording")
@@ -70,17 +71,16 @@ def _read(file: File, cursor: Cursor) -> None:
         cursor.file.gap("binary")
 
 
-def _read_carriage_returns_as_breaks(text: str, cursor: Cursor) -> None:
-    """A shell reads past a lone carriage return, where Markdown, YAML and pip end the line."""
-    git_lines = [n for n, line in enumerate(text.split("\n"), 1) for _ in line.split("\r")]
-    again = Observed(cursor.file.name, deadline=cursor.file.deadline)
-    _read_text(text.replace("\r", "\n"), Cursor(again))
-    cursor.file.modules |= again.modules
-    known = {seen[:3] for seen in cursor.file.observations}
-    for seen in again.observations:
-        if seen[:3] not in known:
-            line = git_lines[min(seen.line, len(git_lines)) - 1]
-            cursor.file.observations.append(seen._replace(line=line))
+def _read_past_returns(ends: LineEnds, cursor: Cursor) -> None:
+    """Read the text again as a shell does, for which a lone carriage return ends no line."""
+    file = cursor.file
+    again = Observed(file.name, file.deadline, gaps=file.gaps)
+    try:
+        _read_text(ends.stored.replace("\r\n", "\n"), Cursor(again))
+    finally:
+        known = {seen[:3] for seen in file.observations}
+        fresh = (seen for seen in again.observations if seen[:3] not in known)
+        file.observations += (seen._replace(line=ends.text_line(seen.line)) for seen in fresh)
 
 
 def _read_link(target: str, cursor: Cursor) -> None:

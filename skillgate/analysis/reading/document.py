@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from skillgate.analysis.reading.inert import without_messages
+from skillgate.analysis.reading.line_ends import LineEnds
 from skillgate.core.frontmatter import Frontmatter, frontmatter
 from skillgate.core.model import Gap
 
@@ -24,6 +25,13 @@ class Document:
     content: bytes = b""
     origin: str = ""  # how a text inside a file was reached, as "member run.py"
     origin_line: int = 0
+    line_ends: LineEnds | None = None  # set if `text` has line feeds for lone carriage returns
+
+    def line_in_diff(self, line: int) -> int:
+        """Return the line of the diff on which a line of this text is found."""
+        if self.origin_line:
+            return self.origin_line
+        return self.line_ends.git_line(line) if self.line_ends else line
 
     @cached_property
     def lines(self) -> list[str]:

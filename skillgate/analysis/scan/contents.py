@@ -8,12 +8,13 @@ from typing import Literal
 
 from skillgate.analysis.reading.document import Document
 from skillgate.analysis.reading.languages import languages_of
+from skillgate.analysis.reading.line_ends import LineEnds
 from skillgate.analysis.scan.blobs import Blob, as_text, decodes_again, find_blobs
 from skillgate.analysis.scan.hits import Hit, shorten
 from skillgate.core import limits
 from skillgate.core.errors import SourceError
 from skillgate.core.model import File, Gap, Severity
-from skillgate.core.text import count
+from skillgate.core.text import count, with_line_feeds
 
 _ARCHIVE_MARKS = (b"PK\x03\x04", b"\x1f\x8b")
 _OTHER_ARCHIVES = (b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd")
@@ -80,12 +81,16 @@ class Contents:
         else:
             languages = languages_of(file.path, text)
             document = replace(place, text=text, languages=languages, content=content)
+            document = _broken_at_returns(document)
             self.documents.append(document)
             for blob in find_blobs(document):
                 self._blob(blob, document, depth)
 
     def _admit(self, text: str) -> bool:
-        characters, lines = self._characters + len(text), self._lines + text.count("\n")
+        characters, lines = (
+            self._characters + len(text),
+            self._lines + with_line_feeds(text).count("\n"),
+        )
         # Large files cannot take all the room, so padding does not hide a small one.
         share = 1 if len(text) <= _SMALL_FILE else _SHARE_OF_LARGE_FILES
         if characters > share * limits.SCAN_UNIT_BYTES or lines > share * limits.SCAN_UNIT_LINES:
@@ -168,7 +173,7 @@ class Contents:
 
     def _inside(self, outer: Document, what: str, line: int) -> Document:
         origin = f"{outer.origin}, {what}" if outer.origin else what
-        return Document(outer.path, "", (), self.side, b"", origin, outer.origin_line or line)
+        return Document(outer.path, "", (), self.side, b"", origin, outer.line_in_diff(line))
 
     def _hit(
         self, rule: str, message: str, place: Document, key: str, severity: Severity | None = None
@@ -177,6 +182,18 @@ class Contents:
 
     def _gap(self, place: Document, reason: str) -> None:
         self.gaps.append(place.gap(reason))
+
+
+def _broken_at_returns(document: Document) -> Document:
+    """Take lone carriage returns for line ends, unless a shell would then be misread."""
+    ends = LineEnds(document.text)
+    if not ends.has_lone_returns:
+        return document
+    are_the_usual_end = ends.text.count("\n") > 2 * ends.stored.count("\n")
+    is_prose = document.languages == ("markdown",)
+    if ends.may_run_differently(document.languages) and not (is_prose and are_the_usual_end):
+        return document
+    return replace(document, text=ends.text, line_ends=ends)
 
 
 def compiled_kind(file: File) -> str:

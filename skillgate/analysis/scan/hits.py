@@ -41,7 +41,7 @@ class Hit:
     def location(self) -> Location:
         document = self.document
         text = document.lines[min(self.line, len(document.lines)) - 1]
-        line = document.origin_line or self.line
+        line = document.line_in_diff(self.line)
         return Location(document.path, line, _snippet(text, self.column), document.side)
 
 

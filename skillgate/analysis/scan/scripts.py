@@ -1,7 +1,6 @@
 """The code in a document, in the form in which semgrep and bandit see what an interpreter would."""
 
 import codecs
-import io
 import re
 import tokenize
 from collections import defaultdict
@@ -76,11 +75,13 @@ def _split(lines: Iterable[tuple[int, str]], language: str) -> tuple[tuple[int, 
 
 def _as_python_reads(document: Document) -> list[str]:
     try:
-        codec, _ = tokenize.detect_encoding(io.BytesIO(document.content).readline)
+        codec, _ = tokenize.detect_encoding(iter(document.content.splitlines(True)).__next__)
         # These take quadratic time to decode. Declaring one is a finding in itself.
         if codecs.lookup(codec).name in ("idna", "punycode"):
             codec = "utf-8"
-        lines = [line.decode(codec) for line in document.content.split(b"\n")]
+        content = document.content
+        stored = content.splitlines() if document.line_ends else content.split(b"\n")
+        lines = [line.decode(codec) for line in stored]
     except (SyntaxError, ValueError, LookupError):
         lines = document.lines
     # The copy is UTF-8, so it must not declare anything else.

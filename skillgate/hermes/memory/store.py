@@ -7,6 +7,7 @@ from typing import Literal
 
 from skillgate.core.errors import HermesError
 from skillgate.core.files import DISK, children
+from skillgate.core.text import with_line_feeds
 from skillgate.hermes import pending
 from skillgate.hermes.memory import links
 from skillgate.hermes.memory.writes import Operation, operations
@@ -51,7 +52,7 @@ def read(home: Path, target: Target) -> list[Entry]:
     if "\0" in text:
         raise HermesError(f"{path} is not text.", "Restore it from a backup.")
     entries, line = [], 1
-    for part in text.replace("\r\n", "\n").replace("\r", "\n").split(DELIMITER):
+    for part in with_line_feeds(text).replace("\r\n", "\n").split(DELIMITER):
         if part.strip():
             blank = part[: len(part) - len(part.lstrip())].count("\n")
             entries.append(Entry(part.strip(), FILES[target], line + blank))

@@ -57,7 +57,6 @@ def declare(ecosystem: str, name: str, version: str, use: Use, cursor: Cursor) -
 
 
 def import_python(module: str, cursor: Cursor) -> None:
-    cursor.file.modules.add(module)
     top = module.partition(".")[0]
     if top in sys.stdlib_module_names or top in words("packages.python_not_packages"):
         return

@@ -79,10 +79,8 @@ class _Module:
             case ast.Import(names):
                 for alias in names:
                     packages.import_python(alias.name, self._at(node))
-            case ast.ImportFrom(module, names, level):
-                self._cursor.file.modules.update(f"{module or ''}.{each.name}" for each in names)
-                if not level:
-                    packages.import_python(f"{module}.{names[0].name}", self._at(node))
+            case ast.ImportFrom(module, names, level) if not level:
+                packages.import_python(f"{module}.{names[0].name}", self._at(node))
             case ast.Subscript(mapping, key) if scope.name(mapping) == "os.environ":
                 self._note(_Effect("env", [scope.value(key)], {}), scope, self._at(node))
             case ast.Assign(_, value) | ast.AnnAssign(_, _, value) | ast.Return(value):

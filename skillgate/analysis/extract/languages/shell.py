@@ -41,6 +41,8 @@ def read(code: str, cursor: Cursor) -> None:
 
 def _repair(code: str) -> str:
     """Rewrite what the grammar misreads, keeping each line's number."""
+    # To a shell a carriage return is part of a word, so a `#` after one starts no comment.
+    code = code.replace("\r#", "\r\\#")
     code = _SPLIT_WORD.sub(lambda m: m[0].replace("\\\n", "") + "\n" * m[0].count("\n"), code)
     return _ESCAPED_START.sub(r"\1", code) + "\n"
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from skillgate.analysis.reading.document import Document
 from skillgate.analysis.reading.fences import Fence, split_fences
+from skillgate.analysis.reading.line_ends import LineEnds
 from skillgate.analysis.reading.sentences import normalise
 from skillgate.analysis.scan.hits import Hit
 from skillgate.analysis.scan.long_runs import Runs
@@ -92,9 +93,11 @@ def _name(character: str) -> str:
 
 
 def _line_tricks(document: Document) -> Iterator[Hit]:
-    for match, line, column in document.positions(_LONE_RETURN.finditer(document.text)):
+    ends = document.line_ends or LineEnds(document.text)
+    returns = _LONE_RETURN.finditer(ends.stored) if ends.may_hide_code(document.languages) else ()
+    for match, line, column in document.positions(returns):
         message = "A carriage return in mid-line starts a new line for some readers and not others."
-        key = document.text[match.end() : match.end() + 80].partition("\n")[0]
+        key = ends.text[match.end() : match.end() + 80].partition("\n")[0]
         yield Hit("hidden-line-break", message, document, line, key, column)
     coding = _CODING.match(document.text) if "python" in document.languages else None
     if coding and not _PLAIN_CODING.fullmatch(coding[1]):
