@@ -17,7 +17,7 @@ _MESSAGE_CHARACTERS = 1000
 
 
 def annotations(report: Report) -> Iterator[str]:
-    """An error for each reason to hold, then the most severe things seen in the held changes."""
+    """Give an error for each reason to hold, then the most severe things in held changes."""
     held = [j for j in report.in_reading_order if not j.verdict.passed]
     errors = [command("error", reason, "Held") for reason in report.holds] + list(map(_hold, held))
     yield from errors[: _KEPT - 1]
@@ -32,7 +32,7 @@ def annotations(report: Report) -> Iterator[str]:
 
 
 def command(level: Level, message: str, title: str, place: Location | None = None) -> str:
-    """One line, on which no argument can end the command, add a property or begin another."""
+    """Return a workflow command, escaped so that no argument can alter it or begin another."""
     properties = {"title": f"skillgate: {title}"}
     if place:
         properties |= {"file": place.path, "line": str(place.line)}

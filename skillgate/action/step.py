@@ -38,22 +38,24 @@ class Step:
     profile: str | None
 
     def run(self) -> Outcome:
-        """The worst outcome of all that it judged."""
-        self.runner.set_output("verdict", "error")  # until there is another; the last line counts
+        """Judge all that the event is about, and return the worst outcome."""
+        self.runner.set_output("verdict", "error")  # This stands if the run dies.
         worst: Outcome = "error"
         with self._reporting_errors(None):
             events = sorted(read_events(self.runner, self.status_for), key=lambda e: e.head)
             if not events:
                 self.runner.summarise("skillgate has nothing to check.\n")
             by_head = groupby(events, key=lambda event: event.head)
-            outcomes = [self._commit(head, list(own), len(events) > 1) for head, own in by_head]
+            outcomes = [
+                self._judge_commit(head, list(own), len(events) > 1) for head, own in by_head
+            ]
             worst = max(outcomes, key=OUTCOMES.index, default="pass")
         self.runner.set_output("verdict", worst)
         return worst
 
-    def _commit(self, head: str, events: list[Event], is_one_of_many: bool) -> Outcome:
-        """A status belongs to a commit, so it passes only if each pull request of it does."""
-        results = [self._event(event, is_one_of_many) for event in events]
+    def _judge_commit(self, head: str, events: list[Event], is_one_of_many: bool) -> Outcome:
+        """Judge a commit and set its status. It passes only if each of its pull requests does."""
+        results = [self._judge_event(event, is_one_of_many) for event in events]
         outcome, words = max(results, key=lambda result: OUTCOMES.index(result[0]))
         if self.status_for:
             with self._reporting_errors(None):
@@ -63,7 +65,7 @@ class Step:
             return "error"
         return outcome
 
-    def _event(self, event: Event, is_one_of_many: bool) -> tuple[Outcome, str]:
+    def _judge_event(self, event: Event, is_one_of_many: bool) -> tuple[Outcome, str]:
         proposal = event.pull_request
         with self._reporting_errors(proposal):
             judged = judge(
@@ -85,14 +87,14 @@ class Step:
         # GitHub ignores SARIF's suppressions, and would show what is signed as open alerts.
         held = tuple(judgement for judgement in report.changes if not judgement.verdict.passed)
         runner.keep({f"{name}-held.sarif": render(replace(report, changes=held), "sarif")})
-        whole = runner.run_url + "#artifacts" * runner.forge.shows_files
+        whole = f"{runner.run_url}#artifacts" if runner.forge.shows_files else runner.run_url
         markdown = render(judged.for_the_forge, "markdown", whole_report=whole)
         runner.summarise(markdown)
         return markdown
 
     @contextmanager
     def _reporting_errors(self, proposal: PullRequest | None) -> Iterator[None]:
-        """No error may leave an earlier pass standing, or keep another change from its verdict."""
+        """Report any error and carry on, so that no pass stays and no other change waits."""
         try:
             yield
         except Exception as error:
@@ -104,12 +106,13 @@ class Step:
             self._comment(proposal, markdown, create=False)
 
     def _comment(self, judged: PullRequest | None, markdown: str, *, create: bool) -> None:
-        """The comment is a courtesy: a fork's token cannot write one, and the verdict stands."""
+        """Put the report in a comment. If the token cannot write one, the verdict still stands."""
+        if not (self.comments and judged and judged.is_open):
+            return
         forge = self.runner.forge
         try:
             # A slow or repeated run must not put its report over that of a later commit.
-            is_wanted = self.comments and judged and judged.is_open
-            if judged and is_wanted and forge.pull_request(judged.number) == judged:
+            if forge.pull_request(judged.number) == judged:
                 forge.keep_comment(judged.number, markdown, create=create)
         except ApiError as error:
             self.log(command("notice", f"{error} The report is in the job summary.", "No comment"))

@@ -71,7 +71,7 @@ def _run(argv: list[str]) -> int:
 
 
 def parser_for(names: Container[str]) -> argparse.ArgumentParser:
-    """Only the commands with these names are imported, and have their options."""
+    """Return the parser. Only the commands with these names are imported and get options."""
     parser = argparse.ArgumentParser(
         prog="skillgate",
         description="See what a change lets a skill do, and hold it until a reviewer signs.",

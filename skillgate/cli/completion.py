@@ -22,12 +22,11 @@ def run(args: argparse.Namespace) -> None:
 
 
 def every_parser(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
-    """It and all below it, each with its options."""
+    """Give a parser and all those below it, each with its options loaded."""
     if isinstance(parser, Verb):
         parser.load()
     yield parser
     for action in parser._actions:
-        for below in (
-            action.choices.values() if isinstance(action, argparse._SubParsersAction) else ()
-        ):
-            yield from every_parser(below)
+        if isinstance(action, argparse._SubParsersAction):
+            for below in action.choices.values():
+                yield from every_parser(below)

@@ -15,7 +15,7 @@ _Case = TypeVar("_Case", bound=Case)
 
 
 def with_ids(cases: Sequence[_Case], ids: Sequence[str]) -> list[_Case]:
-    """An id that two desks have means the case at the first."""
+    """Return the cases with these ids. If two desks have one id, the first desk's is meant."""
     by_id = {case.id: case for case in reversed(cases)}
     if unknown := [id for id in ids if id not in by_id]:
         raise SigningError(
@@ -40,7 +40,7 @@ def sign(choices: Sequence[Choice], key: SigningKey, note: str) -> None:
 
 
 def ask(cases: Sequence[Case], key: SigningKey, note: str, read: Reading) -> bool:
-    """Show the cases of one desk as a whole, and sign once. Gives whether all were decided."""
+    """Show the cases of one desk as a whole, and sign once. Return whether all were decided."""
     from skillgate.cli import prompt
 
     if not cases:

@@ -31,7 +31,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory("-skillgate-demo") as scratch:
-        (_serve if args.serve else _play)(_Stage(Path(scratch)))
+        stage = _Stage(Path(scratch))
+        if args.serve:
+            _serve(stage)
+        else:
+            _play(stage)
     say("To gate your own skills, run `skillgate init` in their repository.")
 
 
@@ -102,7 +106,7 @@ def _admit(stage: "_Stage", branch: str) -> None:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """Without the times: Git would miss an edit that keeps a file's size and time."""
+    """Copy a folder without its times: Git would miss an edit that keeps size and time."""
     shutil.copytree(
         source, target, ignore=_NO_BYTECODE, copy_function=shutil.copy, dirs_exist_ok=True
     )

@@ -9,7 +9,7 @@ from skillgate.cli.status import Result
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("old", help="a folder, .zip, .skill, .tar.gz or GIT_URL#REVISION:FOLDER")
-    parser.add_argument("new", help="likewise")
+    parser.add_argument("new", help="the newer version, in any of the same forms")
     options.add_hermes(parser)
     output.add_arguments(parser)
     reader.add_arguments(parser)

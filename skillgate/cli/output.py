@@ -93,15 +93,20 @@ def to_stdout(args: argparse.Namespace) -> bool:
 
 
 def files(args: argparse.Namespace) -> list[Target]:
-    """The files that the flags ask for."""
-    targets = [*([] if to_stdout(args) else [Target(args.format, args.output)]), *args.also]
+    """Return the files that the output flags ask for."""
+    targets = list(args.also)
+    if not to_stdout(args):
+        targets.insert(0, Target(args.format, args.output))
     if len({os.path.realpath(target.path) for target in targets}) < len(targets):
         raise UsageError("Two formats would be written to one file.", "Give each its own file.")
     return targets
 
 
 def write(args: argparse.Namespace, rendered: Callable[..., str]) -> None:
-    """`rendered` takes a format, and for a terminal also `colour` and `width`."""
+    """Write a report wherever the flags ask.
+
+    `rendered` takes a format, and for a terminal also `colour` and `width`.
+    """
     for target in files(args):
         with progress(f"Writing {target.path}"):
             save(target.path, rendered(target.format).encode())
@@ -139,7 +144,7 @@ def refuse_to_replace(sheet: Path, args: argparse.Namespace) -> None:
 
 
 def _complete_copy(targets: list[Target]) -> str:
-    """The most readable file of this run that holds the complete diff."""
+    """Return the most readable file of this run that holds the complete diff."""
     paths = {target.format: str(target.path) for target in targets}
     return paths.get("html") or paths.get("text") or paths.get("json") or ""
 
@@ -185,7 +190,7 @@ def size_of(terminal: TextIO) -> os.terminal_size:
 
 
 def width_of(stream: TextIO) -> int | None:
-    """A terminal's columns. A pipe has none, so its lines stay whole for grep."""
+    """Return a terminal's columns, or None for a pipe, whose lines stay whole for grep."""
     return size_of(stream).columns if stream.isatty() else None
 
 

@@ -24,7 +24,7 @@ class Answer:
 
 
 def ask(report: Report, objections: Sequence[str | None]) -> list[Answer]:
-    """An answer for each change. One with an objection cannot be approved.
+    """Show a report, and return an answer for each change. An objection bars its approval.
 
     Approval is offered only once the last line has been shown. The end of input skips them all.
     """
@@ -65,19 +65,28 @@ class _Sheet:
         return sum(answer.decision is decision for answer in self.answers)
 
     def ask(self) -> str:
-        page, several = _page(), len(self._units) > 1
+        page = _page()
         page.write(("Your decision on ", ""), (some(self._units), "bold"))
         for unit, answer, why in zip(self._units, self.answers, self._objections, strict=True):
-            if answer.decision is not Decision.APPROVE:
-                mark = (
-                    "To reject" if answer.decision else "Cannot be approved" if why else "Left out"
-                )
-                page.write((f"{mark}: {unit}", "yellow"), lead=[("  ", "")])
-        ready = self.count(Decision.APPROVE)
-        which = f" {'all' if ready == len(self._units) else 'the other'} {ready}" * several
-        options = [f"[a]pprove{which}"] * bool(ready) + ["[r]eject", *["[l]eave out"] * several]
+            if answer.decision is Decision.APPROVE:
+                continue
+            if answer.decision is Decision.REJECT:
+                mark = "To reject"
+            else:
+                mark = "Cannot be approved" if why else "Left out"
+            page.write((f"{mark}: {unit}", "yellow"), lead=[("  ", "")])
         show(str(page))
-        return _read(f"{', '.join(options)}, [s]kip{' all' * several} or [v]iew again? ").lower()
+        return _read(f"{', '.join(self._options())} or [v]iew again? ").lower()
+
+    def _options(self) -> list[str]:
+        ready = self.count(Decision.APPROVE)
+        if len(self._units) == 1:
+            approve, others = "[a]pprove", ["[r]eject", "[s]kip"]
+        else:
+            which = "all" if ready == len(self._units) else "the other"
+            approve = f"[a]pprove {which} {ready}"
+            others = ["[r]eject", "[l]eave out", "[s]kip all"]
+        return [approve, *others] if ready else others
 
     def mark(self, verb: str) -> None:
         chosen = self._choose(verb) if len(self._units) > 1 else [0]
@@ -123,7 +132,8 @@ def _page_through(rows: list[str], *, may_reject: bool) -> str:
         shown += height
         if shown >= len(rows):
             return ""
-        options = f"Enter for more, [e]nd, {'[r]eject, ' * may_reject}[s]kip"
+        ways_out = "[r]eject, [s]kip" if may_reject else "[s]kip"
+        options = f"Enter for more, [e]nd, {ways_out}"
         reply = _read(f"-- {100 * shown // len(rows)}% -- {options}: ").lower()
         if reply in _SKIP or (may_reject and reply in _REJECT):
             return reply

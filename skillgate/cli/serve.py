@@ -64,7 +64,8 @@ def serve(
     for name in args.invite:
         say(f"For {name} to enrol: {origins[0]}/{server.signing.invitations.issue(name)}/")
     sys.stdout.flush()
-    warn(*[f"Have your proxy pass {args.url} to {origins[-1]}."] * bool(args.url))
+    if args.url:
+        warn(f"Have your proxy pass {args.url} to {origins[-1]}.")
     warn("Anyone with the first address can read what waits. Ctrl-C stops the server.")
     if announce and args.url:
         announce(address)

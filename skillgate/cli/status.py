@@ -24,7 +24,7 @@ class Exit(NamedTuple):
 
 
 def of(result: Result | Exit | None) -> int:
-    """None is the result of a command that can only succeed or raise."""
+    """Return the exit status for a result. A command that can only succeed or raise gives None."""
     if isinstance(result, Exit):
         return result.status
     return PASS if result is None or result.passed else HOLD

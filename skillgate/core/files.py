@@ -13,10 +13,10 @@ _ABSENT = (FileNotFoundError, NotADirectoryError, ValueError)
 
 
 class Files:
-    """The disk, with links followed. A proposed Git tree can stand in."""
+    """Reads files from the disk, following links. A subclass reads a proposed Git tree."""
 
     def read(self, path: Path) -> bytes | None:
-        """The file's content, or None if it is absent. Raises FileError if it is unreadable."""
+        """Return a file's content, or None if it is absent. Raises FileError if unreadable."""
         with reading(path), suppress(*_ABSENT), open(path, "rb", opener=_without_waiting) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 raise FileError(f"{path} is not a regular file.", "Replace it with one.")
@@ -37,7 +37,7 @@ DISK = Files()
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Raises FileError for a file or folder that is there but cannot be read."""
+    """Turn a failure to read a file or folder into a FileError that names it."""
     try:
         yield
     except OSError as error:
@@ -48,12 +48,13 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def children(folder: Path) -> list[Path]:
+    """Return the entries of a folder in order, or none if it is absent."""
     with reading(folder):
         return sorted(folder.iterdir()) if DISK.is_dir(folder) else []
 
 
 def real(path: Path) -> Path:
-    """Unlike Path.resolve, this does not raise on a loop."""
+    """Return a path with its links resolved. Unlike Path.resolve, it does not raise on a loop."""
     return Path(os.path.realpath(path))
 
 

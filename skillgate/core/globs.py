@@ -9,12 +9,15 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def fold(path: str) -> str:
-    """One spelling for all that a Mac takes for one file: any letter case, any Unicode form."""
+    """Return one spelling for all the paths that a Mac takes for the same file.
+
+    Those differ only in letter case or Unicode form.
+    """
     return path.lower() if path.isascii() else normalize("NFC", normalize("NFD", path).casefold())
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
-    """Whether a pattern names the path, or a folder above it, from the top of the repository."""
+    """Return whether a pattern names the path or a folder above it, from the repository's top."""
     # Folding can lengthen a name, and "?" stands for one character as it was written.
     return any(_compile(p).fullmatch(name) for p in patterns for name in (path, fold(path)))
 

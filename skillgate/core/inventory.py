@@ -17,6 +17,8 @@ class Past(NamedTuple):
 
 
 class Entry(NamedTuple):
+    """A unit as it is now, with the changes that led to it."""
+
     whole: Change  # from nothing to what the unit holds now
     standing: Standing
     past: Iterable[Past]  # newest first, and read only as far as is needed
@@ -24,6 +26,7 @@ class Entry(NamedTuple):
 
 
 def holdings(analyser: Analyser, entries: Sequence[Entry]) -> tuple[Holding, ...]:
+    """Return what each unit can do, and who signed for each capability."""
     reviews = analyser.capabilities([entry.whole for entry in entries])
     return tuple(
         Holding(
@@ -38,19 +41,22 @@ def holdings(analyser: Analyser, entries: Sequence[Entry]) -> tuple[Holding, ...
 
 
 def _grants(analyser: Analyser, now: Review, past: Iterable[Past]) -> tuple[Grant, ...]:
-    """A capability belongs to the latest change in which it was shown as gained."""
+    """Credit each capability to the latest change in which it was shown as gained."""
     grants = {(c.kind, c.value): Grant(c) for c in now.gained}
-    open_keys = set(grants)
-    for change, reviewers, time in past if open_keys else ():
-        is_all = not change.baseline.files and change.after.digest == now.change.after.digest
-        gained = (now if is_all else analyser.capabilities([change])[0]).gained
-        for key in open_keys & {(c.kind, c.value) for c in gained}:
+    if not grants:
+        return ()
+    uncredited = set(grants)
+    for change, reviewers, time in past:
+        is_first = not change.baseline.files
+        brought_everything = is_first and change.after.digest == now.change.after.digest
+        review = now if brought_everything else analyser.capabilities([change])[0]
+        for key in uncredited & {(c.kind, c.value) for c in review.gained}:
             grants[key] = Grant(grants[key].capability, reviewers, time)
-            open_keys.remove(key)
-        if not (open_keys and change.baseline.files):
+            uncredited.remove(key)
+        if is_first or not uncredited:
             break
-    return tuple(sorted(grants.values(), key=_weight))
+    return tuple(sorted(grants.values(), key=_most_severe_first))
 
 
-def _weight(grant: Grant) -> tuple[int, str, str]:
+def _most_severe_first(grant: Grant) -> tuple[int, str, str]:
     return -grant.capability.severity, grant.capability.kind, grant.capability.value

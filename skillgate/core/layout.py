@@ -14,10 +14,10 @@ def is_skill_file(path: str) -> bool:
 
 
 def is_under(path: str, folder: str) -> bool:
-    """Whether a path is the folder or lies in it. Every path is under "", the top."""
+    """Return whether a path is the folder or lies in it. Every path is under "", the top."""
     return not folder or path == folder or path.startswith(folder + "/")
 
 
 def is_sample_hook(path: str) -> bool:
-    """Every clone has these, and Git runs none of them."""
+    """Return whether a path is a sample hook. Every clone has them, and Git runs none."""
     return path.endswith(".sample") and f"/{path}".rpartition("/")[0].endswith("/.git/hooks")

@@ -8,7 +8,7 @@ from typing import Any, AnyStr, cast
 
 
 def regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
-    """Like `re.compile`, but only the methods of the result can be used."""
+    """Return a pattern that is compiled at its first use. Only its methods can be used."""
     return cast("re.Pattern[AnyStr]", _Deferred(pattern, flags))
 
 

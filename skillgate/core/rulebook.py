@@ -12,13 +12,13 @@ from skillgate.core.resources import RULES
 
 @cache
 def builtin(name: str) -> dict[str, Any]:
-    """The parsed content of rules/NAME.toml. It is shared, so leave it unchanged."""
+    """Return the parsed content of rules/NAME.toml. It is shared, so leave it unchanged."""
     return tomllib.loads((RULES / f"{name}.toml").read_text("utf-8"))
 
 
 @cache
 def inverted(name: str, *keys: str) -> dict[str, str]:
-    """A table of word lists, turned round: each word gives the key that it stands under."""
+    """Return a table of word lists turned round: each word gives the key that lists it."""
     table = reduce(getitem, keys, builtin(name))
     return {word: key for key, listed in table.items() for word in listed.split()}
 

@@ -4,7 +4,6 @@ import codecs
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import takewhile
 
 from skillgate.core.regex import regex
 
@@ -38,7 +37,7 @@ codecs.register_error("skillgate-latin-1", _as_latin_1)
 
 
 def encoding_of(content: bytes) -> str:
-    """The codec that a byte order mark names, else UTF-8."""
+    """Return the codec that a file's byte order mark names, or UTF-8 if it has none."""
     codec = next((codec for mark, codec in _MARKS if content.startswith(mark)), "utf-8")
     # A shell runs a file whose first line has no NUL byte by byte, whatever mark it starts with.
     return "utf-8" if codec in ("utf-16", "utf-32") and _starts_as_a_script(content) else codec
@@ -50,7 +49,7 @@ def _starts_as_a_script(content: bytes) -> bool:
 
 
 def decode(content: bytes) -> str | None:
-    """The text of a file, line endings untouched, or None if it is binary.
+    """Return the text of a file under review, line endings untouched, or None if it is binary.
 
     A byte that is not UTF-8 is read as Latin-1, and a few control bytes are tolerated: a shell
     runs such a file, so one stray byte must not take it out of the diff.
@@ -65,7 +64,7 @@ def decode(content: bytes) -> str | None:
 
 
 def is_mixed(content: bytes) -> bool:
-    """Whether `decode` reads some of it as Latin-1."""
+    """Return whether `decode` reads some of a file's bytes as Latin-1."""
     try:
         content.decode(encoding_of(content))
     except UnicodeDecodeError:
@@ -90,17 +89,17 @@ def with_line_feeds(text: str) -> str:
 
 
 def decode_name(name: bytes) -> str:
-    """A file name as text, the same in every locale and with no byte lost."""
+    """Return a file name as text, the same in every locale and with no byte lost."""
     return name.decode("utf-8", "surrogateescape")
 
 
 def encode_name(name: str) -> bytes:
-    """The inverse of `decode_name`."""
+    """Return the bytes of a name that `decode_name` gave."""
     return name.encode("utf-8", "surrogateescape")
 
 
 def visible(text: str) -> str:
-    """The text on one line, with each control or invisible character spelt out as <U+XXXX>."""
+    """Return text on one line, with each control or invisible character spelt out as <U+XXXX>."""
     return _NOT_PLAIN_ASCII.sub(_spell, text)
 
 
@@ -112,18 +111,27 @@ def _spell(match: re.Match[str]) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    """'1 file', '2 files'."""
+    """Return a number with its noun, such as '1 file' or '2 files'."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def some(names: Sequence[str], most: int = 3) -> str:
-    """'a, b, c and 4 more'."""
+    """Return the first few names and a count of the rest, such as 'a, b, c and 4 more'."""
     rest = len(names) - most
     return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def differing(one: list[str], other: list[str]) -> tuple[list[str], list[str]]:
-    """Two lists of words, less what both start and end with."""
-    start = sum(takewhile(bool, map(str.__eq__, one, other)))
-    end = sum(takewhile(bool, map(str.__eq__, one[start:][::-1], other[start:][::-1])))
-    return one[start : len(one) - end], other[start : len(other) - end]
+    """Return two lists of words without the words that both start and end with."""
+    start = _shared_start(one, other)
+    one, other = one[start:], other[start:]
+    end = _shared_start(one[::-1], other[::-1])
+    return one[: len(one) - end], other[: len(other) - end]
+
+
+def _shared_start(one: list[str], other: list[str]) -> int:
+    """Return how many words two lists have in common at their start."""
+    for index, (word, other_word) in enumerate(zip(one, other, strict=False)):
+        if word != other_word:
+            return index
+    return min(len(one), len(other))

@@ -25,17 +25,19 @@ _FIELDS = ("refname", "worktreepath", "upstream:remotename", "upstream:remoteref
 
 @dataclass(frozen=True)
 class Branch:
-    folder: Path  # in the repository
+    """A local or remote branch, as it stood when it was reviewed."""
+
+    folder: Path  # any folder in the repository, to run Git from
     ref: str
     tip: str  # the commit that was reviewed
     checkout: Path | None  # the working tree that has it checked out
     remote: str | None
     remote_ref: str
-    is_new: bool = False  # the first commit makes it
+    is_new: bool = False  # it does not exist yet, and the first commit makes it
 
     @classmethod
     def of(cls, repository: Repository, revision: str, tip: str) -> Self | None:
-        """None if the revision is no branch, local or remote."""
+        """Return the local or remote branch that a revision names, or None if it names none."""
         ref = repository.line(
             "rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", revision
         )
@@ -71,7 +73,7 @@ class Branch:
         *,
         only_if_pushed: bool = False,
     ) -> str:
-        """Add a commit of these files. A remote branch moves only when that is pushed."""
+        """Add a commit of these files, and return its id. A remote branch moves only on a push."""
         with (
             self._git("commit") as run,
             tempfile.TemporaryDirectory("-skillgate") as scratch,
@@ -88,9 +90,8 @@ class Branch:
                     run.rm("--cached", "--force", "--", *(f":(literal){path}" for path in removed))
                 run.update_index("--add", *entries)
                 tree = run.write_tree()
-            signing = ["-S"] * (
-                run.config("--type=bool", "--default=false", "commit.gpgSign") == "true"
-            )
+            wants_signing = run.config("--type=bool", "--default=false", "commit.gpgSign")
+            signing = ["-S"] if wants_signing == "true" else []
             made = str(run.commit_tree(*signing, "-p", self.tip, "-m", message, tree))
             if only_if_pushed:
                 self.push(made)

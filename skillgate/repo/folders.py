@@ -21,6 +21,7 @@ _DIFFERS = Verdict(False, ("The two sides differ. Review the change before you u
 
 
 def compare_folders(old: str, new: str, analyser: Analyser) -> Report:
+    """Review every difference between two sides. Any difference is a hold."""
     with ExitStack() as stack:
         (old, before), (new, after) = _open(old, stack), _open(new, stack)
         # Git and a folder name the same content differently, so only the digests can tell.
@@ -33,7 +34,7 @@ def compare_folders(old: str, new: str, analyser: Analyser) -> Report:
 
 
 def _open(name: str, stack: ExitStack) -> tuple[str, Tree]:
-    """What to call it, and its files."""
+    """Return what to call a folder, archive or Git URL, and its files."""
     if remote.is_url(name):
         return remote.open_folder(name, stack)
     if (path := Path(name)).is_dir():

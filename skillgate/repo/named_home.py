@@ -11,6 +11,8 @@ from skillgate.repo.sources.repository import Repository
 
 @dataclass(frozen=True)
 class NamedHome:
+    """The agent's home that a flag or the policy names."""
+
     top: Path  # of the repository
     path: Path | None  # None if no home is named
     profile: str | None
@@ -24,7 +26,10 @@ def name_home(
     profile: str | None,
     policy: Hermes,
 ) -> NamedHome:
-    """A flag is relative to the current folder, and the policy to the top of the repository."""
+    """Find the home that the flag names, or else the one that the policy names.
+
+    A flag is relative to the current folder, and the policy to the top of the repository.
+    """
     top = repository.git_dir if repository.is_bare else repository.top
     profile = profile or policy.profile
     if flag is not None:
@@ -41,4 +46,5 @@ def name_home(
 
 
 def tree_path(top: Path, path: Path) -> str | None:
+    """Return a path as the repository's trees spell it, or None if it lies outside."""
     return "/".join(path.relative_to(top).parts) if path.is_relative_to(top) else None

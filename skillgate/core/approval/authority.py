@@ -19,7 +19,7 @@ from skillgate.core.tree import Tree
 
 @dataclass(frozen=True)
 class Authority:
-    """With no arguments it is that of a repository before `init`: nobody can sign."""
+    """The rules of one gate. The defaults are those before `init`, when nobody can sign."""
 
     policy: Policy = field(default_factory=Policy.default)
     reviewers: Reviewers = field(default_factory=Reviewers)
@@ -27,7 +27,7 @@ class Authority:
 
     @classmethod
     def read(cls, tree: Tree) -> Self:
-        """Raises PolicyError if the gate's files are there but not usable."""
+        """Read the gate that a tree holds. Raises PolicyError if its files cannot be used."""
         if tree.node(POLICY) is None and tree.node(REVIEWERS) is None:
             return cls()
         custom = {
@@ -40,10 +40,11 @@ class Authority:
         return cls(policy, rules=Rulebook(custom)).listing(replace(reviewers, keyless=keyless))
 
     def listing(self, reviewers: Reviewers) -> Self:
+        """Return this authority with another list of reviewers."""
         return replace(self, reviewers=replace(reviewers, origins=self.policy.passkeys.origins))
 
     def dead_ends(self) -> Iterator[str]:
-        """The ways in which a change under this policy could never be signed."""
+        """Give each reason why some change could never be signed under this policy."""
         listed = set(self.reviewers.names)
         able = {signer.name for signer in self.reviewers.signers if signer.counts_on(date.today())}
         able.update(self.reviewers.keyless)

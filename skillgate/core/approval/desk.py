@@ -20,7 +20,7 @@ from skillgate.core.errors import SigningError
 from skillgate.core.model import Approval, Change, Decision, Judgement, Report, Unit
 from skillgate.core.text import some
 
-_NAMED = 8
+_MOST_UNITS_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Case:
     desk: "Desk[Any]"
     judgement: Judgement
     requirement: Requirement
-    landed: str = field(default="", kw_only=True)  # as in `Subject`
+    landed: str = field(default="", kw_only=True)  # the commit, if the change has landed already
 
     @property
     def change(self) -> Change:
@@ -41,59 +41,66 @@ class Case:
         return self.change.id
 
     def objection(self, reviewer: str, decision: Decision) -> str | None:
-        """Why this reviewer's decision would not count, if it would not."""
+        """Return why this reviewer's decision would not count, or None if it would."""
         verdict = self.judgement.verdict
         if decision is Decision.APPROVE and not verdict.signable:
             return " ".join(verdict.reasons)
         reason = self.requirement.barred.get(reviewer)
-        return reason and f"{reviewer} may not sign it: {reason}."
+        return f"{reviewer} may not sign it: {reason}." if reason else None
 
 
 _Case = TypeVar("_Case", bound=Case)
 
 
 class Choice(NamedTuple):
+    """A reviewer's decision on one case, before it is signed."""
+
     case: Case
     decision: Decision
     note: str = ""
 
 
 class Outcome(NamedTuple):
+    """A decision on one unit that has been signed and kept."""
+
     unit: Unit
     approval: Approval
     remark: str = ""  # what came of it
 
 
 def told(outcomes: Iterable[Outcome]) -> list[str]:
-    """One sentence for all the units of which the same came."""
+    """Return the outcomes as sentences, with one for all the units that fared alike."""
     alike = defaultdict(list)
     for unit, approval, remark in outcomes:
         verb = "Approved" if approval.decision is Decision.APPROVE else "Rejected"
         alike[verb, approval.reviewer, remark].append(unit.path)
     return [
-        f"{verb} {some(paths, _NAMED)} as {name}. {remark}".rstrip()
+        f"{verb} {some(paths, _MOST_UNITS_NAMED)} as {name}. {remark}".rstrip()
         for (verb, name, remark), paths in alike.items()
     ]
 
 
 class Desk(ABC, Generic[_Case]):
+    """A place where changes wait for a reviewer: a repository, or an agent's ledger."""
+
     authority: Authority
-    where: str  # "on main", or "in" a home
-    ahead_of = ""  # as in `Statement`
+    where: str  # for messages: "on main", or "in" and an agent's home
+    ahead_of = ""  # the base's commit, if the approval will land before its change
 
     @abstractmethod
     def cases(self) -> list[_Case]:
-        """Every change that is proposed."""
+        """Return every change that is proposed."""
 
     @abstractmethod
     def to_show(self, cases: Sequence[_Case], reviewer: str) -> tuple[list[_Case], Report]:
-        """What this reviewer has yet to see of each case, and one report of all that."""
+        """Return what this reviewer has yet to see of each case, and one report of it all."""
 
     @abstractmethod
     def _keep(self, decided: list[tuple[_Case, Approval]], envelope: Envelope) -> list[Outcome]:
         """Store a statement that has been checked."""
 
     def reviewer(self, key: PublicKey) -> str:
+        """Return the name of the reviewer who has a key. Raises SigningError if nobody has."""
         if name := self.authority.reviewers.holder(key):
             return name
         raise SigningError(
@@ -102,10 +109,10 @@ class Desk(ABC, Generic[_Case]):
         )
 
     def prepare(self, choices: Sequence[Choice], reviewer: str, note: str = "") -> bytes:
-        """The one statement to sign."""
+        """Return the statement to sign for these choices. Raises SigningError if one is barred."""
         if len({choice.case.change.unit for choice in choices}) < len(choices):
             raise SigningError(
-                "Two of these are to the same skill, and the first would make the other stale.",
+                "Two of these changes are to one skill, and signing one would outdate the other.",
                 "Decide on one, and then on the other.",
             )
         for case, decision, _ in choices:
@@ -123,9 +130,8 @@ class Desk(ABC, Generic[_Case]):
             (c.change.unit, c.change.before.digest, c.change.after.digest, c.landed): c
             for c in cases
         }
-        subjects = (
-            envelope.said.subjects if envelope.said and envelope.said.format == FORMAT else ()
-        )
+        statement = envelope.said
+        subjects = statement.subjects if statement and statement.format == FORMAT else ()
         steps = [(s.unit, s.before, s.after, s.landed) for s in subjects]
         if not steps or not by_step.keys() >= set(steps):
             raise SigningError("That statement is about other content.", "Review the change again.")

@@ -16,38 +16,44 @@ from skillgate.core.model import Approval, Decision, Unit
 
 @dataclass(frozen=True)
 class Envelope:
+    """A statement and its signature. Neither is trusted until `check` has passed them."""
+
     statement: bytes
     signature: bytes
     path: str = ""  # of the statement, where it is stored
 
     @classmethod
     def stored(cls, statement: bytes, signature: bytes, path: str = "") -> Self:
-        """As read from files, which a checkout on Windows may have given CRLF."""
+        """Make an envelope from stored files, undoing any CR LF of a checkout on Windows."""
         return cls(unix_lines(statement), unix_lines(signature), path)
 
     @classmethod
     def seal(cls, statement: bytes, key: ssh.SigningKey) -> Self:
+        """Sign a statement with a key."""
         return cls(statement, key.sign(statement))
 
     @property
     def hash(self) -> str:
-        """What identifies an approval, whatever its file is called."""
+        """The statement's hash, which identifies an approval whatever its file is called."""
         return hashlib.sha256(self.statement).hexdigest()
 
     @cached_property
     def said(self) -> Statement | None:
-        """What it claims, which nothing has checked."""
+        """The statement as parsed, or None if it is malformed. Nothing in it is checked yet."""
         with suppress(MalformedStatementError):
             return Statement.decode(self.statement)
         return None
 
     def is_about(self, unit: Unit, landed: str = "") -> bool:
-        """A review of what has landed passes no proposal, and the other way round."""
+        """Return whether the statement decides on a unit, as proposed or as `landed` in a commit.
+
+        A review of what has landed passes no proposal, and the other way round.
+        """
         subject = self.said.by_unit.get(unit) if self.said else None
         return subject is not None and subject.landed == landed
 
     def require(self, unit: Unit, gate: str, reviewers: Reviewers) -> Approval:
-        """The approval, or an error if it would not count."""
+        """Return the decision on a unit. Raises SigningError if it would not count."""
         if not (approval := self.check(unit, gate, reviewers)).valid:
             raise SigningError(
                 f"This signature by {approval.reviewer} would not count: {approval.reason}.",
@@ -56,12 +62,12 @@ class Envelope:
         return approval
 
     def check(self, unit: Unit, gate: str, reviewers: Reviewers, unusable: str = "") -> Approval:
-        """Its decision on one unit, which is valid only if every check holds.
+        """Return the decision on one unit, which is valid only if every check holds.
 
         1. It is a statement of a known format.
         2. It was made for this gate.
         3. It has this unit as a subject.
-        4. Its store does not find it `unusable`, as one that has been used already is.
+        4. The caller gives no reason why it is `unusable`, such as that it was used already.
         5. Its reviewer is listed.
         6. One of that reviewer's keys, valid now, signed these bytes.
         """
@@ -95,7 +101,7 @@ class Envelope:
 
     @cached_property
     def _verified(self) -> Callable[[tuple[Signer, ...]], str | None]:
-        """The signature is checked once, however many subjects it has."""
+        """A check of the signature that runs ssh-keygen once, however many subjects ask."""
         return cache(partial(ssh.verify, self.statement, self.signature))
 
 

@@ -15,6 +15,7 @@ from skillgate.core.approval.reviewers import NAMESPACE, PASSKEY, PublicKey
 
 _WEBAUTHN = f"webauthn-{PASSKEY}".encode()
 _P256_PREFIX = bytes.fromhex("3059301306072a8648ce3d020106082a8648ce3d030107034200")
+_P256_POINT_BYTES = 65
 _PRESENT_AND_VERIFIED = 0x05
 _BEGIN, _END = b"-----BEGIN SSH SIGNATURE-----\n", b"\n-----END SSH SIGNATURE-----"
 _SCOPE = NAMESPACE.encode(), b"", b"sha512"
@@ -29,18 +30,20 @@ class Assertion(NamedTuple):
 
 
 def public_key(spki: bytes, site: str) -> PublicKey | None:
-    """None unless it is a P-256 key, the one kind that OpenSSH takes from a browser."""
+    """Return a browser's key as an SSH key, or None unless it is P-256, as OpenSSH requires."""
     point = spki.removeprefix(_P256_PREFIX)
     blob = _strings(PASSKEY.encode(), b"nistp256", point, site.encode())
-    return PublicKey(PASSKEY, blob) if len(point) == 65 < len(spki) else None
+    is_p256 = spki.startswith(_P256_PREFIX) and len(point) == _P256_POINT_BYTES
+    return PublicKey(PASSKEY, blob) if is_p256 else None
 
 
 def challenge(statement: bytes) -> bytes:
+    """Return the bytes that a passkey must sign for its signature to cover a statement."""
     return b"SSHSIG" + _strings(*_SCOPE, hashlib.sha512(statement).digest())
 
 
 def wrap(key: PublicKey, origin: str, assertion: Assertion) -> bytes:
-    """The assertion as the signature file that ssh-keygen would have written."""
+    """Return an assertion as the signature file that ssh-keygen would have written."""
     data, der = assertion.authenticator_data, BytesIO(assertion.signature[2:])
     r, s = (der.read(int.from_bytes(der.read(2)[1:])) for _ in range(2))
     inner = _strings(_WEBAUTHN, _strings(r, s)) + data[32:37]
@@ -50,7 +53,10 @@ def wrap(key: PublicKey, origin: str, assertion: Assertion) -> bytes:
 
 
 def fault(signature: bytes, origins: Collection[str]) -> str | None:
-    """Why a signature that ssh-keygen has accepted does not count, if it is a passkey's."""
+    """Return why a passkey's signature does not count although ssh-keygen accepts it.
+
+    The answer is None if it does count, and for a signature of any other kind of key.
+    """
     try:
         armoured = re.sub(rb"\s", b"", signature.removeprefix(_BEGIN).partition(_END)[0])
         key, *_, signed = _read(BytesIO(base64.b64decode(armoured, validate=True)[10:]), 5)
@@ -72,8 +78,10 @@ def fault(signature: bytes, origins: Collection[str]) -> str | None:
 
 
 def _strings(*parts: bytes) -> bytes:
+    """Encode strings as SSH does, each after four bytes of length."""
     return b"".join(len(part).to_bytes(4) + part for part in parts)
 
 
 def _read(stream: BytesIO, number: int) -> list[bytes]:
+    """Read some strings that `_strings` encoded."""
     return [stream.read(int.from_bytes(stream.read(4))) for _ in range(number)]

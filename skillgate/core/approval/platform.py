@@ -19,7 +19,7 @@ class Attestation:
     forge: str = "github"
 
     def approvals(self, seen: Change, policy: Policy, reviewers: Reviewers) -> Iterator[Approval]:
-        """The reviews as approvals of `seen`: the unit as the host's own diff showed it."""
+        """Give the reviews as decisions on `seen`, the change that the forge's diff showed."""
         decisions = {login.casefold(): Decision.APPROVE for login in self.approved}
         decisions |= {login.casefold(): Decision.REJECT for login in self.rejected}
         for name, forge, login, approves in policy.accounts:

@@ -24,22 +24,22 @@ _NAME = regex(r"[^\s*?!,\"'#\x00-\x1f-][^\s*?!,\"\x00-\x1f]*")
 
 @dataclass(frozen=True)
 class PublicKey:
+    """An OpenSSH public key."""
+
     type: str
     blob: bytes
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
-        """The key in a line such as `ssh-ed25519 AAAA... comment`, if it is one."""
-        found = re.fullmatch(_KEY, text.strip())
+        """Return the key in a line such as `ssh-ed25519 AAAA... comment`, or None."""
+        if not (found := re.fullmatch(_KEY, text.strip())):
+            return None
         try:
-            key = (
-                cls(found["type"], base64.b64decode(found["blob"], validate=True))
-                if found
-                else None
-            )
+            key = cls(found["type"], base64.b64decode(found["blob"], validate=True))
         except ValueError:
             return None
-        return key if key and key.blob[4:].startswith(key.type.encode()) else None
+        # A key's bytes name its type again, after four bytes of length.
+        return key if key.blob[4:].startswith(key.type.encode()) else None
 
     @property
     def fingerprint(self) -> str:
@@ -83,21 +83,29 @@ class Signer:
         return " ".join(filter(None, (self.name, self.options, str(self.key))))
 
     def counts_on(self, day: date) -> bool:
-        """Whether the options allow a signature then. Only ssh-keygen's answer passes a change."""
+        """Return whether the entry's options allow a signature on a day.
+
+        This alone passes no change: ssh-keygen still has to accept the signature.
+        """
         listed = re.search(r'namespaces="([^"]*)"', self.options, re.IGNORECASE)
         patterns = listed[1].split(",") if listed else ["*"]
-        first, last = self.dated("valid-after") or "0", self.dated("valid-before") or "9"
-        in_date = first[:8] <= f"{day:%Y%m%d}" < last[:8]
+        first, last = self.dated("valid-after"), self.dated("valid-before")
+        stamp = f"{day:%Y%m%d}"
+        has_begun = first is None or first[:8] <= stamp
+        has_ended = last is not None and last[:8] <= stamp
+        in_date = has_begun and not has_ended
         return in_date and any(fnmatchcase(NAMESPACE, pattern) for pattern in patterns)
 
     def dated(self, option: str) -> str | None:
-        """The time stamp of `valid-after` or `valid-before`."""
+        """Return the time stamp of the option `valid-after` or `valid-before`, if it is set."""
         found = re.search(rf'{option}="(\d+)', self.options, re.IGNORECASE)
         return found[1] if found else None
 
 
 @dataclass(frozen=True)
 class Reviewers:
+    """Everyone who may review. No key and no name belongs to two of them."""
+
     signers: tuple[Signer, ...] = ()
     keyless: tuple[str, ...] = ()  # those who approve on a forge, and sign nothing
     origins: tuple[str, ...] = ()  # the pages on which a passkey counts
@@ -107,10 +115,9 @@ class Reviewers:
         by_name: dict[str, str] = {}
         for signer in self.signers:
             name = signer.name
-            for other in (
-                by_key.setdefault(signer.key, name),
-                by_name.setdefault(name.casefold(), name),
-            ):
+            key_holder = by_key.setdefault(signer.key, name)
+            first_spelling = by_name.setdefault(name.casefold(), name)
+            for other in key_holder, first_spelling:
                 if other != name:
                     raise PolicyError(
                         f"{other} and {name} share a key or a name: one person would count twice.",
@@ -137,18 +144,21 @@ class Reviewers:
         return tuple(dict.fromkeys((*(signer.name for signer in self.signers), *self.keyless)))
 
     def of(self, name: str) -> tuple[Signer, ...]:
+        """Return the entries of one reviewer."""
         return tuple(signer for signer in self.signers if signer.name == name)
 
     def on(self, day: date) -> Self:
-        """The keys that were valid on a day, freed of their dates."""
+        """Return the list with only the keys that were valid on a day, without their dates."""
         valid = (signer for signer in self.signers if signer.counts_on(day))
         return replace(self, signers=tuple(Signer(each.name, each.key) for each in valid))
 
     def holder(self, key: PublicKey) -> str | None:
+        """Return the name of the reviewer who has a key, or None if it is not listed."""
         return next((signer.name for signer in self.signers if signer.key == key), None)
 
 
 def require_name(name: str) -> None:
+    """Raise PolicyError unless a name can stand for exactly one person."""
     if not _NAME.fullmatch(name):
         raise PolicyError(
             f"'{name}' cannot be a reviewer's name.",

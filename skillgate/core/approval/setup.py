@@ -39,6 +39,7 @@ exempt_skills = []
 
 
 def first_policy(hermes_home: str | None) -> bytes:
+    """Return the policy that `init` writes, with a new gate id."""
     # A JSON string is a valid TOML string.
     named = f"home = {json.dumps(hermes_home, ensure_ascii=False)}"
     home = '# home = "~/.hermes"' if hermes_home is None else named
@@ -62,7 +63,7 @@ def without_signers(content: bytes, signers: Iterable[Signer]) -> bytes:
 
 
 def with_login(policy: bytes, forge: str, login: str, name: str | None = None) -> bytes:
-    """The policy with an account added: that of the reviewer `name`, or of one with no key."""
+    """Return the policy with a login added, for the reviewer `name` or for one with no key."""
 
     def add(document: Any) -> None:
         table = document.setdefault(forge, {})
@@ -75,7 +76,7 @@ def with_login(policy: bytes, forge: str, login: str, name: str | None = None) -
 
 
 def with_origin(policy: bytes, origin: str) -> bytes:
-    """The policy, with passkeys counting on that page too."""
+    """Return the policy with one more page on which passkeys count."""
 
     def add(document: Any) -> None:
         table = document.setdefault("passkeys", {})
@@ -86,6 +87,8 @@ def with_origin(policy: bytes, origin: str) -> bytes:
 
 
 def without_account(policy: bytes, account: Account) -> bytes:
+    """Return the policy with an account removed."""
+
     def remove(document: Any) -> None:
         table = document[account.forge]
         if table.get("logins", {}).pop(account.reviewer, None) is None:

@@ -16,12 +16,14 @@ _KEYGEN_HINT = "If you have no key yet, make one with `skillgate reviewer keygen
 
 @dataclass(frozen=True)
 class SigningKey:
+    """A key that ssh-keygen can be asked to sign with."""
+
     public: PublicKey
     file: Path | None  # None for a key that only ssh-agent holds
 
     @classmethod
     def find(cls, name: str) -> Self:
-        """A private or public key file, or a public key as Git's user.signingkey has it."""
+        """Find a key by its private or public file, or written out as in user.signingkey."""
         if literal := PublicKey.parse(name.removeprefix("key::")):
             return cls(literal, None)
         file = Path(name).expanduser()
@@ -45,6 +47,7 @@ class SigningKey:
         return private if _run("-y", "-P", "", "-f", str(private)).returncode == 0 else None
 
     def sign(self, message: bytes) -> bytes:
+        """Return the key's signature of a message. ssh-keygen may ask for a passphrase."""
         with tempfile.TemporaryDirectory("-skillgate") as scratch:
             file = self.file or Path(scratch, "agent-key.pub")
             if self.file is None:
@@ -62,12 +65,12 @@ class SigningKey:
 
 
 def read_public_key(name: str) -> PublicKey:
-    """The public half of whichever key file is named."""
+    """Return the public key of a private or public key file."""
     return SigningKey.find(name).public
 
 
 def verify(message: bytes, signature: bytes, signers: Sequence[Signer]) -> str | None:
-    """Why the signature is not by one of these keys of one reviewer, or None if it is.
+    """Return None if one of these keys made the signature, and otherwise the reason why not.
 
     Keys are checked at the present time. A time from the signer could revive an expired one.
     """

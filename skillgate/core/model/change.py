@@ -54,7 +54,7 @@ class File:
 
     @classmethod
     def streamed(cls, path: str, mode: Mode, chunks: Iterable[bytes], limit: int) -> Self:
-        """Past `limit` it is hashed, and its content is not kept."""
+        """Make a file from chunks. Past `limit` it is hashed, and its content is not kept."""
         digest, size, kept = hashlib.sha256(), 0, []
         for chunk in chunks:
             digest.update(chunk)
@@ -65,7 +65,7 @@ class File:
 
     @property
     def content(self) -> bytes | None:
-        """None past a size limit. It may be fetched at each use, so that it takes no memory."""
+        """The bytes, or None past a size limit. They may be fetched anew at each use."""
         return self.stored() if callable(self.stored) else self.stored
 
     @property
@@ -79,11 +79,12 @@ class File:
 
     @property
     def text_bytes(self) -> int:
-        """Its size if it is probably text, and otherwise 0. Nothing is decoded."""
+        """The file's size if it is probably text, and otherwise 0. Nothing is decoded."""
         return self.size if (content := self.content) and b"\0" not in content[:1024] else 0
 
     @property
     def distinct_lines(self) -> frozenset[int]:
+        """Checksums of a sample of the lines, by which a renamed file is recognised."""
         lines = map(bytes.strip, (self.content or b"").splitlines())
         return sample(map(zlib.crc32, filter(None, lines)))
 
@@ -122,7 +123,7 @@ class Snapshot:
         return path[len(self.root) + 1 :] if self.root else path
 
     def moved(self, root: str) -> "Snapshot":
-        """The same files, and so the same digest, in another folder."""
+        """Return the same files, and so the same digest, in another folder."""
         start = f"{root}/" if root else ""
         return self.of(root, (replace(f, path=start + name) for name, f in self.by_name.items()))
 
@@ -137,7 +138,7 @@ class Snapshot:
 
     @cached_property
     def digest(self) -> str:
-        """Part of the stored format: docs/approval-format.md defines it."""
+        """The hash of every name, mode and content, as docs/approval-format.md defines it."""
         entries = sorted((encode_name(name), file) for name, file in self.by_name.items())
         fields = (
             part
@@ -202,7 +203,7 @@ class Change:
 
     @cached_property
     def baseline(self) -> Snapshot:
-        """What `after` is compared with."""
+        """The files that `after` is compared with, for analysis and display."""
         seen = tuple(file for file in self.before.files if file.path not in self.unseen)
         return self.moved_from or Snapshot(self.before.root, seen)
 
@@ -219,16 +220,18 @@ class Change:
         renames = pair_renames(removed, added, lambda f: f.sha256, lambda f: f.distinct_lines)
         for index, file in enumerate(added):
             pairs.append(FilePair(removed[renames[index]] if index in renames else None, file))
-        kept = set(renames.values())
-        pairs += [FilePair(file, None) for index, file in enumerate(removed) if index not in kept]
+        renamed = set(renames.values())
+        pairs += [
+            FilePair(file, None) for index, file in enumerate(removed) if index not in renamed
+        ]
         return tuple(sorted(pairs, key=lambda pair: pair.latest.path))
 
     @property
     def edits(self) -> tuple[Edit, ...]:
         """The pairs without their content. A skill that moved away loses all of its files."""
-        pairs = (
-            [FilePair(file, None) for file in self.before.files] if self.moved_to else self.pairs
-        )
+        pairs = self.pairs
+        if self.moved_to:
+            pairs = tuple(FilePair(file, None) for file in self.before.files)
         return tuple(
             Edit(*(FileVersion.of(file) if file else None for file in (pair.old, pair.new)))
             for pair in pairs

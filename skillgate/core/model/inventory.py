@@ -18,6 +18,8 @@ class Grant(NamedTuple):
 
 @dataclass(frozen=True)
 class Holding:
+    """One unit of an inventory, with all that it can do."""
+
     unit: Unit
     standing: State
     grants: tuple[Grant, ...]

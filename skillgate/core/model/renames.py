@@ -18,7 +18,7 @@ def pair_renames(
     identity: Callable[[T], Hashable],
     lines: Callable[[T], frozenset[int]],
 ) -> dict[int, int]:
-    """For each renamed item, its index in `added` mapped to its index in `removed`."""
+    """Return each renamed item's index in `added`, mapped to its index in `removed`."""
     pairs: dict[int, int] = {}
     unpaired: dict[Hashable, list[int]] = {}
     for index, item in enumerate(removed):
@@ -34,15 +34,15 @@ def pair_renames(
     old_lines = {index: lines(removed[index]) for index in old}
     new_lines = {index: lines(added[index]) for index in new}
     scores = [(_likeness(old_lines[o], new_lines[n]), o, n) for o in old for n in new]
-    for score, o, n in sorted(scores, key=lambda scored: -scored[0]):
-        if score >= _SHARED_LINES_NEEDED and o in old_lines and n not in pairs:
-            pairs[n] = o
-            del old_lines[o]
+    for score, old_index, new_index in sorted(scores, key=lambda scored: -scored[0]):
+        if score >= _SHARED_LINES_NEEDED and old_index in old_lines and new_index not in pairs:
+            pairs[new_index] = old_index
+            del old_lines[old_index]
     return pairs
 
 
 def sample(checksums: Iterable[int]) -> frozenset[int]:
-    """The lowest checksums of a text's lines: little to hold, and alike for texts that are."""
+    """Return the lowest checksums of a text's lines. Similar texts give similar samples."""
     return frozenset(heapq.nsmallest(_SAMPLED_LINES, set(checksums)))
 
 

@@ -12,7 +12,7 @@ RUN_TIME = "(known only at run time)"
 
 
 class Severity(IntEnum):
-    """Ordered, and written as its name in lower case."""
+    """How much attention something needs. It is written as its name in lower case."""
 
     INFO = 0
     LOW = 1
@@ -54,6 +54,8 @@ class Location:
 
 @dataclass(frozen=True)
 class Capability:
+    """Something that a unit can do, and that a change adds, widens or removes."""
+
     kind: Kind
     value: str
     status: Status
@@ -66,6 +68,8 @@ class Capability:
 
 @dataclass(frozen=True)
 class Finding:
+    """Something in a change that a rule asks the reviewer to look at."""
+
     rule: str
     severity: Severity
     message: str
@@ -122,7 +126,7 @@ class Review:
 
     @classmethod
     def skipped(cls, change: Change) -> "Review":
-        """For a verdict that no analysis could alter. It is rated as the worst, all the same."""
+        """Return the review of a change that was not analysed, which gets the worst rating."""
         return cls(change, (), gaps=(Gap(change.unit.path, "it was not analysed"),))
 
     @property
@@ -136,7 +140,7 @@ class Review:
 
     @property
     def rating(self) -> Severity:
-        """What sets the quorum. Less analysis never lowers it."""
+        """The severity that sets the quorum. It is critical if anything was not analysed."""
         return self.severity if self.is_analysed else Severity.CRITICAL
 
     @property

@@ -46,6 +46,8 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Judgement:
+    """A change's review, with the verdict on it."""
+
     review: Review
     verdict: Verdict
     since_approval: Review | None = None  # of a held change: the step from its last signed state
@@ -69,7 +71,7 @@ class EnvironmentCheck:
 
     @property
     def is_idle(self) -> bool:
-        """Whether there is nothing to do about it: it is on, or its program is not here."""
+        """Whether the setting needs no attention: it is on, or its program is not here."""
         return self.state == "on" or (self.state != "off" and not (self.required or self.fix))
 
 
@@ -99,7 +101,7 @@ class Report:
 
     @property
     def in_reading_order(self) -> list[Judgement]:
-        """The changes that wait for a decision first, and of those the most severe."""
+        """The changes, with those that wait for a decision first, and the most severe ahead."""
         return sorted(
             self.changes, key=lambda j: (j.verdict.passed, j.verdict.rejected, -j.review.severity)
         )

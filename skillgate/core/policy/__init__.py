@@ -32,6 +32,7 @@ class Quorum:
                 raise InvalidValueError(key, "is less than 1", cure)
 
     def at(self, severity: Severity) -> int:
+        """Return how many reviewers must sign a change of this severity."""
         steps = (self.default, self.low, self.medium, self.high, self.critical)
         return max(number or 1 for number in steps[: severity + 1])
 
@@ -50,6 +51,8 @@ class Owners:
 
 @dataclass(frozen=True)
 class Deny:
+    """The hosts and commands that no signature can allow."""
+
     hosts: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
 
@@ -62,19 +65,25 @@ class Deny:
 
 @dataclass(frozen=True)
 class Gated:
-    reach: Literal["everything", "used"] | None = None  # None is "everything", never having chosen
+    """Which files need a signature."""
+
+    reach: Literal["everything", "used"] | None = None  # unset, it acts as "everything"
     extra_paths: tuple[str, ...] = ()
     exempt_skills: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Hermes:
+    """The Hermes home whose skills.write_approval must be on."""
+
     home: str | None = None
     profile: str | None = None
 
 
 @dataclass(frozen=True)
 class Passkeys:
+    """The pages on which a passkey's signature counts."""
+
     origins: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -86,6 +95,8 @@ class Passkeys:
 
 @dataclass(frozen=True)
 class Policy:
+    """The whole of policy.toml."""
+
     format: int
     id: str  # ties approvals to this gate
     self_review: bool = True
@@ -116,12 +127,12 @@ class Policy:
 
     @classmethod
     def parse(cls, content: bytes, source: str = "policy.toml") -> Self:
-        """Raises PolicyError, naming `source` and the line."""
+        """Read a policy from UTF-8. Raises PolicyError, naming `source` and the line."""
         return schema.load(cls, content, source, FORMAT)
 
     @classmethod
     def default(cls) -> Self:
-        """Every default, under an id that no approval has."""
+        """Return a policy with every default, under a new id that no approval has."""
         return cls(FORMAT, new_gate_id())
 
 
@@ -130,7 +141,7 @@ def new_gate_id() -> str:
 
 
 def exempts(exempt_skills: tuple[str, ...], unit: Unit, was_a_skill: bool) -> bool:
-    """Whether the list names a skill, by its path or by the name of its folder.
+    """Return whether the list names a skill, by its path or by the name of its folder.
 
     A bare name covers only skills that exist already, or a new one could take an exempt name.
     """

@@ -14,6 +14,8 @@ _LOGIN = regex(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 
 
 class Account(NamedTuple):
+    """A reviewer's login on one forge."""
+
     reviewer: str
     forge: str
     login: str
@@ -22,6 +24,8 @@ class Account(NamedTuple):
 
 @dataclass(frozen=True)
 class ForgePolicy:
+    """The policy's table for one forge."""
+
     reviewers: tuple[str, ...] = ()  # the logins of those who have no key
     logins: Mapping[str, str] = field(default_factory=dict)  # of those who have one, by name
     approvals: bool = False  # whether a review from one of `logins` counts too
@@ -32,12 +36,11 @@ class ForgePolicy:
                 cure = "Write the account's name as its address has it, with no @."
                 raise InvalidValueError("reviewers", f"has '{login}', which is not a login", cure)
         seen: set[str] = set()
-        for name, login in (*((None, login) for login in self.reviewers), *self.logins.items()):
+        keyless = [(None, login) for login in self.reviewers]
+        for name, login in (*keyless, *self.logins.items()):
             if login.casefold() in seen:
-                key, cure = (
-                    "logins" if name else "reviewers",
-                    "One account is one person: list it once.",
-                )
+                key = "logins" if name else "reviewers"
+                cure = "One account is one person: list it once."
                 raise InvalidValueError(key, "gives one login to two reviewers", cure, name)
             seen.add(login.casefold())
 

@@ -31,10 +31,10 @@ class MemoryPolicy:
 def _validate(key: str, label: str, pattern: str) -> None:
     cure = "Give a regular expression in single quotes, such as '\\b(Acme|Globex)\\b'."
     try:
-        matches_nothing = re.compile(pattern).search("")
+        matches_empty_text = re.compile(pattern).search("")
     except (re.error, OverflowError, RecursionError) as error:
         raise InvalidValueError(key, f"has a bad pattern for '{label}': {error}", cure) from None
-    if matches_nothing:
+    if matches_empty_text:
         raise InvalidValueError(key, f"has a pattern for '{label}' that matches any entry", cure)
     if "\b" in pattern:
         # In double quotes TOML turns \b into a backspace, and the pattern would never match.

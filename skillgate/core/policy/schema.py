@@ -27,10 +27,10 @@ _TYPE_NAMES = {
 
 
 class InvalidValueError(ValueError):
-    """Raised by a section's `__post_init__`, so that the message gains its file and line."""
+    """A value is not allowed. `load` adds the file and the line to the message."""
 
     def __init__(self, key: str, problem: str, cure: str, entry: str | None = None) -> None:
-        """`entry` is the key at fault, if `key` is a table."""
+        """Describe the problem with `key`. If that is a table, `entry` is the key at fault."""
         self.keys: list[str | int] = [key] if key else []
         self.problem, self.cure, self.entry = problem, cure, entry
 
@@ -59,7 +59,7 @@ def load(schema: type[T], content: bytes, source: str, newest_format: int = 1) -
 
 
 def convert(expected: type[T], value: Any) -> T:
-    """Parsed data as the type that it should have. Raises InvalidValueError.
+    """Return parsed data as the type that it should have. Raises InvalidValueError.
 
     A dataclass with a field `later` keeps unknown keys there, for a later version to read.
     """
@@ -107,6 +107,7 @@ def _section(schema: Any, table: dict[str, Any]) -> Any:
 
 
 def _under(key: str | int, expected: Any, value: Any) -> Any:
+    """Convert the value of one key, and add that key to the path in any error."""
     try:
         return convert(expected, value)
     except InvalidValueError as error:
@@ -120,7 +121,11 @@ def _require(holds: bool, expected: str) -> None:
 
 
 def _line(text: str, keys: list[str | int]) -> int:
-    """tomllib keeps no positions, so this finds how much of the text it takes to have the key."""
+    """Return the number of the line that sets a key.
+
+    tomllib keeps no positions, so this searches for the shortest start of the text that has the
+    key.
+    """
     lines = text.split("\n")
 
     def depth_at(number: int) -> int:
@@ -133,7 +138,7 @@ def _line(text: str, keys: list[str | int]) -> int:
 
 
 def _depth(table: Any, keys: list[str | int]) -> int:
-    """How many of the keys are there, each inside the one before."""
+    """Return how many of the keys are in a table, each inside the one before."""
     try:
         return 1 + _depth(table[keys[0]], keys[1:])
     except (LookupError, TypeError):

@@ -29,6 +29,6 @@ class Clone(Repository):
         self._origin.fetch(self.git_dir, refspec)
 
     def land_alike(self, base: str, first: str, second: str) -> bool:
-        """Whether merging either commit into `base` gives the same files."""
+        """Return whether merging either commit into `base` gives the same files."""
         one, other = (self.attempt("merge-tree", "--write-tree", base, c) for c in (first, second))
         return one[0] == 0 and one == other

@@ -31,7 +31,7 @@ class PullRequest:
 
     @classmethod
     def parse(cls, record: Any) -> Self:
-        """Events and APIs describe a pull request in the same form."""
+        """Read a pull request from an event or an API's answer, which share one form."""
         # `base.sha` is where the branch stood when the pull request last moved, so it is not used.
         base, head = record["base"], record["head"]
         source, target = ((side.get("repo") or {}).get("id") for side in (head, base))
@@ -54,10 +54,12 @@ class Review(NamedTuple):
 
 
 class Forge(ABC):
+    """One repository on a forge. A subclass supplies what is particular to its API."""
+
     name: ClassVar[str]  # its table in the policy
-    run_variable: ClassVar[str]  # what the address of a run's page ends with
+    run_variable: ClassVar[str]  # the variable whose value ends the address of a run's page
     shows_files: ClassVar[bool]  # whether a run's page has annotations and our artifact
-    page_size: ClassVar[str]  # as a query
+    page_size: ClassVar[str]  # the query that asks for the largest page
 
     def __init__(self, url: str, repository: str, token: str) -> None:
         self.api = Api(FORGES[self.name], url, token)
@@ -65,18 +67,18 @@ class Forge(ABC):
 
     @abstractmethod
     def _decision(self, review: Any) -> Decision | Literal["undecided"] | None:
-        """What a record of a review says now."""
+        """Return the decision in a review's record, or None if it was dismissed."""
 
     @abstractmethod
     def _base_changes(self, number: int) -> Iterable[str]:
-        """When a pull request was given another base."""
+        """Return each time at which a pull request was given another base."""
 
     @abstractmethod
     def _is_last(self, page: list[Any]) -> bool:
-        """Whether no page follows this one."""
+        """Return whether no page follows this one."""
 
     def _own(self, comments: list[Any]) -> Iterator[Any]:
-        """The comments that this token wrote."""
+        """Return the comments that this token wrote."""
         login = self.api.call("GET", "user")["login"]
         return (comment for comment in comments if comment["user"]["login"] == login)
 
@@ -90,7 +92,7 @@ class Forge(ABC):
 
     @expected_form()
     def attestation(self, pull_request: PullRequest) -> Attestation:
-        """Each person's latest decision, if it stands and was made on the head commit itself."""
+        """Return each person's latest decision, if it stands and is on the head commit."""
         reviews = sorted(self._reviews(pull_request.number), key=lambda review: review.time)
         latest = {review.login: review for review in reviews}.values()
         standing = [review for review in latest if review.commit == pull_request.head]
@@ -110,7 +112,7 @@ class Forge(ABC):
                 yield Review(record["user"]["login"], decision, record["commit_id"], time)
 
     def _on_this_base(self, pull_request: PullRequest, approvals: list[Review]) -> tuple[str, ...]:
-        """Who approved against this base. Against another, the same commit shows another diff."""
+        """Return who approved against this base. Another base shows another diff."""
         if self.pull_request(pull_request.number).branch != pull_request.branch:
             return ()
         changes = list(map(datetime.fromisoformat, self._base_changes(pull_request.number)))

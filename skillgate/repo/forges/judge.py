@@ -40,6 +40,7 @@ def judge(
     advisers: Advisers,
     read: Callable[[Report], Report],
 ) -> Judged:
+    """Fetch what an event is about, and judge it by the policy of its base."""
     forge = runner.forge
     with (
         tempfile.TemporaryDirectory("-skillgate", dir=runner.temp) as folder,
@@ -66,8 +67,11 @@ def judge(
 
 
 def _with_next_step(report: Report, proposal: PullRequest | None, approvers: set[str]) -> Report:
+    """Return the report, ending with what a reviewer can do on the pull request."""
     awaited = {name for judgement in report.signable for name in judgement.verdict.awaiting}
-    command, steps = report.sign_command if awaited - approvers else (), []
+    needs_a_key = bool(awaited - approvers)
+    command = report.sign_command if needs_a_key else ()
+    steps = []
     if command and proposal and proposal.is_locked_fork:
         command = (*command, "--ahead")
         steps.append(
@@ -84,7 +88,7 @@ def _with_next_step(report: Report, proposal: PullRequest | None, approvers: set
 
 @contextmanager
 def _without_secrets() -> Iterator[None]:
-    """What reads the change needs no token, and nor do the programs that it starts."""
+    """Hide the job's variables from the code that reads the change, and from what it starts."""
     hidden = {name: os.environ.pop(name) for name in set(os.environ) - _GATE_VARIABLES}
     try:
         yield
@@ -93,7 +97,7 @@ def _without_secrets() -> Iterator[None]:
 
 
 def _fetch(clone: Clone, event: Event) -> str:
-    """Fetch both sides, and name the base."""
+    """Fetch the base and the head, and return the base's name."""
     clone.fetch(event.head)
     if event.previous_tip is None:
         clone.fetch(f"+refs/heads/{event.branch}:refs/remotes/origin/{event.branch}")
@@ -115,7 +119,7 @@ def _base_policy(clone: Clone, base: str) -> Policy:
 
 
 def _is_all_of(clone: Clone, base: str, pull_request: PullRequest, head: str) -> bool:
-    """Whether `head`, which may be a merge group, lands the pull request and nothing else."""
+    """Return whether `head`, which may be a merge group, lands only this pull request."""
     if pull_request.head == head:
         return True
     clone.fetch(pull_request.head)

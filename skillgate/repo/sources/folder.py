@@ -18,7 +18,7 @@ _CAREFUL_OPEN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
 class FolderTree(Tree):
-    """Everything under `top`, ignore files notwithstanding, but for the paths `skip` names."""
+    """Every file under `top`, whatever ignore files say, except the paths that `skip` names."""
 
     def __init__(
         self,
@@ -66,7 +66,7 @@ class FolderTree(Tree):
 
 
 def read_bounded(file: Path, limit: int) -> bytes:
-    """A file that the user named. One past `limit` gives a byte more, and is read no further."""
+    """Read a file that the user named. A result longer than `limit` means it is too large."""
     with _reading(file), file.open("rb") as stream:
         return stream.read(limit + 1)
 

@@ -37,6 +37,8 @@ class Selector:
 
 @dataclass(frozen=True)
 class Base:
+    """The tip of the branch that a change would land on."""
+
     name: str
     commit: str
     tree: Tree
@@ -45,6 +47,8 @@ class Base:
 
 @dataclass(frozen=True)
 class Proposal:
+    """What the base would hold once a change had landed."""
+
     label: str
     tree: Tree  # what would land
     head: str | None = None  # the commit that it is, or that it stands on
@@ -52,6 +56,7 @@ class Proposal:
 
 
 def open_base(repository: Repository, name: str | None) -> Base:
+    """Open the base with this name, or the repository's default branch."""
     if repository.is_shallow:
         raise SourceError(
             "This is a shallow clone, so what a change would land cannot be worked out.",
@@ -65,7 +70,7 @@ def open_base(repository: Repository, name: str | None) -> Base:
 def open_proposal(
     repository: Repository, base: Base, selector: Selector, staging: Command | None = None
 ) -> Proposal:
-    """Raises NoDiffError for a conflict, or a patch that does not apply exactly."""
+    """Work out what would land. Raises NoDiffError for a conflict or an inexact patch."""
     if selector.patch is not None:
         from skillgate.repo.sources.patch import store_patched
 
@@ -86,14 +91,14 @@ def open_proposal(
 
 
 def earlier_trees(repository: Repository, base: Base, head: str) -> Iterator[Tree]:
-    """The trees of a proposal's own commits, newest first."""
+    """Give the trees of a proposal's own commits, newest first."""
     most = f"--max-count={limits.HISTORY_COMMITS}"
     for commit in repository.line("rev-list", most, head, f"^{base.commit}", "--").split():
         yield GitTree(repository, commit)
 
 
 def fork_point(repository: Repository, base: Base, commits: list[str]) -> str:
-    """The newest commit that the base shares with a merge of `commits`."""
+    """Return the newest commit that the base shares with a merge of `commits`."""
     status, shared, _ = repository.attempt("merge-base", base.commit, *commits)
     if status:
         raise SourceError(
@@ -104,7 +109,10 @@ def fork_point(repository: Repository, base: Base, commits: list[str]) -> str:
 
 
 def _land(repository: Repository, base: Base, content: str, parents: list[str]) -> str:
-    """The id of what merging gives. `content` is the one parent, or a tree on top of them."""
+    """Merge `content` into the base, and return the id of the result.
+
+    `content` is either the only commit in `parents`, or a tree that stands on top of them.
+    """
     if base.commit in parents or fork_point(repository, base, parents) == base.commit:
         return content
     if content not in parents:
@@ -131,7 +139,7 @@ def _land(repository: Repository, base: Base, content: str, parents: list[str]) 
 
 
 def _merging(repository: Repository) -> list[str]:
-    """The other parents of a merge that is under way."""
+    """Return the other parents of a merge that is under way."""
     merge_head = repository.git_dir / "MERGE_HEAD"
     return merge_head.read_text("ascii").split() if merge_head.exists() else []
 

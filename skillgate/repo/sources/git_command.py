@@ -8,11 +8,13 @@ from typing import Any
 from skillgate.core import limits
 from skillgate.core.errors import SourceError
 
-# So many names fit in any pipe, and Git is never left unable to write while we wait to.
+# This many names fit in any pipe, so writing them never waits for Git to be read.
 _NAMES_AT_ONCE = 50
 
 
 class Command:
+    """A Git process, which starts as soon as this is made."""
+
     def __init__(
         self, arguments: Sequence[str], cwd: Path, env: Mapping[str, str], settings: Sequence[str]
     ) -> None:
@@ -24,16 +26,17 @@ class Command:
             raise SourceError("Git was not found.", "Install Git 2.38 or later.") from error
 
     def outcome(self, stdin: bytes = b"") -> tuple[int, bytes, str]:
-        """Its exit status, its output, and its complaint as one sentence."""
+        """Wait for Git, and return its exit status, its output and its complaint."""
         output, complaint = self.process.communicate(stdin)
         sentence = " ".join(complaint.decode(errors="replace").split()).rstrip(".")
-        return self.process.returncode, output, sentence and sentence + "."
+        return self.process.returncode, output, f"{sentence}." if sentence else ""
 
     def output(self, stdin: bytes = b"") -> bytes:
+        """Wait for Git, and return its output. Raises SourceError if it failed."""
         status, output, complaint = self.outcome(stdin)
         if status:
             raise SourceError(
-                f"`git {self.verb}` failed: {complaint}", "Mend what Git names and run again."
+                f"`git {self.verb}` failed: {complaint}", "Fix what Git reports, and run again."
             )
         return output
 
@@ -44,13 +47,13 @@ class Command:
 
 
 class Objects:
-    """Speaks to `git cat-file --batch`."""
+    """Reads stored objects through one `git cat-file --batch`."""
 
     def __init__(self, command: Command) -> None:
         self._process = command.process
 
     def read(self, names: Sequence[str], kind: str) -> Iterator[Iterator[bytes]]:
-        """The stored bytes of each object, in chunks. Read each to the end before the next.
+        """Give the bytes of each object, in chunks. Read each to the end before the next.
 
         Asking for many together is several times quicker than asking for each in turn.
         """

@@ -30,7 +30,7 @@ _LINE = regex(rb"[^\n]*\n|[^\n]+")
 
 
 def store_patched(repository: Repository, base: str, patch_file: Path, carry: str) -> str:
-    """The id of a tree that holds `base` with the patch applied.
+    """Store `base` with the patch applied, and return the tree's id.
 
     Files of the working tree under the folder `carry` that the base lacks are added to it.
     """
@@ -57,7 +57,7 @@ def store_patched(repository: Repository, base: str, patch_file: Path, carry: st
 
 
 def _edited_paths(counts: bytes) -> list[str]:
-    """The files that have text hunks, in the patch's order."""
+    """Return the files that have text hunks, in the patch's order."""
     rows = (row.split(b"\t", 2) for row in counts.split(b"\0") if row)
     return [decode_name(path) for plus, minus, path in rows if {plus, minus} - {b"0", b"-"}]
 

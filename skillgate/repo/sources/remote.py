@@ -29,6 +29,7 @@ def is_url(name: str) -> bool:
 
 
 def shown(url: str) -> str:
+    """Return an address, or a message that quotes one, without its user name and password."""
     return _CREDENTIALS.sub("", url)
 
 
@@ -38,14 +39,15 @@ class Remote(NamedTuple):
     cure: str = _CURE
 
     def refs(self) -> dict[str, str]:
-        """Each branch and tag with its commit, and HEAD with the branch that it names."""
+        """Return each branch and tag with its commit, and HEAD with the branch that it names."""
         listed = self._git(Path.cwd(), "ls-remote", "--symref", "--", self.url)
         rows = [row.removeprefix("ref: ").split("\t") for row in listed.splitlines()]
         return {ref: target for target, ref in reversed(rows)}
 
     def fetch(self, folder: Path, *refspecs: str, depth: int | None = None) -> None:
         options = ["--quiet", "--no-tags", "--no-auto-gc", "--no-recurse-submodules"]
-        options += [f"--depth={depth}"] if depth else []
+        if depth:
+            options.append(f"--depth={depth}")
         self._git(folder, "fetch", *options, "--", self.url, *refspecs)
 
     def _git(self, folder: Path, *arguments: str) -> str:
@@ -74,7 +76,9 @@ class Address(NamedTuple):
     def parse(cls, name: str) -> tuple[Self, dict[str, str]]:
         page = None if "#" in name else _PAGE.match(name)
         url, _, fragment = name.partition("#")
-        refs = Remote(url := page[1] if page else url).refs()
+        if page:
+            url = page[1]
+        refs = Remote(url).refs()
         revision, _, folder = fragment.partition(":")
         if page:
             # A branch's name may have slashes too, so only the refs can say where it ends.
@@ -87,7 +91,7 @@ class Address(NamedTuple):
 
 
 def open_folder(name: str, stack: ExitStack) -> tuple[str, GitTree]:
-    """The folder at an address, and what to call it."""
+    """Fetch the folder at an address, and return what to call it and its files."""
     (url, revision, folder), refs = Address.parse(name)
     scratch = Path(stack.enter_context(tempfile.TemporaryDirectory("-skillgate")))
     create(scratch, like=next((id for id in refs.values() if "/" not in id), ""))
@@ -112,5 +116,5 @@ def open_folder(name: str, stack: ExitStack) -> tuple[str, GitTree]:
 
 
 def _environment() -> dict[str, str]:
-    """A Git hook is told where its own repository is, and this is another."""
+    """Return the environment without the variables that point Git at a hook's repository."""
     return {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}

@@ -106,7 +106,7 @@ class Repository(ExitStack):
         return self._top
 
     def _switch_off_drivers(self) -> None:
-        """A change's attributes choose these programs, and they may be files of the change."""
+        """Switch off filters and merge drivers: a change can choose them, and may supply them."""
         pattern = r"^(filter\..*\.(clean|process|required)|merge\..*\.driver)$"
         listed = self.attempt("config", "--name-only", "--get-regexp", pattern)[1]
         for key in os.fsdecode(listed).splitlines():
@@ -139,25 +139,28 @@ class Repository(ExitStack):
         return self.start(*add, GIT_INDEX_FILE=index or self.copy_index())
 
     def write_tree(self, index: str, adding: bytes = b"") -> str:
-        """The id of the tree in an index. `adding` lists files on disk, as for `git -z`."""
+        """Return the id of an index's tree, after `adding` files that are listed as for `-z`."""
         if adding:
             self.run("update-index", "--add", "-z", "--stdin", stdin=adding, GIT_INDEX_FILE=index)
         return self.line("write-tree", GIT_INDEX_FILE=index)
 
     def attempt(self, *arguments: str, stdin: bytes = b"", **env: str) -> tuple[int, bytes, str]:
+        """Run Git, and return its exit status, its output and its complaint."""
         return self._spawn(arguments, env).outcome(stdin)
 
     def run(self, *arguments: str, stdin: bytes = b"", **env: str) -> bytes:
+        """Run Git, and return its output. Raises SourceError if it fails."""
         return self._spawn(arguments, env).output(stdin)
 
     def line(self, *arguments: str, **env: str) -> str:
+        """Run Git, and return its output as text without the white space around it."""
         return os.fsdecode(self.run(*arguments, stdin=b"", **env)).strip()
 
     def setting(self, key: str) -> str | None:
         return os.fsdecode(self.attempt("config", "--get", key)[1]).strip() or None
 
     def commit(self, revision: str) -> str:
-        """The id of the commit that a revision names."""
+        """Return the id of the commit that a revision names."""
         status, output, complaint = self.attempt(
             "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"
         )
@@ -175,7 +178,7 @@ class Repository(ExitStack):
         return output.decode().strip()
 
     def default_base(self) -> str:
-        """The remote's default branch, else a local main or master."""
+        """Return the name of the remote's default branch, or else of main or master."""
         listed = self.line(
             "for-each-ref", "--format=%(refname) %(refname:short) %(symref:short)", *_DEFAULT_BASES
         )

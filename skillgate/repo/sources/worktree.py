@@ -18,7 +18,7 @@ _MARKED_ENTRY = re.compile(rb"\0(?P<mark>[a-zS]) (?P<entry>[^\t]*\t(?P<path>[^\0
 
 
 def store_index(repository: Repository) -> str:
-    """The id of a tree that holds what is staged."""
+    """Store what is staged as a tree, and return its id."""
     status, tree, complaint = repository.attempt(
         "write-tree", GIT_INDEX_FILE=repository.copy_index()
     )
@@ -30,7 +30,7 @@ def store_index(repository: Repository) -> str:
 
 
 def store_worktree(repository: Repository, base: Tree, staging: Command | None = None) -> str:
-    """The id of a tree that holds the working tree, less what the base's ignore rules leave out."""
+    """Store the working tree, less what the base's rules ignore, and return the tree's id."""
     staging = staging or repository.start_staging()
     listing = repository.start("ls-files", "-v", "--stage", "-z")
     for folder in ("", GATE):  # These hold the longest listings, and Git is still at work.
@@ -64,7 +64,7 @@ def _overlooked_entries(repository: Repository, listing: bytes) -> bytes:
 def _hidden_by_new_rules(
     repository: Repository, base: Tree, changed: list[str], index: str
 ) -> bytes:
-    """Files that only the change's own ignore rules leave out, as a list for `git -z`."""
+    """Return the files that only the change's own rules ignore, as a list for `git -z`."""
     if not any(path.rpartition("/")[2] == _IGNORE_FILE for path in changed):
         return b""
     listed = repository.run(

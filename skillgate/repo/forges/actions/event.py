@@ -17,7 +17,7 @@ _BRANCHES = "refs/heads/"
 
 @dataclass(frozen=True)
 class Event:
-    """The base is the present tip of `branch`, unless the change has landed and moved it."""
+    """A commit to judge. Its base is `previous_tip` if it has landed, or else `branch`'s tip."""
 
     branch: str
     head: str
@@ -31,7 +31,10 @@ class Event:
 
 
 def read_events(runner: Runner, kept_current: Collection[str]) -> list[Event]:
-    """What there is to judge. Any event can be news for the pull requests to `kept_current`."""
+    """Return the commits that this run has to judge.
+
+    If `kept_current` names branches, any event has their open pull requests judged again.
+    """
     name = runner.event_name
     try:
         payload = json.loads(runner.event_path.read_bytes())
@@ -57,7 +60,7 @@ def read_events(runner: Runner, kept_current: Collection[str]) -> list[Event]:
 
 
 def _concerned(forge: Forge, name: str, payload: Any) -> list[PullRequest]:
-    """Pull requests as the forge has them now. The event only narrows down which."""
+    """Return the pull requests that an event concerns, as the forge has them now."""
     every = forge.open_pull_requests()
     if name in _OF_A_PULL_REQUEST:
         heads = {each.head for each in every if each.number == payload["pull_request"]["number"]}

@@ -16,7 +16,7 @@ _FORGES: dict[str, type[Forge]] = {kind.name: kind for kind in (GitHub, Gitea, F
 
 
 class Runner:
-    """Every forge's runner sets GitHub's variables."""
+    """The job that the step runs in. Every forge's runner describes it in GitHub's variables."""
 
     def __init__(self, forge: str) -> None:
         kind, repository = _FORGES[forge], _variable("GITHUB_REPOSITORY")

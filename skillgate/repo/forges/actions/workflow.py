@@ -29,7 +29,7 @@ _FILTER_SYNTAX = re.compile(r"[+!]")  # Git allows no other pattern character in
 
 
 def installed_action(forge: str) -> str:
-    """The repository and commit that pip installed skillgate from, as `uses:` names them."""
+    """Return the repository and commit that pip installed skillgate from, as in `uses:`."""
     for installed in distributions(name="skillgate-review"):
         origin = json.loads(installed.read_text("direct_url.json") or "{}")
         commit = origin.get("vcs_info", {}).get("commit_id")
@@ -62,7 +62,10 @@ def write(top: Path, forge: str, action: str) -> list[Path]:
 
 
 def _gated_branch(top: Path) -> str:
-    """A pass belongs to a commit. One earned against another branch's policy must not exist."""
+    """Return the one branch whose pull requests get a status.
+
+    A status belongs to a commit, so none may be earned against another branch's policy.
+    """
     with Repository(top) as repository:
         try:
             return repository.default_base().removeprefix("origin/")

@@ -31,26 +31,26 @@ _DAMAGE = (
 
 
 def open_archive(path: Path) -> Tree:
-    """The files of a .zip, .skill or .tar.gz, without the one folder that wraps them all."""
+    """Return the files of a .zip, .skill or .tar.gz, without a folder that wraps them all."""
     content = read_bounded(path, limits.ARCHIVE_BYTES)
-    files = (file for file in read_archive(content, str(path)) if not _is_finders(file))
+    files = (file for file in read_archive(content, str(path)) if not _is_mac_metadata(file))
     return MemoryTree(_unwrap([file for file in files if not is_sample_hook(file.path)]))
 
 
-def _is_finders(file: File) -> bool:
-    """A Mac packs each file's attributes beside it, and unpacks no file from them."""
+def _is_mac_metadata(file: File) -> bool:
+    """Return whether a member holds another file's attributes. A Mac unpacks no file from it."""
     return file.name.startswith("._") and (file.content or b"").startswith(_APPLE_DOUBLE)
 
 
 def is_archive(content: bytes) -> bool:
-    """Whether bytes begin as a zip, tar or gzip file does, whatever their name."""
+    """Return whether bytes begin as a zip, tar or gzip file does, whatever their name."""
     return is_zip(content) or is_tar(content)
 
 
 def read_archive(
     content: bytes, name: str, *, limit: int = limits.ARCHIVE_EXPANDED_BYTES
 ) -> list[File]:
-    """The members of an archive, by their paths in it. `name` is for messages.
+    """Return the members of an archive, by their paths in it. `name` is for messages.
 
     A member past `limits.FILE_BYTES` is hashed and has no content. An archive within the archive
     is a member like any other. Raises SourceError, as soon as `limit` bytes have been expanded.
@@ -61,7 +61,10 @@ def read_archive(
             raise RefusedError(f"it is larger than {limits.ARCHIVE_BYTES // limits.MEBIBYTE} MiB")
         if not is_archive(content):
             raise RefusedError("it is not a zip or tar archive")
-        (read_zip if is_zip(content) else read_tar)(content, members)
+        if is_zip(content):
+            read_zip(content, members)
+        else:
+            read_tar(content, members)
         return members.finish()
     except RefusedError as error:
         raise SourceError(f"{name} cannot be reviewed: {error}.", _CURE) from None

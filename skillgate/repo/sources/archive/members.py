@@ -15,6 +15,8 @@ _ESCAPES = regex(r"^[/\\]|^[A-Za-z]:[/\\]|(^|[/\\])\.\.($|[/\\])|\0")
 
 
 class RefusedError(Exception):
+    """An archive breaks a rule, so none of it is reviewed."""
+
     def __init__(self, reason: str, member: str = "") -> None:
         super().__init__(f"{visible(member[:200])} {reason}".lstrip())
 

@@ -49,7 +49,7 @@ def read_tar(content: bytes, members: Members) -> None:
 
 
 class _TarBytes(io.BytesIO):
-    """tarfile parses extended headers without bounds, so each is looked at here before it does."""
+    """An archive's bytes, which vet each extended header before tarfile parses it unbounded."""
 
     _header_bytes = _global_bytes = 0
 
@@ -64,7 +64,8 @@ class _TarBytes(io.BytesIO):
     def _vet(self, kind: bytes, size: int) -> None:
         self._header_bytes += abs(size)
         # A global header is copied into every member. Git's, which names the commit, is one line.
-        self._global_bytes += abs(size) if kind == tarfile.XGLTYPE else 0
+        if kind == tarfile.XGLTYPE:
+            self._global_bytes += abs(size)
         if self._header_bytes > limits.FILE_BYTES or self._global_bytes > _GLOBAL_HEADER_BYTES:
             raise RefusedError("its headers are too large")
         start = self.tell()
@@ -77,7 +78,10 @@ class _TarBytes(io.BytesIO):
 
 
 def _is_plain_pax(header: bytes) -> bool:
-    """Before Python 3.11.10, overlapping records or a long number take quadratic time."""
+    """Return whether a pax header is safe to parse.
+
+    Before Python 3.11.10, overlapping records or a long number take quadratic time.
+    """
     at = 0
     while (record := _PAX_RECORD.match(header, at)) and at + int(record[1]) > record.end():
         at += int(record[1])
