@@ -15,19 +15,20 @@ from skillgate.report.inventory_words import (
     SENDERS,
     approver,
     headline,
-    sends,
+    listed,
+    sending,
     skills,
     summary,
     use,
 )
 from skillgate.report.text.terminal import Page
 
+# An inventory reads what landed, so a skill that landed over a rejection is unsigned.
 _STYLES = {
     State.REVIEWED: "green",
     State.ADOPTED: "yellow",
     State.EXEMPT: "yellow",
     State.UNSIGNED: "bold red",
-    State.REJECTED: "bold red",
 }
 
 
@@ -87,11 +88,12 @@ def _as_dict(inventory: Inventory) -> json.Object:
             "approved_at": grant.approved_at or None,
         }
 
-    states = Counter(each.standing for each in skills(inventory))
+    counts = Counter(dict.fromkeys(_STYLES, 0))
+    counts.update(each.standing for each in skills(inventory))
     return {
         "format": json.FORMAT_VERSION,
         "of": inventory.of,
-        "counts": {state: states[state] for state in _STYLES},
+        "counts": dict(counts),
         "skills": list(map(unit, skills(inventory))),
         "support": [unit(h) for h in inventory.holdings if h.unit.type is not UnitType.SKILL],
     }
@@ -100,34 +102,48 @@ def _as_dict(inventory: Inventory) -> json.Object:
 def _text(inventory: Inventory, page: Page, *, in_full: bool) -> str:
     page.write((headline(inventory), "bold"))
     page.gap()
-    # Loose files are many, and most can do nothing.
-    listed = [h for h in inventory.holdings if h.unit.type is UnitType.SKILL or h.grants]
-    for holding in listed:
-        lead = [(f"{holding.standing:<10}", _STYLES[holding.standing])]
-        page.write(
-            (holding.unit.path, "bold"), (f"  {summary(holding)}" * (not in_full), "dim"), lead=lead
-        )
-        for grant in holding.grants if in_full else ():
-            page.write(*_spans(grant), lead=[(" " * 12, "")])
-    if not in_full:
-        page.gap()
-        senders = [(h, list(filter(sends, h.grants))) for h in listed if any(map(sends, h.grants))]
-        page.write((SENDERS if senders else NO_SENDER, "bold"))
-        for holding, grants in senders:
-            page.write((holding.unit.path, "bold"), lead=[("  ", "")])
-            for grant in grants:
-                page.write(*_spans(grant), lead=[("    ", "")])
+    for holding in listed(inventory):
+        name = holding.unit.path, "bold"
+        lead = [(f"{holding.standing:<10}", _STYLES.get(holding.standing, "bold red"))]
+        if in_full:
+            page.write(name, lead=lead)
+            for grant in holding.grants:
+                page.write(*_spans(grant), lead=[(" " * 12, "")])
+        else:
+            page.write(name, (f"  {summary(holding)}", "dim"), lead=lead)
     page.gap()
-    page.write(
-        (CAVEAT + " For the details, use --skill, --host or --command." * (not in_full), "dim")
-    )
-    if adopted := [h for h in skills(inventory) if h.standing == "adopted" and not h.exempt]:
-        page.write(("To review an adopted skill:", ""))
-        worst = max(
-            adopted, key=lambda h: max((g.capability.severity for g in h.grants), default=0)
-        )
-        page.unbroken(f"{inventory.review_command} {shlex.quote(worst.unit.path)}")
+    if in_full:
+        page.write((CAVEAT, "dim"))
+    else:
+        _senders(inventory, page)
+        page.gap()
+        page.write((f"{CAVEAT} For the details, use --skill, --host or --command.", "dim"))
+    _how_to_review(inventory, page)
     return str(page)
+
+
+def _senders(inventory: Inventory, page: Page) -> None:
+    senders = [holding for holding in inventory.holdings if sending(holding)]
+    page.write((SENDERS if senders else NO_SENDER, "bold"))
+    for holding in senders:
+        page.write((holding.unit.path, "bold"), lead=[("  ", "")])
+        for grant in sending(holding):
+            page.write(*_spans(grant), lead=[("    ", "")])
+
+
+def _how_to_review(inventory: Inventory, page: Page) -> None:
+    """Give the command that reviews the adopted skill with the most severe capability."""
+
+    def severity(holding: Holding) -> int:
+        return max((grant.capability.severity for grant in holding.grants), default=0)
+
+    adopted = [
+        skill for skill in skills(inventory) if skill.standing is State.ADOPTED and not skill.exempt
+    ]
+    if adopted:
+        worst = max(adopted, key=severity)
+        page.write(("To review an adopted skill:", ""))
+        page.unbroken(f"{inventory.review_command} {shlex.quote(worst.unit.path)}")
 
 
 def _spans(grant: Grant) -> Iterator[tuple[str, str]]:

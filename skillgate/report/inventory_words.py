@@ -12,6 +12,7 @@ CAVEAT = (
     "This is what the files name. A program that a skill runs may reach more, and an agent acts "
     "on words too."
 )
+_STATES = {State.ADOPTED: "adopted and never reviewed", State.EXEMPT: "exempt from review"}
 _USES = {
     Kind.NETWORK: {"send": "sends data to", "fetch": "downloads from", "": "refers to"},
     Kind.PATH: {"read": "reads", "write": "writes to", "delete": "deletes", "": "refers to"},
@@ -26,15 +27,25 @@ def skills(inventory: Inventory) -> list[Holding]:
     return [each for each in inventory.holdings if each.unit.type is UnitType.SKILL]
 
 
+def listed(inventory: Inventory) -> list[Holding]:
+    """Return every skill, and each other unit that can do something. Most loose files cannot."""
+    return [each for each in inventory.holdings if each.unit.type is UnitType.SKILL or each.grants]
+
+
 def headline(inventory: Inventory) -> str:
     states = Counter(each.standing for each in skills(inventory))
-    words = {State.ADOPTED: "adopted and never reviewed"}
-    tally = ", ".join(f"{states[s]} {words.get(s, s)}" for s in State if states[s])
-    return f"{count(states.total(), 'skill')} in {inventory.of}{f': {tally}' * bool(tally)}."
+    total = f"{count(states.total(), 'skill')} in {inventory.of}"
+    tally = [f"{states[state]} {_STATES.get(state, state)}" for state in State if states[state]]
+    return f"{total}: {', '.join(tally)}." if tally else f"{total}."
 
 
-def sends(grant: Grant) -> bool:
-    return (grant.capability.kind, grant.capability.use) == (Kind.NETWORK, "send")
+def sending(holding: Holding) -> list[Grant]:
+    """Return the grants that let a unit send data to a host."""
+    return [
+        grant
+        for grant in holding.grants
+        if grant.capability.kind is Kind.NETWORK and grant.capability.use == "send"
+    ]
 
 
 def use(grant: Grant) -> str:
@@ -54,4 +65,7 @@ def summary(holding: Holding) -> str:
     parts = [count(kinds[kind], nouns.get(kind, kind)) for kind in _USES if kinds[kind]]
     if unread := {gap.path for gap in holding.gaps if not gap.inert}:
         parts.append(f"{count(len(unread), 'file')} not fully analysed")
-    return ", ".join(["exempt"] * holding.exempt + parts) or "nothing detected"
+    parts = parts or ["nothing detected"]
+    if holding.exempt and holding.standing is not State.EXEMPT:
+        parts.insert(0, "changes are exempt from review")
+    return ", ".join(parts)

@@ -28,11 +28,12 @@ class Allowance:
         self._deadline = time.monotonic() + limits.HIGHLIGHT_SECONDS
         self._room = limits.UNCHANGED_CHARACTERS
 
-    def has_room(self, characters: int) -> bool:
-        """If it has, the room is taken."""
-        fits = characters <= self._room
-        self._room -= characters * fits
-        return fits
+    def take_room(self, characters: int) -> bool:
+        """Take room for this many unchanged characters. Return False if there is too little."""
+        if characters > self._room:
+            return False
+        self._room -= characters
+        return True
 
     @property
     def spent(self) -> bool:

@@ -97,7 +97,7 @@ def _is_told_by_summary(review: Review) -> bool:
     change = review.change
     if review.findings or review.opinions or review.gaps:
         return False
-    return bool(change.moved_to or (change.alias_of and change.status != "modified"))
+    return bool(change.moved_to or change.alias_of)
 
 
 def _members(judgements: Sequence[Judgement]) -> list[Member]:

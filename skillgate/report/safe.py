@@ -19,6 +19,11 @@ def for_logs(output: str) -> str:
     return _LEADING_COLONS.sub(r"\1<U+003A>", LOG_COMMAND.sub("<U+0023>", output))
 
 
+def html_for_logs(page: str) -> str:
+    """Return a page in which a character reference breaks up each CI workflow command."""
+    return _LEADING_COLONS.sub(r"\1&#58;", LOG_COMMAND.sub("&#35;", page))
+
+
 def shell_command(argv: Iterable[str]) -> str:
     """One line that a shell reads back as exactly these words."""
     return " ".join(map(_shell_word, argv))

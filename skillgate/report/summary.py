@@ -4,24 +4,28 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from skillgate import __version__
 from skillgate.core.model import Finding, Location
 from skillgate.report import json, sarif, wording
-from skillgate.report.html.page import code, document, escape
 from skillgate.report.markdown import escaping
 from skillgate.report.text.terminal import Page
 
+
+class _Style(NamedTuple):
+    """How the label of a row looks."""
+
+    terminal: str
+    css_class: str
+
+
 _DETAILS_SHOWN = 5
-# For a row's label: its terminal style, and its class in the HTML report's style sheet.
-_GOOD, _WARN, _BAD = ("green", "good"), ("bold yellow", "warn"), ("bold red", "bad")
 _STYLES = {
-    **dict.fromkeys(("absent", "passed"), _GOOD),
-    **dict.fromkeys(("medium", "unknown", "unverified", "shared"), _WARN),
-    **dict.fromkeys(("high", "present", "failed"), _BAD),
-    "critical": ("bold reverse red", "critical"),
-    "low": ("cyan", "low"),
+    **dict.fromkeys(("absent", "passed"), _Style("green", "good")),
+    **dict.fromkeys(("medium", "unknown", "unverified", "shared"), _Style("bold yellow", "warn")),
+    **dict.fromkeys(("high", "present", "failed"), _Style("bold red", "bad")),
+    "critical": _Style("bold reverse red", "critical"),
+    "low": _Style("cyan", "low"),
 }
-_NEUTRAL = ("dim", "info")
+_NEUTRAL = _Style("dim", "info")
 
 
 class Row(NamedTuple):
@@ -50,7 +54,7 @@ def render(summary: Summary, format: str, *, colour: bool = False, width: int | 
     if format == "markdown":
         return "\n".join(_markdown(summary)) + "\n"
     if format == "html":
-        return document(summary.headline, "\n".join(_html(summary)), scripted=False)
+        return _html(summary)
     return _text(summary, Page(colour, width))
 
 
@@ -71,6 +75,10 @@ def _shortened(row: Row) -> Row:
     return row._replace(details=(*row.details[:_DETAILS_SHOWN], more))
 
 
+def _style_of(row: Row) -> _Style:
+    return _STYLES.get(row.label, _NEUTRAL)
+
+
 def _place(location: Location) -> str:
     return f"{wording.place(location)}  {location.snippet}".rstrip()
 
@@ -88,8 +96,9 @@ def _text(summary: Summary, page: Page) -> str:
         page.gap()
         page.write((title, "bold"))
         column = max(len(row.label) for row in rows) + 2
-        for label, text, aside, details in rows:
-            style = _STYLES.get(label, _NEUTRAL)[0]
+        for row in rows:
+            label, text, aside, details = row
+            style = _style_of(row).terminal
             lead = [("  ", ""), (label, style), (" " * (column - len(label)), "")]
             page.write((text, ""), (f" ({aside})" if aside else "", "dim"), lead=lead)
             for detail in details:
@@ -113,20 +122,11 @@ def _markdown(summary: Summary) -> Iterator[str]:
         yield f"\n{prose(summary.caveat)}"
 
 
-def _html(summary: Summary) -> Iterator[str]:
-    yield f'<main><header class="top"><h1>{escape(summary.headline)}</h1>'
-    yield from (f'<p class="compared">{escape(line)}</p>' for line in summary.context)
-    yield '</header><section class="change"><div class="card summary">'
-    for title, rows in _sections(summary):
-        yield f'<h3>{title}</h3><ul class="items">'
-        for label, text, aside, details in rows:
-            yield f'<li><span class="badge {_STYLES.get(label, _NEUTRAL)[1]}">{label}</span><div>'
-            yield f'<p>{escape(text)} <span class="aside">{escape(aside)}</span></p>'
-            yield from (f'<p class="place">{code(detail)}</p>' for detail in details)
-            yield "</div></li>"
-        yield "</ul>"
-    yield f"</div></section><footer><p>{escape(summary.caveat)}</p>"
-    yield f"<p>skillgate {__version__}</p></footer></main>"
+def _html(summary: Summary) -> str:
+    from skillgate.report.html.page import Layout
+
+    sections = _sections(summary)
+    return Layout().render("summary.html", summary=summary, sections=sections, style_of=_style_of)
 
 
 def _sarif(summary: Summary) -> str:

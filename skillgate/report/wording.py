@@ -85,6 +85,12 @@ class Observed(NamedTuple):
         return sorted((s for s in titled if s[1]), key=lambda section: -section[1][0].severity)
 
     @property
+    def folded(self) -> list[tuple[str, list[Item]]]:
+        """The titled lists that a report folds away. A list with no items is left out."""
+        titled = ((MINOR, self.minor), (LOST, self.lost))
+        return [(title, items) for title, items in titled if items]
+
+    @property
     def places_shown(self) -> int:
         """How many of an item's locations to quote where the others cannot be folded."""
         return 3 if len(self.gained) + len(self.findings) <= _FEW_ITEMS else 1

@@ -176,3 +176,4 @@ def test_only_html_pays_for_syntax_colour(format):
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "skillgate.report.wording" in loaded
     assert not {"pygments", "rich", "markdown_it"} & set(loaded)
+    assert ("jinja2" in loaded) == (format == "evidence-html")

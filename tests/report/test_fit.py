@@ -1,5 +1,7 @@
 """A report says each thing once, and leaves out nothing that one change alone has."""
 
+import html
+
 import pytest
 
 from tests.support import BRIEF, Repo, skill, skillgate, write_files
@@ -95,7 +97,7 @@ def test_a_rejection_reads_so_and_its_note_outlasts_the_next_push(repo, alice, f
 def test_a_diff_of_one_skill_names_it_shows_its_description_and_gives_a_step(tmp_path, format):
     old = write_files(tmp_path / "old", {"SKILL.md": skill("digest")})
     new = write_files(tmp_path / "new", {"SKILL.md": skill("digest").replace("Work on", "Print")})
-    report = skillgate("diff", old, new, "--format", format).out.replace("&quot;", '"')
+    report = html.unescape(skillgate("diff", old, new, "--format", format).out)
     assert "digest" in report[report.index("HOLD") : report.index("SKILL.md")]
     assert 'Was "Work on", now "Print"' in report
     assert "install the new version" in report

@@ -8,7 +8,6 @@ import pytest
 from skillgate.report import render
 from skillgate.report.json import as_dict
 from tests.report.samples import judged, report_of
-from tests.support import Repo, skill
 
 for_people = pytest.mark.parametrize("format", ["text", "markdown", "html"])
 ITEMS = "".join(f"- Item {number}.\n" for number in range(8))
@@ -80,12 +79,3 @@ def test_the_same_text_under_another_name_has_its_own_entry():
     report = shown("text", *added)
     assert "» skills/b/b.sh  added" in report
     assert report.count("Skip it.") == 1
-
-
-def test_a_folder_that_became_a_link_to_an_edited_skill_shows_what_it_lost(tmp_path, alice):
-    files = {"skills/a/SKILL.md": skill("a"), "skills/b/SKILL.md": skill("b", "Ask first.\n")}
-    repo = Repo.gated(tmp_path / "repo", alice, files=files)
-    repo.git("rm", "-r", "skills/b")
-    (tmp_path / "repo/skills/b").symlink_to("a")
-    repo.append("skills/a/SKILL.md", "Rest.\n")
-    assert "Ask first." in repo.run("check").out

@@ -1,115 +1,159 @@
-"""One file's diff as an HTML table: side by side, with observations pinned to their lines."""
+"""Prepares one file's diff for `diff.html`: side by side, with items pinned under their lines."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, zip_longest
+from operator import itemgetter
+from typing import NamedTuple, Self
 
-from skillgate.core.model import DiffLine, FileDiff, Hunk
-from skillgate.core.text import count
+from skillgate.core.model import DiffLine, FileDiff, Location
 from skillgate.report import lines
-from skillgate.report.html.page import escape
 from skillgate.report.html.syntax import Colours, Tokens
 from skillgate.report.lines import Allowance, Marks
+from skillgate.report.wording import Item
 
-Spot = tuple[str, str, int]  # side, path, line
-_CELL_CLASSES = {"+": "add", "-": "del", " ": "same"}
+
+class Spot(NamedTuple):
+    """A line of the old or the new file."""
+
+    side: str
+    path: str
+    line: int
+
+    @classmethod
+    def of(cls, location: Location) -> Self:
+        return cls(location.side, location.path, location.line)
+
+
+class Cell(NamedTuple):
+    number: int
+    sign: str
+    stretches: list[tuple[bool, Tokens]]  # each with whether it is marked as changed words
+    ends_line: bool
+
+
+class Pin(NamedTuple):
+    side: str
+    id: str
+    observed: Sequence[Item]
+
+
+class Row(NamedTuple):
+    cells: list[Cell | None]  # one for each side
+    pins: list[Pin | None]  # the same, or empty if nothing is pinned under this row
+
+
+class Skipped(NamedTuple):
+    """Unchanged lines outside the hunks."""
+
+    first: int
+    length: int
+    texts: list[str]  # empty once the report's allowance is used up
+
+
+class Run(NamedTuple):
+    """Either skipped lines, or rows that all changed or all stayed."""
+
+    skipped: Skipped | None
+    rows: Iterator[Row]
 
 
 class DiffTable:
-    """`pins` holds the HTML to show under a line. `anchors` gains the id of each line pinned."""
+    """Gives its rows one at a time, so that a large report never holds them all."""
 
     def __init__(
-        self, diff: FileDiff, name: str, pins: Mapping[Spot, Sequence[str]], allowance: Allowance
+        self,
+        diff: FileDiff,
+        id: str,
+        pins_by_path: Mapping[str, Mapping[Spot, Sequence[Item]]],
+        allowance: Allowance,
     ) -> None:
-        self.anchors: dict[Spot, str] = {}
-        self._diff, self._name, self._pins, self._allowance = diff, name, pins, allowance
+        self._diff, self._allowance = diff, allowance
         files = {"before": diff.pair.old, "after": diff.pair.new}
-        self._paths = {side: file.path for side, file in files.items() if file}
-        last = diff.hunks[-1].lines if diff.hunks else ()
-        self._colours = {
-            side: Colours(files[side], max((_number(x, side) for x in last), default=0), allowance)
-            for side in self._paths
+        self.sides = {side: file for side, file in files.items() if file}
+        self._pins = {
+            (side, spot.line): Pin(side, f"{id}-{side}-{spot.line}", items)
+            for side, file in self.sides.items()
+            for spot, items in pins_by_path.get(file.path, {}).items()
+            if spot.side == side
         }
 
-    def html(self) -> str:
-        if not self._diff.hunks:
-            return ""
-        columns = '<col class="number"><col>' * len(self._paths)
-        rows = "\n".join(self._rows())
-        layout = "split" if len(self._paths) == 2 else "whole"
-        return f'<table class="diff {layout}"><colgroup>{columns}</colgroup>\n{rows}\n</table>'
+    def pinned_line_ids(self) -> dict[Spot, str]:
+        """Return the id of each line that the table shows with an item under it."""
+        if not self._pins:
+            return {}
+        return {
+            Spot(side, file.path, number): pin.id
+            for hunk in self._diff.hunks
+            for line in hunk.lines
+            for side, file in self.sides.items()
+            if (number := _number(line, side)) and (pin := self._pins.get((side, number)))
+        }
 
-    def _rows(self) -> Iterator[str]:
+    def runs(self) -> Iterator[Run]:
+        last_hunk = list(self._diff.hunks[-1].lines)
+        colours = {
+            side: Colours(file, max(_number(line, side) for line in last_hunk), self._allowance)
+            for side, file in self.sides.items()
+        }
         whole, shown = self._diff.whole(), 0
         for hunk in self._diff.hunks:
             if numbers := [line.new_number for line in hunk.lines if line.new_number]:
-                yield self._rest(whole, shown, numbers[0] - 1)
+                yield from self._skipped(whole, shown, numbers[0] - 1)
                 shown = numbers[-1]
-            yield from self._hunk(hunk)
-        yield self._rest(whole, shown, len(whole))
+            marks = lines.changed_words(hunk, self._allowance)
+            for run in lines.runs(hunk):
+                yield Run(None, self._rows(run, marks, colours))
+        yield from self._skipped(whole, shown, len(whole))
 
-    def _rest(self, whole: list[str], start: int, end: int) -> str:
-        """Unchanged lines, folded. Past the report's allowance they are only counted."""
-        if end <= start:
-            return ""
-        label, texts = count(end - start, "unchanged line"), whole[start:end]
-        if self._allowance.has_room(sum(map(len, texts))):
-            rows = "".join(f"<li>{escape(text)}</li>" for text in texts)
-            label = (
-                f'<details class="rest"><summary>{label}</summary>'
-                f'<ol start="{start + 1}">{rows}</ol></details>'
-            )
-        return f'<tbody><tr class="skipped"><td colspan="4">{label}</td></tr></tbody>'
+    def _skipped(self, whole: list[str], start: int, end: int) -> Iterator[Run]:
+        if start < end:
+            texts = whole[start:end]
+            fits = self._allowance.take_room(sum(map(len, texts)))
+            yield Run(Skipped(start + 1, end - start, texts if fits else []), iter(()))
 
-    def _hunk(self, hunk: Hunk) -> Iterator[str]:
-        """A body for each run, so that a narrow screen can show all its old lines first."""
-        marks = lines.changed_words(hunk, self._allowance)
-        for old, new in lines.runs(hunk):
-            yield "<tbody>"
-            for before, after in zip_longest(old, new):
-                both = {"before": before, "after": after}
-                row = [(side, both[side]) for side in self._paths]
-                cells = "".join([self._cells(side, x, marks.get(x, [])) for side, x in row])
-                yield f"<tr>{cells}</tr>"
-                spots = {side: (side, self._paths[side], _number(x, side)) for side, x in row if x}
-                if any(spot in self._pins for spot in spots.values()):
-                    under = "".join(self._pinned(side, spots.get(side)) for side in self._paths)
-                    yield f'<tr class="pins">{under}</tr>'
-            yield "</tbody>"
-
-    def _pinned(self, side: str, spot: Spot | None) -> str:
-        if spot is None or spot not in self._pins:
-            return '<td colspan="2" class="blank"></td>'
-        self.anchors[spot] = anchor = f"{self._name}-{side}-{spot[2]}"
-        pins = "".join(self._pins[spot])
-        return f'<td colspan="2" class="flagged {side}" id="{anchor}" tabindex="-1">{pins}</td>'
-
-    def _cells(self, side: str, line: DiffLine | None, marks: Marks) -> str:
-        if line is None:
-            return '<td class="n none"></td><td class="none"></td>'
-        number, kind = _number(line, side), _CELL_CLASSES[line.sign]
-        text = _highlighted(self._colours[side].of(number, line.text), marks)
-        ending = "" if line.ends_line else f'<span class="ending">{lines.NO_LINE_FEED}</span>'
-        return f'<td class="n {kind}">{number}</td><td class="t {kind}">{text}{ending}</td>'
+    def _rows(
+        self, run: lines.Run, marks: Mapping[DiffLine, Marks], colours: Mapping[str, Colours]
+    ) -> Iterator[Row]:
+        for before, after in zip_longest(*run):
+            cells: list[Cell | None] = []
+            pins: list[Pin | None] = []
+            for side in self.sides:
+                line = before if side == "before" else after
+                if line is None:
+                    cells.append(None)
+                    pins.append(None)
+                    continue
+                number = _number(line, side)
+                stretches = _stretches(colours[side].of(number, line.text), marks.get(line))
+                cells.append(Cell(number, line.sign, stretches, line.ends_line))
+                pins.append(self._pins.get((side, number)))
+            yield Row(cells, pins if any(pins) else [])
 
 
 def _number(line: DiffLine, side: str) -> int:
+    """Return a line's number in the old or the new file, or 0 if that file lacks the line."""
     return (line.old_number if side == "before" else line.new_number) or 0
 
 
-def _highlighted(tokens: Tokens, marks: Marks) -> str:
+def _stretches(tokens: Tokens, marks: Marks | None) -> list[tuple[bool, Tokens]]:
+    """Cut a line's tokens where its changed words start and end."""
     if not marks:
-        return _spans(tokens)
-    characters = [(character, kind) for text, kind in tokens for character in text]
-    pieces, done = [], 0
+        return [(False, _joined(tokens))]
+    characters = [(character, colour) for text, colour in tokens for character in text]
+    stretches, done = [], 0
     for start, end in marks:
-        pieces += [_spans(characters[done:start]), f"<mark>{_spans(characters[start:end])}</mark>"]
+        stretches.append((False, _joined(characters[done:start])))
+        stretches.append((True, _joined(characters[start:end])))
         done = end
-    return "".join(pieces) + _spans(characters[done:])
+    return [*stretches, (False, _joined(characters[done:]))]
 
 
-def _spans(tokens: Tokens) -> str:
-    pieces = []
-    for kind, group in groupby(tokens, key=lambda token: token[1]):
-        text = escape("".join([part for part, _ in group]))
-        pieces.append(f'<span class="{kind}">{text}</span>' if kind and text else text)
-    return "".join(pieces)
+def _joined(tokens: Tokens) -> Tokens:
+    """Join neighbouring tokens of one colour, to keep the page small."""
+    if len(tokens) == 1:
+        return tokens
+    return [
+        (text, colour)
+        for colour, group in groupby(tokens, key=itemgetter(1))
+        if (text := "".join([part for part, _ in group]))
+    ]

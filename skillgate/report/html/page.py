@@ -1,71 +1,105 @@
-"""Escaping for HTML, and the self-contained page that the report and the evidence sheet share."""
+"""Renders the templates, which are the only source of HTML.
+
+A template cannot forget to escape. Every value that it prints has its invisible characters spelt
+out, and is then escaped. The filter `boxed` also draws a box around each of those characters.
+"""
 
 import base64
 import hashlib
-import html
+import io
 import re
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from skillgate.core.text import visible
-from skillgate.report import safe
-from skillgate.report.sentences import Sentence
+from skillgate import __version__
+from skillgate.core.text import count, visible
+from skillgate.report import safe, wording
 
-_ASSETS = Path(__file__).with_name("assets")
-_UNUSUAL = re.compile(r"[^\t\x20-\x7e]")
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
+ASSETS = Path(__file__).with_name("assets")
+TEMPLATES = Path(__file__).with_name("templates")
 
-def escape(text: str) -> Markup:
-    """Untrusted text for the body of an element. Invisible characters become labelled boxes."""
-    return text if isinstance(text, Markup) else Markup(_UNUSUAL.sub(_label, html.escape(text)))
-
-
-def _label(match: re.Match[str]) -> str:
-    shown = visible(match[0])
-    return shown if shown == match[0] else Markup('<span class="unseen">{}</span>').format(shown)
+_UNUSUAL = re.compile(r"([^\t\x20-\x7e])")
+_BOX = Markup('<span class="unseen">{}</span>')
 
 
-def code(text: str) -> Markup:
-    return Markup("<code>{}</code>").format(escape(text))
+@dataclass(frozen=True)
+class Layout:
+    """The style, script and templates of a kind of page. The page holds all that it needs."""
+
+    styles: tuple[Path, ...] = (ASSETS / "report.css",)
+    scripts: tuple[Path, ...] = ()
+    template_folders: tuple[Path, ...] = (TEMPLATES,)
+    is_served: bool = False  # whether its script may reach the server that the page came from
+
+    def render(self, template: str, /, **values: object) -> str:
+        """Return the page of a template that extends `base.html`."""
+        style, script = _read(self.styles), _read(self.scripts)
+        found = _environment(self.template_folders).get_template(template)
+        page = io.StringIO()
+        page.writelines(
+            found.generate(values, style=style, script=script, policy=self._policy(style, script))
+        )
+        return safe.html_for_logs(page.getvalue())
+
+    def _policy(self, style: str, script: str) -> Markup:
+        """Return a content security policy that allows this style and script, and nothing else."""
+        rules = ["default-src 'none'", f"style-src {_digest(style)}"]
+        rules += ["base-uri 'none'", "form-action 'none'"]
+        if script:
+            rules.append(f"script-src {_digest(script)}")
+        if self.is_served:
+            rules.append("connect-src 'self'")
+        return Markup("; ".join(rules))
 
 
-def sentence(words: Sentence) -> Markup:
-    return escape(words.start) + (code(words.value) if words.value else "") + escape(words.end)
+def fragment(template: str, /, **values: object) -> str:
+    """Return a piece of HTML that is not a whole page."""
+    return _environment((TEMPLATES,)).get_template(template).render(values)
 
 
-def badge(word: str) -> Markup:
-    """A verdict or a severity."""
-    return Markup('<span class="badge {}">{}</span>').format(word.lower(), word)
+@cache
+def _environment(folders: tuple[Path, ...]) -> "Environment":
+    # Commands import this module before they know their format, and Jinja2 is slow to load.
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-
-def asset(name: str) -> str:
-    return (_ASSETS / name).read_text("utf-8")
-
-
-def document(
-    title: str,
-    body: str,
-    *,
-    scripted: bool,
-    style: str = "",
-    script: str = "",
-    served: bool = False,
-) -> str:
-    """A page that may use its own style and script. It can reach nothing but its own server."""
-    style, script = asset("report.css") + style, asset("report.js") + script
-    policy = f"default-src 'none'; style-src {_digest(style)}; base-uri 'none'; form-action 'none'"
-    if scripted:
-        policy += f"; script-src {_digest(script)}" + "; connect-src 'self'" * served
-    page = (
-        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
-        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{html.escape(visible(title))}</title>\n<style>{style}</style>\n</head>\n"
-        f"<body>\n{body}\n{f'<script>{script}</script>' if scripted else ''}\n</body>\n</html>\n"
+    environment = Environment(
+        loader=FileSystemLoader(folders),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_spelt_out,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
     )
-    # Every line of the body starts with a tag, so only this kind of workflow command can occur.
-    return safe.LOG_COMMAND.sub("&#35;", page)
+    environment.filters.update(boxed=_boxed, shell_command=safe.shell_command)
+    environment.globals.update(count=count, version=__version__, wording=wording)
+    return environment
+
+
+def _spelt_out(value: object) -> object:
+    return value if isinstance(value, (Markup, int)) else visible(str(value))
+
+
+def _boxed(text: str) -> str:
+    """Put each invisible character in a labelled box. This is for an element's body only."""
+    if visible(text) == text:
+        return text
+    pieces = _UNUSUAL.split(text)
+    return Markup().join(
+        piece if visible(piece) == piece else _BOX.format(visible(piece)) for piece in pieces
+    )
+
+
+def _read(assets: tuple[Path, ...]) -> Markup:
+    """Return our own style sheets or scripts, which must reach the browser unescaped."""
+    return Markup("".join(path.read_text("utf-8") for path in assets))
 
 
 def _digest(source: str) -> str:

@@ -5,7 +5,6 @@ links from addresses, emoji and maths. Only code is left alone, so any word that
 word is set as code.
 """
 
-import html
 import re
 from collections.abc import Iterable
 
@@ -57,9 +56,12 @@ def fence(rows: Iterable[str], language: str = "text") -> str:
     return f"{ticks}{language}\n{body}\n{ticks}"
 
 
-def html_code(text: str) -> str:
-    """Code for the inside of an HTML tag, where backticks mean nothing."""
-    return f"<code>{html.escape(_shown(text))}</code>"
+def folded(summary: Iterable[Sentence], body: str, is_open: bool = False) -> str:
+    """Put Markdown in a fold. Its summary is HTML, because backticks mean nothing there."""
+    from skillgate.report.html.page import fragment
+
+    opening = fragment("markdown_fold.html", summary=summary, is_open=is_open)
+    return f"{safe.html_for_logs(opening)}\n\n{body}\n\n</details>"
 
 
 def address(place: str) -> str:

@@ -15,9 +15,10 @@ from skillgate.core.model import Report, Severity
 from skillgate.core.text import count
 from skillgate.report import lines, safe, wording
 from skillgate.report.edits import Edit
-from skillgate.report.markdown.escaping import address, code, fence, html_code, prose, sentence
+from skillgate.report.markdown.escaping import address, code, fence, folded, prose, sentence
 from skillgate.report.options import Options
 from skillgate.report.outline import Body, Member, Section, outline
+from skillgate.report.sentences import Sentence
 from skillgate.report.wording import Item, Quoted, Remark
 
 _OPEN_DIFF_LINES = 60
@@ -133,17 +134,14 @@ def _how_to_decide(report: Report) -> Iterator[str]:
         yield f"**To review and sign.** {wording.ATTESTS}"
         yield fence([safe.shell_command(report.sign_command)], "sh")
         if len(report.signable) == 1:
-            yield _folded("Without a terminal", fence([safe.shell_command(command)], "sh"))
+            unattended = fence([safe.shell_command(command)], "sh")
+            yield folded([Sentence("Without a terminal")], unattended)
     if report.next_step:
         yield prose(report.next_step)
 
 
 def _remark(remark: Remark) -> str:
     return ("**Attention:** " if remark.tone == "bad" else "") + prose(remark.text)
-
-
-def _folded(summary: str, body: str, is_open: bool = False) -> str:
-    return f"<details{' open' * is_open}><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
 def _overview(sections: list[Section]) -> Iterator[Block]:
@@ -171,7 +169,8 @@ def _section(section: Section, alone: bool) -> Iterator[Block]:
     if len(section.members) > 1:
         rows = "\n".join(f"- {code(member.name)}: {_about(member)}" for member in section.members)
         is_open = len(section.members) <= _MEMBERS_OPEN or not section.has_alike_members
-        yield Block(Rank.CHANGE, _folded("Each change", rows, is_open), "list of changes", head)
+        fold = folded([Sentence("Each change")], rows, is_open)
+        yield Block(Rank.CHANGE, fold, "list of changes", head)
     if section.since_approval:
         yield (since := Block(None, f"**{wording.SINCE_APPROVAL}**", under=head))
         yield from _body(section.since_approval, since, Rank.NEWEST_DIFF)
@@ -196,10 +195,10 @@ def _body(body: Body, head: Block, rank: Rank) -> Iterator[Block]:
     for gap in body.gaps:
         text = f"- {code(gap.path)}: {prose(gap.reason)}"
         yield Block(Rank.MINOR if gap.inert else Rank.NOTABLE, text, "unanalysed file", heading)
-    for title, items in ((wording.MINOR, observed.minor), (wording.LOST, observed.lost)):
-        if items:
-            rows = "\n".join(_item(item, 1, quoted) for item in items)
-            yield Block(Rank.MINOR, _folded(f"{title} ({len(items)})", rows), "folded list", head)
+    for title, items in observed.folded:
+        rows = "\n".join(_item(item, 1, quoted) for item in items)
+        fold = folded([Sentence(f"{title} ({len(items)})")], rows)
+        yield Block(Rank.MINOR, fold, "folded list", head)
     flagged = {location.path for item in observed.flagged for location in item.locations}
     is_open = sum(wording.line_counts([edit.diff for edit in body.edits])) <= _OPEN_DIFF_LINES
     # A diff that stands for a flagged file needs room as much as that file's own would.
@@ -235,8 +234,10 @@ def _diff(edit: Edit, is_open: bool) -> str:
     diff = lines.readable(edit.diff)
     added, removed = wording.line_counts([diff])
     old, status = diff.pair.old, diff.pair.status
-    origin = f" from {html_code(old.path)}" if old and status == "renamed" else ""
-    summary = f"{html_code(diff.path)} {status}{origin}, +{added} -{removed}"
+    summary = [Sentence("", diff.path, f" {status}")]
+    if old and status == "renamed":
+        summary.append(Sentence(" from ", old.path))
+    summary.append(Sentence(f", +{added} -{removed}"))
     body = [*map(prose, diff.notes), *map(sentence, edit.places)]
     if edit.copies:
         body.append(f"Also in {', '.join(code(wording.copy_of(copy)) for copy in edit.copies)}.")
@@ -244,4 +245,4 @@ def _diff(edit: Edit, is_open: bool) -> str:
         body.append(f"The same edit as in {code(edit.shown_in.path)}, above.")
     elif diff.hunks:
         body.append(fence(lines.unified(diff), "diff"))
-    return _folded(summary, "\n\n".join(body) or "The content is the same.", is_open)
+    return folded(summary, "\n\n".join(body) or "The content is the same.", is_open)

@@ -111,12 +111,11 @@ def _body(page: Page, body: Body, allowance: lines.Allowance) -> None:
         _heading(page, wording.GAPS)
     for gap in body.gaps:
         page.write((gap.path, "" if gap.inert else "yellow"), (f": {gap.reason}", ""), lead=_INDENT)
-    if observed.minor or observed.lost:
+    if observed.folded:
         page.gap()
-    for title, items in ((wording.MINOR, observed.minor), (wording.LOST, observed.lost)):
-        if items:
-            names = dict.fromkeys(item.sentence.value or item.sentence.start for item in items)
-            page.write((", ".join(names), "dim"), lead=[(f"{title}: ", "dim")])
+    for title, items in observed.folded:
+        names = dict.fromkeys(item.sentence.value or item.sentence.start for item in items)
+        page.write((", ".join(names), "dim"), lead=[(f"{title}: ", "dim")])
     for edit in body.edits:
         _diff(page, edit, allowance)
 

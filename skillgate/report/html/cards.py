@@ -1,0 +1,139 @@
+"""Prepares a report's sections for `change.html`: the ids, the links, and what starts folded."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from skillgate.core.model import FileDiff, Gap, Location, Severity
+from skillgate.report import lines, wording
+from skillgate.report.edits import Edit
+from skillgate.report.html.diff import DiffTable, Spot
+from skillgate.report.outline import Body, Section
+from skillgate.report.wording import Item, Quoted
+
+_MOST_MEMBERS_OPEN = 10
+_MOST_REMOVED_LINES_OPEN = 40
+_STATUS_WORDS = {"added": "new", "removed": "deleted", "renamed": "renamed", "modified": "edited"}
+
+
+class Link(NamedTuple):
+    location: Location
+    target: str | None  # the id of its line or of its file, if the page shows either
+
+
+class Entry(NamedTuple):
+    """A capability or a finding in a list."""
+
+    item: Item
+    links: list[Link]
+    is_stop: bool  # whether "Next flag" stops here, because no line has the item pinned under it
+
+
+class FileCard(NamedTuple):
+    id: str
+    edit: Edit
+    diff: FileDiff  # the edit's diff, made readable
+    table: DiffTable
+    shown_in_id: str | None  # the card that shows these lines, if this one does not
+    severity: Severity | None  # of the worst item in the file
+    added: int
+    removed: int
+
+    @property
+    def status_word(self) -> str:
+        return _STATUS_WORDS[self.diff.pair.status]
+
+    @property
+    def is_open(self) -> bool:
+        """Only a long file that was deleted starts folded."""
+        is_short = self.removed <= _MOST_REMOVED_LINES_OPEN
+        return bool(self.diff.pair.new or self.edit.copies or is_short)
+
+
+class Part(NamedTuple):
+    """The whole of a change, or its step since the last approval."""
+
+    flagged: list[tuple[str, list[Entry]]]  # each list with its title
+    gaps: list[Gap]
+    folded: list[tuple[str, list[Entry]]]
+    files: list[FileCard]
+
+
+class Card(NamedTuple):
+    """A group of changes."""
+
+    id: str
+    section: Section
+    since_approval: Part | None
+    whole: Part
+
+    @property
+    def change_ids(self) -> list[str]:
+        return [id for member in self.section.members for id in member.ids]
+
+    @property
+    def has_members_open(self) -> bool:
+        return len(self.section.members) <= _MOST_MEMBERS_OPEN or not self.section.has_alike_members
+
+
+def cards_of(sections: Sequence[Section]) -> list[Card]:
+    parts, cards = _Parts(), []
+    for number, section in enumerate(sections, 1):
+        id, step = f"c{number}", section.since_approval
+        since_approval = parts.of(f"{id}-since", step) if step else None
+        cards.append(Card(id, section, since_approval, parts.of(id, section.body)))
+    return cards
+
+
+class _Parts:
+    """Builds the parts of one page, which share an allowance and link to each other's files."""
+
+    def __init__(self) -> None:
+        self._allowance = lines.Allowance()
+        self._file_ids: dict[str, str] = {}  # for each path, the id of the card that shows it
+
+    def of(self, id: str, body: Body) -> Part:
+        files = self._files(id, body)
+        line_ids: dict[Spot, str] = {}
+        for file in files:
+            if not file.edit.shown_in:
+                line_ids |= file.table.pinned_line_ids()
+        quoted: Quoted = {}
+
+        def entries(items: list[Item], is_flagged: bool) -> list[Entry]:
+            return [self._entry(item, line_ids, quoted, is_flagged) for item in items]
+
+        observed = body.observed
+        flagged = [(title, entries(items, is_flagged=True)) for title, items in observed.sections]
+        folded = [(title, entries(items, is_flagged=False)) for title, items in observed.folded]
+        return Part(flagged, body.gaps, folded, files)
+
+    def _files(self, part_id: str, body: Body) -> list[FileCard]:
+        pins: dict[str, dict[Spot, list[Item]]] = {}  # by path
+        worst: dict[str, Severity] = {}
+        for item in body.observed.flagged:  # the most severe first
+            for spot in set(map(Spot.of, item.locations)):
+                pins.setdefault(spot.path, {}).setdefault(spot, []).append(item)
+                worst.setdefault(spot.path, item.severity)
+        cards = []
+        for index, edit in enumerate(body.edits):
+            id, diff = f"{part_id}-f{index}", lines.readable(edit.diff)
+            table = DiffTable(diff, id, pins, self._allowance)
+            shown_in_id = self._file_ids[edit.shown_in.path] if edit.shown_in else None
+            paths = [each.path for each in (diff, *edit.copies)]
+            self._file_ids |= dict.fromkeys(paths, id)
+            severity = max((worst[path] for path in paths if path in worst), default=None)
+            added, removed = wording.line_counts([diff])
+            cards.append(FileCard(id, edit, diff, table, shown_in_id, severity, added, removed))
+        return cards
+
+    def _entry(
+        self, item: Item, line_ids: Mapping[Spot, str], quoted: Quoted, is_flagged: bool
+    ) -> Entry:
+        # Only the first place is unfolded, so only it can repeat a quotation in plain sight.
+        locations = (*wording.places(item, 1, quoted), *item.locations[1:])
+        links = [
+            Link(location, line_ids.get(Spot.of(location)) or self._file_ids.get(location.path))
+            for location in locations
+        ]
+        is_pinned = any(Spot.of(location) in line_ids for location in item.locations)
+        return Entry(item, links, is_flagged and not is_pinned)
