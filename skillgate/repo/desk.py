@@ -1,4 +1,4 @@
-"""A repository as a desk: what is left to see of a proposal, and where its approvals go."""
+"""Signing in a repository: what a reviewer has yet to see, and which files record a decision."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -7,7 +7,8 @@ from skillgate.core.approval import store
 from skillgate.core.approval.desk import Case, Desk, Outcome
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.requirement import Requirement
-from skillgate.core.model import Approval, Decision, Judgement, Report, Review
+from skillgate.core.approval.statement import Origin
+from skillgate.core.model import Approval, Decision, Judgement, Report, Review, Unit
 from skillgate.core.text import some
 from skillgate.repo.inspection import Inspection
 from skillgate.repo.sources.git_tree import GitTree
@@ -24,7 +25,7 @@ class RepositoryDesk(Desk[Case]):
         return list(map(self._case, self._inspection.report.in_reading_order))
 
     def named(self, ids: Collection[str]) -> list[Case]:
-        """Changes that were read elsewhere. They are analysed only if the verdict needs it."""
+        """Return the cases with these ids. They are analysed only if the verdict needs it."""
         inspection = self._inspection
         changes = [change for change in inspection.comparison.changes if change.id in ids]
         needed = self.authority.policy.needs_analysis
@@ -32,9 +33,9 @@ class RepositoryDesk(Desk[Case]):
         return [self._case(inspection.judge(review)) for review in reviews]
 
     def to_show(self, cases: Sequence[Case], reviewer: str) -> tuple[list[Case], Report]:
-        """Where this reviewer can build on a signed state, it is the step from there."""
+        """Show each case from the latest signed version that this reviewer can build on."""
         steps = self._inspection.steps(
-            {case.change.unit: self._starts(case, reviewer) for case in cases}
+            {case.change.unit: self._signed_versions(case, reviewer) for case in cases}
         )
         shown = [
             replace(
@@ -61,11 +62,14 @@ class RepositoryDesk(Desk[Case]):
         self.files |= {path: b"".join(base.chunks(path)) for path in lost}
         return lost
 
+    def _origin(self, units: Sequence[Unit]) -> Origin:
+        return self._inspection.commits.origin(units)
+
     def _keep(self, decided: list[tuple[Case, Approval]], envelope: Envelope) -> list[Outcome]:
         self.files |= store.files_of(envelope)
         self.uncommitted += self._uncommitted([case for case, _ in decided])
         return [
-            Outcome(case.change.unit, approval, _standing(case, approval))
+            Outcome(case.change.unit, approval, _who_is_left(case, approval))
             for case, approval in decided
         ]
 
@@ -76,7 +80,7 @@ class RepositoryDesk(Desk[Case]):
             self, judgement, Requirement.of(review.change, review.rating, policy, reviewers, author)
         )
 
-    def _starts(self, case: Case, reviewer: str) -> set[str]:
+    def _signed_versions(self, case: Case, reviewer: str) -> set[str]:
         before = case.change.before.digest
         chains = case.requirement.chains(before, self._inspection.approvals(case.change))
         return chains.starting_points(reviewer) - {before}
@@ -92,7 +96,7 @@ class RepositoryDesk(Desk[Case]):
         return sorted(p for p in paths if committed.node(p) != proposal.uncommitted.node(p))
 
 
-def _standing(case: Case, approval: Approval) -> str:
+def _who_is_left(case: Case, approval: Approval) -> str:
     verdict = case.judgement.verdict
     is_short = len({*verdict.signed, approval.reviewer}) < verdict.quorum
     others = ", ".join(name for name in verdict.awaiting if name != approval.reviewer)

@@ -1,8 +1,9 @@
 """One proposal in one repository, from its trees to its report."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from skillgate.core.analyser import Analyser, policy_obstacles, reviewed
@@ -11,7 +12,7 @@ from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.chain import Chains
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.platform import Attestation
-from skillgate.core.approval.statement import Statement
+from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.approval.verdict import decide
 from skillgate.core.errors import NoDiffError, PolicyError, UsageError
 from skillgate.core.layout import APPROVALS, GATE, POLICY
@@ -26,12 +27,15 @@ from skillgate.core.model import (
     Review,
     Unit,
     UnitType,
+    Verdict,
 )
 from skillgate.core.text import count, some
 from skillgate.core.tree import Tree
 from skillgate.repo.comparing import compare_under
+from skillgate.repo.history.proposals import ProposedCommits
+from skillgate.repo.history.spending import Spending
 from skillgate.repo.named_home import NamedHome, name_home
-from skillgate.repo.sources import git, lineage
+from skillgate.repo.sources import git
 from skillgate.repo.sources.git_command import Command
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
@@ -71,6 +75,7 @@ class Inspection:
         self.request = request
         self.base = git.open_base(repository, request.selector.base)
         self.authority = _base_authority(self.base, self.analyser)
+        self._spending = Spending(repository, self.base.commit)
         self.reviews: dict[str, Review] = {}  # by change id
         self.no_diff: tuple[str, ...] = ()
         try:
@@ -87,14 +92,15 @@ class Inspection:
     @cached_property
     def report(self) -> Report:
         judgements = list(map(self.judge, self.review(self.comparison.changes)))
-        steps = self.steps({j.review.change.unit: self._approved_states(j) for j in judgements})
+        approved = {j.review.change.unit: self._approved_states(j) for j in judgements}
+        steps = self.steps(approved)
         return Report(
             before=self.base.label,
             after=self.proposal.label,
             changes=tuple(
                 replace(j, since_approval=steps.get(j.review.change.unit)) for j in judgements
             ),
-            holds=(*self.no_diff, *self._store_faults()),
+            holds=(*self.no_diff, *self._store_faults(), *self._history_faults()),
             notices=tuple(self._notices()),
             ungated=self.comparison.ungated,
             exempt=self.authority.policy.gate.exempt_skills,
@@ -106,14 +112,14 @@ class Inspection:
         return self._check_environment(self._home, self.proposal.tree)
 
     def review(self, changes: Sequence[Change]) -> list[Review]:
-        """No change is analysed twice."""
+        """Analyse some changes, each at most once in an inspection."""
         if fresh := [change for change in changes if change.id not in self.reviews]:
             for review in reviewed(self.analyser, fresh, self.authority.rules, self._neighbours):
                 self.reviews[review.change.id] = review
         return [self.reviews[change.id] for change in changes]
 
     def steps(self, starts: Mapping[Unit, set[str]]) -> dict[Unit, Review]:
-        """What each unit has changed since the latest of some digests that a commit still holds."""
+        """Review each unit from the latest of its `starts` that a proposed commit holds."""
         wanted = [change for change in self.comparison.changes if starts.get(change.unit)]
         head, found = self.proposal.head, []
         for tree in git.earlier_trees(self.repository, self.base, head) if head and wanted else ():
@@ -130,30 +136,29 @@ class Inspection:
         return {step.change.unit: step for step in self.review(found)}
 
     def _approved_states(self, judgement: Judgement) -> set[str]:
+        """Return the digests of the earlier versions of a held change that someone approved."""
+        if judgement.verdict.passed:
+            return set()
         earlier = (a for a in judgement.verdict.approvals if a.outdated or a.valid)
         change = judgement.review.change
         reached = Chains(change.before.digest, earlier, 1).settled
-        return (
-            set()
-            if judgement.verdict.passed
-            else reached - {change.before.digest, change.after.digest}
-        )
+        return reached - {change.before.digest, change.after.digest}
 
     def _neighbours(self) -> Iterator[File]:
         return skill_files(self.proposal.tree)
 
-    def approvals(self, change: Change) -> list[Approval]:
-        """What the proposal offers for a change, each checked against the base's reviewers."""
-        policy, reviewers = self.authority.policy, self.authority.reviewers
+    def approvals(self, change: Change, reviewers: Reviewers | None = None) -> list[Approval]:
+        """Return the approvals on offer for a change, by default under the base's reviewers."""
+        base, policy = self.base.commit, self.authority.policy
+        reviewers = reviewers or self.authority.reviewers
         approvals = self.offered.approvals(change.unit, policy.id, reviewers)
         for envelope in self._signed_ahead:
-            said = envelope.said
-            if said and envelope.is_about(change.unit) and self._is_unused(said, change):
-                approvals.append(
-                    replace(envelope.check(change.unit, policy.id, reviewers), path="")
-                )
+            if self._spending.counts_ahead(base, envelope, change, self.comparison.units):
+                # It is on the base, so the proposal cannot lift it by deleting its file.
+                approval = envelope.check(change.unit, policy.id, reviewers)
+                approvals.append(replace(approval, path=""))
         if attestation := self.request.attestation:
-            old, new = (self.comparison.units.snapshot(change.unit, t) for t in self._host_trees)
+            old, new = (self.comparison.units.snapshot(change.unit, t) for t in self._forge_trees)
             approvals += attestation.approvals(Change(change.unit, old, new), policy, reviewers)
         return approvals
 
@@ -161,27 +166,22 @@ class Inspection:
     def _signed_ahead(self) -> list[Envelope]:
         return store.signed_ahead(self.base.tree)
 
-    def _is_unused(self, said: Statement, change: Change) -> bool:
-        """An approval that landed ahead is spent once the base changes its unit in any way."""
-        repository, unit, before = self.repository, change.unit, change.before.digest
-        is_current = said.by_unit[unit].before == before
-        if not (is_current and lineage.descends(repository, self.base.commit, said.ahead_of)):
-            return False
-        span = "--first-parent", self.base.commit, f"^{said.ahead_of}", "--", unit.path
-        trees = (GitTree(repository, commit.id) for commit in lineage.commits(repository, *span))
-        return all(self.comparison.units.snapshot(unit, tree).digest == before for tree in trees)
-
     @cached_property
     def offered(self) -> store.Offered:
-        return store.Offered(self.base.tree, self.proposal.tree, self.comparison.approvals)
+        was_deleted = partial(self._spending.was_deleted, self.base.commit)
+        return store.Offered(*self._trees, self.comparison.approvals, was_deleted)
+
+    @cached_property
+    def commits(self) -> ProposedCommits:
+        return ProposedCommits(self.repository, self.base, self.proposal, self.authority.policy)
 
     @cached_property
     def lost_approvals(self) -> list[str]:
         return store.lost(self.base.tree, self.proposal.tree, self.comparison.approvals)
 
     @cached_property
-    def _host_trees(self) -> tuple[GitTree, GitTree]:
-        """What a code host compares: the fork point and the head, not the base and the merge."""
+    def _forge_trees(self) -> tuple[GitTree, GitTree]:
+        """The trees that a forge shows its reviewers: the fork point and the head."""
         head, attestation = self.proposal.head, self.request.attestation
         if not (self.request.selector.head and head and attestation and attestation.commit == head):
             raise UsageError(
@@ -200,6 +200,12 @@ class Inspection:
             author=self.request.author,
             obstacles=tuple(self._obstacles(observed.change)),
         )
+        if verdict.passed and verdict.signed and self._fails_under_proposed_gate(observed, verdict):
+            reason = (
+                "This proposal also changes the gate, and these approvals would not be enough "
+                "under the new one. Merge the change to the gate first, in a proposal of its own."
+            )
+            return Judgement(observed, replace(verdict, passed=False, reasons=(reason,)))
         rejections = (a for a in verdict.approvals if a.valid and a.decision is Decision.REJECT)
         lifts = (
             f"To lift a rejection, delete {a.path} and its .sig." for a in rejections if a.path
@@ -207,6 +213,46 @@ class Inspection:
         if not (verdict.passed or verdict.signable):
             verdict = replace(verdict, reasons=(*verdict.reasons, *lifts))
         return Judgement(observed, verdict)
+
+    def _fails_under_proposed_gate(self, review: Review, verdict: Verdict) -> bool:
+        """Whether a change relies on a key or a rule that the proposal itself takes away.
+
+        After a rebase or a fast-forward, that looks like a retired key in use, so the audit has
+        to name it. A statement that also signs the gate's change cannot be read that way.
+        """
+        gate, proposed = self._gate_change, self._proposed_authority
+        if gate is None or proposed is None or review.change.unit == gate.unit:
+            return False
+        counted = [a for a in verdict.approvals if a.valid and a.basis == "signature"]
+        on_gate = (a for a in self.approvals(gate) if a.valid and a.after == gate.after.digest)
+        if {a.path for a in counted} <= {a.path for a in on_gate if a.path}:
+            return False
+        approvals = self.approvals(review.change, proposed.reviewers)
+        if proposed.policy.needs_analysis:
+            review = self.review([review.change])[0]
+        author = self.request.author
+        later = decide(review, approvals, proposed.policy, proposed.reviewers, author=author)
+        return not later.passed
+
+    @cached_property
+    def _gate_change(self) -> Change | None:
+        return next((c for c in self.comparison.changes if c.unit.type is UnitType.POLICY), None)
+
+    @cached_property
+    def _proposed_authority(self) -> Authority | None:
+        """The gate that the proposal would bring, if it brings one that can be read."""
+        if self._gate_change:
+            with suppress(PolicyError):  # `_obstacles` holds the change, and says why
+                return Authority.read(self.proposal.tree)
+        return None
+
+    def _history_faults(self) -> Iterator[str]:
+        if merge := self.commits.misleading_merge():
+            yield (
+                f"{merge.id[:12]} merges {self.base.name} without saying so in its message. After "
+                f"a fast-forward, the audit would misread earlier commits of {self.base.name}. "
+                "Rebase instead, or merge again with the message that Git suggests."
+            )
 
     def _obstacles(self, change: Change) -> Iterator[str]:
         if not self.authority.reviewers.names:

@@ -54,13 +54,9 @@ def _text(audit: AuditReport, page: Page) -> str:
         landed = f" {count(states['unsigned'], 'change')} landed unsigned on {audit.name}."
         page.write((" HOLD ", "bold reverse yellow"), (landed, "bold"))
     tally = ", ".join(f"{number} {state}" for state, number in sorted(states.items()))
-    page.write(
-        (
-            f"{count(audit.commits, 'commit')} after {audit.since[:12]}, with "
-            f"{count(len(audit.steps), 'gated change')}{f': {tally}' * bool(tally)}.",
-            "dim",
-        )
-    )
+    span = f"{count(audit.commits, 'commit')} after {audit.since[:12]}"
+    summary = f"{span}, with {count(len(audit.steps), 'gated change')}"
+    page.write((f"{summary}: {tally}." if tally else f"{summary}.", "dim"))
     for notice in _notices(audit):
         page.write((notice, "yellow"))
     late = [step for step in audit.steps if step.signing and step.signing.afterwards]
@@ -94,7 +90,9 @@ def _about(commit: Commit) -> str:
 def _remark(step: Step) -> str:
     if signing := step.signing:
         return f"Approved by {', '.join(signing.reviewers)} in {signing.arrived[:12]}."
-    return _reason(step) + f" It was undone in {step.undone_in[:12]}." * bool(step.undone_in)
+    if step.undone_in:
+        return f"{_reason(step)} It was undone in {step.undone_in[:12]}."
+    return _reason(step)
 
 
 def _reason(step: Step) -> str:
@@ -102,13 +100,14 @@ def _reason(step: Step) -> str:
 
 
 def _between(steps: Sequence[Step]) -> dict[Step, list[str]]:
-    """For each signed step, the commits of its run that were on the branch before the approval."""
+    """Map each signed step to the commits signed with it that came before the approval."""
     runs: dict[object, list[str]] = {}
     found = {}
     for step in steps:
         if step.signing:
             found[step] = run = runs.setdefault((step.unit, step.signing), [])
-            run += [step.commit.id] * (step.commit.id != step.signing.arrived)
+            if step.commit.id != step.signing.arrived:
+                run.append(step.commit.id)
     return found
 
 
@@ -116,4 +115,4 @@ def _notices(audit: AuditReport) -> Iterator[str]:
     if audit.forge_approvals and not audit.passed:
         yield _FORGE
     if not audit.policy_is_signed:
-        yield "The gate itself was changed unsigned. Later commits were judged without that."
+        yield "The gate itself was changed unsigned. Later commits were judged by the signed gate."

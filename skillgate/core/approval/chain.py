@@ -33,14 +33,16 @@ class Chains:
             self.settled |= newly
 
     def signers(self, state: str) -> tuple[str, ...]:
+        """Return the reviewers who have reached a state."""
         return tuple(sorted(name for name, states in self._reached.items() if state in states))
 
     def starting_points(self, reviewer: str) -> set[str]:
-        """The states from which this reviewer's next approval would count."""
+        """Return the states from which this reviewer's next approval would count."""
         return self.settled | self._reached.get(reviewer, set())
 
 
 def _reach(starts: set[str], steps: Mapping[str, set[str]]) -> set[str]:
+    """Return the states that one or more steps lead to from any of the starts."""
     reached: set[str] = set()
     pending = list(starts)
     while pending:

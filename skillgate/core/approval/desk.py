@@ -15,7 +15,7 @@ from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.requirement import Requirement
 from skillgate.core.approval.reviewers import PublicKey
 from skillgate.core.approval.ssh import SigningKey
-from skillgate.core.approval.statement import FORMAT, Statement, Subject
+from skillgate.core.approval.statement import FORMAT, Origin, Statement, Subject
 from skillgate.core.errors import SigningError
 from skillgate.core.model import Approval, Change, Decision, Judgement, Report, Unit
 from skillgate.core.text import some
@@ -99,6 +99,10 @@ class Desk(ABC, Generic[_Case]):
     def _keep(self, decided: list[tuple[_Case, Approval]], envelope: Envelope) -> list[Outcome]:
         """Store a statement that has been checked."""
 
+    def _origin(self, units: Sequence[Unit]) -> Origin:
+        """Describe the commits that proposed these units, if there are any."""
+        return Origin()
+
     def reviewer(self, key: PublicKey) -> str:
         """Return the name of the reviewer who has a key. Raises SigningError if nobody has."""
         if name := self.authority.reviewers.holder(key):
@@ -121,8 +125,9 @@ class Desk(ABC, Generic[_Case]):
             Subject.about(c.case.judgement.review, c.decision, c.note, c.case.landed)
             for c in choices
         )
-        gate = self.authority.policy.id
-        return Statement(gate, reviewer, subjects, note, ahead_of=self.ahead_of).encode()
+        gate, origin = self.authority.policy.id, self._origin([each.unit for each in subjects])
+        statement = Statement(gate, reviewer, subjects, note, ahead_of=self.ahead_of, origin=origin)
+        return statement.encode()
 
     def accept(self, cases: Sequence[_Case], envelope: Envelope) -> list[Outcome]:
         """Keep a signed statement, if each of its subjects is exactly one of these cases."""

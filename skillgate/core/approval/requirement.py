@@ -13,7 +13,7 @@ from skillgate.core.text import some
 
 class Requirement(NamedTuple):
     quorum: int
-    barred: Mapping[str, str]
+    barred: Mapping[str, str]  # the reviewers who may not sign, each with the reason
 
     @classmethod
     def of(
@@ -38,7 +38,7 @@ def anyone_suffices(policy: Policy) -> bool:
 
 
 def possible_self_reviews(report: Report, policy: Policy, forge: str) -> list[str]:
-    """A forge names the author by login, so a signer whose login is unknown could be the author."""
+    """Return a reason to hold if a signer has no known login, and so could be the author."""
     # Not only `verdict.signed`: whoever signed the last step relied on those who signed before.
     approvals = (a for judgement in report.changes for a in judgement.verdict.approvals)
     signers = {a.reviewer for a in approvals if a.valid and a.decision is Decision.APPROVE}
@@ -54,7 +54,7 @@ def possible_self_reviews(report: Report, policy: Policy, forge: str) -> list[st
 def _barred(
     change: Change, policy: Policy, reviewers: Reviewers, author: str | None
 ) -> dict[str, str]:
-    """The listed reviewers who may not sign this change, each with the reason."""
+    """Return the listed reviewers who may not sign this change, each with the reason."""
     barred: dict[str, str] = {}
     touched = {file.path for file in {*change.before.files} ^ {*change.after.files}}
     for owners in policy.owners:
@@ -70,5 +70,5 @@ def _barred(
 
 
 def address(author: str | None) -> str:
-    """An address or login from `a@example.com` or `Name <a@example.com>`; "" if there is none."""
+    """Return the address or login in `a@example.com` or `Name <a@example.com>`, or ""."""
     return (author or "").rpartition("<")[2].strip().removesuffix(">").strip().casefold()

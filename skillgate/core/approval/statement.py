@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -51,7 +51,9 @@ class Subject:
             "findings": Counter(finding.rule for finding in review.findings),
             "not_analysed": len({gap.path for gap in review.gaps}),
         }
-        change, shown = review.change, {} if review == Review.skipped(review.change) else shown
+        change = review.change
+        if review == Review.skipped(change):
+            shown = {}
         step = change.unit, change.before.digest, change.after.digest
         return cls(*step, decision, note, shown, landed)
 
@@ -63,7 +65,19 @@ class Subject:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """The commits of the proposal that was signed. Only the audit reads this."""
+
+    # The digests that those commits gave each unit, by the unit's path.
+    drafts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    is_exact: bool = False  # no way of merging the proposal gives a version that is not listed
+    authors: Mapping[str, str] = field(default_factory=dict)  # who first changed each unit
+
+
+@dataclass(frozen=True)
 class Statement:
+    """The decisions that one reviewer signs in one act."""
+
     gate: str
     reviewer: str
     subjects: tuple[Subject, ...]
@@ -73,41 +87,35 @@ class Statement:
     nonce: str = field(default_factory=lambda: os.urandom(16).hex())
     format: int = FORMAT
     ahead_of: str = ""  # the base's commit, if this is to land there before its changes do
+    origin: Origin = field(default_factory=Origin)
 
     @cached_property
     def by_unit(self) -> dict[Unit, Subject]:
         return {subject.unit: subject for subject in self.subjects}
 
     def encode(self) -> bytes:
+        """Return the bytes that are signed and stored."""
+        predicate: dict[str, Any] = {"format": FORMAT, "tool": __version__}
+        predicate |= {key: getattr(self, key) for key in _COMMON}
+        if self.ahead_of:
+            predicate["ahead_of"] = self.ahead_of
+        if self.origin != Origin():
+            predicate["origin"] = {
+                "drafts": self.origin.drafts,
+                "exact": self.origin.is_exact,
+                "authors": self.origin.authors,
+            }
         document = {
             "_type": _STATEMENT_TYPE,
-            "subject": [
-                {
-                    "name": subject.unit.path,
-                    "digest": {"sha256": subject.after.removeprefix("sha256:")},
-                    "annotations": {
-                        "unit_type": subject.unit.type,
-                        **{
-                            key: getattr(subject, key)
-                            for key in ("before", "decision", "note", "shown")
-                        },
-                        **({"landed": subject.landed} if subject.landed else {}),
-                    },
-                }
-                for subject in self.subjects
-            ],
+            "subject": [_encoded(subject) for subject in self.subjects],
             "predicateType": _PREDICATE_TYPE,
-            "predicate": {
-                "format": FORMAT,
-                "tool": __version__,
-                **{key: getattr(self, key) for key in _COMMON},
-                **({"ahead_of": self.ahead_of} if self.ahead_of else {}),
-            },
+            "predicate": predicate,
         }
         return json.dumps(document, indent=2).encode() + b"\n"
 
     @classmethod
     def decode(cls, content: bytes) -> Self:
+        """Read a statement of format 1 or 2. Raises MalformedStatementError."""
         try:
             document = json.loads(content)
             predicate, entries = document["predicate"], document["subject"]
@@ -118,7 +126,10 @@ class Statement:
                 subjects = tuple(_subject(*pair) for pair in zip(entries, details, strict=True))
                 texts = {key: _text(predicate[key]) for key in _COMMON}
                 ahead_of = _matching(_COMMIT, predicate.get("ahead_of", ""))
-                said = cls(subjects=subjects, format=format, ahead_of=ahead_of, **texts)
+                origin = _origin(predicate["origin"]) if "origin" in predicate else Origin()
+                said = cls(
+                    subjects=subjects, format=format, ahead_of=ahead_of, origin=origin, **texts
+                )
                 if not 0 < len(said.by_unit) == len(subjects):
                     raise ValueError("a unit is named twice, or none is")
                 return said
@@ -127,6 +138,20 @@ class Statement:
         raise MalformedStatementError(
             "its type or format is unknown; a newer skillgate may read it"
         )
+
+
+def _encoded(subject: Subject) -> dict[str, Any]:
+    annotations = {
+        "unit_type": subject.unit.type,
+        "before": subject.before,
+        "decision": subject.decision,
+        "note": subject.note,
+        "shown": subject.shown,
+    }
+    if subject.landed:
+        annotations["landed"] = subject.landed
+    digest = {"sha256": subject.after.removeprefix("sha256:")}
+    return {"name": subject.unit.path, "digest": digest, "annotations": annotations}
 
 
 def _subject(entry: Any, details: Any) -> Subject:
@@ -139,6 +164,15 @@ def _subject(entry: Any, details: Any) -> Subject:
         dict(details["shown"]),
         _text(details.get("landed", "")),
     )
+
+
+def _origin(entry: Any) -> Origin:
+    drafts = {
+        path: [_matching(_DIGEST, digest) for digest in digests]
+        for path, digests in dict(entry["drafts"]).items()
+    }
+    authors = {path: _text(author) for path, author in dict(entry["authors"]).items()}
+    return Origin(drafts, entry["exact"] is True, authors)
 
 
 def _text(value: object) -> str:

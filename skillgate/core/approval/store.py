@@ -1,12 +1,12 @@
 """Approvals in a repository: a pair of files for each statement.
 
-A statement counts only where it belongs, so one look at the base shows whether it is spent. Format
-2 is named by its hash. Format 1 lies in a folder of its unit.
+A statement is spent once the base has held it. It counts only at its proper path, so that a copy
+cannot pass for a new one. Format 2 is named by its hash. Format 1 lies in a folder of its unit.
 """
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from skillgate.core import atomic, limits
@@ -29,28 +29,28 @@ _STORED_PATH = regex(
 
 
 def folder_of(unit: Unit) -> str:
-    """For format 1. Readable, and unique even where file names ignore case."""
+    """Return a unit's folder in format 1, which is unique even where file names ignore case."""
     slug = re.sub(r"[^a-z0-9]+", "-", unit.path.lower()).strip("-")[-60:].lstrip("-") or "root"
     tag = hashlib.sha256(encode_name(f"{unit.type}:{unit.path}")).hexdigest()[:12]
     return f"{APPROVALS}/{slug}-{tag}"
 
 
 def path_of(envelope: Envelope) -> str:
-    """For format 2. Spread over folders, so that one more approval rewrites no long Git tree."""
+    """Return a statement's path in format 2. Many folders keep each Git tree short."""
     is_ahead = envelope.said and envelope.said.ahead_of
     folder = _AHEAD if is_ahead else f"{APPROVALS}/{envelope.hash[:2]}"
     return f"{folder}/{envelope.hash[:16]}{_STATEMENT}"
 
 
 def signed_ahead(base: Tree) -> list[Envelope]:
-    """The statements that landed without their changes. The caller finds out which are spent."""
+    """Return the statements of `sign --ahead` that a tree holds, spent or not."""
     return [
         envelope for envelope in read(base, base.walk(_AHEAD)) if envelope.path == path_of(envelope)
     ]
 
 
 def files_of(envelope: Envelope) -> dict[str, bytes]:
-    """The signature comes first, so that no statement is ever written without one."""
+    """Return a statement's two files. The signature is first, so that it is written first."""
     return {
         path_of(envelope) + _SIGNATURE: envelope.signature,
         path_of(envelope): envelope.statement,
@@ -66,12 +66,19 @@ def read(tree: Tree, paths: Iterable[str]) -> Iterator[Envelope]:
 class Offered:
     """The statements that a change adds to the store."""
 
-    def __init__(self, before: Tree, after: Tree, changed: Iterable[str]) -> None:
-        self._before = before
+    def __init__(
+        self,
+        before: Tree,
+        after: Tree,
+        changed: Iterable[str],
+        was_deleted: Callable[[Envelope], bool],
+    ) -> None:
+        """`was_deleted` tells whether the history of `before` once held a statement."""
+        self._before, self._was_deleted = before, was_deleted
         self._added = list(read(after, (path for path in changed if not before.node(path))))
 
     def usable(self) -> list[Envelope]:
-        """Those that can be read, lie where they belong, and are not spent."""
+        """Return the statements that can be read, lie where they belong, and are not spent."""
         return [
             envelope
             for envelope in self._added
@@ -80,7 +87,7 @@ class Offered:
         ]
 
     def approvals(self, unit: Unit, gate: str, reviewers: Reviewers) -> list[Approval]:
-        """Those that propose the unit or lie in its folder, and any that cannot be read."""
+        """Check the statements about a unit or in its folder, and any that cannot be read."""
         folder = folder_of(unit)
         return [
             envelope.check(unit, gate, reviewers, self._fault(envelope, folder))
@@ -93,6 +100,7 @@ class Offered:
         ]
 
     def _fault(self, envelope: Envelope, folder: str) -> str:
+        """Return why a statement cannot be used, or "". Format 1 belongs in `folder`."""
         if envelope.said and envelope.said.format == 1:
             earlier = read(self._before, self._before.walk(folder))
             is_spent = any(envelope.hash == other.hash for other in earlier)
@@ -102,15 +110,15 @@ class Offered:
             in_place = envelope.path == path_of(envelope)
         if is_spent:
             return "it is spent: the base already holds it"
-        return (
-            ""
-            if in_place
-            else "it was edited after it was signed, or moved from where `sign` put it"
-        )
+        if not in_place:
+            return "it was edited after it was signed, or moved from where `sign` put it"
+        if self._was_deleted(envelope):
+            return "it is spent: the base once held it"
+        return ""
 
 
 def lost(before: Tree, after: Tree, changed: Iterable[str]) -> list[str]:
-    """The base's approval files that a change edits or deletes."""
+    """List the base's approval files that a change edits or deletes."""
     return [
         path
         for path in changed
@@ -120,7 +128,7 @@ def lost(before: Tree, after: Tree, changed: Iterable[str]) -> list[str]:
 
 
 def strays(after: Tree, changed: Iterable[str]) -> list[str]:
-    """What a change puts in the store that is no approval. No digest would cover it."""
+    """List the files that a change puts in the store and that are not approvals."""
     return [
         path
         for path in changed

@@ -56,7 +56,7 @@ def decide(
         approved = f"Approved by {', '.join(signed)}."
         return replace(held, passed=True, reasons=(approved,), awaiting=())
 
-    why = _why(review, quorum, policy)
+    why = _why_raised(review, quorum, policy)
     if len(eligible) < quorum:
         short = (
             f"It needs {count(quorum, 'reviewer')}{why}, and {len(eligible)} may sign it. "
@@ -78,12 +78,13 @@ def signatures_on(
 
 
 def is_exempt(change: Change, policy: Policy) -> bool:
-    """An exemption does not cover files that the change brings under review."""
+    """Whether the policy exempts a change. It never exempts files that come under review."""
     names = policy.gate.exempt_skills
     return exempts(names, change.unit, change.before.has_skill_file) and not change.unseen
 
 
 def denials(review: Review, policy: Policy) -> Iterator[str]:
+    """Give a reason for each host or command that a change gains and the policy denies."""
     hosts = [host.lower().removeprefix("*.") for host in policy.deny.hosts]
     for capability in review.gained:
         value = (capability.unmasked or capability.value).lower()
@@ -97,8 +98,8 @@ def denials(review: Review, policy: Policy) -> Iterator[str]:
             yield f"The policy denies {capability.value}. Remove it, or change the policy first."
 
 
-def _why(review: Review, quorum: int, policy: Policy) -> str:
-    """A clause that says why the quorum is above the default, if it is."""
+def _why_raised(review: Review, quorum: int, policy: Policy) -> str:
+    """Return a clause that says why the quorum is above the default, if it is."""
     if quorum <= policy.quorum.default:
         return ""
     if review.change.unit.type is UnitType.POLICY:
@@ -118,7 +119,7 @@ def _unless_barred(approval: Approval, barred: Mapping[str, str]) -> Approval:
 
 
 def _unless_stale(approval: Approval, change: Change, approvals: Sequence[Approval]) -> Approval:
-    """A well-signed approval is shown as valid only if it lies on a way through this change."""
+    """Mark a well-signed approval as outdated, unless it is a step of this change."""
     if not approval.valid:
         return approval
     if approval.decision is Decision.REJECT:

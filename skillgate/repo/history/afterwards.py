@@ -2,15 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import date
 from functools import cached_property
 
 from skillgate.core.approval.desk import Case
 from skillgate.core.approval.envelope import Envelope
-from skillgate.core.approval.requirement import Requirement
-from skillgate.core.approval.statement import WHOLE
+from skillgate.core.approval.statement import WHOLE, Origin
 from skillgate.core.errors import UsageError
-from skillgate.core.model import Change, Report, Review
+from skillgate.core.model import Change, Report, Review, Unit
 from skillgate.core.text import some
 from skillgate.repo.desk import RepositoryDesk
 from skillgate.repo.history.audit import Audit
@@ -18,7 +16,7 @@ from skillgate.repo.inspection import Inspection
 
 
 class AfterwardsDesk(RepositoryDesk):
-    """Its approvals are merged like any others, and count once they are on the base."""
+    """A desk for reviews afterwards. Their approvals count once they are merged into the base."""
 
     def __init__(
         self, inspection: Inspection, adopted: Sequence[str], landed: str | None, since: str | None
@@ -41,7 +39,7 @@ class AfterwardsDesk(RepositoryDesk):
                     "`skillgate audit` names the commits that did.",
                 )
             self._base = steps[0].parent
-            found = (audit.change(step.unit, self._base, self._commit) for step in steps)
+            found = (audit.replay.change(step.unit, self._base, self._commit) for step in steps)
             self._changes = list(filter(None, found))
         else:
             self._landed, self._base, self._commit = WHOLE, audit.head.commit, audit.head.commit
@@ -71,20 +69,20 @@ class AfterwardsDesk(RepositoryDesk):
 
     @cached_property
     def _cases(self) -> list[Case]:
-        return list(map(self._case_of, self._audit.review(self._changes, self._commit)))
+        return list(map(self._case_of, self._audit.replay.review(self._changes, self._commit)))
+
+    def _origin(self, units: Sequence[Unit]) -> Origin:
+        return Origin()  # What is reviewed here is not the proposal.
 
     def _case_of(self, review: Review) -> Case:
         audit, change = self._audit, review.change
-        author = audit.author(change.unit, self._base, self._commit)
+        author = audit.replay.author(change.unit, self._base, self._commit)
         proposed = (
             e for e in self._inspection.offered.usable() if e.is_about(change.unit, self._landed)
         )
-        envelopes: list[Envelope] = [*audit.reviews_of(change.unit, self._landed), *proposed]
-        policy, reviewers = self.authority.policy, self.authority.reviewers
-        needed = Requirement.of(change, review.rating, policy, reviewers, author)
-        return Case(
-            self, audit.judge(review, envelopes, author, date.today()), needed, landed=self._landed
-        )
+        envelopes: list[Envelope] = [*audit.later_reviews(change.unit, self._landed), *proposed]
+        judgement = audit.replay.judge(review, envelopes, author)
+        return Case(self, judgement, audit.replay.requirement(review, author), landed=self._landed)
 
 
 def _named(name: str, holdings: Sequence[Change]) -> Change:

@@ -1,39 +1,41 @@
 """Whether everything that landed on a branch was signed.
 
-Each commit is compared with the one before, as `check` would have compared them. It is judged by
-the last policy and reviewers that were themselves signed, so an unsigned commit empowers nobody.
+The audit reads the mainline one commit at a time:
+
+1. Each gated change in the commit becomes an unsigned step.
+2. The commit's new statements are taken in, and those that it deletes are forgotten.
+3. For each unit that they name, the audit looks for a base on which `check` would have passed
+   the unit. `trail.py` says which bases to try. The steps since that base are then signed.
+4. A signed change to the gate takes effect from the next commit. An unsigned one empowers nobody.
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
-from functools import lru_cache
-from itertools import pairwise
 
-from skillgate.core.analyser import Analyser, reviewed
+from skillgate.core.analyser import Analyser
 from skillgate.core.approval import store
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.envelope import Envelope
-from skillgate.core.approval.requirement import Requirement
-from skillgate.core.approval.statement import WHOLE
-from skillgate.core.approval.verdict import decide, is_exempt, signatures_on
+from skillgate.core.approval.statement import WHOLE, Statement
+from skillgate.core.approval.verdict import is_exempt
 from skillgate.core.errors import PolicyError, SourceError, UsageError
 from skillgate.core.layout import APPROVALS, GATE, REVIEWERS
-from skillgate.core.model import Change, Judgement, Review, Snapshot, Unit, UnitType
-from skillgate.core.policy import Deny, Policy
+from skillgate.core.model import Change, Snapshot, Unit, UnitType
 from skillgate.core.standing import Evidence, standing
 from skillgate.core.tree import MemoryTree
 from skillgate.repo.comparing import compare_under
-from skillgate.repo.history.steps import AuditReport, Signing, Step
-from skillgate.repo.history.trail import Trail
+from skillgate.repo.history.replay import Replay
+from skillgate.repo.history.spending import Spending
+from skillgate.repo.history.steps import AuditReport, Signing, Step, evidence_of
+from skillgate.repo.history.trail import Arrival, Trail, drafts_of
 from skillgate.repo.sources import git, lineage
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.lineage import Commit
 from skillgate.repo.sources.repository import Repository
-from skillgate.scope.changes import Comparison, skill_files
-from skillgate.scope.references import Memo
 
 POLICY = Unit(UnitType.POLICY, GATE)
 _COMMITS_IN_MEMORY = 50
@@ -41,35 +43,49 @@ _COMMITS_IN_MEMORY = 50
 
 class Audit:
     def __init__(
-        self, repository: Repository, analyser: Analyser, head: str | None, since: str | None = None
+        self,
+        repository: Repository,
+        analyser: Analyser,
+        head: str | None,
+        since: str | None = None,
+        branch: str = "",
     ) -> None:
-        """By default it starts where the gate was adopted. What was there then is not judged."""
+        """Audit a branch from `since`, or from its adoption of the gate, which is taken on trust.
+
+        `branch` is the name of the branch, for when `head` is a commit's id.
+        """
         self.repository, self.analyser = repository, analyser
         self.head = git.open_base(repository, head)
-        start = repository.commit(since) if since else _adoption(repository, self.head)
-        self.commits = lineage.first_parents(repository, start, self.head.commit)
-        self.authority = self._first_authority = Authority.read(self._tree(start))
-        if not self.authority.reviewers.names:
+        branch = branch or lineage.branch_name(self.head.name)
+        start = repository.commit(since) if since else ""
+        line = lineage.mainline(repository, self.head.commit, branch, start)
+        self.commits = line if since else _from_adoption(repository, self.head, line)
+        first = GitTree(repository, self.commits[0].id)
+        self._first_authority = Authority.read(first)
+        if not self._first_authority.reviewers.names:
             raise UsageError(
                 f"{start[:12]} lists no reviewers, so nothing after it could be signed.",
                 "Leave out --since to start where the gate was adopted.",
             )
-        self._since_flag = ("--since", since) if since else ()
+        self.replay = Replay(repository, analyser, self._first_authority)
         self.steps: list[Step] = []
+        self._since_flag = ("--since", since) if since else ()
+        self._spending = Spending(repository, self.head.commit)
         self._trails: dict[Unit, Trail] = {}
-        self._policies: dict[str, Policy] = {}  # under which each commit was compared
-        self._reviews_of_the_past: dict[tuple[Unit, str], list[Envelope]] = {}
-        self._policy_versions: dict[str, Snapshot] = {}  # by the commit that brought each
-        self._memo = Memo()
-        self._compare = lru_cache(4)(self._comparison)
-        self._time = self.commits[0].time
-        # Deleting an approval does not let it be offered again.
-        lost = lineage.lost_blobs(repository, start, APPROVALS)
-        self._seen = {Envelope.stored(content, b"").hash for content in lost}
-        for number, (parent, commit) in enumerate(pairwise(self.commits)):
-            if number % _COMMITS_IN_MEMORY == 0:
-                repository.parsed_trees.clear()
-            self._visit(parent.id, commit)
+        self._later_reviews: dict[tuple[Unit, str], list[Envelope]] = defaultdict(list)
+        self._gate_versions: dict[int, Snapshot] = {}  # by the position that brought each
+        self._drafts: dict[str, list[Step]] = {}  # of each statement, by its path, as of now
+        self._now, self._time = 0, self.commits[0].time
+        for envelope in store.signed_ahead(first):
+            self._keep_for_later(envelope)
+        while self._now + 1 < len(self.commits):
+            self._read_next_commit()
+        self.replay.day = date.today()
+
+    @property
+    def authority(self) -> Authority:
+        """The last policy and reviewers that were themselves signed."""
+        return self.replay.authority
 
     @property
     def unsigned(self) -> list[Step]:
@@ -77,182 +93,259 @@ class Audit:
 
     @property
     def report(self) -> AuditReport:
+        gate_steps = self._trail(POLICY).steps
         return AuditReport(
             self.head.name,
             self.commits[0].id,
             self.head.commit,
             len(self.commits) - 1,
             tuple(step for step in self.steps if not step.whole),
-            policy_is_signed=all(is_good for _, is_good in self._policy_history()[-1:]),
+            policy_is_signed=not gate_steps or self._leaves_a_signed_gate(gate_steps[-1]),
             forge_approvals=any(account.approves for account in self.authority.policy.accounts),
             sign_command=("skillgate", "sign", "--base", self.head.name, *self._since_flag),
         )
 
-    def evidence(self) -> Evidence:
-        """Return all that the branch's history says about its units."""
-        return Evidence(step.transition for step in self.steps)
-
-    def change(self, unit: Unit, base: str, commit: str) -> Change | None:
-        """What a reviewer would have been shown of a unit, between two commits."""
-        return next((c for c in self._compare(base, commit).changes if c.unit == unit), None)
+    def evidence(self, until: int | None = None) -> Evidence:
+        """Return what the history says about its units, up to a position or to the head."""
+        return evidence_of(self.steps, self._now if until is None else until)
 
     def whole(self, unit: Unit, commit: str) -> Change:
-        """All that a unit holds at a commit, as if it were new."""
-        units = self._compare(commit, commit).units
-        return Change(unit, Snapshot(), units.snapshot(unit, self._tree(commit)))
+        """Return all that a unit holds at a commit, as if it were new."""
+        units = self.replay.compare(commit, commit).units
+        return Change(unit, Snapshot(), units.snapshot(unit, self.replay.tree(commit)))
 
     def holdings(self) -> list[Change]:
-        """Every unit at the head, as if it were new."""
-        found = compare_under(
-            self.authority.policy, self.repository, (MemoryTree(), self.head.tree)
-        )
+        """Return every unit at the head, as if it were new."""
+        trees = MemoryTree(), self.head.tree
+        found = compare_under(self.authority.policy, self.repository, trees)
         return [change for change in found.changes if change.unit != POLICY]
 
-    def review(self, changes: Sequence[Change], commit: str) -> list[Review]:
-        return reviewed(
-            self.analyser, changes, self.authority.rules, lambda: skill_files(self._tree(commit))
-        )
+    def later_reviews(self, unit: Unit, landed: str) -> list[Envelope]:
+        """Return the statements so far about a step that had landed, or about a whole unit."""
+        return self._later_reviews[unit, landed]
 
-    def author(self, unit: Unit, base: str, commit: str) -> str | None:
-        """Who began a change, if the policy has to know. A merge is often its reviewer's work."""
-        if self.authority.policy.self_review:
-            return None
-        span = (commit, f"^{base}") if base != commit else (commit,)
-        made = lineage.commits(self.repository, "--no-merges", *span, "--", unit.path)
-        return (made or lineage.commits(self.repository, "--max-count=1", commit))[0].author
+    @property
+    def _commit(self) -> Commit:
+        return self.commits[self._now]
 
-    def judge(
-        self, review: Review, envelopes: Sequence[Envelope], author: str | None, day: date
-    ) -> Judgement:
-        policy, unit = self.authority.policy, review.change.unit
-        reviewers = self.authority.reviewers.on(day)
-        approvals = [envelope.check(unit, policy.id, reviewers) for envelope in envelopes]
-        return Judgement(review, decide(review, approvals, policy, reviewers, author=author))
-
-    def reviews_of(self, unit: Unit, landed: str) -> list[Envelope]:
-        """The statements so far about a step that had landed, or about the unit as a whole."""
-        return self._reviews_of_the_past.setdefault((unit, landed), [])
-
-    def _visit(self, parent: str, commit: Commit) -> None:
+    def _read_next_commit(self) -> None:
+        parent = self._commit.id
+        self.replay.leave(parent)
+        self._now += 1
+        self._drafts.clear()
+        if self._now % _COMMITS_IN_MEMORY == 0:
+            self.repository.parsed_trees.clear()
         # A commit's time is its author's claim, which may not turn back the clock on a key.
-        self._time = min(max(self._time, commit.time), int(time.time()))
-        self._policies[commit.id] = self.authority.policy
-        comparison = self._compare(parent, commit.id)
+        self._time = min(max(self._time, self._commit.time), int(time.time()))
+        self.replay.day = date.fromtimestamp(self._time)
+
+        comparison = self.replay.compare(parent, self._commit.id)
+        changed = self._add_steps(parent, comparison.changes)  # 1
+        named = set(self._take_statements(parent, comparison.approvals))  # 2
+        named.update((unit, "") for unit in changed if self._approvals_ahead(self._trail(unit)))
+        for unit, landed in sorted(named):  # 3
+            if landed:
+                self._settle_afterwards(unit, landed)
+            else:
+                self._settle(self._trail(unit))
+        for unit in changed:
+            self._explain(self._trail(unit))
+        if POLICY in changed or any(unit == POLICY for unit, _ in named):  # 4
+            self.replay.authority = self._signed_authority()
+
+    def _add_steps(self, parent: str, changes: Sequence[Change]) -> list[Unit]:
         # The new place of a moved skill comes before the loss of its old one.
-        for change in sorted(comparison.changes, key=lambda change: change.status != "added"):
-            step = Step.of(change, commit, parent)
+        for change in sorted(changes, key=lambda change: change.status != "added"):
+            step = Step.of(change, self._commit, self._now, parent)
             step.exempt = is_exempt(change, self.authority.policy)
             self.steps.append(step)
             self._trail(change.unit).add(step)
             if change.unit == POLICY:
-                self._policy_versions[commit.id] = change.after
-        concerned = {(change.unit, "") for change in comparison.changes}
-        concerned.update(self._receive(parent, commit.id, comparison.approvals))
-        for unit, landed in sorted(concerned):
-            if landed:
-                self._settle_afterwards(unit, landed, commit)
-            else:
-                self._settle(self._trail(unit), commit)
-        if any(unit == POLICY for unit, _ in concerned):
-            self.authority = self._signed_authority()
+                self._gate_versions[self._now] = change.after
+        return [change.unit for change in changes]
 
-    def _receive(
-        self, parent: str, commit: str, paths: Sequence[str]
-    ) -> Iterator[tuple[Unit, str]]:
-        """Take in a commit's statements. Gives each unit that they are about, and its `landed`."""
-        before, after = self._tree(parent), self._tree(commit)
-        if lifted := store.lost(before, after, paths):
-            for trail in self._trails.values():
-                if any(envelope.path in lifted for envelope in trail.offered):
-                    trail.offered = [e for e in trail.offered if e.path not in lifted]
-                    yield trail.unit, ""
-            self._seen.update(envelope.hash for envelope in store.read(before, lifted))
-        for envelope in store.Offered(before, after, paths).usable():
-            if envelope.said and envelope.hash not in self._seen:
-                self._seen.add(envelope.hash)
-                for unit, subject in envelope.said.by_unit.items():
-                    if subject.landed:
-                        self.reviews_of(unit, subject.landed).append(envelope)
-                    else:
-                        self._trail(unit).offered.append(envelope)
-                    yield unit, subject.landed
+    def _take_statements(self, parent: str, paths: Sequence[str]) -> Iterator[tuple[Unit, str]]:
+        """Give each unit whose statements a commit changes, with the subject's `landed`."""
+        before, after = self.replay.tree(parent), self.replay.tree(self._commit.id)
+        if deleted := set(store.lost(before, after, paths)):
+            yield from ((t.unit, "") for t in self._trails.values() if t.withdraw(deleted))
+        offered = store.Offered(
+            before, after, paths, lambda envelope: self._spending.was_deleted(parent, envelope)
+        )
+        for envelope in offered.usable():
+            assert envelope.said
+            self._keep_for_later(envelope)
+            for unit, subject in envelope.said.by_unit.items():
+                if subject.landed:
+                    self.later_reviews(unit, subject.landed).append(envelope)
+                else:
+                    self._trail(unit).waiting.append(Arrival(self._now, envelope, envelope.said))
+                yield unit, subject.landed
 
-    def _settle(self, trail: Trail, now: Commit) -> None:
-        for run, envelopes in trail.runs():
-            change = self.change(trail.unit, run[0].parent, now.id)
-            if change and (signing := self._signing(change, run, envelopes, now)):
+    def _keep_for_later(self, envelope: Envelope) -> None:
+        """Only a statement of `sign --ahead` counts for a later proposal."""
+        if envelope.said and envelope.said.ahead_of:
+            for unit in filter(envelope.is_about, envelope.said.by_unit):
+                self._trail(unit).ahead.append(Arrival(self._now, envelope, envelope.said))
+
+    def _approvals_ahead(self, trail: Trail) -> list[Arrival]:
+        """Return the statements that landed ahead of the version that the unit now has."""
+        version = trail.steps[-1].after if trail.steps else None
+        return [each for each in trail.ahead if each.said.by_unit[trail.unit].after == version]
+
+    def _settle(self, trail: Trail) -> None:
+        """Sign a unit's latest steps, if `check` would have passed them as one proposal."""
+        arrivals = [*trail.waiting, *self._approvals_ahead(trail)]
+        drafts = max((self._drafts_of(each, trail.unit) for each in arrivals), key=len, default=[])
+        for base in trail.bases(arrivals, drafts):
+            run = trail.run_after(base)
+            is_needed = any(step.state == "unsigned" for step in run)
+            if is_needed and (signing := self._sign_run(trail, run, base)):
                 trail.settle(run, signing)
+                self._settle_dropped_drafts(drafts, base, signing)
                 return
-        if trail.offered and trail.steps and trail.steps[-1].commit == now:
-            trail.steps[-1].reason = trail.steps[-1].reason or "Its approval is for other content."
 
-    def _settle_afterwards(self, unit: Unit, landed: str, now: Commit) -> None:
-        envelopes = self.reviews_of(unit, landed)
-        for step, change in self._reviewable(unit, landed, now):
-            if signing := self._signing(change, [step], envelopes, now):
-                step.signing = signing._replace(afterwards=True)
+    def _drafts_of(self, arrival: Arrival, unit: Unit) -> list[Step]:
+        """Return the latest steps, if a reviewer's statement lists them as its proposal's."""
+        envelope, origin = arrival.envelope, arrival.said.origin
+        if not origin.drafts or not self.replay.approval(envelope, unit).valid:
+            return []
+        if envelope.path not in self._drafts:
+            self._drafts[envelope.path] = drafts_of(origin, self.steps)
+        return self._drafts[envelope.path]
+
+    def _settle_dropped_drafts(self, drafts: Sequence[Step], base: int, signing: Signing) -> None:
+        """Sign the drafts that left no change of their own, once the whole proposal is signed.
+
+        Such a draft was undone, or its files became part of another unit.
+        """
+        changes = self.replay.compare(signing.base, self._commit.id).changes
+        if not drafts or any(self._is_open(change, base) for change in reversed(changes)):
+            return
+        kept = {change.unit for change in changes}
+        unseen = replace(signing, last=drafts[-1].position, shown=None)
+        for step in drafts:
+            if step.position > base and step.unit not in kept:
+                step.signings.append(unseen)
+
+    def _is_open(self, change: Change, base: int) -> bool:
+        """Whether a change since a base has yet to be signed from that base."""
+        if is_exempt(change, self.authority.policy):
+            return False
+        run = self._trail(change.unit).run_after(base)
+        if not run or any(step.state == "unsigned" for step in run):
+            return True
+        signed = (signing.shown for signing in run[0].signings if signing.shown)
+        return all(transition.before != change.before.digest for transition in signed)
+
+    def _sign_run(self, trail: Trail, run: Sequence[Step], base: int) -> Signing | None:
+        unit, base_commit = trail.unit, self.commits[base].id
+        change = self.replay.change(unit, base_commit, self._commit.id)
+        if change is None:
+            return None
+        arrivals = trail.offered_after(base, run)
+        units = self.replay.compare(base_commit, self._commit.id).units
+        arrivals += [
+            each
+            for each in trail.ahead
+            if each.position <= base
+            and self._spending.counts_ahead(base_commit, each.envelope, change, units)
+        ]
+        if not arrivals:
+            return None
+        valid = [each.said for each in arrivals if self.replay.approval(each.envelope, unit).valid]
+        if valid and trail.has_unlisted_draft(run, valid):
+            run[-1].reason = "Its approval is for a proposal with other commits."
+            return None
+        author = _author_before_squash(run, valid) or self.replay.author(
+            unit, base_commit, run[-1].commit.id
+        )
+        envelopes = [each.envelope for each in arrivals]
+        return self._signing(change, base_commit, run[-1], envelopes, author)
+
+    def _settle_afterwards(self, unit: Unit, landed: str) -> None:
+        envelopes = self.later_reviews(unit, landed)
+        for step, change in self._reviewable(unit, landed):
+            author = self.replay.author(unit, step.parent, step.commit.id)
+            if signing := self._signing(change, step.parent, step, envelopes, author):
+                step.signings.append(replace(signing, afterwards=True))
                 envelopes.clear()
                 if step.whole:
                     self.steps.append(step)
 
-    def _reviewable(self, unit: Unit, landed: str, now: Commit) -> Iterator[tuple[Step, Change]]:
+    def _reviewable(self, unit: Unit, landed: str) -> Iterator[tuple[Step, Change]]:
+        """Give what a review afterwards is about: a whole unit, or an unsigned step."""
+        now = self._commit
         if landed == WHOLE and (whole := self.whole(unit, now.id)).after.files:
-            yield replace(Step.of(whole, now, now.id), whole=True), whole
+            yield replace(Step.of(whole, now, self._now, now.id), whole=True), whole
         for step in self._trail(unit).steps:
-            is_meant = (step.commit.id, step.state) == (landed, "unsigned")
-            if is_meant and (change := self.change(unit, step.parent, landed)):
+            is_meant = step.commit.id == landed and step.state == "unsigned"
+            if is_meant and (change := self.replay.change(unit, step.parent, landed)):
                 yield step, change
 
     def _signing(
-        self, change: Change, run: list[Step], envelopes: Sequence[Envelope], now: Commit
+        self,
+        change: Change,
+        base: str,
+        last: Step,
+        envelopes: Sequence[Envelope],
+        author: str | None,
     ) -> Signing | None:
-        base, last = run[0].parent, run[-1].commit.id
-        author, policy = self.author(change.unit, base, last), self.authority.policy
-        day = date.fromtimestamp(self._time)
-        # Unanalysed, a change needs the highest quorum. Only a denial could then still hold it.
-        judgement = self.judge(Review.skipped(change), envelopes, author, day)
-        if policy.needs_analysis and (policy.deny != Deny() or not judgement.verdict.passed):
-            judgement = self.judge(self.review([change], last)[0], envelopes, author, day)
-        verdict, rating = judgement.verdict, judgement.review.rating
+        """Judge a change that ends in a step. If it is not signed, the step is told why."""
+        judgement = self.replay.judge_change(change, last.commit.id, envelopes, author)
+        verdict = judgement.verdict
         if verdict.passed and verdict.signed:
             signed_at = max(approval.time for approval in verdict.approvals if approval.valid)
-            needed = Requirement.of(change, rating, policy, self.authority.reviewers, author)
-            signatures = signatures_on(change, verdict.approvals, needed)
-            return Signing(verdict.signed, signed_at, base, last, now.id, signatures)
+            shown = self.replay.transition(judgement, author)
+            return Signing(verdict.signed, signed_at, base, last.position, self._commit.id, shown)
         doubts = (f"{a.reviewer}: {a.reason}." for a in verdict.approvals if not a.valid)
-        run[-1].reason = " ".join(dict.fromkeys((*verdict.reasons, *doubts)))
+        last.reason = " ".join(dict.fromkeys((*verdict.reasons, *doubts)))
         return None
 
-    def _policy_history(self) -> list[tuple[str, bool]]:
-        """List each commit that changed the gate, and whether it left it in good standing."""
-        evidence, history = Evidence(), []
-        for step in self._trail(POLICY).steps:
-            evidence.add(step.transition)
-            version = self._policy_versions[step.commit.id]
-            history.append((step.commit.id, standing(POLICY, version, evidence).is_good))
-        return history
+    def _explain(self, trail: Trail) -> None:
+        """Say why the statements that are waiting do not sign a unit's new step."""
+        step = trail.steps[-1]
+        if step.reason or not trail.waiting:
+            return
+        if any(each.said.by_unit[trail.unit].after == step.after for each in trail.waiting):
+            step.reason = "Its approval is spent, or was signed on another before-state."
+        elif trail.waiting[-1].position == self._now:
+            step.reason = "Its approval is for other content."
+
+    def _leaves_a_signed_gate(self, step: Step) -> bool:
+        evidence = evidence_of(self._trail(POLICY).steps, step.position)
+        return standing(POLICY, self._gate_versions[step.position], evidence).is_good
 
     def _signed_authority(self) -> Authority:
-        for commit, is_good in reversed(self._policy_history()):
-            if is_good:
+        for step in reversed(self._trail(POLICY).steps):
+            if self._leaves_a_signed_gate(step):
                 with suppress(PolicyError):  # nothing could be signed under it
-                    return Authority.read(self._tree(commit))
+                    return Authority.read(self.replay.tree(step.commit.id))
         return self._first_authority
 
-    def _comparison(self, base: str, commit: str) -> Comparison:
-        policy = self._policies.get(commit, self.authority.policy)
-        trees = self._tree(base), self._tree(commit)
-        return compare_under(policy, self.repository, trees, memo=self._memo)
-
     def _trail(self, unit: Unit) -> Trail:
-        return self._trails.setdefault(unit, Trail(unit))
+        if unit not in self._trails:
+            self._trails[unit] = Trail(unit)
+        return self._trails[unit]
 
-    def _tree(self, commit: str) -> GitTree:
-        return GitTree(self.repository, commit)
+
+def _author_before_squash(run: Sequence[Step], statements: Sequence[Statement]) -> str | None:
+    """Return the author that the signers recorded, if one plain commit stands for the change.
+
+    Whoever squashes a proposal becomes the author of that commit, and is often its reviewer.
+    """
+    if len(run) > 1 or run[0].commit.is_merge:
+        return None
+    authors = {said.origin.authors.get(run[0].unit.path) for said in statements}
+    return authors.pop() if len(authors) == 1 else None
 
 
-def _adoption(repository: Repository, head: git.Base) -> str:
-    for commit in lineage.commits(repository, "--first-parent", head.commit, "--", REVIEWERS):
+def _from_adoption(repository: Repository, head: git.Base, line: list[Commit]) -> list[Commit]:
+    """Return a mainline from its first commit that lists a reviewer."""
+    candidates = lineage.touching(repository, REVIEWERS, head.commit)
+    for position, commit in enumerate(line):
+        if commit.id not in candidates:
+            continue
         tree = GitTree(repository, commit.id)
         with suppress(PolicyError):
             if not Authority.read(tree).reviewers.names:
@@ -264,7 +357,7 @@ def _adoption(repository: Repository, head: git.Base) -> str:
                     "Audit a clone that has the old history, or take that commit on trust with "
                     f"--since {commit.id[:12]}.",
                 )
-            return commit.id
+            return line[position:]
     raise UsageError(
         f"{head.name} has never had a gate with a reviewer.",
         "Run `skillgate init` and merge the result, or name another branch with --head.",

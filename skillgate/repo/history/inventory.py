@@ -28,13 +28,16 @@ def of_repository(audit: Audit) -> Inventory:
 
 
 def _past(audit: Audit, unit: Unit) -> Iterator[Past]:
+    """Give the changes that made a unit, newest first, as their reviewers saw them."""
     signing: Signing | None = None
     for step in reversed(audit.steps):
         if step.unit != unit or (signing and step.signing == signing):
             continue
+        if step.signing and not step.signing.shown:
+            continue  # It was a draft, and left no change.
         signing = step.signing
         if change := _as_shown(audit, step):
-            yield Past(change, *(signing[:2] if signing else ()))
+            yield Past(change, signing.reviewers, signing.time) if signing else Past(change)
             unit = Unit(UnitType.SKILL, change.moved_from.root) if change.moved_from else unit
 
 
@@ -42,4 +45,4 @@ def _as_shown(audit: Audit, step: Step) -> Change | None:
     if step.whole:
         return audit.whole(step.unit, step.commit.id)
     base = step.signing.base if step.signing else step.parent
-    return audit.change(step.unit, base, step.commit.id)
+    return audit.replay.change(step.unit, base, step.commit.id)

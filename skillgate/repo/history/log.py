@@ -23,7 +23,7 @@ class Entry:
 
 
 def history(repository: Repository, unit: str | None) -> list[Entry]:
-    """Newest first. `unit` is a unit's path, or the name of its folder."""
+    """List the approvals, newest first. `unit` keeps those of one path or folder name."""
     head = repository.commit("HEAD")
     tree = GitTree(repository, head)
     if not repository.is_bare:

@@ -1,22 +1,26 @@
 """What landed on a branch, and who signed it."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, Self
 
-from skillgate.core.evidence import Exemption, Grounds, NoGrounds, Signatures, Transition
+from skillgate.core.evidence import Exemption, NoGrounds, Transition
 from skillgate.core.model.change import Change, Edit, Unit
+from skillgate.core.standing import Evidence
 from skillgate.repo.sources.lineage import Commit
 
 
-class Signing(NamedTuple):
-    """A quorum's approval of the way from one commit to another."""
+@dataclass(frozen=True, eq=False)
+class Signing:
+    """A quorum's approval of a change, which one commit or several made."""
 
     reviewers: tuple[str, ...]
     time: str  # of the last signature, as its signer claims
     base: str  # the commit that the reviewers compared with
-    last: str  # the commit of the step whose content they saw
+    last: int  # the position of the last commit that it covers
     arrived: str  # the commit that completed the quorum
-    signatures: Signatures
+    # The change as the reviewers saw it. It is None for drafts that left no change of their own.
+    shown: Transition | None
     afterwards: bool = False
 
 
@@ -25,6 +29,7 @@ class Step:
     """What one commit did to one unit. It is unsigned until an approval arrives."""
 
     commit: Commit
+    position: int  # of its commit on the mainline, where the audit starts at 0
     parent: str
     unit: Unit
     before: str
@@ -32,33 +37,54 @@ class Step:
     edits: tuple[Edit, ...]
     exempt: bool = False
     whole: bool = False  # no change, but a review of all that the unit then held
-    signing: Signing | None = None
+    signings: list[Signing] = field(default_factory=list)  # each later one covers more commits
     reason: str = ""  # why the approvals that arrived do not count
     undone_in: str = ""  # the commit that brought back its before-state
 
     @classmethod
-    def of(cls, change: Change, commit: Commit, parent: str) -> Self:
+    def of(cls, change: Change, commit: Commit, position: int, parent: str) -> Self:
         digests = change.before.digest, change.after.digest
-        return cls(commit, parent, change.unit, *digests, change.edits)
+        return cls(commit, position, parent, change.unit, *digests, change.edits)
+
+    @property
+    def signing(self) -> Signing | None:
+        return self.signings[0] if self.signings else None
 
     @property
     def state(self) -> Literal["signed", "unsigned", "exempt"]:
-        return "signed" if self.signing else "exempt" if self.exempt else "unsigned"
-
-    @property
-    def transition(self) -> Transition:
-        """The step as evidence for a standing."""
-        grounds: Grounds = NoGrounds("it landed with no approval that counts")
-        if self.signing:
-            grounds = self.signing.signatures
-        elif self.exempt:
-            grounds = Exemption()
-        return Transition(self.unit, self.before, self.after, self.edits, grounds)
+        if self.signings:
+            return "signed"
+        return "exempt" if self.exempt else "unsigned"
 
     @property
     def was_seen(self) -> bool:
-        """Whether its after-state is what was signed, and not a state on the way there."""
-        return self.signing is not None and self.signing.last == self.commit.id
+        """Whether its after-state is what was signed, and not a draft on the way there."""
+        return any(each.shown and each.last == self.position for each in self.signings)
+
+
+def evidence_of(steps: Iterable[Step], until: int) -> Evidence:
+    """Sum up the steps of a branch as far as a position.
+
+    Steps that were signed together count as the one change that their reviewers saw. So a draft
+    has no standing, and a file that drafts deleted and put back does not become reviewed.
+    """
+    evidence = Evidence()
+    for step in steps:
+        if step.position > until:
+            break
+        signing = next((each for each in reversed(step.signings) if each.last <= until), None)
+        if signing is None:
+            grounds = Exemption() if step.exempt else NoGrounds(_why_unsigned(step))
+            evidence.add(Transition(step.unit, step.before, step.after, step.edits, grounds))
+        elif signing.shown and signing.last == step.position:
+            evidence.add(signing.shown)
+    return evidence
+
+
+def _why_unsigned(step: Step) -> str:
+    if step.signings:
+        return "its reviewers saw only a later version"
+    return "it landed with no approval that counts"
 
 
 @dataclass(frozen=True)

@@ -1,63 +1,120 @@
-"""How approvals add up along a branch. Pure: `audit.py` reads, and `verdict.py` decides.
+"""Which commits may have landed together, and which statements `check` then had. No I/O.
 
-Git does not record which commits were merged together. So an approval may cover a run of steps,
-under these rules:
+Git does not record where a rebased or fast-forwarded proposal began. So the audit tries each
+commit that could have been its base, under these rules:
 
-1. The run starts at the latest step that had the signed before-state. A change that was undone
-   before then is not part of it.
-2. It does not reach back over a commit that brought a change together with its approval, as a
-   merge or a squash does.
-3. An approval leads to its after-state once. It cannot bring that state back.
+1. A statement counts only for a proposal that brought it, so the base is older than the statement.
+2. The base may be the last commit at which the unit had the signed before-state.
+3. It is older than an undone change, or than a commit that brought a change with its approval,
+   only if a statement lists those changes as drafts of its proposal.
+4. If the statements list every draft, a version that they do not list is not covered.
+5. The base is not in the middle of a signed run of commits, because nobody saw that version.
+6. An approval leads to its after-state once. It cannot bring that state back.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import NamedTuple
 
 from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.statement import Origin, Statement
 from skillgate.core.model import Unit
 from skillgate.repo.history.steps import Signing, Step
 
 
+class Arrival(NamedTuple):
+    """A statement, with the position of the commit that brought it."""
+
+    position: int
+    envelope: Envelope
+    said: Statement
+
+
 @dataclass
 class Trail:
-    """The steps of one unit, and the statements about it that are not used up."""
+    """The steps of one unit, and the statements about it."""
 
     unit: Unit
     steps: list[Step] = field(default_factory=list)
-    offered: list[Envelope] = field(default_factory=list)
-    _used: list[tuple[int, Envelope]] = field(default_factory=list)  # each with its last step
-    _first: int = 0  # the earliest step that a run can start at
+    waiting: list[Arrival] = field(default_factory=list)  # those that have signed nothing yet
+    ahead: list[Arrival] = field(default_factory=list)  # those of `sign --ahead`
+    _used: list[Arrival] = field(default_factory=list)
+    _last_from: dict[str, Step] = field(default_factory=dict)  # by before-state, for rule 2
 
     def add(self, step: Step) -> None:
+        undone = []
         for earlier in reversed(self.steps):
             if earlier.signing or earlier.undone_in:
                 break
+            undone.append(earlier)
             if earlier.before == step.after:
-                for undone in self.steps[self.steps.index(earlier) :]:
-                    undone.undone_in = step.commit.id
+                for each in undone:
+                    each.undone_in = step.commit.id
                 break
         self.steps.append(step)
+        self._last_from[step.before] = step
 
-    def runs(self) -> Iterator[tuple[list[Step], list[Envelope]]]:
-        """Each run up to now that the offered statements may cover, the longest first."""
-        wanted = {e.said.by_unit[self.unit].before for e in self.offered if e.said}
-        starts = {s.before: i for i, s in enumerate(self.steps[self._first :], self._first)}  # 1
-        for start in sorted(starts[digest] for digest in wanted & starts.keys()):
-            run = self.steps[start:]
-            earlier = [
-                envelope
-                for index, envelope in self._used
-                if index >= start
-                and envelope.said
-                and envelope.said.by_unit[self.unit].after != run[-1].after  # 3
-            ]
-            if any(step.state == "unsigned" for step in run):
-                yield run, [*earlier, *self.offered]
+    def withdraw(self, paths: Collection[str]) -> bool:
+        """Forget the statements that a commit deleted. Return whether any of them was waiting."""
+        was_waiting = any(each.envelope.path in paths for each in self.waiting)
+        for arrivals in self.waiting, self.ahead, self._used:
+            arrivals[:] = [each for each in arrivals if each.envelope.path not in paths]
+        return was_waiting
 
-    def settle(self, run: list[Step], signing: Signing) -> None:
+    def bases(self, arrivals: Iterable[Arrival], drafts: Sequence[Step]) -> list[int]:
+        """List the positions at which a proposal with these statements may have begun."""
+        signed_from = {each.said.by_unit[self.unit].before for each in arrivals}
+        starts = [self._last_from[digest] for digest in signed_from & self._last_from.keys()]  # 2
+        starts += drafts[:1]  # 3
+        starts += [s for s in drafts if s.unit == self.unit and s.before in signed_from]
+        return sorted({step.position - 1 for step in starts})
+
+    def run_after(self, base: int) -> list[Step]:
+        """Return the steps after a position, or none if no proposal can have begun there."""
+        run = list(takewhile(lambda step: step.position > base, reversed(self.steps)))[::-1]
+        if 0 < len(run) < len(self.steps):
+            previous = self.steps[-len(run) - 1]
+            if any(signing.last > base for signing in previous.signings):  # 5
+                return []
+        return run
+
+    def offered_after(self, base: int, run: Sequence[Step]) -> list[Arrival]:
+        """Return the statements that a proposal on a base would have brought."""
+        used = list(takewhile(lambda each: each.position > base, reversed(self._used)))  # 1
+        if any(step.state == "unsigned" for step in run):
+            used = [e for e in used if e.said.by_unit[self.unit].after != run[-1].after]  # 6
+        return [*reversed(used), *(each for each in self.waiting if each.position > base)]
+
+    def has_unlisted_draft(self, run: Sequence[Step], statements: Sequence[Statement]) -> bool:
+        """Whether a run has an unsigned step that the signed proposal did not have (rule 4)."""
+        listed = {said.by_unit[self.unit].after for said in statements}
+        for said in statements:
+            if not said.origin.is_exact:
+                return False
+            listed.update(said.origin.drafts.get(self.unit.path, ()))
+        return any(step.state == "unsigned" and step.after not in listed for step in run)
+
+    def settle(self, run: Sequence[Step], signing: Signing) -> None:
         for step in run:
-            step.signing = step.signing or signing
-        self._used += [(len(self.steps) - 1, envelope) for envelope in self.offered]
-        self.offered = []
-        if len(run) == 1 and signing.last == signing.arrived:  # 2
-            self._first, self._used = len(self.steps), []
+            step.signings.append(signing)
+        self._used += self.waiting
+        self.waiting = []
+        if run[-1].commit.id == signing.arrived and len(run) == 1:  # 3
+            self._last_from.clear()
+
+
+def drafts_of(origin: Origin, steps: Sequence[Step]) -> list[Step]:
+    """Return the steps of the latest commits, as far back as a statement lists all of them."""
+    left = Counter((path, digest) for path, digests in origin.drafts.items() for digest in digests)
+    found: list[Step] = []
+    for step in reversed(steps):
+        if step.whole:
+            continue
+        if not left[step.unit.path, step.after]:
+            found = [each for each in found if each.position != step.position]
+            break
+        left[step.unit.path, step.after] -= 1
+        found.append(step)
+    return found[::-1]

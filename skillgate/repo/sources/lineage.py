@@ -1,52 +1,134 @@
-"""The commits that a branch has pointed at, which are its first parents."""
+"""Commits, and the mainline: the commits that a branch has pointed at, one after another.
 
-from collections.abc import Iterator
-from itertools import dropwhile
+Git does not store that line. It follows first parents, except at a catch-up merge, which brought
+the branch into a topic branch. Once the branch is fast-forwarded to such a merge, its own past
+is the second parent. Only the merge's message tells the two kinds apart.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from skillgate.core.errors import SourceError
+from skillgate.core.regex import regex
 from skillgate.repo.sources.repository import Repository
 
-_FORMAT = "--no-commit-header", "--format=%H%x00%ct%x00%ae%x00%s%x00"
+_FORMAT = "--no-commit-header", "--format=%H%x00%P%x00%ct%x00%ae%x00%s%x00"
+_USUAL_BRANCHES = ("main", "master")
+_BRANCH_PREFIX = regex(r"^(?:refs/heads/|(?:refs/)?remotes/[^/]+/|origin/|upstream/)")
+# As Git and the forges word it: "Merge branch 'main' into topic".
+_MERGE_SUBJECT = regex(
+    r"Merge (?:remote-tracking )?(?:branch )?'?(?P<fork>[^\s':]+:)?(?P<source>[^\s']+)'?"
+    r"(?P<address> of \S+)?(?: into '?(?P<target>[^\s']+)'?)?"
+)
 
 
 class Commit(NamedTuple):
     id: str
+    parents: tuple[str, ...]
     time: int  # as its committer claims
     author: str
     subject: str
 
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
+
 
 def commits(repository: Repository, *selection: str) -> list[Commit]:
-    """What `git rev-list` selects, oldest first."""
+    """List what `git rev-list` selects, oldest first."""
     listed = repository.run("rev-list", "--reverse", *_FORMAT, *selection)
     rows = (row.split("\0") for row in listed.decode(errors="replace").split("\0\n")[:-1])
-    return [Commit(id, int(time or 0), author, subject) for id, time, author, subject in rows]
+    return [
+        Commit(id, tuple(parents.split()), int(time or 0), author, subject)
+        for id, parents, time, author, subject in rows
+    ]
 
 
 def descends(repository: Repository, commit: str, ancestor: str) -> bool:
     return repository.attempt("merge-base", "--is-ancestor", ancestor, commit)[0] == 0
 
 
-def first_parents(repository: Repository, since: str, head: str) -> list[Commit]:
-    """From `since` to `head`, both included."""
-    if not descends(repository, head, since):
+def branch_name(revision: str) -> str:
+    """Return the branch that a revision such as origin/main names, or "" for a commit's id."""
+    if re.fullmatch(r"[0-9a-f]{7,64}|HEAD", revision):
+        return ""
+    return _BRANCH_PREFIX.sub("", revision)
+
+
+def merged_branch(commit: Commit) -> str:
+    """Return the branch that a merge says it brought in, or "" if its message names none."""
+    said = _MERGE_SUBJECT.fullmatch(commit.subject)
+    return branch_name(said["source"]) if said else ""
+
+
+def is_catch_up(commit: Commit, branch: str) -> bool:
+    """Whether a commit says that it merged the branch into another one, or into a copy of it."""
+    said = _MERGE_SUBJECT.fullmatch(commit.subject)
+    if not said or len(commit.parents) != 2:
+        return False
+    source, target = branch_name(said["source"]), said["target"]
+    if source not in (branch, *_USUAL_BRANCHES):
+        return False
+    if target and target not in (source, branch):
+        return True
+    is_from_remote = bool(said["address"] or said["fork"]) or source != said["source"]
+    return is_from_remote and branch in (source, "")  # as `git pull` makes it
+
+
+def mainline_first(commit: Commit, branch: str) -> tuple[str, ...]:
+    """Return a commit's parents, starting with the one that the branch pointed at."""
+    return commit.parents[::-1] if is_catch_up(commit, branch) else commit.parents
+
+
+def _follow(known: Mapping[str, Commit], head: str, branch: str) -> list[Commit]:
+    """Follow the mainline back from a commit, without leaving some commits. Oldest first."""
+    line: list[Commit] = []
+    commit = known.get(head)
+    while commit:
+        line.append(commit)
+        parents = (known[each] for each in mainline_first(commit, branch) if each in known)
+        commit = next(parents, None)
+    return line[::-1]
+
+
+def mainline(repository: Repository, head: str, branch: str, since: str = "") -> list[Commit]:
+    """List the mainline up to `head`, oldest first. It starts at `since`, if that is given."""
+    if not since:
+        found = commits(repository, head, "--")
+    elif descends(repository, head, since):
+        found = commits(repository, "--max-count=1", since, "--")
+        found += commits(repository, "--ancestry-path", head, f"^{since}", "--")
+    else:
         raise SourceError(
             f"{head[:12]} does not descend from {since[:12]}: the history was rewritten, or they "
             "are on two branches.",
             "Put the branch back as it was, or review what it holds now and start from there "
             "with --since.",
         )
-    later = commits(repository, "--first-parent", head, f"^{since}", "--")
-    # A branch that merged `since` and was then fast-forwarded to has older commits of its own.
-    later = list(dropwhile(lambda commit: not descends(repository, commit.id, since), later))
-    return [*commits(repository, "--max-count=1", since, "--"), *later]
+    return _follow({commit.id: commit for commit in found}, head, branch)
 
 
-def lost_blobs(repository: Repository, head: str, folder: str) -> Iterator[bytes]:
-    """Every version of a file in a folder that some commit of a branch edited or deleted."""
+def touching(repository: Repository, path: str, *selection: str) -> set[str]:
+    """Return the selected commits that differ from any of their parents under a path."""
+    return set(repository.line("rev-list", "--full-history", *selection, "--", path).split())
+
+
+def first_author(repository: Repository, path: str, *selection: str) -> str | None:
+    """Return who first changed a path in the selected commits. Merges are not authorship."""
+    found = commits(repository, "--no-merges", *selection, "--", path)
+    return found[0].author if found else None
+
+
+def lost_blobs(repository: Repository, head: str, folder: str) -> Iterator[tuple[str, bytes]]:
+    """Give each file in a folder that `head` or an ancestor edited or deleted, with that commit."""
     raw = "--raw", "--no-abbrev", "--no-renames", "--diff-filter=DMT", "--no-show-signature"
-    walk = "--first-parent", "--diff-merges=first-parent", "--format="
-    rows = repository.line("log", *raw, *walk, head, "--", folder).splitlines()
-    blobs = [row.split()[2] for row in rows if row.startswith(":100")]
-    return map(b"".join, repository.objects.read(blobs, "blob"))
+    walk = "--full-history", "--diff-merges=separate", "--format=%H"
+    commit, losers, blobs = "", [], []
+    for row in repository.line("log", *raw, *walk, head, "--", folder).splitlines():
+        if row.startswith(":100"):
+            losers.append(commit)
+            blobs.append(row.split()[2])
+        elif row and not row.startswith(":"):
+            commit = row
+    return zip(losers, map(b"".join, repository.objects.read(blobs, "blob")), strict=True)

@@ -40,7 +40,7 @@ class Mirror:
         """Audit the branch as far as it has been fetched, to ask what it vouches for."""
         head = self.tip or self.floor
         with self.open() as repository:
-            yield Vouching(repository, analyser, self.trusted.gate, self.trusted.commit, head)
+            yield Vouching(repository, analyser, self.trusted, head)
 
     def update(self) -> None:
         """Fetch the branch from the address in the policy."""

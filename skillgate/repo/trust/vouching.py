@@ -11,6 +11,7 @@ from skillgate.core.errors import PolicyError
 from skillgate.core.evidence import NoGrounds, Transition
 from skillgate.core.layout import GATE, is_skill_file, is_under
 from skillgate.core.model import Edit, FileVersion, Snapshot, Standing, Unit, UnitType
+from skillgate.core.policy.agent import Trusted
 from skillgate.core.standing import Evidence, standing
 from skillgate.core.tree import ancestors, parent
 from skillgate.repo.history.audit import POLICY, Audit
@@ -22,6 +23,8 @@ from skillgate.scope.units import Scope, Units
 
 
 class Vouched(NamedTuple):
+    """A version of a file or folder that has good standing on the branch."""
+
     commit: str
     path: str
     state: Snapshot
@@ -31,23 +34,24 @@ class Vouched(NamedTuple):
 
 class Vouching:
     def __init__(
-        self, repository: Repository, analyser: Analyser, gate: str, trusted: str, head: str
+        self, repository: Repository, analyser: Analyser, trusted: Trusted, head: str
     ) -> None:
-        self._repository, self._gate, self.head = repository, gate, head
-        self._audit = Audit(repository, analyser, head, trusted)
+        self._repository, self._gate, self.head = repository, trusted.gate, head
+        self._audit = Audit(repository, analyser, head, trusted.commit, trusted.branch)
         self._order = {commit.id: number for number, commit in enumerate(self._audit.commits)}
-        self._first = self._tree(trusted)
+        self._first = self._tree(trusted.commit)
         self._evidence = cache(self._evidence_at)
         self._is_this_gate = cache(self._has_a_signed_gate)
 
     def position(self, commit: str) -> int:
+        """Return a commit's place on the mainline, or -1 if it is not there."""
         return self._order.get(commit, -1)
 
     def is_later(self, commit: str, other: str) -> bool:
         return self.position(commit) > self.position(other)
 
     def skills(self, *commits: str) -> set[str]:
-        """The outermost folders that have a SKILL.md at any of these commits. The top is ""."""
+        """Return the outermost folders with a SKILL.md at any of these commits. The top is ""."""
         paths = (path for commit in commits for path in self._tree(commit).candidates())
         folders = {parent(path) for path in paths if is_skill_file(path)}
         return {folder for folder in folders if folders.isdisjoint(ancestors(folder))}
@@ -56,9 +60,9 @@ class Vouching:
         return any(self._tree(commit).mode(path) for commit in commits)
 
     def versions(self, path: str, since: str, *, is_file: bool = False) -> Iterator[Vouched]:
-        """Oldest first, from `since` on."""
-        span = "--first-parent", self.head, f"^{since}", "--", path or "."
-        changed = (commit.id for commit in lineage.commits(self._repository, *span))
+        """Give each version of a path that has good standing, from `since` on, oldest first."""
+        touching = lineage.touching(self._repository, path or ".", self.head, f"^{since}")
+        changed = sorted(touching & self._order.keys(), key=self.position)
         for commit in dict.fromkeys((since, *changed, self.head)):
             if found := self.at(commit, path, is_file=is_file):
                 yield found
@@ -73,11 +77,9 @@ class Vouching:
         if commit not in self._order or not self._is_this_gate(commit):
             return None
         unit = Unit(UnitType.SUPPORT if is_file else UnitType.SKILL, path or ".")
-        state, steps = (
-            self.state(commit, path, is_file=is_file),
-            list(self._steps_under(commit, path)),
-        )
-        unseen = self._unseen_edits(path, state, steps, is_file=is_file)
+        state = self.state(commit, path, is_file=is_file)
+        steps = list(self._steps_under(commit, path))
+        unseen = self._ungated_edits(path, state, steps, is_file=is_file)
         evidence = self._evidence(commit)
         if unseen and not is_file:
             evidence = self._evidence_at(commit)
@@ -94,7 +96,7 @@ class Vouching:
         is_loose = is_file and not steps and not Units((self._first,), Scope()).owner(path)
         return Vouched(commit, path, state, found, is_loose or bool(unseen))
 
-    def _unseen_edits(
+    def _ungated_edits(
         self, path: str, state: Snapshot, steps: list[Step], *, is_file: bool
     ) -> tuple[Edit, ...]:
         """List how some files differ from what the trusted commit and the steps would give."""
@@ -109,7 +111,7 @@ class Vouching:
         return tuple(edit for edit in edits if edit.old != edit.new)
 
     def _evidence_at(self, commit: str) -> Evidence:
-        return Evidence(step.transition for step in self._steps_until(commit))
+        return self._audit.evidence(self.position(commit))
 
     def _has_a_signed_gate(self, commit: str) -> bool:
         """Whether the gate at a commit is the trusted one, with no unsigned change to it."""
