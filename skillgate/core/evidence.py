@@ -13,10 +13,7 @@ from skillgate.core.model import Approval, Change, Edit, Standing, Unit
 
 @dataclass(frozen=True, eq=False)
 class Signatures:
-    """The decisions that reviewers gave on the way from one digest to another.
-
-    That way can be longer than one transition, when several commits were reviewed together.
-    """
+    """The decisions that reviewers gave on the way from one digest to another."""
 
     before: str
     after: str

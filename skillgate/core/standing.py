@@ -40,20 +40,20 @@ def standing(unit: Unit, version: Snapshot, evidence: "Evidence") -> Standing:
 
     1. If the unit's last transition has no grounds that count, the version is unsigned, rejected
        or exempt, as those grounds say. A transition that only undoes such a one is let off.
-    2. A version on the way to a signed one is unsigned, because reviewers saw only the result.
-    3. A version is unsigned if any of its files came, changed or went with no grounds that count.
+    2. A version is unsigned if any of its files came, changed or went with no grounds that count.
+    3. It is also unsigned if it is not the version that the unit's last transition led to.
     4. It is reviewed if signed transitions lead to each of its files from nothing.
     5. Otherwise it is adopted: some of it was accepted without a review.
     """
     last = evidence.last_outcome(unit)
     if last and evidence.is_unsettled(unit):  # 1
         return last
-    if evidence.is_midway(unit):  # 2
-        return Standing(State.UNSIGNED, "its reviewers saw only a later version")
-    if paths := evidence.unsigned_paths(unit, version):  # 3
+    if paths := evidence.unsigned_paths(unit, version):  # 2
         return Standing(State.UNSIGNED, f"nobody signed an earlier change to {some(paths)}")
+    if version.files and not evidence.leads_to(unit, version):  # 3
+        return Standing(State.UNSIGNED, "it is not the version that was last signed")
     reviewers, time = (last.reviewers, last.time) if last and last.is_good else ((), "")
-    if all(evidence.is_reviewed(file.path) for file in version.files):  # 4
+    if evidence.is_reviewed(unit, version):  # 4
         return Standing(State.REVIEWED, "reviewers signed all of it", reviewers, time)
     return Standing(State.ADOPTED, "some of it was adopted without review", reviewers, time)  # 5
 
@@ -76,24 +76,17 @@ class Evidence:
     def __init__(self, transitions: Iterable[Transition] = ()) -> None:
         self._outcomes: dict[Unit, Standing] = {}  # of each unit's last transition, by itself
         self._unsettled: dict[Unit, str] = {}  # each with the digest that it had before
-        self._midway: set[Unit] = set()
+        self._digests: dict[Unit, str] = {}  # that each unit's last transition led to
         self._files: dict[str, FileVersion | None] = {}  # as the transitions leave them
         self._unsigned: dict[str, _Unsigned] = {}
+        self._removed_unsigned: dict[FileVersion, _Unsigned] = {}  # in case it was a move
         self._reviewed: set[str] = set()
         for transition in transitions:
             self.add(transition)
 
     def add(self, transition: Transition) -> None:
-        unit, grounds = transition.unit, transition.grounds
-        outcome = self._outcomes[unit] = _weigh(grounds)
-        if (
-            outcome.is_good
-            and isinstance(grounds, Signatures)
-            and grounds.after != transition.after
-        ):
-            self._midway.add(unit)
-        else:
-            self._midway.discard(unit)
+        outcome = self._outcomes[transition.unit] = _weigh(transition)
+        self._digests[transition.unit] = transition.after
 
         files: dict[str, FileVersion | None] = {o.path: None for o, _ in transition.edits if o}
         files |= {new.path: new for _, new in transition.edits if new}
@@ -114,11 +107,15 @@ class Evidence:
     def is_unsettled(self, unit: Unit) -> bool:
         return unit in self._unsettled
 
-    def is_midway(self, unit: Unit) -> bool:
-        return any(_covers(unit, other.path) or _covers(other, unit.path) for other in self._midway)
+    def leads_to(self, unit: Unit, version: Snapshot) -> bool:
+        """Whether a unit's last transition ends in a version. With none, any version will do."""
+        return self._digests.get(unit, version.digest) == version.digest
 
-    def is_reviewed(self, path: str) -> bool:
-        return path in self._reviewed
+    def is_reviewed(self, unit: Unit, version: Snapshot) -> bool:
+        """Whether reviewers signed each file of a version, or the removal that left it none."""
+        if version.files:
+            return all(file.path in self._reviewed for file in version.files)
+        return unit in self._outcomes and self._outcomes[unit].state is State.REVIEWED
 
     def unsigned_paths(self, unit: Unit, version: Snapshot) -> list[str]:
         """List the files of a unit that no good transition accounts for."""
@@ -139,11 +136,24 @@ class Evidence:
         for old, new in transition.edits:
             if old is None and new:
                 self._unsigned.pop(new.path, None)
-            elif old and old.path in self._unsigned and (new is None or new.path != old.path):
-                unsigned = self._unsigned.pop(old.path)
-                if new:
+            elif old and new is None and old.path in self._unsigned:
+                self._removed_unsigned[old] = self._unsigned.pop(old.path)
+            elif old and new and new.path != old.path:
+                unsigned = self._unsigned.pop(old.path, None) or self._removed_unsigned.get(old)
+                if unsigned:
                     moved[new.path] = unsigned._replace(unit=transition.unit)
         self._unsigned |= moved
+        if transition.before == ABSENT:
+            self._carry_losses(transition.unit, [old.path for old, _ in transition.edits if old])
+
+    def _carry_losses(self, unit: Unit, old_paths: list[str]) -> None:
+        """Keep the files that a skill lost unsigned on record, when the skill moves to a unit."""
+        for path, lost in list(self._unsigned.items()):
+            if self._files.get(path) is None and any(_covers(lost.unit, old) for old in old_paths):
+                name = path.removeprefix(f"{lost.unit.path}/")
+                new_path = name if unit.path == "." else f"{unit.path}/{name}"
+                if self._files.setdefault(new_path, None) is None:
+                    self._unsigned[new_path] = lost._replace(unit=unit)
 
     def _add_unsigned(self, transition: Transition) -> None:
         unit = transition.unit
@@ -159,11 +169,12 @@ class Evidence:
                 self._unsigned.setdefault(new.path, _Unsigned(unit, None))
 
     def _follow_reviews(self, transition: Transition, outcome: Standing) -> None:
-        """A file is reviewed from the time that it is signed as new. Edits and moves keep that."""
+        """A file is reviewed from the time that it is signed as new, until an edit is adopted."""
         reviewed = {}
         for old, new in transition.edits:
             if new and old:
-                reviewed[new.path] = old.path in self._reviewed
+                is_adopted = outcome.state is State.ADOPTED
+                reviewed[new.path] = old.path in self._reviewed and not is_adopted
             elif new and outcome.is_good:
                 reviewed[new.path] = outcome.state is State.REVIEWED
         self._reviewed.difference_update(reviewed)
@@ -174,9 +185,11 @@ def _covers(unit: Unit, path: str) -> bool:
     return unit.path == "." or is_under(path, unit.path)
 
 
-def _weigh(grounds: Grounds) -> Standing:
-    """Return the standing that some grounds give to what their transition changed."""
-    match grounds:
+def _weigh(transition: Transition) -> Standing:
+    """Return the standing that a transition's grounds give to what it changed."""
+    match grounds := transition.grounds:
+        case Signatures(before, after) if (before, after) != (transition.before, transition.after):
+            return Standing(State.UNSIGNED, "its approval is for other content")
         case Signatures():
             return _count(grounds)
         case Adoption():

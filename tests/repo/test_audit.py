@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from skillgate.repo.sources.lineage import Commit, is_catch_up
 from tests.support import BRIEF, Repo, skill
 
 REVIEWERS = ".skillgate/allowed_signers"
@@ -304,3 +305,163 @@ def test_a_branch_with_no_gate_is_an_error(tmp_path):
     repo.commit({BRIEF: skill()})
     result = repo.run("audit")
     assert (result.status, "skillgate init" in result.err) == (2, True)
+
+
+def catch_up(repo, *options):
+    """Fast-forward main to the old branch `docs`, after that has merged main."""
+    repo.git("switch", "-q", "docs")
+    repo.git("merge", "-q", "--no-edit", *options, "main")
+    assert repo.check().status == 0
+    repo.git("branch", "-f", "main")
+    repo.git("switch", "-qC", "change")
+
+
+@pytest.fixture
+def with_docs(repo):
+    repo.git("switch", "-qc", "docs")
+    repo.commit({"notes.txt": "Not gated.\n"})
+    repo.git("switch", "-q", "change")
+    return repo
+
+
+def test_a_catch_up_merge_changes_no_verdict_on_main(with_docs, alice, bob):
+    repo = with_docs
+    pushed(repo, version(1))
+    pushed(repo, {BRIEF: skill()})
+    signed(repo, alice, {REVIEWERS: alice.line() + bob.line()})
+    signed(repo, bob, version(2))
+    before = audit(repo)["steps"]
+    catch_up(repo)
+    assert audit(repo)["steps"] == before
+
+
+def test_a_merge_of_main_under_another_name_may_not_hide_an_undone_change(with_docs):
+    repo = with_docs
+    pushed(repo, version(1))
+    pushed(repo, {BRIEF: skill()})
+    repo.git("switch", "-q", "docs")
+    repo.git("merge", "-q", "-m", "Sync", "main")
+    result = repo.run("check")
+    assert (result.status, "Rebase instead" in " ".join(result.out.split())) == (1, True)
+
+
+def test_otherwise_that_merge_passes(with_docs, alice):
+    signed(with_docs, alice, version(1))
+    catch_up(with_docs, "-m", "Sync")
+    assert states(with_docs) == ["signed"]
+
+
+@pytest.mark.parametrize(
+    ("subject", "expected"),
+    [
+        ("Merge branch 'main' into topic", True),
+        ("Merge remote-tracking branch 'origin/main' into topic", True),
+        ("Merge branch 'main' of example.com:team/skills", True),
+        ("Merge branch 'team:main' into main", True),
+        ("Merge branch 'topic'", False),
+        ("Merge branch 'topic' into 'main'", False),
+        ("Merge branch 'main' into 'main'", False),
+        ("Merge remote-tracking branch 'fork/main'", False),
+        ("Merge pull request #1 from fork/main", False),
+    ],
+)
+def test_a_catch_up_merge_is_known_by_its_message(subject, expected):
+    assert is_catch_up(Commit("c", ("a", "b"), 0, "", subject), "main") is expected
+
+
+def test_a_statement_that_landed_in_part_is_spent(repo, alice):
+    repo.commit(version(1) | {NOTES: skill("notes")})
+    repo.sign(alice)
+    repo.commit({BRIEF: skill()})
+    land(repo, "squash")
+    pushed(repo, version(1))
+    assert "spent" in audit(repo)["steps"][-1]["reason"]
+    # Nor does a later statement about the same skill bring it back.
+    signed(repo, alice, version(2), "fast-forward")
+    assert states(repo) == ["signed", "unsigned", "signed"]
+
+
+def test_check_knows_an_approval_that_the_base_deleted(repo, alice):
+    first = signed(repo, alice, version(1))
+    signed(repo, alice, {BRIEF: skill()})
+    shutil.rmtree(repo.top / ".skillgate/approvals")
+    pushed(repo, {})
+    repo.git("checkout", first, "--", ".")
+    result = repo.check()
+    assert (result.status, "the base once held it" in result.out) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"skills/notes/run.sh": "echo one\n"}, {NOTES: skill("notes")}),
+        ({"p/.mcp.json": "{}\n"}, {"p/.claude-plugin/plugin.json": '{"name": "p"}\n'}),
+        (version(1), {BRIEF: skill(), NOTES: skill("notes")}),
+    ],
+    ids=["script before its skill", "server before its plugin", "undone"],
+)
+def test_drafts_that_leave_no_change_of_their_own_are_covered(repo, alice, first, second):
+    repo.commit(first)
+    signed(repo, alice, second, "rebase")
+    assert set(states(repo)) == {"signed"}
+    assert "unsigned" not in repo.run("inventory", "--format", "json").out
+
+
+def test_each_commit_may_bring_its_own_approval(repo, alice):
+    for number in (1, 2):
+        repo.write(version(number))
+        repo.sign(alice)
+    land(repo, "rebase")
+    assert states(repo) == ["signed", "signed"]
+
+
+def test_a_stale_approval_does_not_cover_a_push_before_it(repo, alice):
+    repo.commit(version(2))
+    repo.sign(alice)
+    stale = repo.git("rev-parse", "HEAD")
+    repo.git("reset", "-q", "--hard", "main")
+    pushed(repo, version(1))
+    repo.git("checkout", stale, "--", ".")
+    pushed(repo, {})
+    assert states(repo) == ["unsigned", "unsigned"]
+
+
+def test_a_draft_that_deletes_a_file_and_puts_it_back_reviews_nothing(repo, alice):
+    script = {"skills/brief/run.sh": "echo unsigned\n"}
+    pushed(repo, script)
+    repo.git("rm", "-q", *script)
+    repo.commit()
+    signed(repo, alice, script | version(1), "fast-forward")
+    skills = repo.run("inventory", "--format", "json").json["skills"]
+    assert [each["state"] for each in skills] == ["unsigned"]
+
+
+@pytest.mark.parametrize("by_the_signer", [False, True])
+def test_the_reviewer_may_make_the_squash_commit(tmp_path, alice, bob, monkeypatch, by_the_signer):
+    repo = Repo.gated(tmp_path, alice, bob, policy="self_review = false\n")
+    author, squasher = (bob, alice) if by_the_signer else (alice, bob)
+    monkeypatch.setenv("GIT_AUTHOR_EMAIL", author.name)
+    repo.commit(version(1))
+    repo.sign(bob, "--author", alice.name)
+    assert repo.check("--author", author.name).status == int(by_the_signer)
+    monkeypatch.setenv("GIT_AUTHOR_EMAIL", squasher.name)
+    land(repo, "squash")
+    assert states(repo) == ["unsigned" if by_the_signer else "signed"]
+
+
+def test_a_key_cannot_sign_after_the_commit_that_retires_it(repo, alice, bob):
+    repo.commit({REVIEWERS: bob.line(name=alice.name)})
+    repo.sign(alice)
+    repo.commit(version(1))
+    repo.sign(alice)
+    result = repo.check()
+    assert (result.status, "Merge the change to the gate first" in result.out) == (1, True)
+    land(repo, "fast-forward")
+    assert states(repo) == ["signed", "unsigned"]
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase", "fast-forward"])
+def test_one_statement_may_sign_a_new_key_and_a_skill(repo, alice, bob, how):
+    repo.commit({REVIEWERS: bob.line(name=alice.name)})
+    signed(repo, alice, version(1), how)
+    assert states(repo) == ["signed", "signed"]

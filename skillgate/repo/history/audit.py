@@ -254,7 +254,7 @@ class Audit:
         if not arrivals:
             return None
         valid = [each.said for each in arrivals if self.replay.approval(each.envelope, unit).valid]
-        if valid and trail.has_unlisted_draft(run, valid):
+        if trail.has_unlisted_draft(run, valid):
             run[-1].reason = "Its approval is for a proposal with other commits."
             return None
         author = _author_before_squash(run, valid) or self.replay.author(

@@ -4,6 +4,7 @@ Git does not record where a rebased or fast-forwarded proposal began. So the aud
 commit that could have been its base, under these rules:
 
 1. A statement counts only for a proposal that brought it, so the base is older than the statement.
+   Unless it was signed ahead, it does not count for a version that came after it.
 2. The base may be the last commit at which the unit had the signed before-state.
 3. It is older than an undone change, or than a commit that brought a change with its approval,
    only if a statement lists those changes as drafts of its proposal.
@@ -20,7 +21,7 @@ from typing import NamedTuple
 
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.statement import Origin, Statement
-from skillgate.core.model import Unit
+from skillgate.core.model import Decision, Unit
 from skillgate.repo.history.steps import Signing, Step
 
 
@@ -85,11 +86,20 @@ class Trail:
         used = list(takewhile(lambda each: each.position > base, reversed(self._used)))  # 1
         if any(step.state == "unsigned" for step in run):
             used = [e for e in used if e.said.by_unit[self.unit].after != run[-1].after]  # 6
-        return [*reversed(used), *(each for each in self.waiting if each.position > base)]
+        reached_at = {step.after: step.position for step in reversed(run)}
+        offered = []
+        for each in (*reversed(used), *self.waiting):
+            subject = each.said.by_unit[self.unit]
+            came_first = each.position < reached_at.get(subject.after, 0)
+            if each.position > base and not (came_first and subject.decision is Decision.APPROVE):
+                offered.append(each)
+        return offered
 
     def has_unlisted_draft(self, run: Sequence[Step], statements: Sequence[Statement]) -> bool:
         """Whether a run has an unsigned step that the signed proposal did not have (rule 4)."""
         listed = {said.by_unit[self.unit].after for said in statements}
+        if run[-1].after not in listed:
+            return False  # The statements are for other content, which the verdict will say.
         for said in statements:
             if not said.origin.is_exact:
                 return False
