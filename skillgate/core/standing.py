@@ -139,9 +139,10 @@ class Evidence:
             elif old and new is None and old.path in self._unsigned:
                 self._removed_unsigned[old] = self._unsigned.pop(old.path)
             elif old and new and new.path != old.path:
-                unsigned = self._unsigned.pop(old.path, None) or self._removed_unsigned.get(old)
-                if unsigned:
-                    moved[new.path] = unsigned._replace(unit=transition.unit)
+                if old.path in self._unsigned:
+                    self._removed_unsigned[old] = self._unsigned.pop(old.path)
+                if old in self._removed_unsigned:
+                    moved[new.path] = self._removed_unsigned.pop(old)._replace(unit=transition.unit)
         self._unsigned |= moved
         if transition.before == ABSENT:
             self._carry_losses(transition.unit, [old.path for old, _ in transition.edits if old])

@@ -404,7 +404,8 @@ def test_drafts_that_leave_no_change_of_their_own_are_covered(repo, alice, first
     repo.commit(first)
     signed(repo, alice, second, "rebase")
     assert set(states(repo)) == {"signed"}
-    assert "unsigned" not in repo.run("inventory", "--format", "json").out
+    skills = repo.run("inventory", "--format", "json").json["skills"]
+    assert "unsigned" not in {each["state"] for each in skills}
 
 
 def test_each_commit_may_bring_its_own_approval(repo, alice):

@@ -16,7 +16,8 @@ NAMES = ("one", "two", "three")
 REVIEWERS, APPROVALS = ".skillgate/allowed_signers", ".skillgate/approvals"
 AS_ONE_COMMIT = ("merge", "squash", "catch up")
 COMMIT_BY_COMMIT = ("rebase", "fast-forward")
-SEEDS = "0:300" if os.environ.get("HYPOTHESIS_PROFILE") == "long" else "0:6"
+USUAL_SEEDS = "0:300" if os.environ.get("HYPOTHESIS_PROFILE") == "long" else "0:10"
+SEEDS = range(*map(int, os.environ.get("HISTORY_SEEDS", USUAL_SEEDS).split(":")))
 
 
 def path_of(name):
@@ -246,9 +247,7 @@ def carol(tmp_path_factory):
     return Key.make(tmp_path_factory.mktemp("keys"), "carol@example.com")
 
 
-@pytest.mark.parametrize(
-    "seed", range(*map(int, os.environ.get("HISTORY_SEEDS", SEEDS).split(":")))
-)
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_audit_names_what_check_held_and_nothing_that_it_passed(
     tmp_path, alice, bob, carol, seed
 ):
