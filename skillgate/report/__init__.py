@@ -1,4 +1,4 @@
-"""A Report as a string, in each format. Only the format that is asked for is imported."""
+"""Renders a report as a string. Only the format that is asked for is imported."""
 
 from collections.abc import Mapping
 from importlib import import_module
@@ -34,7 +34,7 @@ def render(
     run: Run | None = None,
     fields: Mapping[str, object] | None = None,
 ) -> str:
-    """The report in one of `FORMATS`. `Options` describes the keywords."""
+    """Return the report in one of `FORMATS`. `Options` describes the keyword arguments."""
     if format not in FORMATS:
         raise UsageError(f"There is no format {format!r}.", f"Use one of {', '.join(FORMATS)}.")
     options = Options(colour, width, whole_report, run or Run(), fields or {})

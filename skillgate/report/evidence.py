@@ -1,4 +1,7 @@
-"""What an evidence sheet records. What was not observed reads not run, unverified or unknown."""
+"""The content of an evidence sheet, for every format.
+
+A sheet claims nothing that was not observed. It says "not run", "unverified" or "unknown".
+"""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -65,6 +68,11 @@ def _value(text: str | None, after: str = "") -> list[Sentence]:
 def _run(report: Report, options: Options) -> Rows:
     setting = next((c for c in report.environment if c.key == NOT_HERMES.key), NOT_HERMES)
     state = "not run" if setting.state == "not_checked" else setting.state
+    write_approval = words(*filter(None, (state, setting.reason)))
+    if setting.state != "not_checked":
+        write_approval.append(Sentence("Source: ", setting.source))
+    if setting.fix:
+        write_approval.append(Sentence("Fix: ", setting.fix))
     remarks = [remark.text for remark in wording.remarks(report)]
     return {
         "Decision": words(f"{wording.verdict_word(report.passed)}. {wording.headline(report)}."),
@@ -75,9 +83,7 @@ def _run(report: Report, options: Options) -> Rows:
         "Tool version": _value(f"skillgate {__version__}"),
         "Hermes version": _value(setting.details["hermes_version"]),
         "Hermes profile": _value(setting.details["profile"]),
-        "Effective write_approval": words(*filter(None, (state, setting.reason)))
-        + ([Sentence("Source: ", setting.source)] if setting.state != "not_checked" else [])
-        + ([Sentence("Fix: ", setting.fix)] if setting.fix else []),
+        "Effective write_approval": write_approval,
         "Before revision": _value(report.before),
         "After revision": _value(report.after),
         "Complete diff": _value(options.whole_report),
@@ -139,12 +145,13 @@ def _change(judgement: Judgement) -> Rows:
 
 def _files(review: Review) -> list[Sentence]:
     unanalysed = {gap.path for gap in review.gaps}
-    return [
-        Sentence(
-            "", d.path, f" ({wording.file_status(d)}{', not analysed' * (d.path in unanalysed)})"
-        )
-        for d in review.files
-    ]
+    entries = []
+    for diff in review.files:
+        status = wording.file_status(diff)
+        if diff.path in unanalysed:
+            status += ", not analysed"
+        entries.append(Sentence("", diff.path, f" ({status})"))
+    return entries
 
 
 def _gained(review: Review, kind: Kind) -> list[Sentence]:
@@ -156,6 +163,7 @@ def _gained(review: Review, kind: Kind) -> list[Sentence]:
 
 
 def _nothing(review: Review) -> list[Sentence]:
+    """Say that nothing was found, or that this is unknown because some file was not analysed."""
     if not review.is_analysed:
         return words("unknown: none detected, but not everything was analysed")
     return words("none detected")

@@ -21,18 +21,19 @@ class Group(NamedTuple):
 
 
 def groups(report: Report) -> list[Group]:
-    """Every change, once, in reading order. Members that stand differently are shown apart."""
+    """Return the groups in reading order. Changes with different verdicts are kept apart."""
     ids = group_ids(report)
     found: dict[tuple[str, str, str | None], Group] = {}
     for judgement in report.in_reading_order:
-        id, step = ids[judgement.review.change.id], judgement.since_approval
+        id = ids[judgement.review.change.id]
+        step = judgement.since_approval
         key = id, wording.state(judgement.verdict), _id(step) if step else None
         found.setdefault(key, Group(id, [])).members.append(judgement)
     return list(found.values())
 
 
 def group_ids(report: Report) -> dict[str, str]:
-    """The id of each change's group. A skill's old place, or a link to it, goes with it."""
+    """Map each change's id to its group's. A skill's old place, or a link to it, goes with it."""
     reviews = [judgement.review for judgement in report.changes]
     ids = {review.change.id: _id(review) for review in reviews}
     by_path = {review.change.unit.path: ids[review.change.id] for review in reviews}
@@ -77,12 +78,13 @@ def _rows(diff: FileDiff) -> Iterator[str]:
 
 
 def _runs(diff: FileDiff) -> Iterator[lines.Run]:
+    """Yield the runs of lines that changed."""
     runs = (run for hunk in diff.hunks for run in lines.runs(hunk))
     return ((old, new) for old, new in runs if (old or new)[0].sign != " ")
 
 
 def _version_step(diff: FileDiff) -> str:
-    """'1.2.0 1.2.1', if replacing that version number is all that the edit does."""
+    """Return a step such as "1.2.0 1.2.1" if the diff only replaces that version, or else ""."""
     if diff.pair.status != "modified" or diff.notes:
         return ""
     steps = set()
@@ -91,6 +93,7 @@ def _version_step(diff: FileDiff) -> str:
             return ""
         for before, after in zip(old, new, strict=True):
             was, now = _VERSION.split(before.text), _VERSION.split(after.text)
+            # The pieces alternate: text, a version number, text, and so on.
             if was == now or was[::2] != now[::2]:
                 return ""
             steps |= {f"{a} {b}" for a, b in zip(was, now, strict=True) if a != b}

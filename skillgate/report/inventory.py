@@ -1,4 +1,4 @@
-"""An inventory in each format."""
+"""Renders an inventory as text, JSON or HTML."""
 
 import shlex
 from collections import Counter
@@ -33,12 +33,14 @@ _STYLES = {
 
 
 class Filter(NamedTuple):
+    """The texts that a unit's path, hosts and commands must contain. An empty one matches all."""
+
     skill: str = ""
     host: str = ""
     command: str = ""
 
     def apply(self, holding: Holding) -> Holding | None:
-        """A unit must match every part. Of its capabilities, those that match are kept."""
+        """Return the holding with only its matching capabilities, or None if it does not match."""
         parts = {Kind.NETWORK: self.host.casefold(), Kind.COMMAND: self.command.casefold()}
         wanted = {kind: part for kind, part in parts.items() if part}
         grants = tuple(

@@ -40,12 +40,12 @@ def render(report: Report, options: Options) -> str:
 
 
 def dumps(document: object) -> str:
-    """JSON in ASCII that loses nothing, and that no terminal or CI runner acts on."""
+    """Return JSON in ASCII that loses nothing, and that no terminal or CI runner acts on."""
     return safe.LOG_COMMAND.sub(r"\\u0023", json.dumps(document, indent=2)) + "\n"
 
 
 def as_dict(report: Report) -> Object:
-    """The JSON report as plain data."""
+    """Return the JSON report as plain data."""
     group_ids = groups.group_ids(report)
     return {
         **header(report.passed),

@@ -1,4 +1,4 @@
-"""A file's diff made ready to read: lines grouped into edits, and the words that changed."""
+"""Makes a file's diff ready to read: groups its lines into runs, and finds the changed words."""
 
 import re
 import time
@@ -22,7 +22,7 @@ _SHARED_WORDS_NEEDED = 0.4
 
 
 class Allowance:
-    """What one report may spend on highlighting, and on lines that did not change."""
+    """The time that one report may spend on highlighting, and its room for unchanged lines."""
 
     def __init__(self) -> None:
         self._deadline = time.monotonic() + limits.HIGHLIGHT_SECONDS
@@ -41,7 +41,10 @@ class Allowance:
 
 
 def readable(diff: FileDiff) -> FileDiff:
-    """The diff with one note in place of a carriage return on every line. Mixed endings stay."""
+    """Return the diff with one note in place of a carriage return on every line.
+
+    If only some lines end in a carriage return, the diff is returned as it is.
+    """
     ended = [line.text for hunk in diff.hunks for line in hunk.lines if line.ends_line]
     if not ended or not all(text.endswith("\r") for text in ended):
         return diff
@@ -58,7 +61,7 @@ def readable(diff: FileDiff) -> FileDiff:
 
 
 def unified(diff: FileDiff) -> Iterator[str]:
-    """The rows of its hunks, as in a patch."""
+    """Yield the rows of the diff as a patch would have them."""
     for hunk in diff.hunks:
         every = list(hunk.lines)
         old = [line.old_number for line in every if line.old_number]
@@ -71,20 +74,22 @@ def unified(diff: FileDiff) -> Iterator[str]:
 
 
 def runs(hunk: Hunk) -> Iterator[Run]:
-    """The old and new lines of each run. An unchanged run is on both sides."""
+    """Yield the old and new lines of each run. An unchanged run is on both sides."""
     for _, group in groupby(hunk.lines, key=lambda line: line.sign == " "):
         run = list(group)
         yield [x for x in run if x.sign != "+"], [x for x in run if x.sign != "-"]
 
 
 def changed_words(hunk: Hunk, allowance: Allowance) -> dict[DiffLine, Marks]:
-    """The words that differ, in each line that was edited and not replaced outright."""
+    """Find the words that differ in each line that was edited, and not replaced outright."""
     marks: dict[DiffLine, Marks] = {}
     for old, new in runs(hunk):
         if not old or not new or old[0].sign == " ":
             continue
-        in_step = len(old) == len(new) and _size(old) + _size(new) > _MOST_CHARACTERS
-        edits = [([o], [n]) for o, n in zip(old, new, strict=True)] if in_step else [(old, new)]
+        edits = [(old, new)]
+        if len(old) == len(new) and _size(old) + _size(new) > _MOST_CHARACTERS:
+            # The run is too large to compare whole, so each line is compared with its partner.
+            edits = [([was], [now]) for was, now in zip(old, new, strict=True)]
         for before, after in edits:
             if _size(before) + _size(after) <= _MOST_CHARACTERS and not allowance.spent:
                 marks |= _compare(before, after)
@@ -101,11 +106,11 @@ def _compare(old: Sequence[DiffLine], new: Sequence[DiffLine]) -> dict[DiffLine,
     before, after = _words(old), _words(new)
     matcher = SequenceMatcher(None, [w[0] for _, w in before], [w[0] for _, w in after])
     edits = [opcode for opcode in matcher.get_opcodes() if opcode[0] != "equal"]
-    gone = [word for _, start, end, _, _ in edits for word in before[start:end]]
-    come = [word for _, _, _, start, end in edits for word in after[start:end]]
-    if len(before) - len(gone) < _SHARED_WORDS_NEEDED * min(len(before), len(after)):
+    removed = [word for _, start, end, _, _ in edits for word in before[start:end]]
+    added = [word for _, _, _, start, end in edits for word in after[start:end]]
+    if len(before) - len(removed) < _SHARED_WORDS_NEEDED * min(len(before), len(after)):
         return {}
-    return _stretches(old, gone) | _stretches(new, come)
+    return _stretches(old, removed) | _stretches(new, added)
 
 
 def _words(lines: Sequence[DiffLine]) -> list[_Word]:
@@ -113,6 +118,7 @@ def _words(lines: Sequence[DiffLine]) -> list[_Word]:
 
 
 def _stretches(lines: Sequence[DiffLine], words: list[_Word]) -> dict[DiffLine, Marks]:
+    """Turn changed words into marks. Words with only a space between them make one mark."""
     marks: dict[DiffLine, Marks] = {}
     for index, word in words:
         stretches, start = marks.setdefault(lines[index], []), word.start()
@@ -123,7 +129,7 @@ def _stretches(lines: Sequence[DiffLine], words: list[_Word]) -> dict[DiffLine, 
 
 
 def split(text: str, marks: Marks) -> Iterator[tuple[str, bool]]:
-    """The text in pieces, each with whether it is marked."""
+    """Yield the text in pieces, each with whether it is marked."""
     done = 0
     for start, end in marks:
         yield text[done:start], False

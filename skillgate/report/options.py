@@ -1,4 +1,4 @@
-"""What a format needs to know beyond the report itself."""
+"""The settings that a format needs besides the report itself."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from datetime import datetime
 
 @dataclass(frozen=True)
 class Run:
-    """Who ran the check, and when. An evidence sheet says "unknown" for what is left out."""
+    """The operator and time of a check. An evidence sheet says "unknown" for either if absent."""
 
     operator: str = ""
     time: datetime | None = None  # with its zone

@@ -1,4 +1,7 @@
-"""A report in the order that people read it, with each thing said once. Nothing is escaped."""
+"""Arranges a report in the order that people read it, saying each thing once.
+
+Nothing here is escaped. Each format does that for itself.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,7 +14,8 @@ from skillgate.report.edits import Edit, Edits
 from skillgate.report.sentences import Sentence
 from skillgate.report.wording import Item, Observed, Remark
 
-Standing = tuple[Remark, ...]
+# Why a change is held or passes, who has signed it, and who still must.
+VerdictRemarks = tuple[Remark, ...]
 
 
 class Member(NamedTuple):
@@ -28,6 +32,8 @@ class Member(NamedTuple):
 
 
 class Body(NamedTuple):
+    """The observations and diffs of a section, or of its step since the last approval."""
+
     observed: Observed
     gaps: list[Gap]
     edits: list[Edit]
@@ -52,7 +58,7 @@ class Section(NamedTuple):
 
     @property
     def headlines(self) -> list[Item]:
-        """For an overview: all that is high or critical, and otherwise the most severe item."""
+        """The items for an overview: all high or critical ones, or else the most severe."""
         flagged = self.body.observed.flagged
         return [item for item in flagged if item.severity >= Severity.HIGH] or flagged[:1]
 
@@ -109,14 +115,13 @@ def _members(judgements: Sequence[Judgement]) -> list[Member]:
         if change.moved_to not in arrivals:
             removal = removals.get(change.unit.path) if change.moved_from else None
             halves = [judgement, removal] if removal else [judgement]
-            summary = wording.change_summary(review)
-            members.append(
-                Member(wording.name(change), summary, halves, wording.gated_because(change))
-            )
+            name, summary = wording.name(change), wording.change_summary(review)
+            members.append(Member(name, summary, halves, wording.gated_because(change)))
     return members
 
 
 def _heading(members: Sequence[Member]) -> tuple[Sentence, str]:
+    """Return the title of a section, and a short summary of its changes."""
     members = [m for m in members if not m.judgements[0].review.change.alias_of] or members
     if len(members) == 1:
         return Sentence("", members[0].name), members[0].summary
@@ -129,21 +134,22 @@ def _heading(members: Sequence[Member]) -> tuple[Sentence, str]:
     return Sentence(title), count(sum(len(member.judgements) for member in members), "change")
 
 
-def _shared_standings(found: Sequence[groups.Group]) -> dict[str, Standing]:
-    """For each state, the standing that most groups have, if several do."""
-    counts: Counter[tuple[str, Standing]] = Counter()
+def _shared_standings(found: Sequence[groups.Group]) -> dict[str, VerdictRemarks]:
+    """Return, for each state, the remarks on a verdict that most groups share, if several do."""
+    counts: Counter[tuple[str, VerdictRemarks]] = Counter()
     for group in found:
         standings = ((wording.state(j.verdict), tuple(wording.standing(j))) for j in group.members)
         counts.update(list(dict.fromkeys(standings)))
-    shared: dict[str, Standing] = {}
+    shared: dict[str, VerdictRemarks] = {}
     for (state, standing), number in counts.most_common():
         if standing and number > 1:
             shared.setdefault(state, standing)
     return shared
 
 
-def _standing(members: Sequence[Member], shared: Standing | None) -> Iterator[Remark]:
-    names: dict[Standing, dict[str, None]] = {}
+def _standing(members: Sequence[Member], shared: VerdictRemarks | None) -> Iterator[Remark]:
+    """Yield the remarks on the members' verdicts, except those that the report's top has."""
+    names: dict[VerdictRemarks, dict[str, None]] = {}
     for member in members:
         for judgement in member.judgements:
             names.setdefault(tuple(wording.standing(judgement)), {})[member.name] = None

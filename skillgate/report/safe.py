@@ -1,4 +1,4 @@
-"""Keeping untrusted text from acting on whatever shows it."""
+"""Keeps untrusted text from acting on the terminal, log or shell that receives it."""
 
 import re
 import shlex
@@ -15,7 +15,7 @@ _LEADING_COLONS = re.compile(rf"^((?:[^\S\n]|{_COLOUR})*+):(?=(?:{_COLOUR})*:)",
 
 
 def for_logs(output: str) -> str:
-    """The output with one character of each CI workflow command spelt out."""
+    """Return the output with one character of each CI workflow command spelt out."""
     return _LEADING_COLONS.sub(r"\1<U+003A>", LOG_COMMAND.sub("<U+0023>", output))
 
 
@@ -25,7 +25,7 @@ def html_for_logs(page: str) -> str:
 
 
 def shell_command(argv: Iterable[str]) -> str:
-    """One line that a shell reads back as exactly these words."""
+    """Return one line that a shell reads back as exactly these words."""
     return " ".join(map(_shell_word, argv))
 
 

@@ -74,7 +74,7 @@ def render(report: Report, options: Options) -> str:
 
 
 def document(titles: dict[str, str], run: Object) -> str:
-    """A log of one run. `titles` has each rule that its results name."""
+    """Return the log of one run. `titles` must have each rule that the run's results name."""
     rules = [
         {"id": id, **{key: {"text": titles[id]} for key in _DESCRIPTIONS}, "help": {"text": _HELP}}
         for id in sorted(titles)
@@ -152,7 +152,7 @@ def _result(result: Result, fingerprint: str, judgement: Judgement) -> Object:
 
 
 def _first_change(judgement: Judgement) -> Location:
-    """Where to put a result about a whole change. Code-scanning services want a file."""
+    """Choose the line for a result about a whole change, since code-scanning services need one."""
     review = judgement.review
     for diff in review.files:
         added = (line for hunk in diff.hunks for line in hunk.lines if line.sign == "+")
@@ -175,6 +175,6 @@ def location_object(location: Location) -> Object:
 
 
 def message_object(text: str) -> Object:
-    """In a SARIF message, square brackets make links and braces make placeholders."""
+    """Return a SARIF message. Brackets would make links and braces placeholders, so escape them."""
     escaped = re.sub(r"[\\\[\]]", r"\\\g<0>", visible(text))
     return {"text": escaped.replace("{", "{{").replace("}", "}}")}

@@ -1,4 +1,4 @@
-"""A capability as a sentence that someone who does not program can judge."""
+"""Describes a capability in a sentence that someone who does not program can judge."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from skillgate.core.regex import regex
 
 
 class Sentence(NamedTuple):
-    """Words around a value, which formats set apart as code."""
+    """A sentence in three parts. Each format sets the middle one, the value, apart as code."""
 
     start: str
     value: str = ""
@@ -86,7 +86,7 @@ def describe(capability: Capability) -> Sentence:
 
 
 def _in_plain_words(phrase: str, value: str) -> str:
-    """Only our own words go into the phrase. The exact value stands beside them."""
+    """Fill in the phrase's explanations. They come from our own table, never from the value."""
     tool, bracket, _ = value.lower().partition("(")
     what = _PLAIN["tools"].get(tool + bracket) or _PLAIN["tools"].get(tool.partition("__")[0])
     when = _PLAIN["events"].get(value.lower().replace("_", ""))

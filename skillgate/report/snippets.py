@@ -1,4 +1,4 @@
-"""Quoting enough of a long line to see a value in use. The diff has the rest."""
+"""Quotes enough of a long line to show a value in use. The diff has the rest of the line."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -14,6 +14,7 @@ class Snippets:
         self._review = review
 
     def around(self, value: str, location: Location) -> Location:
+        """Return the location with a snippet that is cut to the words around the value."""
         name = value.rpartition(":")[2]  # a package is written without its "pypi:"
         text = location.snippet
         if name not in text:
@@ -24,11 +25,15 @@ class Snippets:
         length = _AROUND_A_VALUE + len(name) if name and name in text else _FROM_THE_START
         start = max(0, min(text.find(name) - _AROUND_A_VALUE // 2, len(text) - length))
         end = start + length
-        snippet = f"{'...' * (start > 0)}{text[start:end]}{'...' * (end < len(text))}"
+        snippet = text[start:end]
+        if start > 0:
+            snippet = f"...{snippet}"
+        if end < len(text):
+            snippet = f"{snippet}..."
         return replace(location, snippet=snippet)
 
     def showing(self, capability: Capability) -> tuple[Location, ...]:
-        """Its locations, with another part of each line that was cut before the value."""
+        """Return a capability's locations, quoting again any line cut before the value."""
         name = capability.value.rpartition(":")[2]
         return tuple(
             self.around(capability.value, place)
@@ -39,6 +44,7 @@ class Snippets:
 
     @cached_property
     def _lines(self) -> dict[tuple[str, str, int | None], str]:
+        """The long lines of the review's diffs, by side, path and line number."""
         return {
             (side, file.path, line.old_number if side == "before" else line.new_number): line.text
             for diff in self._review.files

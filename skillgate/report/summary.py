@@ -1,4 +1,4 @@
-"""What a memory command found, in the gate's formats and with its escaping."""
+"""Renders the result of a memory command, in the gate's formats and with its escaping."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

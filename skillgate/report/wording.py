@@ -1,4 +1,4 @@
-"""What a report says, so that every format says the same. Nothing here is escaped."""
+"""The words of a report, shared so that every format says the same. Nothing here is escaped."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -36,15 +36,19 @@ NOTHING_ELSE_FLAGGED = (
     "Read the diff: an agent acts on words."
 )
 UNATTENDED = "Without a terminal, add --change and the id of each change that you have read."
-SINCE_APPROVAL, WHOLE_CHANGE = "Since the last approval", "The whole change"
+SINCE_APPROVAL = "Since the last approval"
+WHOLE_CHANGE = "The whole change"
 ADJECTIVES = {"PASS": "passing", "HOLD": "held", "REJECTED": "rejected"}
-GAINED, FINDINGS, GAPS = "What it can newly do", "Findings", "Not analysed"
-MINOR, LOST = "Minor", "No longer used"
+GAINED = "What it can newly do"
+FINDINGS = "Findings"
+GAPS = "Not analysed"
+MINOR = "Minor"
+LOST = "No longer used"
 
-Quoted = dict[Location, str]
+Quoted = dict[Location, str]  # for each line, the words that a report has quoted from it
 Tone = Literal["good", "bad", "warn", "plain"]
 # At equal severity, what a skill reaches tells a reviewer more than the program that reaches it.
-_TELLING = (Kind.HOOK, Kind.NETWORK, Kind.PERMISSION, Kind.PATH, Kind.DEPENDENCY, Kind.COMMAND)
+_KIND_ORDER = (Kind.HOOK, Kind.NETWORK, Kind.PERMISSION, Kind.PATH, Kind.DEPENDENCY, Kind.COMMAND)
 _NOUNS = {
     UnitType.SKILL: "skill",
     UnitType.SUPPORT: "supporting material",
@@ -52,7 +56,10 @@ _NOUNS = {
 }
 _NAMES_SHOWN = 8
 _FEW_ITEMS = 8
-_WAS_REJECTED = "was rejected", "were rejected"
+_PREDICATES = {
+    "HOLD": ("needs review", "need review"),
+    "REJECTED": ("was rejected", "were rejected"),
+}
 
 
 class Item(NamedTuple):
@@ -75,7 +82,7 @@ class Observed(NamedTuple):
 
     @property
     def flagged(self) -> list[Item]:
-        """All that does not fold away."""
+        """The items that do not fold away, the most severe first."""
         return sorted(self.gained + self.findings, key=lambda item: -item.severity)
 
     @property
@@ -92,7 +99,7 @@ class Observed(NamedTuple):
 
     @property
     def places_shown(self) -> int:
-        """How many of an item's locations to quote where the others cannot be folded."""
+        """The number of locations to quote for an item, in a format that cannot fold the rest."""
         return 3 if len(self.gained) + len(self.findings) <= _FEW_ITEMS else 1
 
 
@@ -102,7 +109,7 @@ class Remark(NamedTuple):
 
 
 def observed(*reviews: Review) -> Observed:
-    """What several reviews share is one item, with the places of them all."""
+    """Return the items of some reviews. One that several share is listed once, with all places."""
     if len(reviews) == 1:
         return _observed(reviews[0])
     names = [name(review.change) for review in reviews]
@@ -110,6 +117,7 @@ def observed(*reviews: Review) -> Observed:
 
 
 def _merged(names: Sequence[str], lists: Sequence[list[Item]]) -> list[Item]:
+    """Merge one list from each named review. An item that some lack says which have it."""
     found: dict[Item, tuple[list[Location], dict[str, None]]] = {}
     for owner, items in zip(names, lists, strict=True):
         for item in items:
@@ -138,7 +146,7 @@ def _observed(review: Review) -> Observed:
     def by_severity(items: Sequence[Capability | Finding]) -> list[Item]:
         return sorted((quoted(item_of(seen)) for seen in items), key=lambda item: -item.severity)
 
-    gained = by_severity(sorted(review.gained, key=lambda item: _TELLING.index(item.kind)))
+    gained = by_severity(sorted(review.gained, key=lambda item: _KIND_ORDER.index(item.kind)))
     findings = by_severity((*review.findings, *review.opinions))
     return Observed(
         [item for item in gained if item.severity > Severity.INFO],
@@ -149,11 +157,15 @@ def _observed(review: Review) -> Observed:
 
 
 def places(item: Item, most: int, quoted: Quoted) -> Iterator[Location]:
-    """Its first locations. Words that have been quoted from a line are not quoted again."""
+    """Yield an item's first locations, without quoting the same words of a line twice.
+
+    `quoted` holds what earlier calls quoted, and this call adds to it.
+    """
     for location in item.locations[:most]:
         spot = replace(location, snippet="")
         earlier, value = quoted.get(spot, ""), item.sentence.value.rpartition(":")[2]
-        yield spot if location.snippet in earlier or (value and value in earlier) else location
+        is_repeated = location.snippet in earlier or (value and value in earlier)
+        yield spot if is_repeated else location
         quoted[spot] = earlier + location.snippet
 
 
@@ -165,13 +177,13 @@ def item_of(seen: Capability | Finding) -> Item:
 
 
 def nothing_flagged(review: Review) -> bool:
-    """Whether the changed text was analysed in full and raised nothing."""
+    """Tell whether the changed text was analysed in full and raised nothing."""
     has_new_side = any(diff.pair.new for diff in review.files)
     return has_new_side and not (review.gained or review.findings or review.opinions or review.gaps)
 
 
 def stands_alone(report: Report) -> bool:
-    """Whether one change decides the verdict. A small report then says the verdict once."""
+    """Tell whether one change decides the verdict, so that a report need say it only once."""
     return len(report.changes) == 1 and report.changes[0].verdict.passed == report.passed
 
 
@@ -184,12 +196,21 @@ def state(verdict: Verdict) -> str:
 
 
 def headline(report: Report) -> str:
-    total, states = len(report.changes), [state(j.verdict) for j in report.changes]
+    """Sum up a report, such as "2 of 5 changes need review, and 1 was rejected"."""
+    total = len(report.changes)
+    states = [state(judgement.verdict) for judgement in report.changes]
     parts: list[str] = []
-    for word, one, several in ("HOLD", "needs review", "need review"), ("REJECTED", *_WAS_REJECTED):
-        if number := states.count(word):
-            share = count(total, "change") if number == total else f"{number} of {total} changes"
-            parts.append(f"{number if parts else share} {one if number == 1 else several}")
+    for word, (singular, plural) in _PREDICATES.items():
+        number = states.count(word)
+        if not number:
+            continue
+        if parts:
+            subject = str(number)
+        elif number == total:
+            subject = count(total, "change")
+        else:
+            subject = f"{number} of {total} changes"
+        parts.append(f"{subject} {singular if number == 1 else plural}")
     if parts:
         return ", and ".join(parts)
     if report.holds:
@@ -200,7 +221,7 @@ def headline(report: Report) -> str:
 
 
 def remarks(report: Report) -> list[Remark]:
-    """What concerns the whole run."""
+    """Return the holds and notices, which concern the whole run and no single change."""
     return [Remark("bad", hold) for hold in report.holds] + [
         Remark("warn", notice) for notice in report.notices
     ]
@@ -225,7 +246,7 @@ def moved_from(change: Change) -> str | None:
 
 
 def name(change: Change) -> str:
-    """Its path, unless that is the top of the tree, which tells a reader nothing."""
+    """Return a change's path. A skill at the top of the tree goes by the name that it declares."""
     if change.unit.path != ".":
         return change.unit.path
     files = (*change.after.files, *change.before.files)
@@ -235,7 +256,7 @@ def name(change: Change) -> str:
 
 
 def is_carried(diff: FileDiff, change: Change) -> bool:
-    """Whether a file only moved with its skill."""
+    """Tell whether a file only moved with its skill."""
     old, new, origin = diff.pair.old, diff.pair.new, change.moved_from
     if not (old and new and origin and diff.pair.same_content and old.mode is new.mode):
         return False
@@ -243,7 +264,7 @@ def is_carried(diff: FileDiff, change: Change) -> bool:
 
 
 def change_summary(review: Review) -> str:
-    """'skill modified, 2 files, +5 -1'."""
+    """Describe a change in a few words, such as "skill modified, 2 files, +5 -1"."""
     change, noun = review.change, _NOUNS[review.change.unit.type]
     if noun == "skill" and not (change.before.has_skill_file or change.after.has_skill_file):
         noun = "folder"  # a plugin or a hook of an agent
@@ -265,7 +286,7 @@ def gated_because(change: Change) -> str:
 
 
 def standing(judgement: Judgement) -> Iterator[Remark]:
-    """Why a change is held or passes, who has signed, and who still must."""
+    """Say why a change is held or passes, who has signed it, and who still must."""
     verdict = judgement.verdict
     reasons = list(verdict.reasons)
     if verdict.awaiting and verdict.signable and not verdict.passed:
@@ -300,13 +321,14 @@ def _approval(approval: Approval) -> Remark:
 
 
 def basis(approval: Approval) -> str:
+    """Say what an approval rests on: a signature, a forge's word, or nothing that was verified."""
     if not approval.valid:
         return "unverified"
     return "signed" if approval.basis == "signature" else "attested by the platform, not signed"
 
 
 def unattended_command(report: Report) -> tuple[str, ...]:
-    """The command that signs every signable change without asking, if there is one."""
+    """Return the command that signs every signable change without asking, or () if none can be."""
     ids = [word for j in report.signable for word in ("--change", j.review.change.id)]
     return (*report.sign_command, *ids) if ids and report.sign_command else ()
 
@@ -327,13 +349,13 @@ def file_status(diff: FileDiff) -> str:
 
 
 def copy_of(diff: FileDiff) -> str:
-    """Where an edit is repeated."""
+    """Return the path and first changed line of a file that repeats another's edit."""
     edited = (line for hunk in diff.hunks for line in hunk.lines if line.sign != " ")
     first = next(edited, None) if diff.pair.old and diff.pair.new else None
     return f"{diff.path}:{first.new_number or first.old_number}" if first else diff.path
 
 
 def line_counts(diffs: Sequence[FileDiff]) -> tuple[int, int]:
-    """Lines added and lines removed."""
+    """Return the numbers of lines added and of lines removed."""
     signs = [line.sign for diff in diffs for hunk in diff.hunks for line in hunk.lines]
     return signs.count("+"), signs.count("-")

@@ -1,1 +1,1 @@
-"""Reviewing in a browser: one more front end on a desk's `prepare` and `accept`."""
+"""The review server. Like the terminal, it signs through a desk's `prepare` and `accept`."""

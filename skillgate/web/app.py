@@ -1,4 +1,4 @@
-"""The routes, behind one door that checks host, secret, origin, rate and size."""
+"""The server's routes. Every request is first checked for host, secret, origin, rate and size."""
 
 import asyncio
 import base64
@@ -38,6 +38,14 @@ _HEADERS = {
     "Referrer-Policy": "strict-origin",  # the path is the secret
     "X-Content-Type-Options": "nosniff",
 }
+_WRONG_HOST = (
+    "This server does not answer to that name. Open the address that it printed, "
+    "or start it with --url and this address."
+)
+_WRONG_ORIGIN = (
+    "That request came from another page than this server's. Open the address that the server "
+    "printed, and try again there."
+)
 _WRONG_ADDRESS = (
     "Nothing is at this address. The server prints a new one each time that it starts, "
     "and a link for enrolling works once."
@@ -72,8 +80,8 @@ class Server:
         self._hosts = hosts | {host.replace("localhost:", "127.0.0.1:") for host in hosts}
         self.worker = ThreadPoolExecutor(1)
         self._ratings = Ratings(inbox, self.worker)
-        self._known = deque[float](maxlen=limits.REQUESTS_A_MINUTE)
-        self._strange = deque[float](maxlen=limits.WRONG_ADDRESSES_A_MINUTE)
+        self._recent_with_secret = deque[float](maxlen=limits.REQUESTS_A_MINUTE)
+        self._recent_without_secret = deque[float](maxlen=limits.WRONG_ADDRESSES_A_MINUTE)
         self.app = Starlette(routes=[Route("/{path:path}", self._answer, methods=["GET", "POST"])])
 
     async def _answer(self, request: Request) -> Response:
@@ -89,6 +97,7 @@ class Server:
         return response
 
     def _route(self, request: Request) -> Callable[[Request], Awaitable[Response]]:
+        """Return the handler for a request, or raise the HTTP error that refuses it."""
         secret, _, rest = request.path_params["path"].partition("/")
         routes: dict[str, Callable[[Request], Awaitable[Response]]] = {}
         if secrets.compare_digest(secret.encode(errors="replace"), self.secret.encode()):
@@ -99,15 +108,17 @@ class Server:
                 "GET ": partial(self._invite, name),
                 "POST enrol": partial(self._enrol, secret),
             }
-        recent = self._known if routes else self._strange
+        recent = self._recent_with_secret if routes else self._recent_without_secret
         if len(recent) == recent.maxlen and time.monotonic() - recent[0] < 60:
-            raise HTTPException(429, f"That is over {recent.maxlen} requests. Wait a minute.")
+            raise HTTPException(
+                429, f"The server takes {recent.maxlen} requests a minute. Wait a minute."
+            )
         recent.append(time.monotonic())
         if request.headers.get("host") not in self._hosts:
-            raise HTTPException(403, "This server does not answer to that name. See its --url.")
+            raise HTTPException(403, _WRONG_HOST)
         origin = request.headers.get("origin")
         if (origin or request.method == "POST") and origin not in self._origins:
-            raise HTTPException(403, "That request came from another page than this server's.")
+            raise HTTPException(403, _WRONG_ORIGIN)
         if route := routes.get(f"{request.method} {rest}"):
             return route
         raise HTTPException(404, _WRONG_ADDRESS)
@@ -159,7 +170,9 @@ async def _body(request: Request, expected: type[_T]) -> _T:
     content = b""
     async for chunk in request.stream():
         if len(content := content + chunk) > limits.REQUEST_BYTES:
-            raise HTTPException(413, f"That is over {limits.REQUEST_BYTES:,} bytes. Shorten it.")
+            raise HTTPException(
+                413, f"The request is over {limits.REQUEST_BYTES:,} bytes. Shorten the note."
+            )
     try:
         return convert(expected, json.loads(content))
     except (ValueError, RecursionError):

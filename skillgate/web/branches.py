@@ -58,7 +58,11 @@ class Branches(Inbox):
             ]
 
     def _branches(self, repository: Repository) -> dict[str, _Tip]:
-        """The newest first. Where it can be, a local branch is one with its remote namesake."""
+        """Return the unmerged branches, the newest first.
+
+        A local branch and its remote namesake are one entry, unless the local one lacks commits and
+        the server cannot push.
+        """
         remote = f"refs/remotes/{self._remote}/"
         listed = repository.line(
             "for-each-ref", "--sort=-committerdate", f"--no-merged={repository.commit(self._base)}",
@@ -115,8 +119,10 @@ class Branches(Inbox):
                 report = replace(report, changes=tuple(changes))
             after = report.after.removeprefix(_LOCAL).removeprefix("refs/remotes/")
             verdicts = ((case, case.judgement.verdict) for case in desk.cases())
-            waiting = [case for case, it in verdicts if not (it.passed or it.rejected)]
-            if " " in name:
+            waiting = [
+                case for case, verdict in verdicts if not (verdict.passed or verdict.rejected)
+            ]
+            if " " in name:  # only "NAME on REMOTE" has a space in it
                 notice = "The local branch lacks these commits. To decide, update it or use --push."
                 waiting, report = [], replace(report, notices=(notice, *report.notices))
             deliver = partial(self._deliver, inspection, desk)

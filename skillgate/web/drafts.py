@@ -33,7 +33,7 @@ class Drafts(Inbox):
             with opened(home, read_only=True) as gate:
                 for item in queue.waiting(gate):
                     by_path[item.held.unit.path].append(item)
-            where = f" in {home.profile or home.path}" * (len(self._homes) > 1)
+            where = f" in {home.profile or home.path}" if len(self._homes) > 1 else ""
             for path, items in by_path.items():
                 about = f"{count(len(items), 'change')}{where}, since {items[0].held.time[:10]}"
                 version = str(
@@ -70,6 +70,7 @@ class Drafts(Inbox):
 
 
 def _with_step(case: HeldCase, seen: str | None) -> Judgement:
+    """Return a case's judgement, with the step from the digest that an earlier page showed."""
     change = case.change
     if not seen or seen == change.after.digest:
         return case.judgement

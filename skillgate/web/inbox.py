@@ -1,4 +1,4 @@
-"""What the server needs of a repository, or of an agent's ledgers."""
+"""The interface through which the server reads a repository, or an agent's ledgers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -44,11 +44,15 @@ class Inbox(ABC):
 
     @abstractmethod
     def open(self, name: str, seen: Mapping[Unit, str]) -> AbstractContextManager[Proposal]:
-        """As it is now. Where a unit had the digest in `seen`, its judgement has the step since."""
+        """Open an entry's proposal as it is now.
+
+        `seen` has the digests that an earlier page showed. The judgement of each such unit then
+        carries the step from that digest.
+        """
 
     @abstractmethod
     def propose(self, signer: Signer, origin: str) -> str:
         """Put a new key before the present reviewers, and say where it waits."""
 
     def refresh(self) -> None:  # noqa: B027
-        """Learn what has happened elsewhere."""
+        """Fetch what has changed elsewhere, such as on a remote. By default there is nothing."""

@@ -1,4 +1,4 @@
-"""Running the server, on loopback alone."""
+"""Runs the server, on loopback alone."""
 
 import errno
 import socket
@@ -13,7 +13,10 @@ _CONNECTIONS = 200
 
 
 def listen(port: int) -> list[socket.socket]:
-    """On both of localhost's addresses: whoever held the other could show a page of this origin."""
+    """Listen on both addresses of localhost.
+
+    A program that held the other address could show a page of its own under this origin.
+    """
     sockets: list[socket.socket] = []
     try:
         sockets.append(socket.create_server(("127.0.0.1", port)))
@@ -30,7 +33,7 @@ def listen(port: int) -> list[socket.socket]:
 
 
 def run(server: Server, sockets: list[socket.socket]) -> None:
-    """Until it is interrupted. There is no access log, since each path holds the secret."""
+    """Serve until interrupted. There is no access log, because each path holds the secret."""
     config = uvicorn.Config(
         server.app,
         access_log=False,

@@ -1,4 +1,4 @@
-"""The inbox in order of severity. It is listed at once, and rated one entry at a time."""
+"""Orders the inbox by severity. Entries are listed at once, and rated one at a time."""
 
 import time
 from concurrent.futures import Executor
@@ -34,7 +34,7 @@ class Rating(NamedTuple):
 
 class Ratings:
     def __init__(self, inbox: Inbox, worker: Executor) -> None:
-        """Each entry is a job of its own, so that a reviewer's request waits for one at most."""
+        """Rate each entry in a job of its own, so that a request waits for one rating at most."""
         self._inbox, self._worker = inbox, worker
         self._known: dict[Entry, Rating | None] = {}
         self._is_busy, self._refresh_at = False, 0.0
@@ -43,7 +43,7 @@ class Ratings:
     def rows(self) -> list[tuple[Entry, Rating | None]]:
         rows = [(entry, self._known.get(entry)) for entry in self._inbox.entries()]
         self._known = dict(rows)
-        shown = ((entry, it) for entry, it in rows if it is None or it.state)
+        shown = ((entry, rating) for entry, rating in rows if rating is None or rating.state)
         return sorted(shown, key=lambda row: _rank(row[1]))
 
     def start(self) -> None:
@@ -58,7 +58,8 @@ class Ratings:
                 self._inbox.refresh()
             except Exception as error:
                 self.fault = f"This list may be out of date. {error}"
-        entry = next((entry for entry, it in list(self._known.items()) if it is None), None)
+        unrated = (entry for entry, rating in list(self._known.items()) if rating is None)
+        entry = next(unrated, None)
         if entry is None:
             self._is_busy = False
             return
@@ -71,6 +72,6 @@ class Ratings:
 
 
 def _rank(rating: Rating | None) -> tuple[int, int]:
-    """What is not rated yet stands below all that is known to wait, and above what is decided."""
+    """Return a sort key. An unrated entry goes below those that wait, and above decided ones."""
     order = ("HOLD", None, "REJECTED", "PASS")
     return order.index(rating and rating.state), -rating.severity if rating else 0

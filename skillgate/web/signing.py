@@ -1,4 +1,4 @@
-"""From a page that was shown, through a challenge, to a signature that a desk accepts."""
+"""Turns a decision on a page into a passkey's challenge, and its answer into a signature."""
 
 import secrets
 import time
@@ -26,7 +26,7 @@ class MovedError(SigningError):
 
 
 class Tickets(Generic[_T]):
-    """Values under names that cannot be guessed, for a limited time."""
+    """A store that keeps each value for a limited time, under a name that cannot be guessed."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._kept = seconds, dict[str, tuple[float, _T]]()
@@ -48,7 +48,7 @@ class Tickets(Generic[_T]):
 
 
 class View(NamedTuple):
-    """What one page showed."""
+    """The changes that one page showed."""
 
     name: str
     ids: set[str]
@@ -62,7 +62,7 @@ class _Prepared(NamedTuple):
 
 
 class Signing:
-    """Its methods run one at a time, on the server's one worker."""
+    """The steps of signing in a browser. They run one at a time, on the server's one worker."""
 
     def __init__(self, inbox: Inbox) -> None:
         self._inbox = inbox
@@ -71,7 +71,7 @@ class Signing:
         self.invitations = Tickets[str](limits.INVITATION_SECONDS)
 
     def show(self, name: str, earlier: str) -> tuple[Proposal, str]:
-        """The proposal, with what is new since an `earlier` view, and this view's ticket."""
+        """Return a proposal, with what is new since an `earlier` view, and this view's ticket."""
         if name not in (entry.name for entry in self._inbox.entries()):
             raise GoneError
         before = self._views.peek(earlier)
@@ -83,7 +83,7 @@ class Signing:
     def prepare(
         self, ticket: str, reviewer: str, decisions: Mapping[str, Decision], note: str
     ) -> tuple[str, bytes]:
-        """A ticket, and the challenge for the passkey."""
+        """Prepare the statement to sign. Return its ticket, and the challenge for the passkey."""
         if not (view := self._views.peek(ticket)):
             raise UsageError("This page is too old.", "Reload it.")
         self._inbox.refresh()
@@ -97,7 +97,7 @@ class Signing:
         return self._prepared.issue(prepared), passkey.challenge(statement)
 
     def accept(self, ticket: str, origin: str, assertion: passkey.Assertion) -> list[str]:
-        """What happened, in sentences."""
+        """Check the passkey's answer and record the decisions. Say what was done, in sentences."""
         if not (prepared := self._prepared.spend(ticket)):
             raise SigningError("That challenge was used already, or has expired.", "Confirm again.")
         view, reviewer, statement = prepared
@@ -116,7 +116,7 @@ class Signing:
         )
 
     def enrol(self, invitation: str, origin: str, spki: bytes) -> tuple[str, str]:
-        """The new key's code, and where it waits."""
+        """Propose a new passkey. Return its code, and a sentence on where it waits for review."""
         key = passkey.public_key(spki, urlsplit(origin).hostname or "")
         if key is None:
             raise UsageError("That passkey is not of the kind ES256.", "Use another device.")

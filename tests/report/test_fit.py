@@ -35,7 +35,7 @@ def test_one_edit_is_shown_once_with_its_places_and_what_each_gains(three, forma
 
 def test_one_more_line_takes_a_change_out_of_its_group(three):
     for name in "abc":
-        three.append(f"skills/{name}/SKILL.md", "Rest.\n" + "Hurry.\n" * (name == "c"))
+        three.append(f"skills/{name}/SKILL.md", "Rest.\nHurry.\n" if name == "c" else "Rest.\n")
     a, b, c = (change["group"] for change in three.changes().values())
     assert a == b != c
 

@@ -1,1 +1,1 @@
-"""The report and the evidence sheet as self-contained pages."""
+"""Self-contained pages. The modules prepare values, and `templates/` holds all the HTML."""

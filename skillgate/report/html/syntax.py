@@ -66,6 +66,7 @@ class Colours:
                 break
 
     def of(self, number: int, shown: str) -> Tokens:
+        """Return the tokens of a line, or one plain token if the diff shows other text for it."""
         tokens = self._lines[number - 1] if number <= len(self._lines) else []
         return tokens if "".join([text for text, _ in tokens]) == shown else [(shown, "")]
 
@@ -82,7 +83,7 @@ def _lex(text: str, language: str) -> Iterator[tuple[tuple[str, ...], str]]:
 
 
 def _markdown_parts(text: str) -> Iterator[tuple[str, str]]:
-    """The frontmatter, prose and fenced code of a document, each with its language."""
+    """Yield the frontmatter, prose and fenced code of a document, each with its language."""
     lines, end = text.split("\n")[:-1], frontmatter(text).last_line
     kinds = ["yaml"] * end + ["markdown"] * (len(lines) - end)
     for part in split_fences(lines[end:], end + 1):

@@ -27,6 +27,7 @@ def _longest_run(text: str) -> int:
 
 
 def code(text: str) -> str:
+    """Set text as code, between more backticks than it contains."""
     shown = _shown(text) or " "
     ticks = "`" * (_longest_run(shown) + 1)
     padding = " " if shown.strip(" ") and (shown[0] in "` " or shown[-1] in "` ") else ""
@@ -34,7 +35,7 @@ def code(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """A message on one line. What it quotes in backticks stays one piece of code."""
+    """Escape a message onto one line. What it quotes in backticks stays one piece of code."""
 
     def word(match: re.Match[str]) -> str:
         opening, quoted, bare, closing = match.groups()
@@ -65,6 +66,6 @@ def folded(summary: Iterable[Sentence], body: str, is_open: bool = False) -> str
 
 
 def address(place: str) -> str:
-    """A link if the operator gave a web address, and otherwise code."""
+    """Return a link if the operator gave a web address, and otherwise the place as code."""
     is_link = re.fullmatch(r"https?://[\w.:/?&=%#~+-]+", place, re.ASCII)
     return f"<{place}>" if is_link else code(place)

@@ -77,11 +77,12 @@ def render(report: Report, options: Options) -> str:
 
 
 def _separator(first: str, second: str) -> str:
-    """A blank line would space out the items of a list."""
+    """Return what goes between two blocks. A blank line would space out the items of a list."""
     return "\n" if first.startswith("- ") and second.startswith("- ") else "\n\n"
 
 
 def _fit(blocks: list[Block], room: int) -> set[Block]:
+    """Choose the blocks that fit in `room` bytes, by rank. Each brings the headings above it."""
     kept: set[Block] = set()
     for block in sorted((b for b in blocks if b.rank is not None), key=lambda b: b.rank or 0):
         needed = []
@@ -96,6 +97,7 @@ def _fit(blocks: list[Block], room: int) -> set[Block]:
 
 
 def _omissions(blocks: list[Block], where: str) -> str:
+    """Return the notice that says which blocks were left out, and where to read them."""
     counts = Counter(block.noun for block in blocks if block.noun)
     what = ", ".join(count(number, noun) for noun, number in counts.items())
     whole = f"The whole report: {where}" if where else "`--format html` gives the whole report."
@@ -145,7 +147,7 @@ def _remark(remark: Remark) -> str:
 
 
 def _overview(sections: list[Section]) -> Iterator[Block]:
-    """A list, because Markdown parsers disagree on a pipe in a table."""
+    """List the sections. It is no table, because Markdown parsers disagree on a pipe in one."""
     quiet = [s for s in sections if all(item.severity < Severity.HIGH for item in s.headlines)]
     unlisted = {id(section) for section in quiet[_QUIET_ROWS:]}
     for section in (each for each in sections if id(each) not in unlisted):

@@ -92,7 +92,7 @@ def _title(page: Page, section: Section) -> None:
 
 def _members(page: Page, section: Section, with_ids: bool) -> None:
     for member in section.members:
-        ids = [f"change {id}" for id in member.ids] * with_ids
+        ids = [f"change {id}" for id in member.ids] if with_ids else []
         lead = []
         if len(section.members) > 1:
             page.write((member.name, "bold"), (f"  {member.summary}", "dim"), lead=_INDENT)
@@ -160,7 +160,8 @@ def _diff(page: Page, edit: Edit, allowance: lines.Allowance) -> None:
     if edit.shown_in:
         page.write((f"The same edit as in {edit.shown_in.path}, above.", ""), lead=_INDENT)
         return
-    numbers = (n or 0 for hunk in diff.hunks for line in hunk.lines[-2:] for n in line[1:3])
+    last_lines = [line for hunk in diff.hunks for line in hunk.lines[-2:]]
+    numbers = [max(line.old_number or 0, line.new_number or 0) for line in last_lines]
     digits = max(3, len(str(max(numbers, default=0))))
     # The gutter is on every row, so no text in a file can pass for a line of the report.
     blank: Span = (" " * digits + " │", "dim")

@@ -16,7 +16,7 @@ _HANG = 2
 
 
 class Page:
-    """Collects lines. All text is made visible on the way in, so no caller can forget to."""
+    """A page of lines. It spells out invisible characters itself, so no caller can forget to."""
 
     def __init__(self, colour: bool, width: int | None) -> None:
         self.colour = colour
@@ -38,11 +38,11 @@ class Page:
         self._lines.append(self._paint([("─" * min(self.width or 80, 120), "dim")]))
 
     def unbroken(self, text: str, style: str = "", lead: str = "  ") -> None:
-        """A line to copy, which is left for the terminal to wrap."""
+        """Add a line that is meant to be copied, and so is left for the terminal to wrap."""
         self._lines.append(lead + self._paint([(visible(text), style)]))
 
     def write(self, *spans: Span, lead: Sequence[Span] = (), hang: Sequence[Span] = ()) -> None:
-        """Wrap the spans, after `lead` on the first row and `hang`, or a blank, on the others."""
+        """Add the spans, wrapped. `lead` starts the first row, and `hang` or a blank each other."""
         shown = [(visible(text).replace("\t", "    "), style) for text, style in spans]
         indent = sum(len(text) for text, _ in lead)
         if self.width is None:
@@ -63,7 +63,7 @@ class Page:
 
 @cache
 def _codes(style: str) -> tuple[str, str]:
-    """What goes before and after text in a style."""
+    """Return the escape codes that go before and after text in a style."""
     from rich.color import ColorSystem
     from rich.style import Style
 
@@ -90,7 +90,7 @@ def _wrap(spans: list[Span], room: int, later: int) -> Iterator[list[Span]]:
 
 
 def _rows(text: str, room: int, later: int) -> Iterator[tuple[int, int]]:
-    """Where each row starts and ends. The first has `room` cells, and the others `later`.
+    """Yield where each row starts and ends. The first has `room` cells, and the others `later`.
 
     A break follows a space if it can, and drops nothing.
     """
@@ -104,7 +104,7 @@ def _rows(text: str, room: int, later: int) -> Iterator[tuple[int, int]]:
 
 
 def _fitting(text: str, room: int) -> int:
-    """How many characters of the text fit in `room` cells."""
+    """Count the characters at the start of the text that fit in `room` cells."""
     if text.isascii():
         return len(text)
     from rich.cells import get_character_cell_size
