@@ -3,11 +3,12 @@
 Nothing here is escaped. Each format does that for itself.
 """
 
+import posixpath
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from skillgate.core.model import Gap, Judgement, Report, Review, Severity
+from skillgate.core.model import Change, Gap, Judgement, Report, Review, Severity
 from skillgate.core.text import count, some
 from skillgate.report import groups, wording
 from skillgate.report.edits import Edit, Edits
@@ -54,7 +55,7 @@ class Section(NamedTuple):
     def has_alike_members(self) -> bool:
         """Tell whether the title covers every member, so that a long list of them may be folded."""
         changes = [member.judgements[0].review.change for member in self.members]
-        return len({(each.unit.type, each.status, bool(each.alias_of)) for each in changes}) == 1
+        return len(set(map(_kind_of_change, changes))) == 1
 
     @property
     def headlines(self) -> list[Item]:
@@ -90,6 +91,16 @@ def outline(report: Report) -> Outline:
         since = _body(steps, Edits(steps)) if steps else None
         sections.append(Section(state, *_heading(members), members, own, body, since))
     return Outline(remarks, sections)
+
+
+def _kind_of_change(change: Change) -> Hashable:
+    """Return a key that is equal for changes of one type and status that moved the same way."""
+    move = None
+    if origin := wording.moved_from(change):
+        old_folder, old_name = posixpath.split(origin)
+        new_folder, new_name = posixpath.split(change.unit.path)
+        move = (old_folder, new_folder) if old_name == new_name else (origin, change.unit.path)
+    return change.unit.type, change.status, bool(change.alias_of), move
 
 
 def _reviews(group: groups.Group) -> list[Review]:

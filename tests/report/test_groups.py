@@ -1,13 +1,17 @@
 """A group hides nothing of one member behind the diff of another."""
 
 import html
+import io
 import re
 
 import pytest
 
+from skillgate.cli import prompt
+from skillgate.core.model import Capability, Kind, Severity, Status
 from skillgate.report import render
 from skillgate.report.json import as_dict
 from tests.report.samples import judged, report_of
+from tests.support import Repo, skill
 
 for_people = pytest.mark.parametrize("format", ["text", "markdown", "html"])
 ITEMS = "".join(f"- Item {number}.\n" for number in range(8))
@@ -79,3 +83,31 @@ def test_the_same_text_under_another_name_has_its_own_entry():
     report = shown("text", *added)
     assert "» skills/b/b.sh  added" in report
     assert report.count("Skip it.") == 1
+
+
+def test_the_signing_prompt_shows_each_place(monkeypatch, capfd):
+    first = appended("a", "SKILL.md", f"## Never\n{ITEMS}", "- Skip it.\n")
+    second = appended("b", "SKILL.md", f"## Always\n{ITEMS}", "- Skip it.\n")
+    monkeypatch.setattr("sys.stdin", io.StringIO("end\nskip\n"))
+    prompt.ask(report_of(first, second), [None, None])
+    before_the_question = capfd.readouterr().out.partition("Your decision")[0]
+    assert "under ## Never" in before_the_question
+    assert "under ## Always" in before_the_question
+
+
+@for_people
+def test_a_minor_item_says_which_member_has_it(format):
+    sides = {"SKILL.md": "One.\n"}, {"SKILL.md": "Two.\n"}
+    lost = Capability(Kind.COMMAND, "sort", Status.REMOVED, "run", Severity.INFO, ())
+    changes = judged(*sides, unit="skills/a", capabilities=(lost,)), judged(*sides, unit="skills/b")
+    assert "only in skills/a" in shown(format, *changes).replace("`", "")
+
+
+def test_a_long_list_of_moves_is_folded_only_if_they_are_all_alike(tmp_path, alice):
+    files = {f"skills/s{number}/SKILL.md": skill(f"s{number}") for number in range(12)}
+    repo = Repo.gated(tmp_path / "repo", alice, files=files)
+    repo.git("mv", "skills", "library")
+    assert "<details><summary>Each change" in repo.run("check", "--format", "markdown").out
+    repo.git("mv", "library/s3", "library/deploy")
+    for format in ("markdown", "html"):
+        assert "<details open><summary>Each change" in repo.run("check", "--format", format).out

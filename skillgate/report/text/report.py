@@ -114,10 +114,15 @@ def _body(page: Page, body: Body, allowance: lines.Allowance) -> None:
     if observed.folded:
         page.gap()
     for title, items in observed.folded:
-        names = dict.fromkeys(item.sentence.value or item.sentence.start for item in items)
+        names = dict.fromkeys(map(_short_name, items))
         page.write((", ".join(names), "dim"), lead=[(f"{title}: ", "dim")])
     for edit in body.edits:
         _diff(page, edit, allowance)
+
+
+def _short_name(item: Item) -> str:
+    name = item.sentence.value or item.sentence.start
+    return f"{name} ({item.scope})" if item.scope else name
 
 
 def _heading(page: Page, title: str, style: str = "bold") -> None:
