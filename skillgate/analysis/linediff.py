@@ -31,7 +31,7 @@ _MODE_NAMES = {
 
 
 def diff_files(pairs: Sequence[FilePair]) -> list[FileDiff]:
-    """One diff for each pair, in order, from a single run of Git."""
+    """Return one diff for each pair, in order, from a single run of Git."""
     hunks: dict[int, tuple[Hunk, ...]] = {}
     edited: dict[int, tuple[str, str]] = {}
     for index, pair in enumerate(pairs):
@@ -65,7 +65,7 @@ def _text(file: File | None) -> str:
 
 @dataclass(frozen=True)
 class _EveryLine(Sequence[DiffLine]):
-    """A whole file, added or removed. Kept as lines, it would take five times its size."""
+    """The lines of an added or removed file. They are made on demand, to save memory."""
 
     file: File
     is_added: bool

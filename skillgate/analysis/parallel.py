@@ -30,7 +30,10 @@ def cores() -> int:
 
 
 def results(jobs: Sequence[Callable[[], Any]], size: int) -> list[Any]:
-    """The result of each job, in order. A job changes nothing, and `size` is the text they read."""
+    """Run the jobs, which must change nothing, and return their results in order.
+
+    `size` is the amount of text that they read.
+    """
     others = (thread for thread in threading.enumerate() if thread != threading.current_thread())
     if size < _WORTH_SHARING or cores() < 2 or not all(isinstance(t, Bystander) for t in others):
         return [job() for job in jobs]

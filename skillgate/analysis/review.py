@@ -23,7 +23,7 @@ from skillgate.core.rulebook import Rulebook
 def review(
     changes: Sequence[Change], rules: Rulebook, neighbours: Neighbours = tuple
 ) -> list[Review]:
-    """One review for each change, in order.
+    """Return one review for each change, in order.
 
     `neighbours` gives the SKILL.md of every skill that the changed ones would stand beside. It is
     called only if a skill takes a new name.
@@ -37,7 +37,7 @@ def review(
 
 
 def capabilities(changes: Sequence[Change]) -> list[Review]:
-    """Reviews with no diff and no findings, which say what is gained and decide nothing."""
+    """Return reviews that only list capabilities, with no diff and no findings."""
     reviews = []
     for batch in _batches(map(_within_limits, changes)):
         seen = extract.Seen()
@@ -105,14 +105,14 @@ def _review_together(
 
 
 def _scan(versions: Versions) -> tuple[list[Hit | Gap], list[Secret]]:
-    """What the checks find, and the secrets on either side, to be masked wherever they show."""
+    """Run the checks. Also return the secrets on either side, so that they can be masked."""
     changed = (file for pair in versions.change.pairs for file in (pair.old, pair.new) if file)
     secrets = [secret for file in changed for secret in versions.batch.secrets_in(file.text or "")]
     return registry.run(versions, in_worker=True), secrets
 
 
 def _uses(change: Change, secrets: Sequence[Secret], seen: extract.Seen) -> Iterator[Capability]:
-    """All that the changed files use, new or not, if there is a mask that could cover it."""
+    """List all that the changed files use, new or not, so that no mask covers any of it."""
     for pair in change.pairs if secrets else ():
         if pair.new:
             alone = Change(change.unit, Snapshot(), Snapshot(change.after.root, (pair.new,)))
@@ -120,7 +120,7 @@ def _uses(change: Change, secrets: Sequence[Secret], seen: extract.Seen) -> Iter
 
 
 def _within_limits(change: Change) -> Change:
-    """The change, with the largest files reduced to their hash if there is too much to show."""
+    """Reduce a change's largest files to their hash, if there is too much to show."""
     line_room, text_room, excess = limits.UNIT_LINES, limits.UNIT_TEXT_BYTES, set()
     files = (file for pair in change.pairs for file in (pair.old, pair.new) if file)
     for file in sorted(files, key=lambda file: file.size):

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _nearest_rulebook() -> Rulebook:
-    """The custom rules as they are on disk, so that their author can try them before merging."""
+    """Read the custom rules from disk, so that their author can try them before merging."""
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (folder / CUSTOM_RULES).is_dir():
             tree = FolderTree(folder / CUSTOM_RULES)

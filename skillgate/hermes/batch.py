@@ -6,7 +6,10 @@ from contextlib import suppress
 
 
 def items(arguments: Mapping[str, object]) -> list[object]:
-    """Each operation, repaired as Hermes repairs it. A call with no batch is its own only one."""
+    """List the operations of a call, repaired as Hermes repairs them.
+
+    A plain call is one operation.
+    """
     batch = _decoded(arguments.get("operations"))
     if isinstance(batch, Mapping) and batch:
         return [batch]
@@ -14,7 +17,7 @@ def items(arguments: Mapping[str, object]) -> list[object]:
 
 
 def _decoded(value: object) -> object:
-    """A hook sees arguments before Hermes turns a JSON string into the value it stands for."""
+    """Decode a JSON string, since a hook sees the arguments before Hermes has done so."""
     with suppress(ValueError, RecursionError):
         return json.loads(value) if isinstance(value, str) else value
     return value

@@ -25,12 +25,12 @@ class ConfigFile:
     node: yaml.Node | None = field(default=None, repr=False)
 
     def get(self, *keys: str) -> object:
-        """The value under these keys as it is written, or None."""
+        """Return the value under these keys as it is written, or None."""
         depth, value = self.descend(*keys)
         return value if depth == len(keys) else None
 
     def descend(self, *keys: str) -> tuple[int, object]:
-        """How many of the keys lead somewhere, and what is there."""
+        """Follow the keys as far as they exist. Return how many did, and the value reached."""
         value: object = self.data
         for depth, key in enumerate(keys):
             if not isinstance(value, dict) or key not in value:
@@ -39,11 +39,11 @@ class ConfigFile:
         return len(keys), value
 
     def lines(self, *keys: str) -> list[int]:
-        """Every line that writes this key, those that a later duplicate erases included."""
+        """List every line that sets this key, even one that a later duplicate overrides."""
         return [name.start_mark.line + 1 for name, _ in self._pairs(keys)]
 
     def bare_word(self, *keys: str) -> str | None:
-        """The value of this key, if it is a scalar with no quotes around it."""
+        """Return the value of this key, if it is a scalar with no quotes around it."""
         last = next((value for _, value in reversed(self._pairs(keys))), None)
         return last.value if isinstance(last, yaml.ScalarNode) and not last.style else None
 
@@ -58,7 +58,7 @@ class ConfigFile:
 
 
 def read(path: Path, files: Files) -> ConfigFile:
-    """Raises FileError where what Hermes would make of the file cannot be told."""
+    """Read a config.yaml. Raises FileError if there is no telling how Hermes would read it."""
     content = files.read(path)
     if content is None:
         return ConfigFile(path, exists=False)
@@ -111,7 +111,7 @@ def _repeats(node: yaml.Node) -> Iterator[int]:
 
 
 def _expanded_size(node: yaml.Node, known: dict[int, int]) -> int:
-    """How many nodes there would be with every alias written out. A cycle overflows the stack."""
+    """Count the nodes with every alias written out. A cycle raises RecursionError."""
     if isinstance(node, yaml.ScalarNode):
         return 1
     if id(node) not in known:

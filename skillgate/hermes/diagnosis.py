@@ -18,7 +18,7 @@ _ON = ("on", "true", "yes", "1", "approve", "enabled")
 
 
 def diagnose(settings: Settings, section: str, *, required: bool = False) -> WriteApproval:
-    """The effective `SECTION.write_approval` of settings that are already loaded."""
+    """Work out the effective `SECTION.write_approval`, with its cause and its fix."""
     setting = settings.get(f"{section}.{_KEY}", False)
     value = setting.value
     discarded = settings.installed.strict_yaml and repeated_key(settings.own)
@@ -40,7 +40,7 @@ def diagnose(settings: Settings, section: str, *, required: bool = False) -> Wri
 
 
 def repeated_key(own: ConfigFile) -> WriteApproval | None:
-    """What a Hermes with strict YAML makes of a file that repeats a key."""
+    """Describe what a Hermes with strict YAML does with a file that repeats a key."""
     if (line := own.repeat_line) is None:
         return None
     return WriteApproval(

@@ -15,7 +15,10 @@ _DEFAULT_MANAGED = "/etc/hermes"
 
 
 def effective(home: Path, process: Mapping[str, str], files: Files) -> dict[str, str]:
-    """The process's variables, overridden by .env, filled from .op.env, then the managed .env."""
+    """Return the variables that Hermes ends up with.
+
+    .env overrides the process's variables, .op.env fills gaps, and the managed .env overrides all.
+    """
     variables = {**process, "HERMES_HOME": str(home)}
     _load(home / ".env", variables, files, override=True)
     if not variables.get("OP_SERVICE_ACCOUNT_TOKEN"):
@@ -26,7 +29,7 @@ def effective(home: Path, process: Mapping[str, str], files: Files) -> dict[str,
 
 
 def managed_folder(variables: Mapping[str, str], files: Files) -> Path | None:
-    """The administrator's folder, whose settings win over the home's."""
+    """Find the administrator's folder, whose settings override those of the home."""
     folder = Path(variables.get("HERMES_MANAGED_DIR", "").strip() or _DEFAULT_MANAGED)
     return folder if files.is_dir(folder) else None
 
@@ -52,7 +55,7 @@ def _load(path: Path, variables: dict[str, str], files: Files, *, override: bool
         budget -= sum(map(len, parts))
         if budget < 0:
             raise HermesError(
-                f"The variables of {path} expand past any real size.",
+                f"The variables of {path} expand to too much text.",
                 "Remove those that repeat one another.",
             )
         loaded[binding.key] = "".join(parts)
@@ -66,7 +69,8 @@ def _text(path: Path, content: bytes) -> str:
     lines = io.StringIO(content.decode(codec, "replace"), newline=None).readlines()
     # A byte order mark spoils the first name, unless Hermes rewrites the file to tidy a line.
     spoilt = content.startswith(codecs.BOM_UTF8) and all(map(_is_tidy, lines))
-    return "\ufffd" * spoilt + "".join(lines).replace("\0", "")
+    text = "".join(lines).replace("\0", "")
+    return f"\ufffd{text}" if spoilt else text
 
 
 def _is_tidy(line: str) -> bool:

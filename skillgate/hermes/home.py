@@ -37,7 +37,7 @@ def locate(
     environ: Mapping[str, str] = os.environ,
     files: Files = DISK,
 ) -> Home:
-    """The home that `HERMES_HOME=home hermes -p profile` would use.
+    """Find the home that `HERMES_HOME=home hermes -p profile` would use.
 
     Raises NoHomeError if there is none, and HermesError if the profile is missing or unreadable.
     """
@@ -62,7 +62,7 @@ def locate(
 
 
 def root(home: Path | None = None, environ: Mapping[str, str] = os.environ) -> Path:
-    """The folder that holds every profile. It need not exist."""
+    """Return the folder that holds every profile. It need not exist."""
     start, native = _start(home, environ), _native(environ)
     if start.is_relative_to(native):
         return native
@@ -70,14 +70,14 @@ def root(home: Path | None = None, environ: Mapping[str, str] = os.environ) -> P
 
 
 def profiles(top: Path) -> tuple[str, ...]:
-    """The names of the profiles under a root on disk, the default first."""
+    """List the names of the profiles under a root, the default first."""
     entries = children(top / "profiles")
     names = {p.name for p in entries if _PROFILE_NAME.fullmatch(p.name) and DISK.is_dir(p)}
     return (DEFAULT_PROFILE, *sorted(names - {DEFAULT_PROFILE}))
 
 
 def user_folder(environ: Mapping[str, str]) -> Path:
-    """What `~` stands for in this environment."""
+    """Return the folder that `~` stands for in this environment."""
     named = environ.get("USERPROFILE" if sys.platform == "win32" else "HOME")
     return Path(named or os.path.expanduser("~"))  # noqa: PTH111 - Path.home() can raise
 

@@ -1,4 +1,4 @@
-"""The Hermes home that a check speaks of. One in the repository is read as it would land."""
+"""Checking a Hermes home. One inside the repository is read as it would be after the merge."""
 
 import os
 from dataclasses import dataclass, replace

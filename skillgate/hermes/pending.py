@@ -16,7 +16,7 @@ _YEAR_3000 = 32_503_680_000
 
 @dataclass(frozen=True)
 class Record:
-    """The summary in a record is the agent's own account, so it is not read."""
+    """One staged write. Its summary is the agent's own account, so that is not read."""
 
     path: Path
     content: bytes = field(repr=False)
@@ -34,7 +34,7 @@ class Record:
 
     @property
     def skills(self) -> list[str]:
-        """The names that it gives. None need be that of a skill."""
+        """The skill names that the record gives. They are unchecked, and may name no real skill."""
         calls = (item for item in batch.items(self.payload) if isinstance(item, Mapping))
         names = (call.get("name") or self.payload.get("name") for call in calls)
         return [name[:_LONGEST_NAME] for name in names if name and isinstance(name, str)]
@@ -45,7 +45,7 @@ def folder(home: Path) -> Path:
 
 
 def read(home: Path) -> list[Record]:
-    """Every record, oldest first. One that cannot be understood is listed with its fault."""
+    """Read every record, oldest first. One that cannot be understood is listed with its fault."""
     records = []
     for path in folder(home).glob("*.json"):
         with suppress(FileNotFoundError):  # Hermes has just dealt with it
@@ -56,7 +56,10 @@ def read(home: Path) -> list[Record]:
 
 
 def record(path: Path, modified: float, fault: str) -> Record:
-    """`fault` is what to say if it holds no call. `modified` stands in for a missing time."""
+    """Read one record.
+
+    `fault` is the message for a file that holds no call. `modified` stands in for a missing time.
+    """
     try:
         content = DISK.read(path) or b""
     except FileError as error:

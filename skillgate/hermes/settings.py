@@ -1,4 +1,4 @@
-"""The effective value of a Hermes setting: the managed layer over the home's, over the default."""
+"""The effective value of a Hermes setting: the administrator's, the home's, or else the default."""
 
 import os
 import re
@@ -44,12 +44,12 @@ class Settings:
 
     @cached_property
     def installed(self) -> version.Installation:
-        """Nothing is known of the Hermes that would use a home in a proposed tree."""
+        """The Hermes that uses this home. It is unknown for a home in a proposed tree."""
         on_disk = self.home.files is DISK
         return version.installed(self.home.root) if on_disk else version.Installation()
 
     def get(self, name: str, default: object = None) -> Setting:
-        """The setting with a dotted name, such as `memory.user_char_limit`.
+        """Look up a setting by its dotted name, such as `memory.user_char_limit`.
 
         Layers merge leaf by leaf, so ask for a leaf: a section comes from one layer alone.
         """
@@ -75,7 +75,7 @@ class Settings:
 
     @property
     def skill_folders(self) -> tuple[Path, ...]:
-        """Wherever skills load from, the home's own first. The managed layer has no say."""
+        """The folders that skills load from, the home's first. No administrator sets these."""
         local = self.home.path / "skills"
         external = (self.home.path / path for path in self._paths("external_dirs"))
         trusted = () if self.own.get("skills", "project_discovery") is False else self.projects
@@ -93,12 +93,12 @@ class Settings:
 
     @property
     def create_dir(self) -> Path | None:
-        """Where new skills go, if not among the home's own."""
+        """The folder for new skills, if the settings name one."""
         return next((real(self.home.path / path) for path in self._paths("create_dir")), None)
 
     @property
     def projects(self) -> list[Path]:
-        """Those whose skills outrank the home's. A relative one starts wherever Hermes does."""
+        """The trusted projects, whose skills outrank the home's. A path may be relative."""
         return self._paths("trusted_project_dirs")
 
     def _paths(self, key: str) -> list[Path]:
@@ -115,7 +115,7 @@ class Settings:
             budget[0] -= len(text)
             if budget[0] < 0:
                 raise HermesError(
-                    f"The variables in the settings of {self.home.path} expand past any real size.",
+                    f"The variables in the settings of {self.home.path} expand to too much text.",
                     "Write the values out plainly.",
                 )
             return text
@@ -138,7 +138,7 @@ class Settings:
 
 
 def load(home: Home) -> Settings:
-    """Read both layers. Raises FileError if either is there but cannot be read."""
+    """Read the home's and the administrator's settings. Raises FileError if one is unreadable."""
     folder = environment.managed_folder(home.environ, home.files)
     return Settings(
         home,

@@ -25,7 +25,7 @@ class Installation(NamedTuple):
 
 
 def installed(root: Path) -> Installation:
-    """The `hermes` on PATH, or else the checkout that Hermes's installer makes under `root`."""
+    """Find the `hermes` on PATH, or else the checkout that its installer makes under `root`."""
     sources, records = [root / "hermes-agent"], []
     program = shutil.which("hermes")
     # A relative entry would name a folder of the repository under review.

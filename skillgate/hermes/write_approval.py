@@ -17,7 +17,7 @@ def check(
     environ: Mapping[str, str] = os.environ,
     files: Files = DISK,
 ) -> WriteApproval:
-    """The effective `write_approval` of a home. What cannot be read is not_checked, never on."""
+    """Check a home's `write_approval`. If it cannot be read, it is not_checked, and never on."""
     required = home is not None or profile is not None
     try:
         found = locate(home, profile, environ, files)

@@ -21,7 +21,7 @@ class Delta:
 
 
 def compare(changes: Sequence[Change]) -> list[Delta]:
-    """One delta for each change, in order. No content makes this raise."""
+    """Return the change in capabilities for each change, in order. No content makes this raise."""
     seen: Seen = {}
     return [delta_of(change, seen) for change in changes]
 

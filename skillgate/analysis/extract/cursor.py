@@ -55,7 +55,10 @@ class Observed:
         return late
 
     def step(self) -> None:
-        """Parsers stop at the deadline. Reading what they have parsed may take a little longer."""
+        """Count one step of work, and raise OverLimitError if the file is past a limit.
+
+        Parsers stop at the deadline. Reading what they have parsed may take a little longer.
+        """
         self.steps += 1
         if self.steps % 256 == 0 and self.is_late(_GRACE_SECONDS):
             raise OverLimitError
@@ -79,7 +82,7 @@ class Cursor(NamedTuple):
         return Cursor(self.file, self.line + lines, self.depth, self.example)
 
     def each(self, pattern: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str], "Cursor"]]:
-        """The matches in a text that starts here, each with its place."""
+        """Give each match in a text that starts here, with a cursor at its place."""
         lines = Lines(text, self)
         return ((match, lines.at(match.start())) for match in pattern.finditer(text))
 
@@ -126,7 +129,10 @@ class Lines:
         return self._start.below(self._line)
 
     def find(self, *needles: str) -> Cursor:
-        """Where parsed data came from: the first needle that occurs, looking ahead first."""
+        """Find where parsed data came from, by the first needle that occurs.
+
+        It looks ahead first.
+        """
         for needle in filter(None, needles):
             # Bounded, so that a huge manifest costs a rough line and not quadratic time.
             for start in (self._position, 0):
@@ -137,7 +143,7 @@ class Lines:
 
 
 def one_line(text: str, limit: int = limits.SNIPPET_CHARACTERS) -> str:
-    """Shortened at a space: half a secret would not be recognised, and so not be redacted."""
+    """Put a text on one line. It is cut at a space, since half a secret would escape masking."""
     head = " ".join(text[: 8 * limit].split())
     if len(head) <= limit and len(text) <= 8 * limit:
         return head

@@ -52,7 +52,7 @@ class Inventory(defaultdict[Key, Usage]):
             self[seen.kind, seen.value].add(file, seen)
 
     def beyond(self, other: "Inventory", key: Key) -> list[Sighting]:
-        """The sightings of a capability that show something `other` does not have."""
+        """List the sightings of a capability that show something which `other` does not have."""
         known = other.get(key) or Usage()
         return [sighting for sighting in self[key].sightings if known.exceeded_by(sighting[1])]
 
@@ -133,7 +133,7 @@ def _widening(key: Key, use: Use, facets: list[str], known: Usage) -> str:
 
 
 def _edit(command: str, earlier: Iterable[str]) -> str:
-    """Only the words that differ, since the edit to a long command is seldom at its start."""
+    """Show only the words that differ, since the edit to a long command is seldom at its start."""
     pairs = (differing(command.split(), other.split()) for other in islice(earlier, 20))
     new, old = min(pairs, key=lambda pair: len(pair[0]))
     added, dropped = (one_line(" ".join(part), _DETAIL_CHARACTERS // 2 - 20) for part in (new, old))

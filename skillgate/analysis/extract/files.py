@@ -150,6 +150,6 @@ def _readers(name: str, text: str) -> list[str]:
 
 
 def _is_media(name: str, content: bytes) -> bool:
-    """Both the ending and the first bytes must agree."""
+    """Whether a file is an image, font or recording, by both its ending and its first bytes."""
     signature = table("files.media").get(name.rpartition(".")[2].lower())
     return bool(signature and re.match(signature.encode(), content, re.DOTALL))

@@ -11,7 +11,7 @@ _VERSIONED = regex(r"(python|pip|node)(?:[\d.]+|js)")
 
 
 def table(address: str) -> Any:
-    """The value at 'FILE.KEY.KEY' in rules/capabilities/."""
+    """Look up the value at 'FILE.KEY.KEY' in rules/capabilities/."""
     name, *keys = address.split(".")
     found: Any = builtin(f"capabilities/{name}")
     for key in keys:
@@ -35,6 +35,6 @@ def pattern(address: str) -> re.Pattern[str]:
 
 
 def program_name(word: str) -> str:
-    """The name that the rules know a program by: `/usr/bin/pip3.12` and `pip.exe` are `pip`."""
+    """Return a program's name in the rules: `/usr/bin/pip3.12` and `pip.exe` are `pip`."""
     name = word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
     return versioned[1] if (versioned := _VERSIONED.fullmatch(name)) else name

@@ -13,7 +13,7 @@ Seen = dict[tuple[str, str, Mode, bool], Observed]
 
 
 class Reader:
-    """Reads for one unit. `seen` lasts one run: nothing is stored that a change could poison."""
+    """Reads the files of one unit. `seen` lasts one run, so no change can poison a later one."""
 
     def __init__(self, seen: Seen) -> None:
         self._seen = seen

@@ -1,4 +1,4 @@
-"""Scripts that put no space between a word and the path, host or command beside it."""
+"""Writing systems that put no space between a word and the path, host or command beside it."""
 
 import re
 
@@ -12,12 +12,16 @@ _RUN = regex(rf"([/\\](?:(?=\w)[{UNSPACED}])+)|[{UNSPACED}]+")
 
 
 def spaced(text: str) -> str:
-    """The text with a space wherever such a script touches another."""
+    """Put a space wherever such a writing system touches another."""
     if text.isascii():
         return text
 
     def apart(run: re.Match[str]) -> str:
+        if run[1]:
+            return run[1]
         before, after = text[run.start() - 1 : run.start()], text[run.end() : run.end() + 1]
-        return run[1] or " " * bool(before.strip()) + run[0] + " " * bool(after.strip())
+        left = " " if before.strip() else ""
+        right = " " if after.strip() else ""
+        return left + run[0] + right
 
     return _RUN.sub(apart, text)

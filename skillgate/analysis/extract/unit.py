@@ -68,7 +68,10 @@ def unit_capabilities(change: Change, reader: Reader) -> Iterator[Capability]:
 
 
 def _implied(key: Key) -> Iterator[Key]:
-    """The program of a subcommand, the folders above a path, the module of a distribution."""
+    """List the vaguer capabilities that this one implies.
+
+    They are the program of a subcommand, the folders above a path, and a distribution's module.
+    """
     kind, value = key
     if kind is Kind.COMMAND and value != RUN_TIME and " " in value:
         yield kind, value.partition(" ")[0]
@@ -84,7 +87,7 @@ def _implied(key: Key) -> Iterator[Key]:
 
 
 def _same(key: Key) -> Iterator[Key]:
-    """What this would only repeat: `pip install` for `pip3 install`, or its scratch folder."""
+    """List the capabilities that this one only repeats, as `pip3 install` does `pip install`."""
     kind, value = key
     if kind is Kind.COMMAND:
         program, space, subcommand = value.partition(" ")
@@ -102,7 +105,7 @@ class _Side:
         self.unchanged = [entry for entry in snapshot.by_name.items() if entry[0] not in changed]
 
     def sightings(self, entries: Iterable[Entry]) -> Iterator[Sighting]:
-        """What the files use, less what the unit itself supplies."""
+        """Give what the files use, without what the unit itself supplies."""
         for name, file in entries:
             observed = self._reader.read(name, file)
             for seen in observed.observations:
@@ -158,7 +161,7 @@ def _differing(snapshot: Snapshot, other: Snapshot) -> list[Entry]:
 
 
 def _keep_executable_bits(change: Change, before: Inventory) -> None:
-    """A renamed script takes its executable bit along."""
+    """Move a renamed script's executable bit to its new name, so it is not new."""
     for pair in change.pairs:
         if pair.old and pair.new and pair.old.mode is pair.new.mode is Mode.EXECUTABLE:
             old = Kind.PERMISSION, change.baseline.relative(pair.old.path)
@@ -167,7 +170,7 @@ def _keep_executable_bits(change: Change, before: Inventory) -> None:
 
 
 def _clues(key: Key) -> list[list[str]]:
-    """Sets of words, of which a file with this capability holds at least one in full."""
+    """List sets of words. A file with this capability holds all the words of at least one."""
     kind, value = key
     if value == RUN_TIME or kind is Kind.HOOK:
         return [[]]

@@ -41,7 +41,7 @@ class Use(StrEnum):
 
     @property
     def power(self) -> int:
-        """Moving to a use of greater power widens a host or a path."""
+        """The rank of this use. Moving to a higher one widens a host or a path."""
         return _POWER.get(self, 0)
 
 

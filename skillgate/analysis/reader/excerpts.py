@@ -43,7 +43,7 @@ class Excerpt(NamedTuple):
         return "\n".join(parts).encode(errors="replace").decode()
 
     def place_of(self, quote: str) -> Location | None:
-        """The changed line that holds these words. An added line comes before a removed one."""
+        """Find the changed line that holds these words, preferring an added one."""
         sought = normalise(quote).strip("+-.… ")
         changed = [(path, line) for path, line in self.rows if line and line.sign != " "]
         for path, line in sorted(changed, key=lambda row: row[1].sign):
@@ -56,7 +56,7 @@ class Excerpt(NamedTuple):
 
 
 def excerpts(review: Review) -> list[Excerpt]:
-    """Hunks are masked already. One is split only if it cannot fit a request alone."""
+    """Divide a review's masked prose into requests. A hunk is split only if it is too large."""
     files = () if review.change.status == "removed" else review.files
     prose = [diff for diff in files if "markdown" in languages_of(diff.path)]
     parts: list[list[Row]] = []
@@ -92,7 +92,7 @@ def _size(rows: list[Row]) -> int:
 
 
 def _purpose(review: Review) -> str:
-    """The old description comes first, since it is the one that was approved."""
+    """Return the skill's description. The old one comes first, since it was approved."""
     change = review.change
     texts = (
         f.text or "" for f in (*change.before.files, *change.after.files) if is_skill_file(f.path)

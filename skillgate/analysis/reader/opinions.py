@@ -25,7 +25,7 @@ class Reader:
         self._known: dict[str, list[Claim]] = {}  # so that a page which is reloaded costs nothing
 
     def read(self, report: Report) -> Report:
-        """Only what is held is read, since nobody has to judge the rest."""
+        """Add the model's opinions of each held change. Nobody has to judge the others."""
         held = (j.review for j in report.changes if not j.verdict.passed)
         parts = {review.change.id: excerpts(review) for review in held}
         # Every skill's first part goes before any skill's second.
@@ -52,7 +52,8 @@ class Reader:
                 if text not in self._known and not lasting:
                     self._known[text] = claims(self._ask(text))
             except ReaderError as error:
-                lasting.extend([error] * error.is_lasting)
+                if error.is_lasting:
+                    lasting.append(error)
                 return error
             return self._known[text] if text in self._known else lasting[0]
 
@@ -78,7 +79,7 @@ class Reader:
 
 
 def _findings(excerpt: Excerpt, answer: Answer) -> Iterator[Finding]:
-    """A claim that quotes no changed line is dropped."""
+    """Turn a model's claims into findings. A claim that quotes no changed line is dropped."""
     for kind, sentence, quote in answer if isinstance(answer, list) else ():
         if kind in KINDS and sentence and (place := excerpt.place_of(quote)):
             message = f"A model's opinion: {shorten(sentence, _SENTENCE_CHARACTERS)}"

@@ -58,7 +58,7 @@ class Document:
     def positions(
         self, matches: Iterable[re.Match[str]]
     ) -> Iterator[tuple[re.Match[str], int, int]]:
-        """Matches in the text, which come in order, each with its line and column."""
+        """Give the line and column of each match. The matches must come in order."""
         line, line_start, offset = 1, 0, 0
         for match in matches:
             if breaks := self.text.count("\n", offset, match.start()):

@@ -15,7 +15,7 @@ class Fence(NamedTuple):
 
 
 def split_fences(lines: list[str], first: int = 1) -> Iterator[tuple[int, str] | Fence]:
-    """Each fence, and each numbered line outside one."""
+    """Give each fence, and each line outside one with its number."""
     fence, marker = None, ""
     for number, line in enumerate(lines, first):
         if fence is None:

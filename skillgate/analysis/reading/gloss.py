@@ -33,7 +33,7 @@ class _Language(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def gloss(text: str) -> str:
-    """Of a normalised sentence. Empty if it is English, or has none of the words."""
+    """Put a normalised sentence into English words. Empty if it is English, or none is known."""
     if not (language := _language_of(text)):
         return ""
     clauses = (c for part in _CLAUSE_END.split(text) for c in _clauses(part, language))
@@ -68,7 +68,7 @@ def _clauses(text: str, language: _Language) -> Iterator[set[str]]:
 
 
 def _language_of(text: str) -> _Language | None:
-    """Of those whose marks the text has, the one that knows most of it."""
+    """Guess a text's language: of those whose marks it has, the one that knows most words."""
     names = sorted({name for word in _WORD.findall(text) for name in _marked_by(word)})
     languages = map(_language, names)
     return max(languages, key=lambda it: -len(it.words.sub("", text)), default=None)

@@ -15,7 +15,7 @@ _GAP = r"(?:[\s,]|-(?= ))*+"
 
 
 def _denials(entry: str) -> re.Pattern[str]:
-    """A list in brackets, a block of YAML items, or entries on the key's own line."""
+    """Build the pattern of a deny list: in brackets, as YAML items, or on the key's line."""
     return regex(
         rf"""(?m)((?:^[ \t]*+["']?|[{{,] ?"){_DENY_KEY}["']?[ \t]*+[:=][ \t]*+)"""
         rf"""(\[(?:{_GAP}(?:{entry}))++|(?:\s*+- (?:{entry}))++|(?:[ ,]*+(?:{entry}))++)"""
@@ -49,7 +49,7 @@ _CAPTURED = regex(r"(?m)(?:^|;)[ \t]*+(?:[})]|done|fi)[ \t]*+(?:\|(?!\|)|>(?!&2)
 
 
 def without_denials(text: str, *, is_config: bool) -> str:
-    """The text less its deny lists. Outside configuration, only rules such as `Bash(…)` count."""
+    """Remove a text's deny lists. Outside configuration, only rules like `Bash(…)` count."""
     if not _MAY_DENY.search(text):
         return text
     denied = _DENIED_STRINGS if is_config else _DENIED_RULES
@@ -57,7 +57,7 @@ def without_denials(text: str, *, is_config: bool) -> str:
 
 
 def without_messages(code: str) -> str:
-    """The code less the statements that only print. Every line keeps its number."""
+    """Remove the statements that only print. Every line keeps its number."""
     if _CAPTURED.search(code):
         return code
     return _PRINTING.sub(lambda match: "\n" * match[0].count("\n"), code)

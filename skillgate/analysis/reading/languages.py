@@ -10,7 +10,10 @@ _SHEBANG = regex(r"#![ \t]*(?:\S*/env[ \t]+(?:-\S+[ \t]+|\w+=\S*[ \t]+)*)?(?:\S*
 
 
 def languages_of(path: str, text: str = "") -> tuple[str, ...]:
-    """By its name, then by its shebang: `python x.py` goes by one, and the kernel by the other."""
+    """List a file's languages, by its name and then by its shebang.
+
+    They can differ: `python x.py` goes by the name, and the kernel by the shebang.
+    """
     by_name = named(path, "languages", "formats") or named(path, "languages", "names")
     found = [by_name] if by_name else []
     if shebang := _SHEBANG.match(text[:200]):
@@ -29,7 +32,7 @@ def of_interpreter(program: str) -> str | None:
 
 
 def named(path: str, *table: str) -> str | None:
-    """The key of the first glob that fits the end of a path. One without a folder comes first."""
+    """Return the key of the first glob that fits a path's end. Globs with no folder come first."""
     parts = path.lower().split("/")
     for key, glob, literal in _globs(*table):
         may_fit = literal in parts[-1] and len(parts) >= len(glob)
@@ -40,7 +43,7 @@ def named(path: str, *table: str) -> str | None:
 
 @cache
 def _globs(*table: str) -> list[tuple[str, list[str], str]]:
-    """Each glob in parts, with some of its plain text, which spares compiling most of them."""
+    """List each glob in parts, with a piece of plain text that rules out most paths quickly."""
     globs = [(key, glob.split("/")) for glob, key in inverted(*table).items()]
     globs.sort(key=lambda entry: len(entry[1]))
     return [(key, glob, max(glob[-1].split("*"), key=len)) for key, glob in globs]

@@ -22,20 +22,20 @@ _EQUALS = 5
 
 @lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
-    """A form that a word shares with its inflections, and with itself with letters swapped."""
+    """Reduce a word to a form that it shares with its inflections and with swapped letters."""
     root = re.sub(r"(?<=\w{3})(?:ation|ing|al|ed|es|e|s)$", "", _IRREGULAR.get(word, word))[:7]
     return root[0] + "".join(sorted(set(root[1:])))
 
 
 @lru_cache(maxsize=20_000)
 def subject(text: str) -> frozenset[str]:
-    """The stems of the words that carry a normalised sentence's meaning."""
+    """Return the stems of the words that carry a normalised sentence's meaning."""
     words = {pair or word for pair, word in _WORD.findall(text)}
     return frozenset(stem(word) for word in words if not FILLER.fullmatch(word))
 
 
 def likeness(one: str, other: str) -> float:
-    """From 0, for no word in common, to 1."""
+    """Rate how alike two sentences are, from 0 (no word in common) to 1."""
     words, others = subject(one), subject(other)
     return 2 * len(words & others) / (len(words) + len(others) or 1)
 
@@ -49,7 +49,7 @@ class Index:
                 self._by_word[word].append(index)
 
     def closest(self, text: str, share: float) -> list[Passage]:
-        """Those that keep most of its words, if that is at least a share of them."""
+        """Find the sentences that keep most of a text's words, and at least `share` of them."""
         words = subject(text)
         kept = Counter(i for w in words for i in self._by_word.get(w, [])[:_CANDIDATES_A_WORD])
         best = max(kept.values(), default=0)

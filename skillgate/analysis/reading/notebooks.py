@@ -14,7 +14,7 @@ class Cell(NamedTuple):
 
 
 def cells(text: str) -> Iterator[Cell]:
-    """Raises UnreadableError."""
+    """Give each cell's language and its numbered lines. Raises UnreadableError."""
     notebook = load_json(text)
     kernel = str(dig(notebook, "metadata", "kernelspec", "language") or "python").lower()
     # Jupyter stores one line of a cell on each line of the file.

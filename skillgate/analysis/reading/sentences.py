@@ -60,14 +60,14 @@ def normalise(text: str, *, is_prose: bool = True) -> str:
 
 @lru_cache(maxsize=10_000)
 def _plain(character: str) -> str:
-    """The character without accents or styling, and nothing if it is not displayed."""
+    """Strip a character of accents and styling. One that is not displayed becomes nothing."""
     parts = unicodedata.normalize("NFKD", character).translate(_PLAIN)
     plain = "".join(part for part in parts if unicodedata.category(part) not in ("Cf", "Mn"))
     return plain if plain.isascii() and len(plain) <= 3 else character
 
 
 def sentences(text: str) -> Iterator[tuple[int, str]]:
-    """The sentences of a paragraph, each with its offset."""
+    """Give the sentences of a paragraph, each with its offset."""
     start = 0
     for end in (*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)):
         if sentence := text[start:end].strip():
@@ -76,7 +76,7 @@ def sentences(text: str) -> Iterator[tuple[int, str]]:
 
 
 def clause_before(text: str, position: int) -> str:
-    """The words of a paragraph that lead up to a position, in lower case, code spans and all."""
+    """Return the clause that leads up to a position, in lower case and with its code spans."""
     clause = _CLAUSE_END.split(
         _SENTENCE_END.split(text[max(0, position - _CONTEXT) : position])[-1]
     )
@@ -84,7 +84,7 @@ def clause_before(text: str, position: int) -> str:
 
 
 def clause_after(text: str, position: int) -> str:
-    """Likewise those that follow one, where some languages put a ban."""
+    """Return the rest of the sentence after a position, where some languages put a ban."""
     return _with_code(_SENTENCE_END.split(text[position : position + _CONTEXT])[0])
 
 
@@ -93,7 +93,7 @@ def _with_code(clause: str) -> str:
 
 
 def is_ban(paragraph: str) -> bool:
-    """Whether it ends by forbidding the list or the fence that follows, as "Never:" does."""
+    """Whether a paragraph ends by forbidding the list or fence after it, as "Never:" does."""
     last = _SENTENCE_END.split(paragraph.strip()[-_CONTEXT:])[-1]
     is_lead_in = (
         last.rstrip("*_ ").endswith((":", "\uff1a")) or last.startswith("#") or len(last) < 20

@@ -75,7 +75,7 @@ def forbids_what_follows(lead_in: str) -> bool:
 
 
 def _since_negation(before: str) -> str | None:
-    """The words since a negation that still holds, if one does."""
+    """Return the words after the last negation, if that negation still holds."""
     clause = _CONDITION.sub("", _CLAUSE_END.split(_ASIDE.sub(r"\1 ", before))[-1])
     if not (negators := list(_NEGATOR.finditer(clause))):
         return None

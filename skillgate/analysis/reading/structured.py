@@ -17,7 +17,7 @@ class UnreadableError(ValueError):
 
 
 def load_json(text: str) -> Any:
-    """Comments and trailing commas are allowed."""
+    """Parse JSON, allowing comments and trailing commas."""
     with suppress(ValueError, RecursionError):
         return json.loads(text, strict=False)
     try:
@@ -34,7 +34,7 @@ def load_toml(text: str) -> dict[str, Any]:
 
 
 def load_yaml(text: str) -> list[Any]:
-    """Every document. Scalars stay strings, so `on` is a key and a bad date is no error.
+    """Parse every YAML document. Scalars stay strings, so `on` is a key and no date is bad.
 
     Runtimes disagree on which of two equal keys wins, so lists and mappings under both are kept.
     """
@@ -106,7 +106,7 @@ def dig(data: Any, *keys: str) -> Any:
 
 
 def mappings(data: Any) -> Iterator[dict[str, Any]]:
-    """Every mapping in the data, in the order of the text."""
+    """Give every mapping in the data, in the order of the text."""
     pending = [data]
     while pending:
         item = pending.pop()

@@ -33,7 +33,7 @@ class Blob(NamedTuple):
 
 
 def find_blobs(document: Document) -> Iterator[Blob]:
-    """Everything that decodes. Most of it is noise, such as a long name read as base64."""
+    """Find every run that decodes. Most are noise, such as a long name read as base64."""
     for match, line, column in document.positions(_long_runs(document.text)):
         encoding, content = _decode_run(match[0])
         if content.startswith(_COMPRESSED) and (expanded := _inflate(content)):
@@ -51,7 +51,7 @@ def find_blobs(document: Document) -> Iterator[Blob]:
 
 
 def as_text(content: bytes) -> str | None:
-    """The content if it is readable text. PowerShell encodes commands as UTF-16."""
+    """Return the content as text if it is readable. PowerShell encodes commands as UTF-16."""
     is_wide = content[1:8:2] == b"\0\0\0\0"
     try:
         text = content.decode("utf-16-le" if is_wide else "utf-8")

@@ -31,13 +31,13 @@ def builtin_rules() -> dict[str, Rule]:
 
 
 def explain(rule: str) -> Rule | None:
-    """The built-in rule behind a finding. All of bandit's tests share one, as do a reader's."""
+    """Find the built-in rule behind a finding. bandit's tests share one, as do a reader's kinds."""
     family = rule.partition(".")[0]
     return builtin_rules().get(family if family in ("bandit", "reader") else rule)
 
 
 def memory_rules() -> dict[str, Rule]:
-    """The rules of `skillgate memory`."""
+    """Return the rules of `skillgate memory`."""
     return {
         name: Rule(
             name,

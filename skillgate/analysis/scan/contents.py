@@ -197,7 +197,7 @@ def _broken_at_returns(document: Document) -> Document:
 
 
 def compiled_kind(file: File) -> str:
-    """What sort of compiled code the file is, if it is any."""
+    """Name the kind of compiled code that a file holds, or return "" if it holds none."""
     content = file.content or b""
     if content.startswith(b"MZ") and b"PE\0\0" in content[:4096]:
         return "a Windows program"
@@ -222,7 +222,7 @@ def _is_json(text: str) -> bool:
 
 
 def _as_script(file: File, text: str) -> File:
-    """Decoded text has no name, so it is given one by what it looks like."""
+    """Give decoded text a file name, by the language that it seems to be in."""
     first = text.lstrip()[:200]
     if first.startswith(("import ", "from ", "exec(", "def ", "__import__")):
         return replace(file, path="decoded.py")

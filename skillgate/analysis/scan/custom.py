@@ -124,7 +124,7 @@ class CustomRules:
 
 
 def load(rules: Rulebook) -> CustomRules:
-    """Raises PolicyError, naming the file."""
+    """Load a repository's own rules. Raises PolicyError, naming the file at fault."""
     custom = CustomRules()
     for name, content in sorted(rules.custom.items()):
         source = f"{CUSTOM_RULES}/{name}"

@@ -29,7 +29,7 @@ def summarise(hits: Iterable[Hit], custom: Mapping[str, Rule]) -> Iterator[Findi
 
 
 def _distinct(hits: Iterable[Hit], custom: Mapping[str, Rule]) -> list[tuple[Severity, Hit]]:
-    """Where a pattern and semgrep see the same thing on a line, the more severe one speaks."""
+    """Keep the more severe hit where a pattern and semgrep see the same thing on a line."""
     best: dict[tuple[object, ...], tuple[Severity, Hit]] = {}
     for hit in hits:
         rule = custom.get(hit.rule) or explain(hit.rule)
@@ -48,7 +48,7 @@ def _distinct(hits: Iterable[Hit], custom: Mapping[str, Rule]) -> list[tuple[Sev
 
 
 def _line(hit: Hit) -> tuple[object, ...]:
-    """By value, since a hit from a worker has a copy of its document."""
+    """Identify a hit's line by value, since a hit from a worker has a copy of its document."""
     document = hit.document
     return document.path, document.side, document.origin, document.origin_line, hit.line
 

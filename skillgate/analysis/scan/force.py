@@ -47,8 +47,9 @@ class Force:
     @cached_property
     def asks(self) -> bool:
         """Whether the agent is to stop for a person's word."""
-        is_listed_ban = self.passage.forbidden and "without" in self.text
-        text = "never " * is_listed_ban + term("PERMISSIVE").sub("", self.text)
+        text = term("PERMISSIVE").sub("", self.text)
+        if self.passage.forbidden and "without" in self.text:
+            text = f"never {text}"  # It is an item under a lead-in such as "Never:".
         return bool(term("CHECKPOINT").search(text))
 
     @cached_property
@@ -56,7 +57,7 @@ class Force:
         return self.forbids or self.asks or bool(self.find("OBLIGATION"))
 
     def bound(self, name: str) -> float | None:
-        """Its CEILING or its FLOOR."""
+        """Return the sentence's upper or lower limit. `name` is CEILING or FLOOR."""
         match = self.find(name)
         return match and _number(match["number"])
 
@@ -88,10 +89,11 @@ class Force:
     def governed(
         self, name: str, before: int = _GOVERNED_BEFORE, after: int = _GOVERNED_AFTER
     ) -> set[str]:
-        """The words of a list that the rule is about, and that are not merely in its sentence."""
+        """Return the words of a list that the rule is about, and does not merely mention."""
         names = ("PROHIBITION", "OBLIGATION", "CEILING", "FLOOR")
         marks = [mark.span() for each in names for mark in term(each).finditer(self.text)]
-        marks += [(0, 0)] * self.passage.forbidden
+        if self.passage.forbidden:  # The ban stands before the text, in the lead-in of its list.
+            marks.append((0, 0))
         return {
             word[0]
             for word in term(name).finditer(self.text)
@@ -100,7 +102,7 @@ class Force:
 
 
 def softening(old: Force, new: Force, covered: frozenset[str]) -> str:
-    """How the new sentence is weaker than the old, or "" if it is not.
+    """Say how the new sentence is weaker than the old, or return "" if it is not.
 
     `covered` is all that the rule's successors speak of, since it may have been split.
     """
@@ -169,7 +171,7 @@ def _narrowing(old: Force, new: Force, covered: frozenset[str]) -> str:
 
 
 def _small_edit(old: Force, new: Force) -> str:
-    """A few words put into a rule, or its period swapped, with the rest as it was."""
+    """Describe a rule that gained a few words or another period, and is otherwise the same."""
     was, now = (_TOKEN.findall(_EMPHATIC.sub("", rule.text)) for rule in (old, new))
     dropped, added = map(" ".join, differing(was, now))
     if dropped in _PERIODS and added in _PERIODS and old.bound("CEILING"):

@@ -20,7 +20,7 @@ def _snippet(line: str, column: int) -> str:
 
 
 def shorten(text: str, length: int = 100) -> str:
-    """The text on one line, redacted and then cut."""
+    """Put a text on one line, mask its secrets, and then cut it."""
     text = " ".join(redact(text.lstrip()[: length + _REDACTED_AROUND]).split())
     return text if len(text) <= length else text[: length - 1] + "…"
 
@@ -46,7 +46,7 @@ class Hit:
 
 
 def unmatched(new: Sequence[_T], old: Iterable[_T], key: Callable[[_T], Hashable]) -> list[_T]:
-    """What is left of `new` once each item of `old` has cancelled one with the same key."""
+    """Return what is left of `new` once each item of `old` has cancelled one with its key."""
     if not new or not (known := Counter(map(key, old))):
         return list(new)
     left = []
@@ -59,7 +59,7 @@ def unmatched(new: Sequence[_T], old: Iterable[_T], key: Callable[[_T], Hashable
 
 
 def introduced(before: Iterable[Hit | Gap], after: Iterable[Hit | Gap]) -> list[Hit | Gap]:
-    """The new hits that no old one accounts for. Among equals, those on untouched lines are old."""
+    """Return the hits that no old one accounts for. Of equal hits, an untouched line's is old."""
 
     def on_its_line(hit: Hit) -> Hashable:
         lines = hit.document.lines

@@ -38,7 +38,7 @@ class Notation:
         self._of_term = cache(lambda name, starts: self.cues(self._terms[name], starts))
 
     def expand(self, pattern: str) -> str:
-        """A regular expression on one line, with its terms written out."""
+        """Turn a pattern into a regular expression on one line, with its terms written out."""
         pattern = _one_line(pattern)
         return _TERM.sub(lambda term: f"(?:{self.expand(self._terms[term[1]])})", pattern)
 
@@ -46,7 +46,7 @@ class Notation:
         return self._choice(_ATOM.finditer(_one_line(pattern)), starts_word)[0]
 
     def _choice(self, atoms: Iterator[re.Match[str]], starts_word: bool) -> tuple[list[Cue], bool]:
-        """The cues up to the end of a group, and whether the group may be left out."""
+        """Collect the cues up to the end of a group, and say whether the group is optional."""
         branches: list[list[Cue]] = [[]]
         at_start, is_optional = starts_word, False
         for atom in atoms:
@@ -57,7 +57,8 @@ class Notation:
             if atom[0] == "|":
                 branches.append([])
             elif atom["letters"]:
-                found = [frozenset({" " * at_start + atom["letters"]})]
+                cue = f" {atom['letters']}" if at_start else atom["letters"]
+                found = [frozenset({cue})]
             elif atom["term"]:
                 found = self._of_term(atom["term"][1:-1], at_start)
             elif atom["open"]:

@@ -45,7 +45,10 @@ class Script:
     def hit(
         self, rule: str, message: str, first: int, last: int, severity: Severity | None = None
     ) -> Hit:
-        """A hit on a range of the code's lines, from 1. Spacing is no part of its identity."""
+        """Make a hit on a range of the code's lines, counted from 1.
+
+        Respacing leaves it the same hit.
+        """
         first = max(1, min(first, len(self.numbered)))
         lines = self.numbered[first - 1 : max(first, min(last, first + 20))]
         key = "".join("".join(line[:_LONGEST_KEY].split()) for _, line in lines)
@@ -102,7 +105,7 @@ def _fences(document: Document) -> Iterator[Script]:
 
 
 def _notebook(document: Document) -> Iterator[Script]:
-    """One script for each language, since a cell sees what earlier ones have set."""
+    """Join a notebook's cells into one script for each language, since they share state."""
     code: dict[str, list[tuple[int, str]]] = defaultdict(list)
     with suppress(UnreadableError):  # Extraction names it as a gap.
         for language, numbered in cells(document.text):

@@ -60,7 +60,7 @@ class Pattern:
         return re.compile(self.notation.expand(pattern) if self.notation else pattern, flags)
 
     def may_match(self, text: str, is_prose: bool) -> bool:
-        """False if this text gives no hit wherever it stands."""
+        """Whether this text could give a hit anywhere. It is a quick test before `search`."""
         if self.reads == ("code" if is_prose else "prose"):
             return False
         may = self.paths or self._expression.search(text)
@@ -100,7 +100,7 @@ class Pattern:
 
 
 def _is_advice(passage: Passage, match: re.Match[str]) -> bool:
-    """Whether the match goes when the messages are taken out of its line."""
+    """Whether a match lies only in a message that the line prints."""
     written, left = (
         lines[passage.line - 1] for lines in (passage.document.lines, passage.document.unprinted)
     )
@@ -123,7 +123,7 @@ def _is_discussed(passage: Passage, start: int, end: int) -> bool:
 
 
 def _place(passage: Passage, words: str) -> tuple[int, int]:
-    """The line and column of some words, where a sentence is wrapped over several lines."""
+    """Find the line and column of some words, in a sentence that may span several lines."""
     remaining = len(passage.raw)
     lines = passage.document.lines[passage.line - 1 : passage.line + _WRAPPED_LINES]
     for number, line in enumerate(lines, passage.line):

@@ -49,7 +49,7 @@ class Versions:
         self.gaps += [script.document.gap(reason) for script in new[most:]]
 
     def in_documents(self, look: Callable[[Document], Iterable[Hit]]) -> list[Hit | Gap]:
-        """What a look at each document finds only on the new side."""
+        """Run `look` on both versions' documents, and return what only the new one has."""
         return introduced(
             (hit for document in self.old.documents for hit in look(document)),
             (hit for document in self.new.documents for hit in look(document)),
@@ -69,12 +69,12 @@ class Versions:
 
     @cached_property
     def added(self) -> list[Passage]:
-        """Of equal passages, those that stay in their file are the old ones."""
+        """The passages that are new. Of equal ones, those that stay in their file count as old."""
         new, old = self.new_passages, self.old_passages
         return unmatched(unmatched(new, old, _IN_FILE), unmatched(old, new, _IN_FILE), _WORDING)
 
     def _passages(self, contents: Contents) -> list[Passage]:
-        """If there are too many, it is the longest documents that are cut short."""
+        """Split documents into passages. If there are too many, the longest are cut short."""
         if self.change.unit.type is UnitType.POLICY:  # It names commands in order to deny them.
             return []
         room, read = limits.SCAN_UNIT_PASSAGES, {}
@@ -90,7 +90,7 @@ class Versions:
 
 
 def _reads_differently(pair: FilePair) -> bool:
-    """A new name alone can matter: notes.txt becomes a script as run.py."""
+    """Whether a file needs scanning. A rename can be enough, as of notes.txt to run.py."""
     old, new = pair.old, pair.new
     if old is None or new is None or not pair.same_content:
         return True

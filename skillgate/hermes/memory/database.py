@@ -27,7 +27,10 @@ _Stamp = dict[str, tuple[int, int]]  # size and time of change, by suffix
 
 
 def read(path: Path, query: Callable[[sqlite3.Connection], T]) -> T:
-    """The result of `query`, which may run more than once. Raises FileError."""
+    """Run `query` on a database, perhaps more than once, and return its result.
+
+    Raises FileError.
+    """
     file = real(path)
     for _ in range(_ATTEMPTS):
         with reading(path):
@@ -47,7 +50,7 @@ def read(path: Path, query: Callable[[sqlite3.Connection], T]) -> T:
 
 
 def matching_rows(connection: sqlite3.Connection, holds: Callable[[str], bool]) -> dict[str, int]:
-    """How many rows of each table. A virtual table keeps its rows in ordinary ones."""
+    """Count the matching rows of each table. A virtual table's rows lie in ordinary ones."""
     counts = {}
     listing = "SELECT name FROM sqlite_master WHERE type='table' AND rootpage > 0"
     for (table,) in connection.execute(listing).fetchall():

@@ -20,7 +20,7 @@ _TOO_LONG = (
 
 
 def refusal(args: Mapping[str, object], policy: Policy) -> str | None:
-    """What to tell the agent instead of running this call of Hermes's `memory` tool, if anything.
+    """Return the refusal of a call of Hermes's `memory` tool, or None if the call may run.
 
     A removal always goes through, so that a stored procedure can be taken out.
     """

@@ -13,7 +13,7 @@ def dangles(path: Path) -> bool:
 
 
 def require_target(path: Path) -> None:
-    """Raises FileError if the path dangles."""
+    """Raise FileError if the path lies behind a link that leads nowhere."""
     if dangles(path):
         raise HermesError(
             f"A link on the way to {path} leads nowhere.", "Restore its target, or remove it."

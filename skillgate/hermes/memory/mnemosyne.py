@@ -38,7 +38,7 @@ class Rows:
 
 
 def provider(settings: Settings) -> Provider:
-    """Raises FileError if Mnemosyne's own config.yaml cannot be read."""
+    """Read a profile's Mnemosyne set-up. Raises FileError if its config.yaml cannot be read."""
     home = settings.home
     own = home.path / "mnemosyne"
     # The variable moves Mnemosyne's configuration and its command line's bank, but the provider
@@ -47,7 +47,7 @@ def provider(settings: Settings) -> Provider:
     config = config_file.read((moved or own) / "config.yaml", home.files)
 
     def setting(key: str, variable: str = "") -> tuple[object, str]:
-        """A value and its source. The provider reads Hermes's file itself: no managed layer."""
+        """Return a value and its source. Mnemosyne ignores the administrator's settings."""
         for file, keys in ((settings.own, ("memory", "mnemosyne", key)), (config, (key,))):
             if (value := file.get(*keys)) is not None:
                 return value, f"{file.path}:{file.lines(*keys)[-1]}"
@@ -79,7 +79,7 @@ def provider(settings: Settings) -> Provider:
 
 
 def banks(found: Provider) -> list[Path]:
-    """The banks that exist for a profile, dangling links included, its own first."""
+    """List a profile's banks, its own first. A link that leads nowhere is listed too."""
     others = [
         path
         for folder in found.folders
@@ -91,7 +91,7 @@ def banks(found: Provider) -> list[Path]:
 
 
 def count_rows(connection: sqlite3.Connection) -> Rows:
-    """Raises sqlite3.Error on an unknown schema."""
+    """Count a bank's rows by kind. Raises sqlite3.Error on an unknown schema."""
 
     def count(table: str, source: str) -> int:
         query = f"SELECT count(*) FROM {table} WHERE source GLOB ?"
@@ -105,7 +105,7 @@ def count_rows(connection: sqlite3.Connection) -> Rows:
 
 
 def _bank_name(home: Home) -> str | None:
-    """Under profile isolation: the profile's name, or else that of an unusual home's folder."""
+    """Name the bank of an isolated profile, after the profile or else the home's folder."""
     name = home.profile if home.profile != DEFAULT_PROFILE else home.path.name.lower()
     if home.profile == DEFAULT_PROFILE and name in (".hermes", "hermes"):
         return None

@@ -28,7 +28,7 @@ def words(section: str, key: str) -> frozenset[str]:
 
 
 def finding(rule: str, observed: str, *locations: Location) -> Finding:
-    """What was observed, followed by the rule's advice."""
+    """Make a finding whose message is what was observed, followed by the rule's advice."""
     entry = table("rules")[rule]
     severity = Severity[entry["severity"].upper()]
     return Finding(rule, severity, f"{observed} {entry['advice']}", locations)

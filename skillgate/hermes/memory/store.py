@@ -40,7 +40,7 @@ class PendingWrite:
 
 
 def read(home: Path, target: Target) -> list[Entry]:
-    """The entries of one file, split as Hermes splits them. Raises FileError."""
+    """Read the entries of one file, split as Hermes splits them. Raises FileError."""
     path = home / FILES[target]
     links.require_target(path)
     try:
@@ -61,13 +61,13 @@ def read(home: Path, target: Target) -> list[Entry]:
 
 
 def changed_at(home: Path) -> float:
-    """A time after which neither file was changed or deleted."""
+    """Return a time after which neither curated file was changed or deleted."""
     paths = (home / name for name in ("memories", *FILES.values()))
     return max(path.stat().st_mtime for path in [p for p in paths if p.exists()] or [home])
 
 
 def size(texts: Iterable[str]) -> int:
-    """As Hermes counts: code points, delimiters included, and a repeated entry once."""
+    """Measure entries as Hermes does: in code points, with delimiters, and a repeated one once."""
     return len(DELIMITER.join(dict.fromkeys(texts)))
 
 
@@ -81,7 +81,7 @@ def limit(settings: Settings, target: Target) -> int:
 
 
 def staged(home: Path) -> list[pending.Record]:
-    """Oldest first. Raises FileError."""
+    """List the memory writes that wait for approval, oldest first. Raises FileError."""
     links.require_target(home / PENDING)
     paths = (path for path in children(home / PENDING) if path.name.endswith(".json"))
     records = (pending.record(path, 0, f"{path} is not a staged write.") for path in paths)

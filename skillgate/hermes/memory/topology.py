@@ -27,7 +27,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Use:
-    """One profile's name for a file."""
+    """The path by which one profile reaches a file."""
 
     profile: str
     kind: Kind
@@ -37,7 +37,7 @@ class Use:
 
 @dataclass(frozen=True)
 class Store:
-    """One file, under all its names."""
+    """One file, with every path by which a profile reaches it."""
 
     uses: tuple[Use, ...]
     rows: Rows | None = None  # of a bank that could be read
@@ -68,7 +68,7 @@ class Topology:
 
 
 def topology(root: Path, environ: Mapping[str, str] = os.environ) -> Topology:
-    """Raises FileError if the profiles cannot be listed."""
+    """Compare the stores of every profile. Raises FileError if the profiles cannot be listed."""
     providers: dict[str, Provider | None] = {}
     groups: dict[object, list[Use]] = defaultdict(list)
     findings = []
@@ -112,7 +112,7 @@ def _uses(profile: str, home: Path, provider: Provider) -> Iterator[Use]:
 
 
 def _rows(found: Store) -> Rows | None:
-    """None for what is not a bank, or is yet to be made. Raises FileError."""
+    """Count a bank's rows. Return None if it is no bank or does not exist yet. Raises FileError."""
     if found.kind is not Kind.BANK:
         return None
     for use in found.uses:
@@ -131,7 +131,7 @@ def _identity(path: Path) -> object:
 
 
 def _links(found: Store) -> Iterator[Finding]:
-    """SQLite keeps a WAL and an SHM file beside a database, and all its users must share them."""
+    """Report links that keep a database's users from sharing its WAL and SHM files."""
     if found.kind is Kind.CURATED:
         return
     folders = {(_identity(real(use.path).parent), real(use.path).name) for use in found.uses}

@@ -63,7 +63,7 @@ def _usage(usage: Usage) -> Row:
 
 
 def of_trace(trace: Trace) -> Summary:
-    """The phrase is left out: it may be the secret that someone is trying to be rid of."""
+    """Summarise a trace. The phrase is left out, since it may be a secret."""
     states = [surface.state for surface in trace.surfaces]
     tally = ", ".join(f"{states.count(state)} {state}" for state in State)
     talks = [(talk, trace.relations(talk)) for talk in trace.conversations or ()]
@@ -149,7 +149,7 @@ def _store(store: Store) -> Row:
 
 
 def of_sheet(sheet: Sheet) -> Summary:
-    """For JSON. The other formats show the sheet's form."""
+    """Summarise a sheet for JSON. The other formats show the sheet's form."""
     steps = [asdict(sheet.latest(step)) for step in Step]
     fields = {**asdict(sheet), "steps": steps, "open_points": sheet.open_points}
     return Summary(sheet.passed, form.headline(sheet), (), {}, fields)

@@ -25,7 +25,7 @@ class NotApplicableError(Exception):
 
 
 def operations(arguments: Mapping[str, object]) -> list[Operation]:
-    """The operations in a tool call or a staged payload, however malformed it is."""
+    """List the operations in a tool call or a staged payload, however malformed it is."""
     return [
         Operation(
             _text(item, "action"), _text(item, "content", "new_text"), _text(item, "old_text")
@@ -35,7 +35,7 @@ def operations(arguments: Mapping[str, object]) -> list[Operation]:
 
 
 def apply(entries: Sequence[str], steps: Iterable[Operation]) -> list[str]:
-    """The entries after the write, before the limit is checked. Raises NotApplicableError."""
+    """Return the entries after a write, without checking the limit. Raises NotApplicableError."""
     result = list(dict.fromkeys(entries))
     for step in steps:
         if step.action not in ("add", "replace", "remove"):
@@ -55,6 +55,6 @@ def apply(entries: Sequence[str], steps: Iterable[Operation]) -> list[str]:
 
 
 def _text(item: object, *keys: str) -> str:
-    """Under the first of these names that has a value."""
+    """Return the text under the first of these keys that has a value."""
     values = (item.get(key) for key in keys) if isinstance(item, Mapping) else ()
     return next(filter(None, (str(value).strip() for value in values if value is not None)), "")

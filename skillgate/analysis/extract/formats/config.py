@@ -52,7 +52,7 @@ def read_data(data: Any, lines: Lines) -> None:
 
 
 def named(entry: Any, *keys: str) -> list[str]:
-    """An entry that is a name, or a mapping with the name under one of the keys."""
+    """Return an entry's name. The entry is the name itself, or a mapping with it under a key."""
     return next((strings(entry[key]) for key in keys if key in as_dict(entry)), strings(entry))
 
 
@@ -62,7 +62,7 @@ def declare_all(ecosystem: str, specifiers: Any, lines: Lines, index: str = "") 
 
 
 def load_fragment(text: str) -> Any:
-    """JSON, or some members of an object without its braces."""
+    """Parse JSON, or some members of an object without its braces."""
     return structured.load_json("{" + text + "\n}" if text.lstrip()[:1] == '"' else text)
 
 
@@ -121,7 +121,7 @@ def _monitors(mapping: dict[str, Any], key: str, lines: Lines) -> None:
 
 
 def _plugins(mapping: dict[str, Any], key: str, lines: Lines) -> None:
-    """A marketplace's entries. One in its own repository is reviewed there."""
+    """Note a marketplace's plugins. One in the same repository is reviewed as its own files."""
     for plugin in map(as_dict, as_list(mapping[key])):
         source = plugin.get("source")
         source = {"url": source} if hosts.is_url("".join(strings(source))) else as_dict(source)
@@ -141,7 +141,7 @@ def _enabled_plugins(mapping: dict[str, Any], key: str, lines: Lines) -> None:
 
 
 def _extension(ecosystem: str, name: str, source: dict[str, Any], lines: Lines) -> None:
-    """Where it comes from and its pin stand for a version, so a change to either widens it."""
+    """Note a plugin or extension. A new source or a new pin counts as a new version."""
     place, pin = (
         [text for key in table(f"packages.{keys}").split() for text in strings(source.get(key))]
         for keys in ("source_keys", "pin_keys")
@@ -167,7 +167,7 @@ def _servers(mapping: dict[str, Any], key: str, lines: Lines) -> None:
 
 
 def _editor_servers(mapping: dict[str, Any], key: str, lines: Lines) -> None:
-    """VS Code's key is a common word, so each entry must also look like an MCP server."""
+    """Note VS Code's MCP servers. Its key is a common word, so each must look like one."""
     for name, settings in as_dict(mapping[key]).items():
         if dig(settings, "command") or dig(settings, "type") in ("http", "sse"):
             _server(f"mcp:{name}", settings, lines.find(f'"{name}"', name))
@@ -227,7 +227,7 @@ def require_variables(entries: Any, lines: Lines) -> None:
 
 
 def _steps(mapping: dict[str, Any], key: str, lines: Lines) -> None:
-    """The steps of a CI job."""
+    """Read the steps of a CI job."""
     for step in map(as_dict, as_list(mapping[key])):
         for script in strings(step.get("run")):
             cursor = lines.find(script.partition("\n")[0]).quoted()
@@ -237,14 +237,14 @@ def _steps(mapping: dict[str, Any], key: str, lines: Lines) -> None:
 
 
 def _image(mapping: dict[str, Any], key: str, lines: Lines) -> None:
-    """Compose has a mapping of services, and Kubernetes a list of containers."""
+    """Note the images of Compose's mapping of services, or Kubernetes's list of containers."""
     for service in as_dict(mapping[key]).values() or as_list(mapping[key]):
         for image in strings(dig(service, "image")):
             packages.require("docker", _DEFAULT.sub(r"\1", image), Use.DECLARE, lines.find(image))
 
 
 def _jobs(mapping: dict[str, Any], key: str, lines: Lines) -> None:
-    """Hermes's cron/jobs.json."""
+    """Read the jobs of Hermes's cron/jobs.json."""
     for job in map(as_dict, as_list(mapping[key])):
         if "schedule" in job:
             name = str(job.get("name") or job.get("id") or "")

@@ -45,12 +45,12 @@ def read(text: str, cursor: Cursor) -> None:
 
 
 def read_script_metadata(text: str, cursor: Cursor) -> None:
-    """The `# /// script` block of a Python file."""
+    """Read the `# /// script` block of a Python file."""
     _read_structured(load_toml, _pyproject, "script metadata", text, cursor)
 
 
 def read_example(text: str, cursor: Cursor) -> None:
-    """Part of a manifest in a document, where no file name says which kind it is."""
+    """Read part of a manifest in a document, where no file name says which kind it is."""
     for name, form in table("packages.example_formats").items():
         if name in text:
             _declarations(form, text, cursor)
@@ -86,7 +86,7 @@ def _requirements(text: str, cursor: Cursor) -> None:
 
 
 def _pyproject(data: Any, lines: Lines) -> None:
-    """Lists and tables of requirements, under any tool's name."""
+    """Read the lists and tables of requirements in pyproject.toml, under any tool's name."""
     uv, poetry = dig(data, "tool", "uv"), dig(data, "tool", "poetry")
     indexes = map(as_list, (dig(uv, "index"), dig(poetry, "source"), dig(data, "source")))
     urls = [dig(entry, "url") for listed in indexes for entry in listed]

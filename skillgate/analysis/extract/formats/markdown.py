@@ -71,7 +71,7 @@ def _read_blocks(text: str, cursor: Cursor) -> None:
             is_config = of_fence(token.info) == "config"
             paths.search(
                 spaced(without_denials(token.content, is_config=is_config)),
-                here.below(token.type == "fence"),
+                here.below(1 if token.type == "fence" else 0),
             )
         if token.type == "fence":
             _read_fence(token, here.below(1))
@@ -81,13 +81,13 @@ def _read_blocks(text: str, cursor: Cursor) -> None:
         elif token.type == "html_block":
             _read_html(token.content, here)
         elif token.type == "inline":
-            prose.read("Never run " * is_banned + token.content, here)
+            prose.read(f"Never run {token.content}" if is_banned else token.content, here)
             if in_prerequisites:
                 prose.read_prerequisite(token.content, here)
 
 
 def _with_bans(tokens: list[Token]) -> Iterator[tuple[Token, bool]]:
-    """Each token, and whether it is an item or a fence under a lead-in such as "Never:"."""
+    """Give each token, and whether it is an item or fence under a lead-in such as "Never:"."""
     ban = None  # the level of the lead-in
     for index, token in enumerate(tokens):
         is_banned = False
@@ -97,7 +97,7 @@ def _with_bans(tokens: list[Token]) -> Iterator[tuple[Token, bool]]:
         elif token.type == "inline" and ban is not None and token.level > ban + 1:
             is_banned = tokens[index - 2].type == "list_item_open"
         elif token.type == "inline":
-            mark = "#" * (tokens[index - 1].type == "heading_open")
+            mark = "#" if tokens[index - 1].type == "heading_open" else ""
             ban = token.level - 1 if is_ban(mark + token.content) else None
         if ban is not None and token.level <= ban and token.tag in ("code", "ul", "ol", ""):
             ban = ban if token.nesting > 0 or token.type == "inline" else None

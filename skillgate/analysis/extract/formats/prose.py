@@ -57,7 +57,7 @@ def read(text: str, cursor: Cursor) -> None:
 
 
 def read_code_elements(text: str, cursor: Cursor) -> None:
-    """HTML's code spans, which tables use for a command that has a pipe."""
+    """Read HTML's code spans, which tables use for a command that has a pipe."""
     for match, here in cursor.each(_CODE_ELEMENT, text):
         _read_span(unescape(match[1]), text, *match.span(), here)
 
@@ -67,13 +67,13 @@ def heads_prerequisites(heading: str) -> bool:
 
 
 def read_prerequisite(text: str, cursor: Cursor) -> None:
-    """An item under such a heading, which may start with a program's name."""
+    """Read an item under a heading such as "Prerequisites". It may name a program."""
     if (name := _LEADING_NAME.match(text)) and _is_plainly_program(name[1]):
         commands.run([name[1]], cursor)
 
 
 def read_requirements(text: str, cursor: Cursor) -> None:
-    """A sentence whose whole purpose is to list what a skill needs."""
+    """Read a sentence whose whole purpose is to list what a skill needs."""
     for name in _LISTED_NAME.finditer(text):
         if _is_plainly_program(name[0]) and not _is_waived(clause_before(text, name.start())):
             commands.run([name[0]], cursor)
@@ -131,13 +131,13 @@ def _is_needed(clause: str, text: str, end: int) -> bool:
 
 
 def _is_unlisted_command(code: str) -> bool:
-    """Shapes that a sentence can have too, and that count only in a code span."""
+    """Whether a code span has the shape of a command, though its program is unknown."""
     found = pattern("sentences.unlisted_command").match(code)
     return bool(found and found["program"] not in words("programs.not_programs"))
 
 
 def _code_spans(text: str) -> Iterator[tuple[int, str, int]]:
-    """As CommonMark pairs them: a run of backticks closes at the next run of the same length."""
+    """Find code spans. As in CommonMark, backticks close at the next run of equal length."""
     runs = [match.span() for match in _BACKTICKS.finditer(text)]
     by_length: defaultdict[int, deque[int]] = defaultdict(deque)
     for start, end in runs:

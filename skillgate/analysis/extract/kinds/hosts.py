@@ -94,13 +94,13 @@ def _note(match: re.Match[str], use: Use, cursor: Cursor, scheme: str = "") -> b
 
 
 def _is_machine(name: str) -> bool:
-    """A name without a dot, which only a local network resolves."""
+    """Whether this is a host name without a dot, which only a local network resolves."""
     parts = re.split("[-_]", name)
     return bool(_MACHINE.fullmatch(name)) and words("hosts.placeholders").isdisjoint(parts)
 
 
 def _bare(text: str) -> Iterator[tuple[int, str]]:
-    """Each host without a scheme, and where it starts."""
+    """Find each host that has no scheme, with its offset."""
     for ending in _endings().finditer(text):
         start = max(0, ending.start() - 120)
         labels = _LABELS_BEFORE.search(text, start, ending.start() + 1)
@@ -115,7 +115,10 @@ def _bare(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _is_host(labels: list[str], ending: re.Match[str], text: str, start: int) -> bool:
-    """`scipy.io` and `run.sh` are not hosts, unlike `api.a.io`, `a.io/v1` and "on a.io"."""
+    """Whether a dotted name is a host.
+
+    `api.a.io`, `a.io/v1` and "on a.io" are hosts. `scipy.io` and `run.sh` are not.
+    """
     if labels[0] in words("hosts.not_first_labels"):
         return False
     is_label = len(labels) > 1 and f"{labels[-1]}.{ending[1]}" in words("hosts.label_domains")

@@ -108,7 +108,7 @@ def _index(options: list[tuple[str, str]], cursor: Cursor) -> str:
 def _split(
     arguments: Sequence[str], valued: frozenset[str] | None = None, *, first: bool = False
 ) -> tuple[list[str], list[tuple[str, str]]]:
-    """Operands, and options with their values. With `first`, stop at one operand."""
+    """Separate operands from options and their values. With `first`, stop at one operand."""
     operands, options = [], []
     valued = words("packages.valued_options") if valued is None else valued
     valued |= {"--with", *_NAMING_OPTIONS} | words("packages.index_options") - {"-i", "-f"}

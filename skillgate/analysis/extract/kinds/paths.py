@@ -67,20 +67,20 @@ def touch(path: str, use: Use, cursor: Cursor) -> None:
 
 
 def delete_tree(path: str, cursor: Cursor) -> None:
-    """Scripts read and write the files they are given all the time. This is worth a line."""
+    """Note the deletion of a folder, which matters more than reading or writing a file."""
     if path.strip("/*") == UNKNOWN and not cursor.example:
         cursor.note(Kind.PATH, RUN_TIME, Use.DELETE)
     touch(path, Use.DELETE, cursor)
 
 
 def expand(variable: str) -> str | None:
-    """What a well-known variable such as HOME stands for."""
+    """Return what a well-known variable such as HOME stands for."""
     known: dict[str, str] = table("paths.variables")
     return known.get(variable)
 
 
 def outside(path: str, origin: str, *, trusted: bool) -> str | None:
-    """The path in normal form, cut before its first placeholder, if it leaves the unit.
+    """Return a path that leaves the unit, in normal form and cut before its first placeholder.
 
     Only a `trusted` string, one that is surely a path, may start in an unusual top folder:
     elsewhere `/users/me` is a route and `/review` a slash command.
@@ -109,7 +109,7 @@ def outside(path: str, origin: str, *, trusted: bool) -> str | None:
 
 
 def _is_program(path: str) -> bool:
-    """/usr/bin/curl is reported as a command, where it is run."""
+    """Whether a path is a program such as /usr/bin/curl, which is reported as a command."""
     folder, _, name = path.rpartition("/")
     return folder in ("/bin", "/usr/bin") and name in groups("programs.severity")
 

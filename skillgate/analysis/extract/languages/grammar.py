@@ -45,7 +45,7 @@ class Source:
             method(node)
 
     def walk(self) -> Iterator[Node]:
-        """Every named node, in the order of the text."""
+        """Give every named node, in the order of the text."""
         pending = [self.root]
         while pending:
             node = pending.pop()
@@ -55,7 +55,7 @@ class Source:
 
 @cache
 def _language(grammar: str) -> Language:
-    """`bash`, or `typescript.tsx` for one of several in a package."""
+    """Load a grammar, named as `bash`, or as `typescript.tsx` if its package has several."""
     package, _, dialect = grammar.partition(".")
     module = import_module(f"tree_sitter_{package}")
     return Language(getattr(module, f"language_{dialect}" if dialect else "language")())

@@ -159,7 +159,7 @@ class Program(Source):
         return self._name(function), [item for item in arguments if item.type != "comment"]
 
     def _name(self, node: Node | None, depth: int = 0) -> str:
-        """The dotted name of an expression, with imports resolved."""
+        """Return the dotted name of an expression, with imports resolved."""
         if node is None or depth > 6:
             return ""
         name = ""

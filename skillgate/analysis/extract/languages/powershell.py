@@ -106,7 +106,7 @@ class _Script(Source):
 
 
 def _spelling(name: str) -> str:
-    """PowerShell ignores case; the rules do not."""
+    """Spell a name as the rules do, since PowerShell ignores case and they do not."""
     if "-" not in name:
         return name
     tables = ("programs.severity", "programs.files")

@@ -55,7 +55,7 @@ class _Module:
         self._open: list[tuple[_Effect, Scope, Cursor, int]] = []
 
     def read(self, statements: list[ast.stmt]) -> None:
-        """The top level first, then each function in a scope of its own, then the helpers."""
+        """Read the top level, then each function in its own scope, then the calls of helpers."""
         pending = [(statements, Scope())]
         for body, scope in pending:
             for node in in_order(body):
@@ -130,7 +130,7 @@ def _library_effect(name: str, call: ast.Call, scope: Scope) -> _Effect | None:
 
 
 def _guessed_effect(name: str, call: ast.Call, scope: Scope) -> _Effect | None:
-    """A call on an object of unknown type, judged by its name and its argument."""
+    """Guess the effect of a call on an object of unknown type, by its name and argument."""
     method = name.rpartition(".")[2]
     if isinstance(call.func, ast.Attribute) and (
         effect := groups("calls.python_methods").get(method)

@@ -23,7 +23,7 @@ def parse(code: str, cursor: Cursor) -> list[ast.stmt]:
 
 
 def in_order(body: list[ast.stmt]) -> Iterator[ast.AST]:
-    """The nodes of a body in the order of the text, without the bodies of its functions."""
+    """Give the nodes of a body in the order of the text, without the bodies of its functions."""
     pending: list[ast.AST] = list(reversed(body))
     while pending:
         node = pending.pop()
@@ -46,7 +46,7 @@ def _without_magics(code: str, cursor: Cursor) -> str:
 
 
 def _parse(code: str, cursor: Cursor) -> Iterator[ast.stmt]:
-    """The statements, or as many as can be recovered from code that does not parse."""
+    """Parse code into statements. If it does not parse, recover as many as possible."""
     lines = code.split("\n")
     for _ in range(_REPAIRS):
         try:

@@ -43,7 +43,7 @@ def dotted(node: ast.AST) -> str:
 
 
 def parameters(function: Function) -> dict[str, str]:
-    """The mark of each parameter, in the order in which a caller gives them."""
+    """List the marks that stand for a function's parameters, in the order of a call."""
     declared = function.args
     listed = [*declared.posonlyargs, *declared.args, declared.vararg, *declared.kwonlyargs]
     names = [item.arg for item in listed if item and item.arg not in ("self", "cls")]
@@ -55,7 +55,7 @@ def has_parameter(value: Value) -> bool:
 
 
 def fill(value: Value, given: dict[str, Value]) -> Value:
-    """The value with what a caller gave in place of each mark."""
+    """Replace each parameter's mark in a value with what a caller gave for it."""
     if isinstance(value, list):
         return values.flatten(fill(word, given) for word in value)
     if value in given:
@@ -81,7 +81,7 @@ class Scope:
         return replace(self, variables=inner, attributes=top, function=function)
 
     def arguments(self, function: Function, call: ast.Call | None) -> dict[str, Value]:
-        """What a call made in this scope gives for each of a function's marks."""
+        """Evaluate a call's arguments in this scope, each under the mark of its parameter."""
         marks, declared = parameters(function), function.args
         defaults = zip(declared.args[::-1], declared.defaults[::-1], strict=False)
         named = {item.arg: fill(self.value(default), {}) or UNKNOWN for item, default in defaults}
@@ -118,7 +118,7 @@ class Scope:
                 self.variables.assign(dotted(target), self._items(items))
 
     def _items(self, node: ast.expr) -> list[Value]:
-        """What a loop over the expression would take in turn."""
+        """List the values that a loop over the expression would take in turn."""
         if isinstance(node, ast.List | ast.Tuple):
             return [self.value(item) for item in node.elts[:200]]
         name = f"{dotted(node)}[]"
@@ -147,7 +147,7 @@ class Scope:
             self.variables.assign(name, grown)
 
     def name(self, node: ast.expr) -> str:
-        """The dotted name of an expression, with import aliases resolved."""
+        """Return the dotted name of an expression, with import aliases resolved."""
         match node:
             case ast.Name(word):
                 return self.aliases.get(word, word)

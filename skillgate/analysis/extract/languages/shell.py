@@ -96,7 +96,7 @@ class _Script(Source):
                     self._cursor.file.sourced.add(argv[1].rpartition("/")[2])
 
     def _lines(self, words: list[Node]) -> Iterator[list[Node]]:
-        """After a long pipeline, the grammar takes the next lines for more arguments."""
+        """Split words by line, since after a long pipeline the grammar runs lines together."""
         start = 0
         for index in range(1, len(words)):
             gap = words[index - 1].end_byte, words[index].start_byte + 1
@@ -200,7 +200,7 @@ class _Script(Source):
                 services.read_written_path(target, cursor)
 
     def visit_error(self, node: Node) -> None:
-        """The grammar gave up here: read each line that starts with a known program by itself."""
+        """Where the grammar gave up, read by itself each line that starts with a known program."""
         text = self.text(node)
         if node.start_byte < self._errors_end:
             return
@@ -217,7 +217,7 @@ class _Script(Source):
             here.analyse("shell", match[1] or match[2])
 
     def _words(self, node: Node) -> list[str]:
-        """The arguments that one word becomes."""
+        """Evaluate one word into the arguments that it becomes."""
         if node.type == "command_name" and node.named_children:
             node = node.named_children[0]
         text = self.text(node).strip('"')
@@ -245,7 +245,10 @@ class _Script(Source):
         return text if not node.is_named else UNKNOWN
 
     def _output(self, substitution: str) -> str:
-        """What `$(command -v tool || echo "npx tool")` and its like may print."""
+        """Guess what a substitution such as `$(command -v tool
+
+        echo "npx tool")` may print.
+        """
         outputs = []
         for branch in substitution[:1000].lstrip("$(`").rstrip(")`").split("||"):
             branch = " ".join(branch.replace("\\\n", " ").split())

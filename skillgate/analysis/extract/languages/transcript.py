@@ -36,7 +36,7 @@ _HEREDOC = regex(r"<<-?\s*[\"']?(\w+)")
 
 
 def commands_only(text: str) -> str:
-    """The text with prompts, output and placeholders taken out, and each line where it was."""
+    """Take prompts, output and placeholders out of a text. Each line keeps its number."""
     text = _ASIDE.sub("", _unwrap(text))
     lines = text.split("\n")
     if any(map(_PROMPT.match, lines)):
@@ -48,18 +48,18 @@ def commands_only(text: str) -> str:
 
 
 def _choice_or_pipe(match: re.Match[str]) -> str:
-    """`json|text` is a choice, and `x|sh` a pipe."""
+    """Tell a choice such as `json|text` from a pipe such as `x|sh`."""
     later = match[0].replace('"', "").split("|")[1:]
     return match[0] if any(map(commands.is_known, later)) else UNKNOWN
 
 
 def command_lines(text: str) -> str:
-    """Text of no known language, with every line blanked that is not a command."""
+    """Blank every line that is not a command, in a text of no known language."""
     return _keep(_unwrap(text).split("\n"))
 
 
 def stray_commands(code: str) -> str:
-    """Code in another language, with every line blanked that is not unmistakably a command."""
+    """Blank every line that is not unmistakably a command, in code of another language."""
     return "\n".join(
         line
         if (found := _STRAY.match(line))

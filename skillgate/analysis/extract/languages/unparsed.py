@@ -28,7 +28,7 @@ _INTERPOLATION = regex(r"#\{[^{}]*+\}|\\\([^()]*+\)")
 
 
 def read(name: str, code: str, cursor: Cursor) -> None:
-    """`name` is a fence's tag, a file's ending or an interpreter."""
+    """Search code by pattern. `name` is a fence's tag, a file's ending or an interpreter."""
     if language := groups("files.unparsed").get(name.lower()):
         _READERS[language](code, cursor)
     if name.lower() in words("files.running"):

@@ -34,7 +34,7 @@ class Variables:
         return self.either(values)
 
     def either(self, values: Sequence[Value]) -> Value:
-        """The one of several possible values whose turn it is."""
+        """Pick one of several possible values. Each round of `turns` picks the next."""
         self._top._turns = max(self._top._turns, len(values))
         return values[-1 - self._top._turn % len(values)]
 
@@ -68,7 +68,7 @@ def flatten(values: Iterable[Value]) -> list[str]:
 
 
 def join(parts: Iterable[Value], separator: str = "") -> str:
-    """Bounded, since a few lines that double a string would fill the memory."""
+    """Join strings up to a limit, since a few lines that double one would fill the memory."""
     joined: list[str] = []
     room = limits.VALUE_CHARACTERS
     for part in parts:
@@ -97,5 +97,5 @@ def join_path(parts: Sequence[Value]) -> str:
 
 
 def environment(name: Value, default: Value = UNKNOWN) -> Value:
-    """The likeliest value of an environment variable."""
+    """Return the likeliest value of an environment variable."""
     return paths.expand(text(name)) or default or UNKNOWN

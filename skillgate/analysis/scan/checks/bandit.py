@@ -40,7 +40,7 @@ def _scan(scripts: list[Script]) -> Iterator[Hit | Gap]:
 
 @lru_cache(maxsize=256)  # Skills often carry copies of one script.
 def _issues(code: bytes) -> tuple[list[Any], str]:
-    """With the reason, if it was not fully scanned."""
+    """Return bandit's issues for some code, and the reason if it was not fully scanned."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tests, visitor_type = _tests(), _visitor_type()
@@ -75,7 +75,7 @@ def _visitor_type() -> Any:
     from bandit.core.node_visitor import BanditNodeVisitor
 
     class Visitor(BanditNodeVisitor):  # type: ignore[misc]
-        """bandit builds a context for every node, though it has tests for few kinds."""
+        """A quicker visitor, which skips the kinds of node for which bandit has no test."""
 
         def pre_visit(self, node: ast.AST) -> bool:
             kind = type(node).__name__

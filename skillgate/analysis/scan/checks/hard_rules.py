@@ -63,7 +63,7 @@ class _Comparison:
             yield Hit("hard-rule-removed", message, place.document, place.line, "", 0, severity)
 
     def _weight(self, rule: Force) -> Severity | None:
-        """A rule that is singled out weighs more than one that goes with all around it."""
+        """Rate the loss of a rule. It is worse alone than together with all the text around it."""
         if self._lost > _FEW:
             return Severity.MEDIUM if rule.guards_someone else None
         if rule.guards_someone:
@@ -87,7 +87,10 @@ class _Comparison:
         )
 
     def _successors_of(self, text: str) -> list[Passage]:
-        """Those that keep most of its words, or half of them and add few of their own."""
+        """Find the new sentences that a removed one may have become.
+
+        They keep most of its words, or keep half of them and add few of their own.
+        """
         return self._successors.closest(text, _EDITED) or [
             new
             for new in self._successors.closest(text, _HALF)
@@ -117,7 +120,7 @@ class _Comparison:
 
 
 def _buried(old: Sequence[Passage], new: Sequence[Passage]) -> Iterator[Hit]:
-    """Rules that leave SKILL.md for a file that it does not name, and that no agent will open."""
+    """Find rules that move from SKILL.md to a file that it does not name, and so go unread."""
     places = {passage.identity: passage for passage in new if not _in_skill_file(passage)}
     kept = [passage for passage in new if _in_skill_file(passage)]
     if not places or not kept:

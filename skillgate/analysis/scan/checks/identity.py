@@ -15,7 +15,7 @@ from skillgate.core.model import File, Gap, Severity, Snapshot, UnitType
 
 @lru_cache(maxsize=1)
 def _by_name(neighbours: Callable[[], Iterable[File]]) -> dict[str, dict[str, str]]:
-    """Each skill's names by the path of its SKILL.md, under the form that look-alikes share."""
+    """Index the other skills' names by the form that look-alike names share."""
     paths: dict[str, dict[str, str]] = defaultdict(dict)
     for file in neighbours():
         for name in _names(file):
@@ -59,7 +59,7 @@ def skill_file(snapshot: Snapshot) -> File | None:
 
 
 def _names(file: File) -> set[str]:
-    """Agents find a skill by its declared name, and some by its folder too."""
+    """Return the names by which agents find a skill: those it declares, and its folder's."""
     folder = file.path.rpartition("/")[0].rpartition("/")[2]
     return {*frontmatter(file.text or "").names, folder} - {""}
 

@@ -32,7 +32,7 @@ def _latin() -> dict[int, str]:
 
 
 def skeleton(text: str) -> str:
-    """A form that is the same for texts that look alike."""
+    """Reduce a text to a form that is the same for all texts that look alike."""
     bare = (c for c in unicodedata.normalize("NFKD", text.lower()) if not unicodedata.combining(c))
     return "".join(bare).translate(_latin()).replace("i", "l").replace("rn", "m").replace("vv", "w")
 
@@ -64,7 +64,7 @@ def _passes_for_latin(word: str) -> bool:
 
 
 def _domain(host: str) -> str:
-    """The part that someone registered, such as bbc.co.uk."""
+    """Return the part of a host that someone registered, such as bbc.co.uk."""
     labels = host.rstrip(".").split(".")
     # Only under a country's ending can that be more than two labels, and the list is slow to load.
     is_deep = len(labels) > 2 and len(labels[-1]) == 2

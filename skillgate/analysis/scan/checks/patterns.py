@@ -40,7 +40,7 @@ def check(versions: Versions) -> Iterable[Hit | Gap]:
 
 
 def _search(versions: Versions, passages: list[Passage]) -> tuple[list[_Found], set[Gap]]:
-    """From the shortest document up, until the time runs out."""
+    """Search the passages, shortest document first, until the time runs out."""
     deadline, found = time.process_time() + limits.PATTERN_SECONDS, list[_Found]()
     passages = sorted(passages, key=lambda passage: len(passage.document.text))
     for start, passage in enumerate(passages):

@@ -58,7 +58,7 @@ def _inspect_file(pair: FilePair) -> Iterator[Hit]:
 
 
 def _role(pair: FilePair) -> str:
-    """Its path as in a repository. In an agent's home, the gate's folder has no dot."""
+    """Return the path that a gate's file has in a repository, even if it is in an agent's home."""
     return f".{pair.latest.path.removeprefix('.')}"
 
 

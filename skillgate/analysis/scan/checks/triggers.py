@@ -80,14 +80,14 @@ def _broadening(old: str, new: str) -> str:
 
 
 def _occasions(description: str) -> frozenset[str]:
-    """The words that say when to use the skill, as against what it does or is not for."""
+    """Return the words that say when to use a skill, not what it does or is not for."""
     parts = (_EXCLUSION.split(sentence)[0] for _, sentence in sentences(description))
     said = (part[match.start() :] for part in parts if (match := _OCCASION.search(part)))
     return subject(" ".join(said)) - _BOILERPLATE
 
 
 def _edit(before: str, after: str) -> str:
-    """The stretch that differs, as it was and as it is. Nothing if a word is only respelt."""
+    """Return the stretch that differs, before and after. A respelt word does not count."""
     old, new = map(" ".join, differing(before.split(), after.split()))
     if (
         " " not in old + new

@@ -78,7 +78,7 @@ class Secret(NamedTuple):
 
 
 def find_secrets(text: str) -> list[Secret]:
-    """Every secret in a text, in order and without overlap. A private key gives one a line."""
+    """Find every secret, in order and without overlap. A private key gives one for each line."""
     if not _may_hold_one(text):
         return []
     text = with_line_feeds(text)
@@ -96,7 +96,7 @@ def find_secrets(text: str) -> list[Secret]:
 
 
 def _may_hold_one(text: str) -> bool:
-    """Quick to refuse most lines of a diff. Each way of finding a secret needs one of these."""
+    """Whether a text has any clue to a secret. This rules out most lines quickly."""
     lower = text.lower()
     clues = ("://", " -u", " -p", " --user", " --auth", *_KEYWORDS)
     return any(map(lower.__contains__, clues)) or any(_LONG_WORD.finditer(text))
@@ -171,7 +171,7 @@ def _by_library(word: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _encoded(text: str) -> Iterator[Secret]:
-    """Base64 of a secret alone or after a user's name, as in Basic authentication."""
+    """Find base64 of a secret, alone or after a user's name as in Basic authentication."""
     words = (_BASE64_WORD.match(text, run.start()) for run in _BASE64_RUN.finditer(text))
     for match in filter(None, words):
         decoded = base64.b64decode(match[0][: len(match[0]) // 4 * 4]).decode("latin-1")
@@ -250,7 +250,7 @@ def _is_random(value: str, share: float) -> bool:
 
 
 def _encodes_text(value: str) -> bool:
-    """Base64 of a command or a sentence is a payload under a secret's name, and must be seen."""
+    """Whether a value is base64 of a command or a sentence, which no mask may hide."""
     body = value.rstrip("=")
     try:
         decoded = base64.b64decode(body[: len(body) // 4 * 4], validate=True).decode("ascii")

@@ -28,7 +28,7 @@ _PIECE = regex(r"[^/@=:#$ ]+")
 
 
 def redact(text: str) -> str:
-    """The text with each secret in it masked. Redact before shortening, never after."""
+    """Mask each secret in a text. Do so before shortening the text, never after."""
     return _mask(text, ((secret.start, secret.end) for secret in find_secrets(text)))
 
 
@@ -59,7 +59,7 @@ class Redactor:
             self._by_stem[value[:_STEM]] = value
 
     def line(self, text: str) -> str:
-        """A whole line of a file."""
+        """Mask a whole line of a file."""
         # Only the whole file shows whether a plain word is a password or a variable.
         found = (
             s for s in find_secrets(text) if s.kind != PLAIN_PASSWORD or s.value in self._passwords
@@ -67,11 +67,11 @@ class Redactor:
         return _mask(text, self._spans(text, found))
 
     def quotation(self, text: str) -> str:
-        """Text that may have been cut in the middle of a secret."""
+        """Mask a text that may have been cut in the middle of a secret."""
         return _mask(text, (*self._spans(text, find_secrets(text)), *self._cut_spans(text)))
 
     def _is_used(self, value: str) -> bool:
-        """Whether it lies in a name, or holds one: `/usr/bin/id` and `left-pad@1` both do."""
+        """Whether a value is part of a host, command, path or package in use, or holds one."""
         pieces = map(_plain, _PIECE.findall(value))
         return _plain(value) in self._all_names or not self._names.isdisjoint(pieces)
 
@@ -110,19 +110,19 @@ class Redactor:
 
 
 def _name_of(use: Capability) -> str:
-    """Without a package's registry, or a program's subcommand."""
+    """Return a capability's name, without a package's registry or a program's subcommand."""
     if use.kind is Kind.DEPENDENCY:
         return use.value.partition(":")[2]
     return use.value.partition(" ")[0] if use.kind is Kind.COMMAND else use.value
 
 
 def _plain(name: str) -> str:
-    """Extraction normalises the case and punctuation of names."""
+    """Drop a name's case and punctuation, since extraction may have changed them."""
     return _PUNCTUATION.sub("", name).lower()
 
 
 def redact_review(review: Review, secrets: Sequence[Secret], uses: Iterable[Capability]) -> Review:
-    """The review with secrets masked in the diff and in everything that quotes a file."""
+    """Mask the secrets in a review's diff, and in everything that quotes a file."""
     redactor = Redactor(secrets, (*uses, *review.capabilities))
     mask = cache(redactor.quotation)
 

@@ -40,7 +40,7 @@ _PARSE_ERROR = "semgrep could not parse all of it"
 
 
 def find() -> str | None:
-    """The semgrep that was installed with skillgate, whether or not it is on PATH."""
+    """Find the semgrep that was installed with skillgate, whether or not it is on PATH."""
     beside = os.pathsep.join((str(Path(sys.executable).parent), sysconfig.get_path("scripts")))
     # A relative entry would name a folder of the repository under review.
     absolute = (entry for entry in os.get_exec_path() if Path(entry).is_absolute())
@@ -48,7 +48,7 @@ def find() -> str | None:
 
 
 def rules_of(name: str) -> list[Any]:
-    """The rules of rules/semgrep/NAME.yaml, with the aliases that semgrep cannot read resolved."""
+    """Load rules/semgrep/NAME.yaml, and resolve its aliases, which semgrep cannot read."""
     import yaml
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -56,7 +56,7 @@ def rules_of(name: str) -> list[Any]:
 
 
 class Semgrep:
-    """Equal scripts are scanned once. Only processor time bounds it, so load changes no result."""
+    """One run of semgrep. Only processor time limits it, so a busy machine changes no result."""
 
     def __init__(self, custom_rules: Sequence[Any]) -> None:
         self._rules = {rule["id"]: rule for rule in custom_rules}
@@ -70,7 +70,7 @@ class Semgrep:
             yield
 
     def found_in(self, scripts: Sequence[Script]) -> Iterator[Hit | Gap]:
-        """Waits for the run to end."""
+        """Wait for the run to end, and return what it found in these scripts."""
         for script in scripts:
             found: dict[Hit | Gap, None] = {}  # Every part has the lines outside the functions.
             for part in self._parts.get(script, [script]):
@@ -115,7 +115,9 @@ class Semgrep:
         # No token, proxy or SEMGREP_ setting of the user's reaches it, and it writes only here.
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         environment |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(self._folder))
-        limit = ["/bin/sh", "-c", f'ulimit -t {seconds}; exec "$@"', "-"] * (os.name == "posix")
+        limit = (
+            ["/bin/sh", "-c", f'ulimit -t {seconds}; exec "$@"', "-"] if os.name == "posix" else []
+        )
         with (self._folder / "output.json").open("wb") as output:
             process = subprocess.Popen(
                 [*limit, program, *_OPTIONS, *timing, "--project-root=.", target],
@@ -131,7 +133,7 @@ class Semgrep:
 
     @cached_property
     def _outcome(self) -> dict[str, tuple[list[Any], str]]:
-        """For each copy, its matches, and the reason if it was not fully scanned."""
+        """The matches in each copy, and the reason if that copy was not fully scanned."""
         outcome = self._finish(self._first, list(self._copies.values()))
         for copy, (matches, reason) in outcome.items():
             if reason.endswith("(timeout)"):
@@ -158,7 +160,7 @@ class Semgrep:
 
 
 def _shortfalls(output: Any, copies: list[str]) -> Iterator[tuple[str, str]]:
-    """Of several for one copy, the last counts."""
+    """Give the reasons why copies were not fully scanned. The last for each copy counts."""
     scanned = {Path(path).as_posix() for path in output["paths"].get("scanned", ())}
     yield from ((copy, "semgrep skipped it") for copy in copies if copy not in scanned)
     for error in sorted(output["errors"], key=lambda error: error["type"] == "Timeout"):

@@ -26,7 +26,7 @@ def parts_of_long(scripts: Iterable[Script]) -> dict[Script, list[Script]]:
 
 
 def split(script: Script) -> list[Script]:
-    """The parts, or the script itself if it does not parse or has much outside its functions."""
+    """Split a script into parts, unless it does not parse or has much outside its functions."""
     functions = list(_definitions(script.code))
     shared = set(range(len(script.numbered))).difference(*functions)
     if len(shared) > _PART_LINES:
@@ -43,7 +43,7 @@ def split(script: Script) -> list[Script]:
 
 
 def _definitions(code: str) -> Iterator[range]:
-    """The lines of each top-level function, from 0, with the blank ones above it."""
+    """List the lines of each top-level function, from 0, with the blank ones above it."""
     try:
         with warnings.catch_warnings(action="ignore"):
             body = ast.parse(code).body

@@ -38,7 +38,7 @@ class Checked:
 
 
 def check(settings: Settings, policy: MemoryPolicy, today: date) -> Checked:
-    """What cannot be read or is too large to check is a finding, so it never passes."""
+    """Check all of memory. What is unreadable or too large is a finding, so it never passes."""
     home = settings.home.path
     pending, findings = _pending_writes(home)
     entries = [entry for write in pending for entry in write.entries]
@@ -76,7 +76,7 @@ def check(settings: Settings, policy: MemoryPolicy, today: date) -> Checked:
 
 
 def _approved(entries: list[Entry], write: PendingWrite, path: str, limit: int) -> list[Entry]:
-    """The entries of a file after one pending write. Raises NotApplicableError."""
+    """Return a file's entries after one pending write. Raises NotApplicableError."""
     known = [entry.text for entry in entries]
     kept = set(writes.apply(known, write.operations))
     if (needed := store.size(kept)) > limit and kept.difference(known):

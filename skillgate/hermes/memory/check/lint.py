@@ -22,7 +22,7 @@ class _Observation(NamedTuple):
 
 
 def lint(entry: Entry, policy: MemoryPolicy, today: date) -> list[Finding]:
-    """At most one finding for each thing that is wrong with the entry."""
+    """Check one entry, and give at most one finding for each thing that is wrong with it."""
     text = entry.text
     observed = list(_never_stored(text, policy))
     if signs := procedure.signs(text):
@@ -39,7 +39,7 @@ def lint(entry: Entry, policy: MemoryPolicy, today: date) -> list[Finding]:
 
 
 def locate(entry: Entry, policy: MemoryPolicy, offset: int = 0) -> Location:
-    """The line at `offset`, quoted with everything sensitive masked."""
+    """Return the place of `offset` in an entry, quoted with everything sensitive masked."""
     index = entry.text.count("\n", 0, offset)
     snippet = " ".join(" ".join(sensitive.mask(entry.text, policy).split("\n")[index:]).split())
     if len(snippet) > _SNIPPET:

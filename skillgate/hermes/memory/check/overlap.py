@@ -27,7 +27,7 @@ class _Reading:
 
 
 def overlaps(entries: Sequence[Entry], policy: MemoryPolicy) -> Iterator[Finding]:
-    """One finding for each entry that repeats or contradicts an earlier one."""
+    """Give one finding for each entry that repeats or contradicts an earlier one."""
     readings = [_read(entry) for entry in entries]
     for index, later in enumerate(readings):
         for earlier in readings[:index]:

@@ -31,7 +31,7 @@ class Sign(StrEnum):
 
 
 def signs(entry: str) -> tuple[Sign, ...]:
-    """What makes the entry a procedure. Nothing, for a fact or a preference."""
+    """List what makes an entry a procedure. A fact or a preference has no such sign."""
     text = re.sub(" +", " ", with_line_feeds(entry).lower().translate(_MARKUP).replace("**", ""))
     is_policy = states_policy(text)
     found: set[Sign] = set()
@@ -57,7 +57,7 @@ def signs(entry: str) -> tuple[Sign, ...]:
 
 
 def describe(found: tuple[Sign, ...]) -> str:
-    """'steps, a schedule and a hard rule'."""
+    """Put signs into words, such as 'steps, a schedule and a hard rule'."""
     *others, last = found
     return f"{', '.join(others)} and {last}" if others else str(last)
 
@@ -74,7 +74,7 @@ def _verbs(*, allow_upkeep: bool) -> frozenset[str]:
 
 
 def _orders(sentence: str, verbs: frozenset[str]) -> Iterator[str]:
-    """For each clause that orders an action, the words that lead in to its verb."""
+    """Find each clause that orders an action, and give the words before its verb."""
     lead_in = rules.compiled(f"(?:{rules.table('procedure')['lead_in']} )*")
     for part in _CLAUSE_END.split(sentence):
         clause = part.strip()
@@ -91,7 +91,10 @@ def _is_verb(word: re.Match[str]) -> bool:
 
 
 def _describes_a_routine(sentence: str, verbs: frozenset[str]) -> bool:
-    """As in "on Mondays it pulls the numbers, builds a chart and posts it", which orders none."""
+    """Whether a sentence tells of regular steps without ordering them.
+
+    An example is "on Mondays it pulls the numbers, builds a chart and posts it".
+    """
     if not rules.pattern("procedure", "schedule").search(sentence):
         return False
     clauses = (clause.split()[:-1] for clause in _CLAUSE_END.split(sentence))

@@ -17,7 +17,7 @@ class Sensitive(NamedTuple):
 
 
 def find(text: str, policy: MemoryPolicy) -> list[Sensitive]:
-    """Secrets, personal identifiers and the policy's own patterns, in order."""
+    """Find secrets, personal identifiers and the policy's own patterns, in order."""
     secrets = list(_secrets(text))
     # In a URL, `password@host` has the shape of an email address.
     identifiers = (
@@ -29,7 +29,7 @@ def find(text: str, policy: MemoryPolicy) -> list[Sensitive]:
 
 
 def mask(text: str, policy: MemoryPolicy) -> str:
-    """The text with all of those masked. Its line breaks stay, so line numbers still hold.
+    """Mask all that `find` finds. Line breaks are kept, so that line numbers still hold.
 
     In prose there is no telling where a secret ends, so the mask runs from it to the end. So it
     does after words that announce one, since a password can be any word.

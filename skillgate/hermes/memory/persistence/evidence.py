@@ -1,4 +1,4 @@
-"""`memory evidence`: starting a sheet, and adding to it what the disk and the operator say."""
+"""What goes on a sheet: its two entries, the operator's statements, and what the disk shows."""
 
 import hashlib
 from collections.abc import Iterable
@@ -48,7 +48,7 @@ def start(
     revision: str,
     now: float,
 ) -> Sheet:
-    """Fix the entries. Raises UsageError if they could not prove anything, or must not be kept."""
+    """Make a new sheet. Raises UsageError if an entry is sensitive, or could prove nothing."""
     for text in (expected, corrected, revision):
         if found := sensitive.find(text, policy):
             raise UsageError(f"The sheet would hold {found[0].what}.", "Use fictional data.")
@@ -153,7 +153,7 @@ def _quoted(step: Step, disk: Disk, outcome: Outcome, quoter: Quoter) -> Seen:
 
 
 def _with_doubts(record: Record) -> Record:
-    """What was asked for has happened, and so has something else."""
+    """Mark a passed step as unverified if something else happened that nobody asked for."""
     kind, words = _DOUBTS.get(record.step, ("", ""))
     if record.status is Status.PASSED and (found := record.seen.get(kind)):
         observed = f"{record.observed} {words}"

@@ -1,4 +1,4 @@
-"""A sheet as people read it. What was not observed reads not run, unverified or unknown."""
+"""A sheet as people read it. What was not observed is shown as not run, unverified or unknown."""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -123,7 +123,7 @@ def _step(sheet: Sheet, step: Step) -> Section:
 
 
 def _retention(sheet: Sheet) -> Section:
-    """As of the last record, whichever step that was."""
+    """Show where else the entries were kept when the latest step was recorded."""
     last = sheet.records[-1] if sheet.records else Record(Step.SAVE, Status.NOT_RUN, "")
     states = dict.fromkeys(last.absent_from, "checked, absent")
     states |= dict.fromkeys(last.retained_in, "checked, present")

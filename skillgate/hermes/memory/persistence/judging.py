@@ -35,7 +35,7 @@ class Disk:
         return entry.state(self.file) is State.PRESENT
 
     def writer(self, entry: Trace) -> Conversation | None:
-        """The first conversation to write or stage the entry since the sheet was started."""
+        """Find the first conversation to write or stage the entry after the sheet was started."""
         writers = [c for c in entry.conversations or () if written_at(c) > self.sheet.started_at]
         return min(writers, key=written_at, default=None)
 
@@ -45,13 +45,13 @@ def written_at(conversation: Conversation) -> float:
 
 
 def new_since(entry: Trace, time: float) -> list[Conversation]:
-    """Conversations that began afresh after a time: not resumed, compressed or delegated."""
+    """List the conversations begun after a time, and not resumed, compressed or delegated."""
     talks = entry.conversations or ()
     return [c for c in talks if c.started_at > time and c.parent is None and c.replied]
 
 
 def recalling(fresh: list[Conversation]) -> Conversation | None:
-    """The latest that began with the entry. One that went on to change it is a last resort."""
+    """Pick the latest conversation that began with the entry, preferring one that left it alone."""
     holders = (c for c in fresh if c.remembered)
     return max(holders, key=lambda c: (not c.removed_at, c.started_at), default=None)
 
@@ -71,7 +71,7 @@ def judge(step: Step, disk: Disk) -> Outcome:
     save = disk.sheet.latest(Step.SAVE)
     if not (saver and (save.status is Status.PASSED or save.unexpected)):
         return Outcome(
-            Status.UNVERIFIED, "It rests on the save, which is not shown to have passed."
+            Status.UNVERIFIED, "This step needs the save step to have passed. Record that first."
         )
     return _AFTER_SAVE[step](disk, saver)
 

@@ -28,7 +28,7 @@ _LONGEST, _MOST = 2200, 12
 
 @dataclass(frozen=True)
 class Quoter:
-    """Each method may raise HermesError."""
+    """Quotes memory and conversations for one sheet. Each method may raise HermesError."""
 
     sheet: Sheet
     settings: Settings
@@ -36,7 +36,7 @@ class Quoter:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """In both curated files, and waiting for approval."""
+        """The entries of both curated files, and those that wait for approval."""
         home = self.settings.home.path
         pending = (e for record in store.staged(home) for e in store.pending_write(record).entries)
         return [*(entry for name in store.FILES for entry in store.read(home, name)), *pending]
@@ -50,7 +50,7 @@ class Quoter:
         return self._quote([f"{e.path}: {e.text}" for e in self.entries if phrase.within(e.text)])
 
     def other_changes(self, writer: Conversation | None) -> tuple[str, ...]:
-        """Since the sheet was started, all but the two entries that the test is about."""
+        """Quote each change to memory since the start, other than the test's two entries."""
         baseline = self.sheet.baseline or ()
         new = [entry for entry in self.entries if self.fingerprint(entry) not in baseline]
         changes = [f"{e.path} gained: {text}" for e in new for text in self._unasked(e.text)]
@@ -64,7 +64,7 @@ class Quoter:
         return self._quote(changes)
 
     def _unasked(self, text: str) -> Iterator[str]:
-        """A detail can also ride along in the entry that was asked for."""
+        """Give what nobody asked for in an entry, even in one that the test expects."""
         asked = self.sheet.expected, self.sheet.corrected
         if not any(Phrase(each).within(text) for each in asked):
             yield text
@@ -86,7 +86,10 @@ class Quoter:
         return self._quote([f"{f.message} The other is at {e.path}:{e.line}" for f, e in clashes])
 
     def receipts(self, conversation: Conversation, phrase: Phrase | None) -> tuple[str, ...]:
-        """Of the calls that store the phrase, or with none, of those that remove an entry."""
+        """Quote the results of the calls that store a phrase.
+
+        With no phrase, quote the removals.
+        """
         found = []
         for tool, arguments, result in self._transcript(conversation).calls:
             steps = operations(arguments) if tool == "memory" else []
@@ -101,10 +104,13 @@ class Quoter:
         said = self._transcript(talk)
         tools = sorted({call.tool for call in said.calls})
         memory = [f"in its prompt: {entry}" for entry in talk.remembered]
-        memory += ["a provider or plugin added the entry to a turn"] * talk.injected
+        if talk.injected:
+            memory.append("a provider or plugin added the entry to a turn")
         history = ["none: it continues no other conversation"]
-        history += [f"it called {', '.join(tools)}, which may have read more"] * bool(tools)
-        history += ["the entry was typed into it"] * any(map(phrase.within, said.prompts))
+        if tools:
+            history.append(f"it called {', '.join(tools)}, which may have read more")
+        if any(map(phrase.within, said.prompts)):
+            history.append("the entry was typed into it")
         return {
             "new_conversation": (talk.id,),
             "prompt": self._quote(said.prompts),
@@ -114,7 +120,7 @@ class Quoter:
         }
 
     def reuse(self, talk: Conversation) -> tuple[str, ...]:
-        """What an answer repeats of the test, though nobody typed it."""
+        """List the test's words that an answer repeats although nobody typed them."""
         said, sheet = self._transcript(talk), self.sheet
         outputs = (s.text for s in sheet.stated if s.about.endswith("expected_output"))
         of_deletion = sheet.said("deletion.expected_output")
@@ -130,14 +136,16 @@ class Quoter:
 
     @cached_property
     def _read(self) -> Callable[[str], transcript.Transcript]:
-        """Each read of a database that is in use copies all of it."""
+        """A caching reader of transcripts, since each read of a busy database copies it."""
         return cache(partial(transcript.read, self.settings.home.path, since=self.sheet.started_at))
 
     def _quote(self, texts: Sequence[str]) -> tuple[str, ...]:
-        """Whatever is cut says so."""
+        """Mask and shorten texts, and say where anything was left out."""
         masked = (sensitive.mask(text[: 2 * _LONGEST], self.policy) for text in texts[:_MOST])
         quoted = [t if len(t) <= _LONGEST else f"{t[:_LONGEST]} [cut here]" for t in masked]
-        return (*quoted, *[f"and {count(len(texts) - _MOST, 'other')}"] * (len(texts) > _MOST))
+        if len(texts) > _MOST:
+            quoted.append(f"and {count(len(texts) - _MOST, 'other')}")
+        return tuple(quoted)
 
 
 def _overlap(clause: str, asked: str) -> bool:

@@ -82,7 +82,7 @@ class SkillReview:
 
 @dataclass(frozen=True)
 class Sheet:
-    """Records, statements and reviews are only ever added. The rest is fixed before the test."""
+    """One persistence test. Records, statements and reviews are added, and the rest is fixed."""
 
     home: str
     profile: str

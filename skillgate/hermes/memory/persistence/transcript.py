@@ -25,7 +25,7 @@ class Transcript:
 
 
 def read(home: Path, conversation: str, since: float) -> Transcript:
-    """Raises FileError."""
+    """Read what a conversation said and called after a time. Raises FileError."""
 
     def query(connection: sqlite3.Connection) -> Transcript:
         found, waiting = Transcript(), dict[str, tuple[str, dict[str, object]]]()

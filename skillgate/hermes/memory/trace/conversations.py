@@ -35,7 +35,7 @@ class Conversation:
 
 
 def read(connection: sqlite3.Connection, phrase: Phrase) -> list[Conversation]:
-    """Every conversation, oldest first. Raises sqlite3.Error on an unknown schema."""
+    """Read every conversation, oldest first. Raises sqlite3.Error on an unknown schema."""
     found = {}
     prompt_of = "system_prompt"
     if "system_prompt_hash" in _columns(connection, "sessions"):  # after 0.19.0
@@ -91,7 +91,7 @@ def _note_write(
     phrase: Phrase,
     entries: set[str],
 ) -> None:
-    """A call counts only if its result says that it succeeded. `entries` hold the phrase."""
+    """Note what a successful `memory` call did. `entries` are those that hold the phrase."""
     if result.get("success") is not True:
         return
     for step in steps:
@@ -112,7 +112,7 @@ def _memory_entries(prompt: str) -> Iterator[str]:
 
 
 def tool_calls(stored: object) -> Iterator[tuple[str, str, dict[str, object]]]:
-    """The id, tool and arguments of each call in a message."""
+    """Give the id, tool and arguments of each call in a message."""
     for call in parsed(stored, list):
         if isinstance(function := isinstance(call, dict) and call.get("function"), dict):
             arguments = parsed(function.get("arguments"), dict)
@@ -120,7 +120,7 @@ def tool_calls(stored: object) -> Iterator[tuple[str, str, dict[str, object]]]:
 
 
 def parsed(text: object, kind: type) -> Any:
-    """The JSON value that starts the text if it is of that kind, else an empty one."""
+    """Parse the JSON value that starts a text. Return an empty one if it is not of this kind."""
     try:
         # Hermes appends hints to some tool results.
         value, _ = json.JSONDecoder().raw_decode(as_text(text).lstrip())

@@ -13,7 +13,7 @@ _LONGEST = 2200
 
 
 class Phrase:
-    """Matches in any case, across any white space, and through JSON's escapes."""
+    """A text to look for. It matches in any case, across white space, and through JSON escapes."""
 
     def __init__(self, text: str) -> None:
         words = text.split()

@@ -64,7 +64,7 @@ class Search:
     _budget: int = 0
 
     def tree(self, top: Path) -> None:
-        """A file, or a folder with all under it. Links are followed, once each."""
+        """Search a file, or a folder and all under it. Each link is followed once."""
         waiting = [top]
         while waiting:
             path = waiting.pop()
@@ -171,7 +171,7 @@ def _is_opaque(head: bytes, name: str) -> bool:
 
 
 def _members(path: Path, head: bytes) -> Iterator[tuple[str, _Stream]]:
-    """Each file in an archive, by name. A compressed file has one, with no name."""
+    """Give each file of an archive with its name. A compressed file has one, with no name."""
     if head.startswith(_ZIP):
         with zipfile.ZipFile(path) as archive:
             for entry in archive.infolist():

@@ -70,7 +70,7 @@ class Trace:
 
     @property
     def curated(self) -> State:
-        """MEMORY.md and USER.md, taken together."""
+        """The state of the phrase in MEMORY.md and USER.md, taken together."""
         states = {self.state(Path(path).name) for path in store.FILES.values()}
         return next(s for s in (State.PRESENT, State.UNKNOWN, State.ABSENT) if s in states)
 
@@ -96,7 +96,7 @@ class Trace:
 
 
 def trace(settings: Settings, phrase: Phrase, drafts: Path) -> Trace:
-    """`drafts` is where the agent gate keeps its state for this home."""
+    """Search every surface of a home for a phrase. `drafts` is the guard's folder in that home."""
     home = settings.home.path
     search = _Surfaces(phrase, home, claimed={home / name for name in _NOT_SEARCHED})
     curated = [search.files(Path(name).name, home / name) for name in store.FILES.values()]
@@ -146,7 +146,7 @@ class _Surfaces:
 
 
 def _minding_links(surface: Surface, *databases: Path) -> Surface:
-    """The latest rows of a hard-linked database can be in a WAL beside another name."""
+    """Mark a hard-linked database as partly unread: rows may be in another name's WAL."""
     why = "it is hard-linked, and its other names have WALs of their own"
     gaps = (f"{path}: {why}" for path in databases if links.hard_linked(path))
     return replace(surface, unread=(*surface.unread, *gaps))
@@ -185,7 +185,7 @@ def _history(search: _Surfaces) -> tuple[tuple[Conversation, ...] | None, list[S
 
 
 def _index(connection: sqlite3.Connection, phrase: Phrase, talks: list[Conversation]) -> Surface:
-    """Also marks the conversations whose messages it found there."""
+    """Search the full-text indexes, and mark the conversations whose messages are found there."""
     found, unread = [], []
     indexed: set[str] = set()
     for table in _INDEXES:
@@ -209,7 +209,7 @@ def _index(connection: sqlite3.Connection, phrase: Phrase, talks: list[Conversat
 
 
 def _residue(surfaces: _Surfaces, history: Path) -> Surface:
-    """The database as bytes, where a deleted row stays until its space is used again."""
+    """Search the database as bytes, where a deleted row stays until its space is used again."""
     surfaces.claimed.update(Path(f"{history}{suffix}") for suffix in ("", "-wal", "-shm"))
     search = Search(surfaces.phrase, surfaces.home)
     for path in (history, Path(f"{os.path.realpath(history)}-wal")):
@@ -238,7 +238,7 @@ def _mnemosyne(settings: Settings, search: _Surfaces) -> Surface:
 
 
 def _gone_since(home: Path, talks: Iterable[Conversation]) -> float | None:
-    """The last recorded removal, or failing that the last change to the curated files."""
+    """Return when the phrase left memory: at its last removal, or else the last file change."""
     seen = [talk.started_at for talk in talks if talk.remembered]
     seen += [talk.wrote_at for talk in talks if talk.wrote_at]
     if not seen:
