@@ -1,4 +1,4 @@
-"""Why `write_approval` has the value it has, in words that name the trap.
+"""Explaining the value of `write_approval`, and naming the mistake that leaves it off.
 
 A config.yaml can come from the change under review and name any variable, so a reason says which
 variable was used and never what it holds.

@@ -250,3 +250,17 @@ def test_windows_line_endings_count_as_hermes_counts_them(home):
 def test_lint_never_raises(text):
     findings = lint(Entry(text, "USER.md", 1), MemoryPolicy(), date.today())
     assert all(finding.locations[0].line >= 1 for finding in findings)
+
+
+@pytest.mark.parametrize(
+    ("entry", "rule"),
+    [
+        ("Every Friday, archive the board.", "memory-procedure"),
+        ("The wifi password is tulip42", "memory-secret"),
+        ("The build is currently red.", "memory-volatile"),
+    ],
+)
+def test_pasted_no_break_spaces_change_no_result(home, entry, rule):
+    home.remember(entry.replace(" ", "\u00a0"))
+    assert rules(home) == [rule]
+    assert "tulip42" not in home.memory("check").out

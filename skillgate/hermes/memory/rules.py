@@ -1,4 +1,4 @@
-"""Access to rules/memory.toml."""
+"""The patterns and words of rules/memory.toml, and the form of text that they match."""
 
 import re
 from functools import cache
@@ -6,6 +6,14 @@ from typing import Any
 
 from skillgate.core.model import Finding, Location, Severity
 from skillgate.core.rulebook import builtin
+from skillgate.core.text import with_line_feeds
+
+_OTHER_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+
+
+def plain(text: str) -> str:
+    """Give a text the spaces and line ends that the patterns expect. Every offset is kept."""
+    return _OTHER_SPACE.sub(" ", with_line_feeds(text))
 
 
 def table(name: str) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class _Observation(NamedTuple):
 
 def lint(entry: Entry, policy: MemoryPolicy, today: date) -> list[Finding]:
     """Check one entry, and give at most one finding for each thing that is wrong with it."""
-    text = entry.text
+    text = rules.plain(entry.text)
     observed = list(_never_stored(text, policy))
     if signs := procedure.signs(text):
         words = f"This entry is a procedure: it has {procedure.describe(signs)}."
@@ -40,7 +40,7 @@ def lint(entry: Entry, policy: MemoryPolicy, today: date) -> list[Finding]:
 
 def locate(entry: Entry, policy: MemoryPolicy, offset: int = 0) -> Location:
     """Return the place of `offset` in an entry, quoted with everything sensitive masked."""
-    index = entry.text.count("\n", 0, offset)
+    index = rules.plain(entry.text).count("\n", 0, offset)
     snippet = " ".join(" ".join(sensitive.mask(entry.text, policy).split("\n")[index:]).split())
     if len(snippet) > _SNIPPET:
         snippet = snippet[: _SNIPPET - 1] + "…"

@@ -51,7 +51,7 @@ def _clash(one: _Reading, other: _Reading) -> tuple[str, str] | None:
 
 
 def _read(entry: Entry) -> _Reading:
-    text = entry.text.lower()
+    text = rules.plain(entry.text).lower()
     values: dict[str, frozenset[str]] = {}
     if not procedure.states_policy(text):
         for _, sentence in chain.from_iterable(map(sentences, re.split(r";\s|\n", text))):

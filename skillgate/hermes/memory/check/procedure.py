@@ -12,7 +12,6 @@ from functools import cache
 from itertools import chain
 
 from skillgate.analysis.reading.sentences import sentences
-from skillgate.core.text import with_line_feeds
 from skillgate.hermes.memory import rules
 
 _LIST_MARK = r"(?:(?<!\S)(?:step \d{1,2}[:.]?|\(?\d{1,2}\)|\d{1,2}\.|[-*•–—])\s)"  # noqa: RUF001
@@ -32,7 +31,7 @@ class Sign(StrEnum):
 
 def signs(entry: str) -> tuple[Sign, ...]:
     """List what makes an entry a procedure. A fact or a preference has no such sign."""
-    text = re.sub(" +", " ", with_line_feeds(entry).lower().translate(_MARKUP).replace("**", ""))
+    text = re.sub(" +", " ", rules.plain(entry).lower().translate(_MARKUP).replace("**", ""))
     is_policy = states_policy(text)
     found: set[Sign] = set()
     total = 0

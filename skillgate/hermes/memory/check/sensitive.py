@@ -18,6 +18,7 @@ class Sensitive(NamedTuple):
 
 def find(text: str, policy: MemoryPolicy) -> list[Sensitive]:
     """Find secrets, personal identifiers and the policy's own patterns, in order."""
+    text = rules.plain(text)
     secrets = list(_secrets(text))
     # In a URL, `password@host` has the shape of an email address.
     identifiers = (
@@ -34,6 +35,7 @@ def mask(text: str, policy: MemoryPolicy) -> str:
     In prose there is no telling where a secret ends, so the mask runs from it to the end. So it
     does after words that announce one, since a password can be any word.
     """
+    text = rules.plain(text)
     spans = [
         (item.start, len(text) if item.rule == "memory-secret" else item.end)
         for item in find(text, policy)
