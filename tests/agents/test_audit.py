@@ -1,6 +1,8 @@
 """`verify` on a ledger that was edited to apply what its reviewers had not passed."""
 
 import itertools
+import json
+import shutil
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -9,10 +11,12 @@ import pytest
 from skillgate.agents.enforce import applying
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.ledger.units import POLICY
+from skillgate.agents.review import adoption
 from skillgate.agents.runtimes.hermes.home import HermesHome
 from skillgate.core.approval import statement
-from tests.agents.homes import BRIEF
+from tests.agents.homes import BRIEF, SKILLS, Home
 
+LEDGER = "skillgate/ledger.json"
 TWO = "[quorum]\ndefault = 2\n"
 TWO_IF_HIGH = "[quorum]\nhigh = 2\n"
 SHORT = "it needed 2 reviewers, and has 1"
@@ -180,3 +184,95 @@ def test_a_skill_is_reviewed_only_while_every_signature_on_the_way_counts(home):
     first.unlink()
     assert states(home)["skills/new"] == "adopted"
     assert logged(home).count("unverified") == 2
+
+
+def edit_events(home, edit):
+    stored = json.loads(home.text(LEDGER))
+    stored["events"] = edit(stored["events"])
+    home.write({LEDGER: json.dumps(stored)})
+
+
+def held_by_verify(home):
+    result = home.run("verify")
+    assert result.status == 1, result.err
+    return " ".join(result.out.split())
+
+
+def test_a_removal_that_nobody_signed_has_to_be_signed(home):
+    home.manage("delete")
+    force(home, home.only())
+    assert "lists this as removed" in held_by_verify(home)
+    assert home.approve().status == 0
+    home.ok("verify")
+
+
+def test_a_skill_cannot_be_cut_out_of_the_ledger(home):
+    edit_events(home, lambda events: [event for event in events if event["unit"] != BRIEF])
+    shutil.rmtree(home / BRIEF)
+    assert f"no record of a signed decision on {BRIEF}" in held_by_verify(home)
+
+
+def test_an_older_copy_of_the_ledger_passes_only_once_that_is_meant(home):
+    older = home.text(LEDGER)
+    signature = approve_new(home, home.reword)
+    home.write({LEDGER: older, **SKILLS})
+    assert signature.stem in held_by_verify(home)
+    signature.with_suffix("").unlink()
+    home.ok("verify")
+
+
+def adoption_of_brief(events):
+    return [event for event in events if (event["event"], event["unit"]) == ("adopted", BRIEF)]
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        (lambda events: events + adoption_of_brief(events), "repeats or reorders"),
+        (
+            lambda events: sorted(events, key=adoption_of_brief(events).__contains__),
+            "repeats or reorders",
+        ),
+        (lambda events: [e for e in events if e["event"] != "applied"], "leaves out the approved"),
+    ],
+    ids=["repeated", "moved", "cut"],
+)
+def test_a_skill_cannot_be_rolled_back_by_its_events(home, edit, said):
+    home.reword()
+    home.approve()
+    home.reword("document", "page")
+    home.approve()
+    edit_events(home, edit)
+    home.write(SKILLS)
+    assert said in held_by_verify(home)
+
+
+def test_a_folder_cannot_be_left_to_a_home_that_does_not_guard_it(home, tmp_path, alice):
+    other = Home(tmp_path / "other", alice).install()
+    with ledger_of(home) as gate:
+        gate.records.shared = {str(home / "skills"): str(other.path)}
+        gate.records.record("shared", "skills")
+    home.write({f"{BRIEF}/SKILL.md": "Unsigned.\n"})
+    assert "which does not guard it" in held_by_verify(home)
+    home.call("skill_view", name="brief")
+    assert not (home / BRIEF / "SKILL.md").exists() or home.call("skill_view", name="brief")
+
+
+def test_one_reviewer_cannot_adopt_a_change_that_needs_two(home, bob, monkeypatch):
+    home.set_policy(TWO, bob)
+    home.write({f"{BRIEF}/SKILL.md": "By one reviewer.\n"})
+    monkeypatch.setattr(adoption, "anyone_suffices", lambda _: True)
+    home.install("--adopt")
+    assert "the policy asks for more" in held_by_verify(home)
+
+
+def test_one_reviewer_cannot_bring_back_an_earlier_quorum_and_raise_it_again(home, bob):
+    with ledger_of(home) as gate:
+        first = gate.records.signed[POLICY]
+    home.set_policy(TWO, bob)
+    with ledger_of(home) as gate:
+        gate.records.add(first.event)
+    home.reword()
+    home.approve(*(change for change in home.pending() if change["type"] == "skill"))
+    assert home.approve().status == 0 and home.pending() == []
+    assert "repeats or reorders the versions of skillgate" in held_by_verify(home)

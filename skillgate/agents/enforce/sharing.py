@@ -77,10 +77,30 @@ def _held_by(home: Home) -> list[Path]:
     return [root for root in gate.survey.roots if home.name(root) in gate.records.roots]
 
 
+def abandoned(home: Home, records: Records) -> dict[str, str]:
+    """Return the folders that a home leaves to a keeper who does not guard them."""
+    shared = records.shared.items()
+    return {folder: at for folder, at in shared if not _keeps(Path(at), Path(folder), home)}
+
+
+def _keeps(path: Path, folder: Path, giver: Home) -> bool:
+    if path == giver.path or not is_installed(path):
+        return False
+    try:
+        keeper = home_at(path)
+        gate = Gate(keeper, read_ledger(keeper))
+        if gate.survey.root(keeper.name(folder)):
+            return True
+    except SkillgateError:
+        return True  # Its ledger is damaged, which blocks every call that asks it.
+    passed_on = (at for part, at in gate.records.shared.items() if folder.is_relative_to(part))
+    return any(Path(at) != giver.path for at in passed_on)
+
+
 def unsettled(gate: Gate) -> list[tuple[Path, Home]]:
-    """Folders that two guards would fight over. A home whose ledger is gone gives its own back."""
-    shared = gate.records.shared
-    gate.records.shared = {folder: at for folder, at in shared.items() if is_installed(Path(at))}
+    """List the folders that two guards would fight over, after taking back abandoned ones."""
+    taken_back = abandoned(gate.home, gate.records)
+    gate.records.shared = {f: at for f, at in gate.records.shared.items() if f not in taken_back}
     return [
         (folder, other)
         for folder, other in claims(gate.home, gate.survey)

@@ -15,10 +15,18 @@ from skillgate.agents.ledger.mirrors import mirrors
 from skillgate.agents.ledger.records import Held, Receipt, Version
 from skillgate.agents.ledger.units import POLICY, root_of
 from skillgate.core.analyser import Analyser
-from skillgate.core.approval.requirement import Requirement
+from skillgate.core.approval.requirement import Requirement, anyone_suffices
 from skillgate.core.approval.verdict import is_exempt, signatures_on
 from skillgate.core.errors import SkillgateError
-from skillgate.core.evidence import Adoption, Exemption, Grounds, NoGrounds, Transition, Voucher
+from skillgate.core.evidence import (
+    Adoption,
+    Exemption,
+    Grounds,
+    NoGrounds,
+    Signatures,
+    Transition,
+    Voucher,
+)
 from skillgate.core.model import (
     ABSENT,
     Approval,
@@ -62,8 +70,9 @@ class Verifier:
 
         This checks only the last signatures. Nobody can approve a change on top of a version that
         has a fault, so those signatures also attest that their base had none at the time.
+        A removal needs signatures like any other version.
         """
-        state = self._ledger.signed(unit)
+        state = self._ledger.state(unit, self._ledger.records.last_content(unit))
         if not state.files or is_exempt(Change(unit, state, state), self._ledger.authority.policy):
             return None
         found = self.standing_of(self._ledger.records.signed[unit])
@@ -104,6 +113,24 @@ class Verifier:
         found = standing_after(change, signatures_on(change, approvals, requirement))
         return found.state is State.REJECTED
 
+    def passed_but_unapplied(self) -> Iterator[Held]:
+        """Give each change that had all its signatures, and that the events never put in use."""
+        records = self._ledger.records
+        versions = (version for past in records.versions.values() for version in past)
+        applied = {(version.unit, name) for version in versions for name in version.statements}
+        for held in records.held.values():
+            names = records.statements(held)
+            if not names or any(
+                (held.unit, n) in applied or n in records.interrupted for n in names
+            ):
+                continue
+            change = self._ledger.change(held)
+            signatures = self._signatures(change, names)
+            # The quorum may have been lowered since, so it must have passed under every policy.
+            by_policy = (replace(signatures, requirements=(r,)) for r in signatures.requirements)
+            if all(standing_after(change, each).is_good for each in by_policy):
+                yield held
+
     def checked(self, statement: str, unit: Unit) -> Approval:
         authority = self._ledger.authority
         envelope = self._envelope(statement)
@@ -120,7 +147,7 @@ class Verifier:
         if version.adopted:
             return Transition.of(whole, self._adoption(version))
         change = Change(unit, self._ledger.state(unit, version.before), after)
-        return Transition.of(change, self._signatures(version, change))
+        return Transition.of(change, self._signatures(change, version.statements))
 
     def _adoption(self, version: Version) -> Grounds:
         approval = self.checked(version.statements[0], adoption_list.ADOPTION)
@@ -129,13 +156,17 @@ class Verifier:
         is_approved = approval.decision is Decision.APPROVE
         if not is_approved or self._adopted(approval.after).get(version.unit) != version.digest:
             return NoGrounds("this is not what was adopted")
+        is_first = self._ledger.records.versions[version.unit][0] is version
+        policies = self._policies_for(version.unit, ABSENT, approval.time)
+        if not is_first and not any(map(anyone_suffices, policies)):
+            return NoGrounds("one reviewer adopted it again, and the policy asks for more")
         return Adoption()
 
-    def _signatures(self, version: Version, change: Change) -> Grounds:
-        approvals = [self.checked(name, version.unit) for name in version.statements]
-        statements = (self._envelope(name).said for name in version.statements)
+    def _signatures(self, change: Change, names: tuple[str, ...]) -> Signatures:
+        approvals = [self.checked(name, change.unit) for name in names]
+        statements = (self._envelope(name).said for name in names)
         ratings = (
-            said.by_unit[version.unit].rating
+            said.by_unit[change.unit].rating
             for said, approval in zip(statements, approvals, strict=True)
             if said and approval.valid
         )
@@ -144,18 +175,18 @@ class Verifier:
         reviewers = self._ledger.authority.reviewers
         requirements = (
             Requirement.of(change, rating, policy, reviewers, None)
-            for policy in self._policies_for(version, signed_at)
+            for policy in self._policies_for(change.unit, change.before.digest, signed_at)
         )
         return signatures_on(change, approvals, *requirements)
 
-    def _policies_for(self, version: Version, signed_at: str) -> Iterator[Policy]:
+    def _policies_for(self, unit: Unit, before: str, signed_at: str) -> Iterator[Policy]:
         """Give each policy that was in force at some time since a version's last signature.
 
         The ledger's own dates prove nothing. But whoever signed a change to the policy saw its
         before-state in force at that time.
         """
-        if version.unit == POLICY and version.before != ABSENT:
-            yield self._policy(version.before)
+        if unit == POLICY and before != ABSENT:
+            yield self._policy(before)
             return
         yield self._ledger.authority.policy
         for approval in self._policy_approvals:
@@ -164,8 +195,9 @@ class Verifier:
 
     @cached_property
     def _policy_approvals(self) -> list[Approval]:
-        events = (event for event in self._ledger.records.events if event.unit == POLICY.path)
-        names = (event.statement for event in events if event.statement and event.change)
+        """The signatures on the edits to the policy that took effect."""
+        edits = (each for each in self._ledger.records.versions[POLICY] if not each.adopted)
+        names = (name for version in edits for name in version.statements)
         return [self.checked(name, POLICY) for name in names]
 
     def _read_policy(self, digest: str) -> Policy:

@@ -1,6 +1,7 @@
 """One agent's ledger: its records and its store together. It never looks at the skills on disk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -8,10 +9,11 @@ from pathlib import Path
 from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.agents.ledger import storage
 from skillgate.agents.ledger.records import Held, Kind, Records
-from skillgate.agents.ledger.store import Reader, Store
+from skillgate.agents.ledger.store import Reader, Store, name_of
 from skillgate.agents.ledger.units import NOTED, POLICY, overlap, root_of
 from skillgate.core import layout
 from skillgate.core.approval.authority import Authority
+from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.approval.verdict import is_exempt
 from skillgate.core.errors import PolicyError, SourceError
@@ -92,6 +94,20 @@ class Ledger:
         self.store.save(change.after, read)
         proposed = replace(Held.of(change, kind, origin), replaces=list(replaces), session=session)
         return self.records.hold(proposed)
+
+    @contextmanager
+    def recording(self, envelope: Envelope) -> Iterator[str]:
+        """Store a statement, and give its name to the block that records its events.
+
+        A statement with no events is a sign of a rollback, so the ledger first notes this one as
+        interrupted, and takes that back when the block ends.
+        """
+        self.records.interrupted.append(name := name_of(envelope))
+        if POLICY in self.records.signed:  # At the first install there is no ledger to write yet.
+            self.commit()
+        self.store.add_envelope(envelope)
+        yield name
+        self.records.interrupted.remove(name)
 
     def damaged(self) -> list[File]:
         """List the signed files that could not be put back."""

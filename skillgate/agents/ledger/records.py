@@ -121,6 +121,7 @@ class Records(_Stored):
     landing: str | None = None  # an approved change whose files may not be written yet
     shared: Mapping[str, str] = field(default_factory=dict)  # folders, each with its keeper's home
     accepted: Mapping[str, str] = field(default_factory=dict)  # the last commit, by trusted commit
+    interrupted: list[str] = field(default_factory=list)  # statements that may lack their events
     key_files: list[str] = field(default_factory=list)  # where the keys that signed here lie
     examined: str = ""  # stands for the last drift that no trusted repository had
 
@@ -164,6 +165,11 @@ class Records(_Stored):
 
     def digest(self, unit: Unit) -> str:
         return self.signed[unit].digest if unit in self.signed else ABSENT
+
+    def last_content(self, unit: Unit) -> str:
+        """Return the digest of a unit's version in use or, if it was removed, of its last one."""
+        digests = (version.digest for version in reversed(self.versions.get(unit, [])))
+        return next((digest for digest in digests if digest != ABSENT), ABSENT)
 
     def receipt(self, unit: Unit) -> Receipt | None:
         return self.signed[unit].receipt if unit in self.signed else None

@@ -14,9 +14,9 @@ from typing import Any
 
 from skillgate.agents.hook import protocols
 from skillgate.agents.hook.watch import STATE_FOLDER
-from skillgate.agents.ledger import migration
+from skillgate.agents.ledger import continuity, migration
 from skillgate.agents.ledger.records import Event, Held, Records
-from skillgate.agents.ledger.store import PRIVATE
+from skillgate.agents.ledger.store import PRIVATE, Store
 from skillgate.agents.ledger.units import POLICY
 from skillgate.core import atomic
 from skillgate.core.errors import SourceError, StorageError
@@ -41,13 +41,15 @@ def read(folder: Path, places: Sequence[str]) -> Records:
     `places` names what the agent loads besides its skills, which the migration needs to know.
     """
     with _reading(folder) as stored:
-        if stored.pop("format") == 1:
+        if is_migrated := stored.pop("format") == 1:
             stored = migration.from_format_1(stored, folder, places)
         held = {each.id: each for each in schema.convert(list[Held], stored.pop("held"))}
         events = schema.convert(list[Event], stored.pop("events"))
         rest = schema.convert(Records, {"roots": None, **stored})
         records = dataclasses.replace(rest, held=held, events=events)
         _require_whole(records)
+        if is_migrated:  # Format 1 did not note an interruption.
+            records.interrupted = list(continuity.unrecorded(Store(folder), records))
         return records
 
 

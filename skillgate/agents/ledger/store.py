@@ -80,12 +80,10 @@ class Store:
     def forget(self, file: File) -> None:
         self._object(file.sha256).unlink(missing_ok=True)
 
-    def add_envelope(self, envelope: Envelope) -> str:
-        name = envelope.hash[:16]
-        statement = self._folder / "approvals" / f"{name}.json"
+    def add_envelope(self, envelope: Envelope) -> None:
+        statement = self._folder / "approvals" / f"{name_of(envelope)}.json"
         atomic.write_file(statement.with_suffix(".json.sig"), envelope.signature, PRIVATE)
         atomic.write_file(statement, envelope.statement, PRIVATE)
-        return name
 
     def envelope_names(self) -> list[str]:
         return sorted(path.stem for path in (self._folder / "approvals").glob("*.json"))
@@ -107,6 +105,10 @@ class Store:
 
     def _listing(self, digest: str) -> Path:
         return self._folder / "states" / f"{digest.removeprefix('sha256:')}.json"
+
+
+def name_of(envelope: Envelope) -> str:
+    return envelope.hash[:16]
 
 
 def _damaged(path: Path) -> SourceError:

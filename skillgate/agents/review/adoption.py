@@ -70,7 +70,9 @@ def begin(home: Home, name: str, key: SigningKey, reviewers_file: Path | None) -
         )
         if key.file:
             records.key_files.append(str(key.file.absolute()))
-        return _adopt(Gate(home, Ledger(home.state, records)), name, key)
+        ledger = Ledger(home.state, records)
+        records.interrupted = ledger.store.envelope_names()  # of an install that was cut short
+        return _adopt(Gate(home, ledger), name, key)
 
 
 def extend(home: Home, name: str, key: SigningKey, projects: Sequence[Path]) -> dict[Unit, str]:
@@ -148,7 +150,8 @@ def _adopt(
         else set()
     )
     gone = (u for u in records.units() if survey.root(u.path) or any(overlap(u, o) for o in states))
-    states = {**dict.fromkeys(gone, Snapshot()), **states}
+    removed = (unit for unit in doubtful if records.digest(unit) == ABSENT)
+    states = {**dict.fromkeys((*gone, *removed), Snapshot()), **states}
     digests = {
         unit: state.digest
         for unit, state in states.items()
@@ -166,9 +169,9 @@ def _adopt(
     envelope.require(subject.unit, authority.policy.id, Reviewers((Signer(name, key.public),)))
     for state in (listing, *(states[unit] for unit in digests)):
         gate.ledger.store.save(state, survey.read)
-    approval = gate.ledger.store.add_envelope(envelope)
-    for unit, digest in digests.items():
-        records.adopt(unit, digest, approval)
+    with gate.ledger.recording(envelope) as approval:
+        for unit, digest in digests.items():
+            records.adopt(unit, digest, approval)
     records.roots, records.unadopted = roots, []
     gate.ledger.commit()
     return digests

@@ -156,24 +156,26 @@ class LedgerDesk(Desk[HeldCase]):
             gate.ledger.commit()
             verifier = Verifier(gate.ledger, ANALYSER)
             items = [_still(gate, case, said.decision, verifier) for case, said in decided]
-            name = gate.ledger.store.add_envelope(envelope)
             # The policy goes last, so that the rest is judged by the one that it was shown under.
-            for item, (case, said) in sorted(zip(items, decided, strict=True), key=_is_policy):
-                if said.decision is Decision.REJECT:
-                    remark = _reject(gate, item, said.note, statement=name)
-                else:
-                    held = _enter(gate, item)
-                    gate.records.approve(held, name)
-                    gate.ledger.commit()
-                    now = self._case(
-                        gate.ledger,
-                        _as_it_stands(gate.ledger, item, held),
-                        case.judgement.review,
-                        verifier,
-                    )
-                    remark = _apply(gate, held, now.judgement.verdict)
-                outcomes.append(Outcome(case.change.unit, said, remark))
+            in_order = sorted(zip(items, decided, strict=True), key=_is_policy)
+            with gate.ledger.recording(envelope) as name:
+                for item, (case, said) in in_order:
+                    if said.decision is Decision.REJECT:
+                        remark = _reject(gate, item, said.note, statement=name)
+                    else:
+                        remark = self._approve(gate, item, case.judgement.review, name, verifier)
+                    outcomes.append(Outcome(case.change.unit, said, remark))
         return outcomes
+
+    def _approve(
+        self, gate: Gate, item: Item, review: Review, statement: str, verifier: Verifier
+    ) -> str:
+        """Record one approval, write the change if it now passes, and say what came of it."""
+        held = _enter(gate, item)
+        gate.records.approve(held, statement)
+        gate.ledger.commit()
+        now = self._case(gate.ledger, _as_it_stands(gate.ledger, item, held), review, verifier)
+        return _apply(gate, held, now.judgement.verdict)
 
     def _case(self, ledger: Ledger, item: Item, observed: Review, verifier: Verifier) -> HeldCase:
         held = item.held

@@ -113,7 +113,7 @@ def _noted(gate: Gate) -> Iterator[Item]:
 
 def faults(survey: Survey, records: Records, verifier: Verifier) -> Iterator[tuple[Unit, Standing]]:
     """Give each unit that is in use and lacks signatures that count today."""
-    for unit in records.units():
+    for unit in records.signed:
         is_in_use = unit in NOTED or survey.root(unit.path)
         if is_in_use and (fault := verifier.fault(unit)):
             yield unit, fault
@@ -121,11 +121,15 @@ def faults(survey: Survey, records: Records, verifier: Verifier) -> Iterator[tup
 
 def _unverified(gate: Gate) -> Iterator[Item]:
     for unit, fault in faults(gate.survey, gate.records, Verifier(gate.ledger, ANALYSER)):
-        change = Change(unit, Snapshot(root_of(unit)), gate.ledger.signed(unit))
+        last = gate.ledger.state(unit, gate.records.last_content(unit))
+        if gate.records.digest(unit) == ABSENT:
+            change, claim = Change(unit, last, Snapshot(root_of(unit))), "removed"
+        else:
+            change, claim = Change(unit, Snapshot(root_of(unit)), last), "signed"
         item = _item(gate.ledger, Held.of(change, "unverified", "the ledger"), change)
         yield replace(
             item,
-            remark=f"The ledger lists this as signed, but {fault.reason}. Approve it again.",
+            remark=f"The ledger lists this as {claim}, but {fault.reason}. Approve it again.",
             on_disk=True,
         )
 

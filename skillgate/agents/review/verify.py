@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from skillgate.agents.enforce import sharing
 from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.ledger import continuity, storage
 from skillgate.agents.ledger.evidence import Verifier
+from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.mirrors import origin
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.review import inventory, queue
@@ -51,11 +54,30 @@ def _faults(gate: Gate, *, active: bool) -> Iterator[str]:
     yield from (f"{path}: {problem}" for path, problem in gate.survey.problems.items())
     for file in gate.ledger.damaged():
         yield f"The signed copy of {file.path} is damaged. Run `skillgate agent install`."
+    yield from _edits_to(gate.ledger)
+    for folder, keeper in sharing.abandoned(gate.home, gate.records).items():
+        cure = "Run `skillgate agent install`."
+        yield f"{folder} is left to {keeper}, which does not guard it. {cure}"
     yield from filter(None, [undeclared(gate)])
     for check in gate.home.environment():
         if check.state == "off":
             # The report ends with the active profile's reason and fix.
             yield f"{check.name} is off." if active else f"{check.reason} {check.fix}"
+
+
+def _edits_to(ledger: Ledger) -> Iterator[str]:
+    """Give the signs that ledger.json was edited, or replaced by an older copy."""
+    cure = f"Put the latest {ledger.folder / storage.FILE} back"
+    afresh = f"{cure}, or move its folder away and install again."
+    for name, paths in continuity.unrecorded(ledger.store, ledger.records).items():
+        yield (
+            f"The ledger has no record of a signed decision on {some(paths)}. {cure}. "
+            f"If you went back on purpose, delete approvals/{name}.json beside it."
+        )
+    for unit in continuity.out_of_order(ledger.records):
+        yield f"The ledger repeats or reorders the versions of {unit.path}. {afresh}"
+    for held in Verifier(ledger, ANALYSER).passed_but_unapplied():
+        yield f"The ledger leaves out the approved change {held.id} to {held.unit.path}. {afresh}"
 
 
 def _notices(gate: Gate) -> Iterator[str]:
