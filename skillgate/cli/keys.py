@@ -6,7 +6,7 @@ from skillgate.core.errors import UsageError
 
 
 def signing_key(name: str | None) -> SigningKey:
-    """The named key, with a warning if an agent could use it too."""
+    """Return the named key, with a warning if an agent could use it too."""
     if not name:
         raise UsageError(
             "No signing key was named.",

@@ -45,7 +45,10 @@ class Disk:
         landing.land(self._home, store, private, found, wanted, at_once)
 
     def clear_litter(self, survey: Survey) -> None:
-        """Bytecode overrides the source beside it, so it is deleted and not merely ignored."""
+        """Delete bytecode and special files.
+
+        Bytecode overrides the source beside it, so it is deleted and not merely ignored.
+        """
         for place in survey.litter:
             self._last = None
             with suppress(OSError):

@@ -101,7 +101,10 @@ def _rewrite(
 
 @contextmanager
 def _unlocked(place: Path) -> Iterator[None]:
-    """Its owner can write in a read-only folder by changing the mode, and so can an agent."""
+    """Make the folder of a file writable for a while.
+
+    Its owner can write in a read-only folder by changing the mode, and so can an agent.
+    """
     folder = next(folder for folder in place.parents if folder.exists())
     mode, locked = folder.stat().st_mode, not os.access(folder, os.W_OK)
     if locked:
@@ -114,7 +117,10 @@ def _unlocked(place: Path) -> Iterator[None]:
 
 
 def _require_unchanged(place: Path, saved: File) -> None:
-    """An editor takes no lock, and what it has written since the survey is in no copy."""
+    """Raise if a file differs from its saved copy.
+
+    An editor takes no lock, and what it has written since the survey is in no copy.
+    """
     with suppress(FileNotFoundError):
         if not place.is_symlink() and hashed(saved.path, place, Mode.FILE).sha256 != saved.sha256:
             raise StorageError(
@@ -146,7 +152,7 @@ def _below(folder: Path, name: str) -> Path:
 
 
 def _clone(folder: Path, copy: Path) -> set[tuple[int, int]]:
-    """Hard links are quick, and a log that is open goes on being the same file."""
+    """Copy a folder by hard links, so an open log stays the same file. Return what it held."""
 
     def link(source: str, target: str) -> None:
         try:
@@ -187,7 +193,7 @@ def _swap(copy: Path, folder: Path) -> bool:
 
 @contextmanager
 def _scratch(home: Home, folder: Path) -> Iterator[Path]:
-    """An empty folder from which a rename reaches `folder`, and in which no runtime looks."""
+    """Give an empty folder from which a rename reaches `folder`, and where no runtime looks."""
     near = next(place for place in (folder, *folder.parents) if place.exists())
     scratch = home.state / "staging"
     if not _same_mount(home.state, near):

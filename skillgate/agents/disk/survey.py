@@ -37,7 +37,7 @@ PROMPT_FOLDERS = ("agents", "commands", "output-styles", "prompts", "rules")
 
 
 class Survey:
-    """Listing is done at once. Files are read only when `present` is asked for."""
+    """One look at the guarded folders. Files are read only when `present` is asked for."""
 
     def __init__(
         self,
@@ -47,7 +47,10 @@ class Survey:
         places: Sequence[Place] = (),
         shared: Sequence[Path] = (),
     ) -> None:
-        """With no `signed` states, as at install, every link to a skill is followed."""
+        """List the guarded folders.
+
+        With no `signed` states, as at install, every link to a skill is followed.
+        """
         self._home = home
         self._state_paths = policy.state_paths
         self._signed = signed or {}
@@ -80,7 +83,7 @@ class Survey:
                 self._add_root(real)
 
     def root(self, path: str) -> str | None:
-        """The guarded folder that a path lies in."""
+        """Return the guarded folder that a path lies in."""
         if self.is_shared(path):
             return None
         return next((root for root in self._root_names if is_under(path, root)), None)
@@ -89,7 +92,7 @@ class Survey:
         return any(is_under(path, folder) for folder in self._shared)
 
     def place(self, path: str) -> Place | None:
-        """None in a skills folder."""
+        """Return the guarded place that a path lies in, or None if it is in a skills folder."""
         return self._places.get(self.root(path) or "")
 
     def is_hand_edited(self, path: str) -> bool:
@@ -115,7 +118,7 @@ class Survey:
         )
 
     def skill_folders(self, paths: Iterable[str]) -> set[str]:
-        """The folders that are skills, given these files: the signed ones, then the outermost."""
+        """Return the skill folders among these files: the signed ones, then the outermost."""
         folders = {unit.path for unit in self._signed if unit.type is UnitType.SKILL}
         paths = list(paths)
         for root, place in self._places.items():
@@ -171,7 +174,7 @@ class Survey:
         return max(times, default=None)
 
     def permissions(self) -> dict[str, int]:
-        """The mode of each file, and of each guarded folder that holds one."""
+        """Return the mode of each file, and of each guarded folder that holds one."""
         modes = {path: status.st_mode for path, status in self._files.items()}
         for folder in filter(self.root, {f for path in self._files for f in ancestors(path)}):
             with suppress(OSError):
@@ -179,7 +182,10 @@ class Survey:
         return {path: stat.S_IMODE(mode) for path, mode in modes.items()}
 
     def read(self, file: File) -> Iterator[bytes]:
-        """The content of a file in `present`. Read it to the end: it may have changed since."""
+        """Give the content of a file in `present`.
+
+        Read it to the end: it may have changed since.
+        """
         place = self._home.place(file.path)
         changed = SourceError(f"{place} changed while it was being read.", "Try again.")
         return content.checked(place, file.mode, file.sha256, changed)
@@ -216,7 +222,7 @@ class Survey:
         return [target for link in links if (target := self._skill_behind(link))]
 
     def _skill_behind(self, link: str) -> Path | None:
-        """Where a link leads, if it is signed and stands for a skill or for a SKILL.md."""
+        """Return where a link leads, if it is signed and stands for a skill or for a SKILL.md."""
         place, signed = self._home.place(link), self._signed_files.get(link)
         if not self._adopting and signed != self._hashed(link, self._files[link]):
             return None
@@ -242,13 +248,13 @@ class Survey:
         return kept
 
     def _is_a_gate(self, path: str) -> bool:
-        """A checkout's policy and approvals, unless a skill was signed with them."""
+        """Whether a path is a checkout's .skillgate folder, and no part of a signed skill."""
         skills = (state for unit, state in self._signed.items() if unit.type is UnitType.SKILL)
         files = (file for state in skills for file in state.files)
         return path.endswith(f"/{GATE}") and not any(is_under(file.path, path) for file in files)
 
     def _is_installed(self, path: str) -> bool:
-        """At the top of a skills folder it could be a skill by that name."""
+        """Whether a folder such as node_modules holds packages, and could not load as a skill."""
         root = self.root(path) or ""
         could_load = root.endswith(PROMPT_FOLDERS) or (
             parent(path) == root and not self.place(path)

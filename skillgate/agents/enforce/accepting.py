@@ -90,7 +90,7 @@ def _match(gate: Gate, mirror: Mirror, branch: Vouching, change: Change) -> Vouc
 
 
 def _namesakes(home: Home, mirror: Mirror, branch: Vouching, unit: Unit) -> list[str]:
-    """The paths in the repository that a unit may be a copy of."""
+    """List the paths in the repository that a unit may be a copy of."""
     place, commits = home.place(unit.path), (mirror.floor, branch.head)
     if unit.type is UnitType.SKILL:
         return sorted(
@@ -102,7 +102,7 @@ def _namesakes(home: Home, mirror: Mirror, branch: Vouching, unit: Unit) -> list
 
 
 def _is_inert(home: Home, survey: Survey, change: Change, path: str) -> bool:
-    """A README in a checkout needs no signature. Anywhere that an agent would load it, it does."""
+    """Whether a file needs no signature because no agent loads it, like a checkout's README."""
     place, root = home.place(change.unit.path), survey.root(change.unit.path) or ""
     top = checkouts.top_of(place)
     is_plain = all(file.mode.is_regular for file in change.after.files)

@@ -11,7 +11,7 @@ from skillgate.core.model import Change
 
 
 class Announcement:
-    """Made under the lock, which marks the changes as announced. Sent once the lock is free."""
+    """The notices for new changes. Make it under the lock, and send it once the lock is free."""
 
     def __init__(self, home: Home, ledger: Ledger) -> None:
         waiting = dict(_waiting(home, ledger))
@@ -40,7 +40,7 @@ class Announcement:
 
 
 def _waiting(home: Home, ledger: Ledger) -> Iterator[tuple[str, str]]:
-    """The id and the unit of each change. Staged records go by their own ids."""
+    """Give the id and the unit of each change. Staged records go by their own ids."""
     yield from (
         (h.id, h.unit.path) for h in ledger.records.pending() if h.kind in ("draft", "drift")
     )

@@ -51,7 +51,7 @@ def answer(home: Home, request: Request, analyser: Analyser) -> str | None:
 
 
 def _write(homes: list[Home], request: Request, analyser: Analyser) -> str | None:
-    """The first ledger that can hold it does. Failing that, the first reason why none could."""
+    """Offer a write to each ledger until one holds it. If none does, return the first reason."""
     reasons = []
     for home in homes:
         with _asking(home, request, analyser) as question:

@@ -54,7 +54,7 @@ def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None)
 
     def target(change: Change) -> Snapshot | None:
         stood = expected.get(change.unit, change.before)
-        if call and change.after != stood:
+        if call and change.after != stood:  # The agent's shell call made this change.
             return stood if _is_in_known_folder(gate.survey, gate.records, change) else None
         stays = refusing or gate.survey.is_hand_edited(change.unit.path)
         return (
@@ -81,7 +81,7 @@ def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None)
 
 
 def note_hand_edits(gate: Gate) -> None:
-    """Before a decision, so that approving a draft cannot displace what a person wrote since."""
+    """Record what a person has edited on disk, so that approving a draft cannot displace it."""
     workspace = Workspace(gate)
     known = {held.id for held in gate.records.held.values() if held.in_place}
     left = [
@@ -96,7 +96,7 @@ def note_hand_edits(gate: Gate) -> None:
 
 
 def restore(gate: Gate, chosen: Callable[[str], bool] | None) -> Sweep:
-    """At the owner's request. What people edit by hand goes back only if it is `chosen`."""
+    """Put back the signed files for their owner. A hand-edited file goes only if `chosen`."""
 
     def target(change: Change) -> Snapshot | None:
         path = change.unit.path
@@ -145,7 +145,10 @@ def _undo(gate: Gate, target: Callable[[Change], Snapshot | None], origin: str) 
 
 
 def _is_in_known_folder(survey: Survey, records: Records, change: Change) -> bool:
-    """A folder that has just been added to the settings is not emptied."""
+    """Whether a change may be undone where it lies.
+
+    A folder that has just been added to the settings is not emptied.
+    """
     root = survey.root(change.unit.path)
     return root is not None and (change.status != "added" or root in records.roots)
 
@@ -161,7 +164,7 @@ def _restore_each(gate: Gate, to: dict[Unit, Snapshot], origin: str, result: Swe
 
 
 def _record_in_place(gate: Gate, left: list[Change], origin: str) -> None:
-    """A change that was in place and no longer is was taken back by whoever made it."""
+    """Hold the drift that stays on disk, and withdraw what its author has since taken back."""
     earlier = [held for held in gate.records.held.values() if held.in_place]
     for change in (change for change in left if gate.survey.is_readable(change.unit)):
         with suppress(SkillgateError):  # it is still on disk, so nothing is lost

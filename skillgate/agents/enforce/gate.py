@@ -19,6 +19,8 @@ from skillgate.core.model import Change, File, Snapshot, Unit
 
 
 class Gate:
+    """A home's ledger and disk together, for the work that needs both."""
+
     def __init__(self, home: Home, ledger: Ledger) -> None:
         self.home = home
         self.ledger = ledger
@@ -57,7 +59,7 @@ class Gate:
         return [c for c in self.differences() if not self.ledger.standing_on_disk(c).passes]
 
     def noted(self) -> dict[Unit, Snapshot]:
-        """The present state of everything in NOTED."""
+        """Return the present state of everything in NOTED."""
         state = self.home.state
         rules = sorted(path for path in (state / "rules").rglob("*") if path.is_file())
         contents = {

@@ -16,7 +16,10 @@ _SUPPORT_FOLDERS = frozenset({"assets", "references", "scripts", "templates"})
 
 
 def of(gate: Gate, state: Snapshot) -> Iterator[str]:
-    """A skill answers to its folder, its path and its frontmatter; a flat file to its stem."""
+    """Give the names that would load something in a state.
+
+    A skill answers to its folder, its path and its frontmatter; a flat file to its stem.
+    """
     for file in state.files:
         receipt = gate.records.receipt(Unit(UnitType.SUPPORT, file.path))
         if receipt and receipt.ungated:
@@ -36,7 +39,7 @@ def _spellings(survey: Survey, path: str) -> Iterator[str]:
 
 
 def _through_link(gate: Gate, link: str) -> Iterator[str]:
-    """A link lends its own name to the guarded skills behind it."""
+    """Give the names that a link lends to the guarded skills behind it."""
     target = gate.home.name(gate.home.place(link).resolve())
     for unit in gate.survey.present:
         if unit.path == target or unit.path.startswith(f"{target}/"):

@@ -43,7 +43,7 @@ def home_at(path: Path) -> Home:
 
 
 def owners(home: Home) -> list[Home]:
-    """The homes whose ledgers this one asks."""
+    """List the homes whose ledgers this one asks."""
     shared = storage.shared_folders(home.state) if is_installed(home.path) else {}
     return [
         home_at(Path(path)) for path in sorted(set(shared.values())) if is_installed(Path(path))
@@ -51,7 +51,7 @@ def owners(home: Home) -> list[Home]:
 
 
 def neighbours(home: Home) -> list[Path]:
-    """Every other home that has a ledger."""
+    """List every other home that has a ledger."""
     usual = [Path(protocols.usual_home(name)) for name in protocols.NAMES]
     profiles = (profile for top in usual for profile in top.glob("profiles/*"))
     listed = (*usual, *profiles, *home.other_homes(), *Path(_LIST).expanduser().glob("*"))
@@ -59,7 +59,7 @@ def neighbours(home: Home) -> list[Path]:
 
 
 def claims(home: Home, survey: Survey) -> Iterator[tuple[Path, Home]]:
-    """Each folder of a survey that another guard holds, or that part of it, with its home."""
+    """Give each folder of a survey that another guard holds, or that part of it, with its home."""
     for path in neighbours(home):
         with suppress(SkillgateError):  # that home's own doctor reports it
             other = home_at(path) if (path / STATE_FOLDER / WATCH_FILE).exists() else None
@@ -128,7 +128,7 @@ def settle(home: Home) -> None:
 
 
 def _claim(home: Home, records: Records, folder: Path) -> tuple[bool, str]:
-    """Whether it holds the folder at all, and when it last had a review there."""
+    """Return whether a ledger holds a folder, and when it last had a review there."""
     name = home.name(folder)
     inside = (entry for unit, entry in records.signed.items() if is_under(unit.path, name))
     is_held = any(is_under(name, root) for root in records.roots)
@@ -136,7 +136,10 @@ def _claim(home: Home, records: Records, folder: Path) -> tuple[bool, str]:
 
 
 def _keys(ledger: Ledger) -> set[str]:
-    """A folder is never left to a reviewer whom its own ledger does not list."""
+    """Return the keys of a ledger's reviewers.
+
+    A folder is never left to a reviewer whom its own ledger does not list.
+    """
     return {str(signer.key) for signer in ledger.authority.reviewers.signers}
 
 

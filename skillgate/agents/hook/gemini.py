@@ -53,7 +53,10 @@ def _refusal(guard: Guard, tool: str, args: Event, cwd: str) -> str | None:
 
 
 def _in_place_of_cached(response: object) -> str | None:
-    """Gemini CLI reads the skills once, before any hook. Only the disk has been checked since."""
+    """Return what to say in place of a skill whose cached text is not the signed one.
+
+    Gemini CLI reads the skills once, before any hook. Only the disk has been checked since.
+    """
     if not isinstance(response, dict):
         raise TypeError("tool_response is not an object")
     if response.get("error"):

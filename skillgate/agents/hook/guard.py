@@ -27,7 +27,7 @@ class UnansweredError(Exception):
 
 
 def unchecked(error: BaseException) -> str:
-    """What the agent is told when no decision could be had."""
+    """Return what the agent is told when no decision could be had."""
     return (
         f"skillgate blocked this call because it could not check it: {str(error).rstrip('.')}. "
         "Ask the user to run `skillgate agent doctor`."
@@ -71,14 +71,14 @@ class Guard:
         return self.ask("shell", text=text, cwd=cwd) if near or unseen_drift else None
 
     def before_load(self, name: str) -> str | None:
-        """For a runtime that reads the skill from disk as it loads it."""
+        """Check a skill by name, for a runtime that reads it from disk as it loads it."""
         watch = self._watch()
         if name in watch.loadable and not watch.refusing and watch.is_current():
             return None
         return self.ask("load", name=name)
 
     def before_listing(self) -> str | None:
-        """A list of the skills gives their descriptions."""
+        """Set drift aside before the skills are listed, since a list gives their descriptions."""
         return None if self._watch().is_current() else self.ask("turn")
 
     def before_read(self, path: str, cwd: str) -> str | None:
@@ -111,7 +111,7 @@ class Guard:
             return None
 
     def ask(self, event: str, **details: object) -> str | None:
-        """The worker's message for the agent, if it has one. Raises UnansweredError."""
+        """Return the worker's message for the agent, if it has one. Raises UnansweredError."""
         import subprocess
 
         request = self.request(event, details)

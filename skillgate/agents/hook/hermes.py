@@ -96,7 +96,7 @@ class Plugin:
         return {"context": " ".join(dict.fromkeys(news))} if news else None
 
     def before_message(self, **_: object) -> None:
-        """A typed /NAME loads its skill or bundle before any turn begins."""
+        """Set drift aside now, because a typed /NAME loads its skill before any turn begins."""
         if news := self._guard({}).before_turn():
             self._news.append(news)
         # A long-running Hermes caches its list of skills, and does not know of an approval.
@@ -105,7 +105,7 @@ class Plugin:
             forget()
 
     async def chat(self, words: str) -> str:
-        """/skillgate. Only a person can type it, and the model is not sent the answer."""
+        """Answer /skillgate. Only a person can type it, and the model is not sent the answer."""
         import asyncio
         import subprocess
 
@@ -135,7 +135,7 @@ class Plugin:
 
 
 def refusal(message: str) -> dict[str, object] | None:
-    """Hermes ignores a hook command's exit status, and blocks only on this reply."""
+    """Return the reply that blocks a call. Hermes ignores a hook command's exit status."""
     return {"action": "block", "message": message}
 
 
@@ -170,7 +170,10 @@ def _refusal(guard: Guard, tool: str, args: Mapping[str, object], cwd: str) -> s
 
 
 def _cwd(task: str) -> str:
-    """Where relative paths start. That follows the terminal's last `cd`, which no hook is told."""
+    """Return where relative paths start.
+
+    That follows the terminal's last `cd`, which no hook is told.
+    """
     resolve = getattr(sys.modules.get("tools.file_tools"), "_resolve_base_dir", None)
     if resolve:
         return str(resolve(task or "default"))

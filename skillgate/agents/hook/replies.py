@@ -9,7 +9,7 @@ Reply = dict[str, object] | None
 
 
 def call(event: Event) -> tuple[str, Event, str]:
-    """The tool, its arguments and the folder that it starts in."""
+    """Return the tool, its arguments and the folder that it starts in."""
     if not isinstance(args := event["tool_input"], dict):
         raise TypeError("tool_input is not an object")
     return str(event.get("tool_name")), args, str(event.get("cwd", "."))
@@ -20,7 +20,7 @@ def specific(event: Event, **fields: object) -> Reply:
 
 
 def denial(event: Event, reason: str | None) -> Reply:
-    """None passes in silence. An explicit "allow" would skip the user's own permission prompt."""
+    """Deny a call, or say nothing. An explicit "allow" would skip the user's own prompt."""
     fields = {"permissionDecision": "deny", "permissionDecisionReason": reason}
     return specific(event, **fields) if reason else None
 
@@ -35,5 +35,5 @@ def after_shell(guard: Guard, event: Event) -> Reply:
 
 
 def refusal(message: str) -> Reply:
-    """They block on the exit status, with the text on standard error."""
+    """Return no reply, because these agents block on the exit status and standard error."""
     return None

@@ -29,7 +29,7 @@ Entry = tuple[str, os.stat_result]
 
 
 def walk(root: str, is_kept: Callable[[str], bool] = lambda _: False) -> Iterator[Entry]:
-    """The files and links at or under `root`, and the folders that could not be listed.
+    """Give the files and links at or under `root`, and the folders that could not be listed.
 
     A kept path is state or bookkeeping. Only a SKILL.md is taken from it, since that would load.
     """
@@ -59,12 +59,12 @@ def walk(root: str, is_kept: Callable[[str], bool] = lambda _: False) -> Iterato
 
 
 def glance(paths: Iterable[str]) -> list[Entry]:
-    """The paths that exist, through any link and without looking inside."""
+    """List the paths that exist, through any link and without looking inside."""
     return [(path, os.stat(path)) for path in paths if os.path.exists(path)]
 
 
 def fingerprint(entries: Iterable[Entry]) -> str:
-    """Differs after any write. A program can put back a file's mtime, but not its ctime."""
+    """Return a text that differs after any write. A program can reset an mtime, but no ctime."""
     return "\0".join(
         sorted([f"{path}\0{s.st_size} {s.st_ino} {s.st_ctime_ns}" for path, s in entries])
     )
@@ -76,7 +76,7 @@ def is_within(path: str, folders: Iterable[str]) -> bool:
 
 
 def spellings(path: str, cwd: str) -> tuple[str, str, str]:
-    """Where a path leads: as written, through its folders' links, and through every link."""
+    """Return where a path leads: as written, through its folders' links, and through every link."""
     joined = os.path.join(cwd, os.path.expanduser(path))
     folder, name = os.path.split(joined)
     through_folders = os.path.normpath(os.path.join(os.path.realpath(folder), name))
@@ -87,7 +87,7 @@ class Watch:
     """The worker's last word on a home. It is a cache: without it, the worker is asked."""
 
     def __init__(self, home: str) -> None:
-        """Raises OSError, ValueError or KeyError if there is none that fits."""
+        """Read a home's watch file. Raises OSError, ValueError or KeyError if none fits."""
         with open(os.path.join(home, STATE_FOLDER, WATCH_FILE), "rb") as stream:
             stored = json.load(stream)
         if stored["format"] != FORMAT or stored["home"] != home:

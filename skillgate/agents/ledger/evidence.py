@@ -47,7 +47,7 @@ _Place = tuple[Unit, str, str, str]  # a unit and its digest, with a commit and 
 
 
 class Verifier:
-    """It remembers each signature that it has checked, so make one for each look at a ledger."""
+    """Checks a ledger's signatures. It remembers each, so make one for each look at a ledger."""
 
     def __init__(self, ledger: Ledger, analyser: Analyser) -> None:
         self._ledger, self._analyser = ledger, analyser

@@ -128,7 +128,7 @@ class Ledger:
 
 
 def authority_of(state: Snapshot) -> Authority:
-    """The policy, reviewers and rules in a state of the policy unit."""
+    """Return the policy, reviewers and rules in a state of the policy unit."""
     files = (replace(file, path=f"{layout.GATE}/{name}") for name, file in state.by_name.items())
     try:
         return Authority.read(MemoryTree(files))

@@ -271,7 +271,7 @@ class Records(_Stored):
 
     @staticmethod
     def _move(held: Held, to: Status) -> None:
-        """Only a pending change moves, but a rejection can be said again."""
+        """Change a status. Only a pending change moves, but a rejection can be said again."""
         if held.status not in ("pending", to):
             cause = f"{held.id} is {held.status}, and cannot become {to}."
             raise UsageError(cause, "See `skillgate agent pending`.")

@@ -130,7 +130,10 @@ def _as_stored(entry: Any) -> dict[str, Any]:
 
 @contextmanager
 def lock(folder: Path, *, shared: bool = False) -> Iterator[None]:
-    """The folder itself is locked, so reading writes nothing and a killed holder leaves nothing."""
+    """Lock a ledger.
+
+    The folder itself is locked, so reading writes nothing and a killed holder leaves nothing.
+    """
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         deadline = time.monotonic() + _LOCK_SECONDS

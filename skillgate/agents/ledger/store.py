@@ -37,7 +37,7 @@ class Store:
             atomic.write_file(listing, content, PRIVATE)
 
     def _snapshot(self, root: str, digest: str) -> Snapshot:
-        """The list of files, without their content."""
+        """Return the list of files, without their content."""
         if digest == ABSENT:
             return Snapshot(root)
         try:
@@ -51,7 +51,7 @@ class Store:
         return found
 
     def filled(self, snapshot: Snapshot, read: Reader | None = None) -> Snapshot:
-        """The snapshot with its content in memory, as far as the limits allow."""
+        """Return the snapshot with its content in memory, as far as the limits allow."""
         files, room = [], limits.UNIT_BYTES
         for file in snapshot.files:
             if file.content is None and file.size <= min(limits.FILE_BYTES, room):
@@ -70,7 +70,7 @@ class Store:
         return False
 
     def chunks(self, file: File) -> Iterator[bytes]:
-        """A file's content. Read it to the end: only then is it known to match its hash."""
+        """Give a file's content. Read it to the end: only then is it known to match its hash."""
         if file.content is not None:
             yield file.content
             return
@@ -89,7 +89,7 @@ class Store:
         return sorted(path.stem for path in (self._folder / "approvals").glob("*.json"))
 
     def envelope(self, name: str) -> Envelope:
-        """A missing one comes back empty, and so fails its check like any other bad one."""
+        """Read a statement and its signature. A missing one is empty, and so fails its check."""
         statement = self._folder / "approvals" / f"{name}.json"
         try:
             signature = statement.with_suffix(".json.sig").read_bytes()

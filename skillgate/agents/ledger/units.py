@@ -14,7 +14,7 @@ NOTED = (POLICY, SOUL, CRON)
 
 
 def root_of(unit: Unit) -> str:
-    """The folder that a unit's digest names files from."""
+    """Return the folder that a unit's digest names files from."""
     return parent(unit.path) if unit.type is UnitType.SUPPORT and unit != CRON else unit.path
 
 

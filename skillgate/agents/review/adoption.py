@@ -178,7 +178,7 @@ def _adopt(
 
 
 def _survey(home: Home, records: Records, policy: AgentPolicy) -> Survey:
-    """All that the agent loads, less the folders that are new here and that another guard has."""
+    """Survey all that the agent loads, less the new folders that another guard has."""
     found = Survey(home, policy, None, home.places, list(map(Path, records.shared)))
     for folder, other in sharing.claims(home, found):
         if not any(is_under(home.name(folder), root) for root in records.roots):

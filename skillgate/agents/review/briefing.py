@@ -53,7 +53,7 @@ def groups(cases: Iterable[HeldCase]) -> list[Group]:
 
 
 def skill(case: HeldCase) -> str:
-    """What a person would call the thing that is changed."""
+    """Return what a person would call the thing that is changed."""
     record, path = case.item.record, case.item.held.unit.path
     if record and _is_bare_record(case):
         return next(iter(record.skills), path)
@@ -72,7 +72,7 @@ def _state(case: HeldCase) -> str:
 
 
 def sentences(review: Review, most: int) -> list[str]:
-    """What a reviewer should know first, each as a line of Markdown."""
+    """List what a reviewer should know first, each as a line of Markdown."""
     flagged = list(dict.fromkeys(item.sentence for item in wording.observed(review).flagged))
     said = [sentence(words) for words in flagged[:most]]
     if rest := len(flagged[most:]):

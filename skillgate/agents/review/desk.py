@@ -109,7 +109,7 @@ class HeldCase(Case):
 
 class LedgerDesk(Desk[HeldCase]):
     def __init__(self, home: Home, *, guarded: bool = True) -> None:
-        """Unless it is `guarded`, its cases are what the runtime has staged, only to read."""
+        """Make a home's desk. Unless it is `guarded`, it only shows what the runtime has staged."""
         self.home, self.where, self._guarded = home, f"in {home.path}", guarded
 
     def cases(self, choose: Callable[[Gate], Iterable[Item]] = queue.waiting) -> list[HeldCase]:
@@ -128,7 +128,7 @@ class LedgerDesk(Desk[HeldCase]):
         ]
 
     def refreshed(self, cases: Sequence[HeldCase]) -> list[HeldCase]:
-        """After other decisions, which may have made some stale. One that has gone is dropped."""
+        """Judge some cases again after other decisions, and drop those that have gone."""
         with opened(self.home, read_only=True) as gate:
             verifier = Verifier(gate.ledger, ANALYSER)
             items = (queue.again(gate, case.item) for case in cases)
@@ -149,7 +149,10 @@ class LedgerDesk(Desk[HeldCase]):
             return _reject(gate, item, note, by=f"{getpass.getuser()} (unsigned)")
 
     def _keep(self, decided: list[tuple[HeldCase, Approval]], envelope: Envelope) -> list[Outcome]:
-        """A change is written if this completes its quorum. If any has moved, none is decided."""
+        """Record the decisions of one statement.
+
+        A change is written if this completes its quorum. If any has moved, none is decided.
+        """
         outcomes = []
         with opened(self.home) as gate:
             drift.note_hand_edits(gate)
@@ -250,7 +253,7 @@ def _is_policy(entry: tuple[Item, object]) -> bool:
 
 
 def _as_it_stands(ledger: Ledger, item: Item, held: Held) -> Item:
-    """Another subject of the same statement may just have taken its place."""
+    """Look at a change again, since another in the same statement may have taken its place."""
     return replace(item, held=held) if held.kind == "unverified" else queue.recorded(ledger, held)
 
 
@@ -306,7 +309,10 @@ def _policy_faults(ledger: Ledger, held: Held, observed: Review) -> Iterator[str
 
 
 def _unsigned_base(held: Held, verifier: Verifier) -> Iterator[str]:
-    """A reviewer sees only the diff, so their signature must not come to stand for its base."""
+    """Give an obstacle if a change builds on a version whose signatures do not count.
+
+    A reviewer sees only the diff, so their signature must not come to stand for its base.
+    """
     is_open = held.status in ("pending", "rejected")
     builds_on_base = is_open and ABSENT not in (held.before, held.after)
     if builds_on_base and verifier.fault(held.unit):

@@ -64,7 +64,7 @@ def _unreadable(profile: str | None, path: Path | None, error: FileError) -> Exa
 
 
 def examine(home: Home) -> list[Check]:
-    """It changes nothing, and works whether or not skillgate is installed in the home."""
+    """Check one home, whether or not it is guarded. This changes nothing."""
     checks = [*home.checks(), *_guard(home), *limits(home)]
     if is_installed(home.path):
         try:
@@ -76,7 +76,7 @@ def examine(home: Home) -> list[Check]:
 
 
 def limits(home: Home) -> Iterator[Check]:
-    """What a pass does not cover."""
+    """Warn of what a pass does not cover."""
     if is_installed(home.path) and (waiting := _not_adopted(home)):
         detail = "These steer the agent too, and are guarded once they are adopted:"
         yield Check("not guarded", "warning", detail, f"Run `{home.install_command}`.", waiting)
@@ -121,7 +121,7 @@ def undeclared_in(home: Home) -> str:
 
 
 def undeclared(gate: Gate) -> str:
-    """What to say of packages that were installed in a skill, if any were."""
+    """Return what to say of packages that were installed in a skill, if any were."""
     if not (paths := gate.survey.installed):
         return ""
     listed = json.dumps(
@@ -182,7 +182,7 @@ def _ledger(gate: Gate) -> Iterator[Check]:
 
 
 def _reviewer_list(home: Home, elsewhere: str | None) -> Check:
-    """The agent is taken to run as the owner of its home."""
+    """Check whether the agent, running as the owner of its home, could edit the reviewers."""
     listed, user = Path(elsewhere or home.state / "allowed_signers"), home.path.stat().st_uid
     places = {place for path in (listed, listed.resolve()) for place in (path, *path.parents)}
     if elsewhere and not any(_may_write(user, place) for place in places):

@@ -67,7 +67,10 @@ def release_projects(home: Home, projects: Sequence[Path]) -> None:
 
 
 def _with_projects(home: Home, request: Request) -> Home:
-    """An install that only repairs the hook signs nothing, so it takes on no project."""
+    """Return the home with the projects that this install adds.
+
+    An install that only repairs the hook signs nothing, so it takes on no project.
+    """
     for project in request.projects:
         if not project.is_dir():
             raise UsageError(f"There is no folder {project}.", "Name a project with --project.")

@@ -15,7 +15,7 @@ from skillgate.core.policy.agent import AgentPolicy
 
 @contextmanager
 def unguarded(home: Home) -> Iterator[Gate]:
-    """The gate as it would be just after an install, but with no reviewer."""
+    """Give the gate as it would be just after an install, but with no reviewer."""
     survey = Survey(home, AgentPolicy(), None)
     records = Records(home.runtime, unadopted=[home.name(place.path) for place in home.places])
     for unit, state in survey.present.items():

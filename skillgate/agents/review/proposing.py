@@ -26,7 +26,7 @@ class Proposed(NamedTuple):
 
 
 def propose(case: HeldCase, branch_name: str | None, source: str | None) -> Proposed:
-    """`source` chooses among several trusted repositories."""
+    """Push a held change as a new branch. `source` chooses among several trusted repositories."""
     change = case.item.change
     name = branch_name or f"agent/{change.unit.path.rpartition('/')[2]}-{case.id[:8]}"
     with opened(case.home) as gate:
@@ -54,7 +54,7 @@ def _destination(ledger: Ledger, unit: Unit, branch_name: str, source: str | Non
 
 
 def _as_branch(ledger: Ledger, change: Change, trusted: Trusted, name: str) -> Branch:
-    """A commit of a held change on top of the version that it was made from, ready to push."""
+    """Commit a held change on top of the version that it was made from, ready to push."""
     mirror, receipt = mirror_of(ledger, trusted), ledger.records.receipt(change.unit)
     last = change.unit.path.rpartition("/")[2]
     with mirror.reading(ANALYSER) as branch:
@@ -78,7 +78,10 @@ def _as_branch(ledger: Ledger, change: Change, trusted: Trusted, name: str) -> B
 
 
 def _require_no_new_secret(files: list[File], there: Snapshot) -> None:
-    """A push cannot be taken back. Every file that it sends is read, not only the draft's edits."""
+    """Raise if the push would publish a secret.
+
+    A push cannot be taken back. Every file that it sends is read, not only the draft's edits.
+    """
     sent = [file for file in files if file not in there.files]
     published = {secret for file in there.files for secret in _secrets_in(file)}
     if any(find_secrets(file.path) for file in sent):
@@ -95,7 +98,10 @@ def _require_no_new_secret(files: list[File], there: Snapshot) -> None:
 
 
 def _secrets_in(file: File) -> set[str]:
-    """Binary files are searched too, since a database or a cache can hold a token as it is."""
+    """Return the secrets in a file.
+
+    Binary files are searched too, since a database or a cache can hold a token as it is.
+    """
     content = file.content or b""
     text = decode(content) or content.decode("latin-1")
     return {secret.value for secret in find_secrets(text)}

@@ -26,7 +26,7 @@ _ONLY_IN_PLACE = ("noted", "unverified")
 
 @dataclass(frozen=True)
 class Item:
-    """`held` is in the ledger unless the change has only now been found."""
+    """One change in the queue. `held` is in the ledger, unless it has only now been found."""
 
     held: Held
     change: Change
@@ -39,7 +39,7 @@ class Item:
 
 
 def waiting(gate: Gate) -> list[Item]:
-    """Oldest first."""
+    """List every change that waits for a reviewer, oldest first."""
     found = {item.held.id: item for item in staged(gate)}
     if is_installed(gate.home.path):
         found |= {item.held.id: item for item in in_place(gate)}
@@ -69,12 +69,12 @@ def recorded(ledger: Ledger, held: Held) -> Item:
 
 
 def in_place(gate: Gate) -> Iterator[Item]:
-    """What is on disk now, and has no signature that counts."""
+    """Give what is on disk now, and has no signature that counts."""
     return chain(_drifted(gate), _noted(gate), _unverified(gate))
 
 
 def again(gate: Gate, item: Item) -> Item | None:
-    """The same change as it stands now, or None if its content is no longer to be had."""
+    """Return the same change as it stands now, or None if its content is no longer to be had."""
     id = item.held.id
     found = staged(gate, like=item.record) if item.record else chain(_drifted(gate), _noted(gate))
     for current in (
@@ -135,7 +135,7 @@ def _unverified(gate: Gate) -> Iterator[Item]:
 
 
 def adopted(ledger: Ledger) -> Iterator[Item]:
-    """Each unit that nobody has read whole, as if it were new."""
+    """Give each unit that nobody has read whole, as if it were new."""
     verifier = Verifier(ledger, ANALYSER)
     for unit, state in ledger.signed_states.items():
         if verifier.standing(unit).state is not State.REVIEWED:
@@ -145,7 +145,7 @@ def adopted(ledger: Ledger) -> Iterator[Item]:
 
 
 def staged(gate: Gate, like: StagedCall | None = None) -> Iterator[Item]:
-    """The runtime's own queue, each record as the change that it would really make."""
+    """Give the runtime's own queue, each record as the change that it would really make."""
     for record in gate.home.staged():
         if like and not _repeats(record, like):
             continue

@@ -40,7 +40,7 @@ class Synced(NamedTuple):
 
 
 def sync(home: Home) -> list[Synced]:
-    """One repository that cannot be reached does not stop the others."""
+    """Install what each trusted repository has signed. One that is out of reach stops no other."""
     with opened(home, read_only=True) as gate:
         sources = require_mirrors(gate.ledger)
     synced = []
@@ -90,8 +90,11 @@ def _update(
     versions, signed = list(branch.versions(path, mirror.floor)), gate.ledger.signed(unit)
     digests = [version.state.digest for version in versions]
     if digests[-1:] != [branch.state(branch.head, path).digest]:
-        words = f"Its version at {branch.head[:12]} has no signature that counts here."
-        yield Result(path, f"{words} An approval made on a forge leaves none.", is_held=True)
+        words = (
+            f"Its version at {branch.head[:12]} has no signature that counts here, and an approval "
+            "on a forge leaves none. Run `skillgate audit` in the repository to see what to sign."
+        )
+        yield Result(path, words, is_held=True)
     if not versions or digests[-1] == signed.digest:
         return
     latest = versions[digests.index(digests[-1])]

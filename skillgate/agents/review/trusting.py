@@ -77,7 +77,10 @@ def examine(source: str, branch: str | None, folder: str) -> Trusted:
 
 
 def _require_signed(audit: Audit, source: str, branch: str) -> None:
-    """The agent takes all of the trusted commit on trust, so nothing in it may be unsigned."""
+    """Raise if a skill or the gate has a change that nobody signed.
+
+    The agent takes all of the trusted commit on trust, so nothing in it may be unsigned.
+    """
     evidence = audit.evidence()
     unsigned = [
         unit

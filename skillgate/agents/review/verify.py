@@ -26,7 +26,7 @@ _GOOD = State.REVIEWED, State.ADOPTED
 def verified(
     first: Home, homes: Sequence[Home], reviewers: Path | None
 ) -> tuple[Report, list[HeldCase]]:
-    """`first` is the active home, which has to be among the guarded `homes`."""
+    """Verify the guarded `homes`. `first` is the active home, which has to be among them."""
     holds = [] if is_installed(first.path) else [f"skillgate does not guard {first.path}."]
     notices: list[str] = []
 

@@ -13,13 +13,13 @@ from skillgate.core.files import DISK
 
 
 def plan(home: Home) -> dict[Path, bytes]:
-    """The files that attaching would write, the settings last. It raises before any is."""
+    """Return the files that attaching would write, the settings last. Nothing is written."""
     wanted = {**home.hook.files(), **_edited(home, home.hook.attached)}
     return {path: content for path, content in wanted.items() if DISK.read(path) != content}
 
 
 def attach(home: Home, files: dict[Path, bytes]) -> Path | None:
-    """Gives the backup of the settings, if they had to change."""
+    """Write the planned files, and return the backup of the settings if they had to change."""
     settings, backup = home.hook.settings, None
     if settings in files:
         backup = home.state / "backups" / f"{len(_backups(home)) + 1:04}-{settings.name}"
@@ -42,7 +42,7 @@ def _remove_leftovers(home: Home) -> None:
 
 
 def detach(home: Home) -> bool:
-    """Whether there was anything to take off."""
+    """Take the guard off, and return whether there was anything to take off."""
     hook, originals = home.hook, map(read_text, reversed(_backups(home)))
     edited = _edited(home, lambda text: hook.detached(text, next(originals, None)))
     changed = {path: text for path, text in edited.items() if text != (DISK.read(path) or b"")}
@@ -59,7 +59,7 @@ def _backups(home: Home) -> list[Path]:
 
 
 def _write(path: Path, content: bytes) -> None:
-    """A settings file keeps its permissions, and stays a link if it is one."""
+    """Write a settings file. It keeps its permissions, and stays a link if it is one."""
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else PRIVATE
     atomic.write_file(path.resolve(), content, mode)
 

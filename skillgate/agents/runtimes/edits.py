@@ -70,7 +70,10 @@ def replaced(content: bytes, edit: Replace) -> bytes:
 
 
 def _with_lines_replaced(content: bytes, old: bytes, new: bytes, edit: Replace) -> bytes:
-    """`old` and `new` are whole lines, each with its ending. With no `old`, lines are added."""
+    """Replace some lines of a text.
+
+    `old` and `new` are whole lines, each with its ending. With no `old`, lines are added.
+    """
     ending = b"\r\n" if (old + new).endswith(b"\r\n") else b"\n"
     padding = b"" if content.endswith(b"\n") or not content else ending
     text, hint = b"\n" + content + padding, encode(edit.near)

@@ -47,7 +47,10 @@ def nearby() -> Iterator[tuple[str, Path | None]]:
 
 
 def _runtime_at(path: Path) -> str:
-    """A guess could attach a guard that nothing calls, so an unknown folder is an error."""
+    """Name the runtime whose home a folder is.
+
+    A guess could attach a guard that nothing calls, so an unknown folder is an error.
+    """
     if found := runtime_of(path / STATE_FOLDER) or protocols.by_folder(path.absolute().name):
         return found
     if is_installed(path):  # Its ledger is damaged, and opening it will say so.

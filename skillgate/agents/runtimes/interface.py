@@ -94,26 +94,29 @@ class Hook(Protocol):
     turns_on: str  # what attaching does to the settings, in words
 
     def attached(self, text: str) -> str:
-        """The settings with the guard switched on. Raises ValueError if they cannot be edited."""
+        """Return the settings with the guard switched on.
+
+        Raises ValueError if they cannot be edited.
+        """
 
     def detached(self, text: str, original: str | None) -> str:
-        """The settings without it, given what they were before it was attached."""
+        """Return the settings without the guard, given what they were before it was attached."""
 
     def files(self) -> dict[Path, bytes]:
-        """What the runtime needs besides its settings."""
+        """Return what the runtime needs besides its settings."""
 
     def faults(self) -> Iterator[str]:
-        """Why the runtime would not call the guard."""
+        """Give each reason why the runtime would not call the guard."""
 
     def python(self) -> str:
-        """The interpreter that the installed guard would start."""
+        """Return the interpreter that the installed guard would start."""
 
     def companions(self, text: str) -> dict[Path, str]:
-        """Other settings files, as they have to be once the settings are `text`."""
+        """Return other settings files, as they have to be once the settings are `text`."""
         return {}
 
     def trial(self) -> Iterable[str]:
-        """More faults, which only show by running something."""
+        """Give the faults that only show when the hook is run."""
         return ()
 
 
@@ -136,14 +139,14 @@ class Home(ABC):
     aliases: Mapping[str, Path] = MappingProxyType({})  # lasting names for folders that move
 
     def __init__(self, path: Path) -> None:
-        """Exactly this home, whichever profile is active."""
+        """Stand for exactly this home, whichever profile is active."""
         self.path = path.resolve()
         self.state = self.path / STATE_FOLDER
 
     @classmethod
     @abstractmethod
     def find(cls, path: Path | None, profile: str | None) -> Self:
-        """The home that the runtime would use."""
+        """Return the home that the runtime would use."""
 
     @classmethod
     def has_signs(cls, path: Path) -> bool:
@@ -152,7 +155,7 @@ class Home(ABC):
 
     @classmethod
     def nearby_homes(cls) -> Iterable[Path]:
-        """Those with a ledger that a session in the present folder would use."""
+        """Give the guarded homes that a session in the present folder would use."""
         return ()
 
     @property
@@ -162,7 +165,7 @@ class Home(ABC):
     @staticmethod
     @abstractmethod
     def edits(tool: str, args: Mapping[str, object], cwd: str, skills: Skills) -> Iterable[Edit]:
-        """What a call would do, with paths as the ledger names them. Raises EditError."""
+        """Give what a call would do, with paths as the ledger names them. Raises EditError."""
 
     @property
     def command(self) -> tuple[str, ...]:
@@ -184,42 +187,42 @@ class Home(ABC):
         return f"{shlex.join(self.command)} install --reviewer EMAIL --key FILE"
 
     def projects_here(self) -> list[Path]:
-        """Those that a session in the present folder would load from."""
+        """List the projects that a session in the present folder would load from."""
         return []
 
     def with_projects(self, projects: Iterable[Path]) -> Self:
-        """The same home with other projects. Nothing is kept until `save_projects`."""
+        """Return the same home with other projects. Nothing is kept until `save_projects`."""
         raise UsageError(f"{self.title} names its projects itself.", "Leave out --project.")
 
     def save_projects(self) -> None:
         return
 
     def other_homes(self) -> list[Path]:
-        """The other profiles of the same installation."""
+        """List the other profiles of the same installation."""
         return []
 
     def others_settings(self) -> list[Path]:
-        """What this agent must not write in those."""
+        """List what this agent must not write in the other profiles."""
         return []
 
     def standing_instructions(self) -> dict[Unit, Snapshot]:
-        """What steers the agent besides skills. Changes to these are reported, never undone."""
+        """Return what steers the agent besides skills. A change to it is reported, not undone."""
         return {}
 
     def staged(self) -> Sequence[StagedCall]:
-        """The calls that wait in the runtime's own queue."""
+        """Return the calls that wait in the runtime's own queue."""
         return ()
 
     def checks(self) -> Iterable[Check]:
-        """What `doctor` says of its settings."""
+        """Give what `doctor` says of its settings."""
         return ()
 
     def unguarded(self) -> Iterable[str]:
-        """What this agent loads that the guard does not hold, each as a path or a phrase."""
+        """Give what this agent loads that the guard does not hold, each as a path or a phrase."""
         return ()
 
     def version(self) -> str | None:
-        """Of the runtime that is installed, if that can be told."""
+        """Return the version of the runtime that is installed, if that can be told."""
         return None
 
     def environment(self, *, required: bool = False) -> tuple[EnvironmentCheck, ...]:
@@ -231,7 +234,7 @@ class Home(ABC):
         return None
 
     def name(self, place: Path | str) -> str:
-        """What the ledger calls a place: its path from the home, or else external/FULL/PATH."""
+        """Return the ledger's name for a place: its path from the home, or external/FULL/PATH."""
         full = os.fspath(place)
         inside = full.removeprefix(f"{self.path}/")
         if inside == full or any(is_under(inside, name) for name in (_EXTERNAL, *self.aliases)):
@@ -242,7 +245,7 @@ class Home(ABC):
         return decode_name(os.fsencode(inside))
 
     def place(self, name: str) -> Path:
-        """The inverse of `name`."""
+        """Return the path for one of the ledger's names. This is the inverse of `name`."""
         path = os.fsdecode(encode_name(name))
         for alias, folder in self.aliases.items():
             if is_under(path, alias):

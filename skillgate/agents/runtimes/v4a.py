@@ -11,7 +11,7 @@ _MOVE_TO = "*** Move to:"
 
 
 def parse(patch: str) -> list[Edit]:
-    """The edits, with their paths as written."""
+    """List the edits, with their paths as written."""
     sections: list[tuple[str, str, list[str]]] = []
     for line in patch.replace("\r\n", "\n").split("\n"):
         if header := _HEADER.match(line):

@@ -81,7 +81,7 @@ def _cases(args: argparse.Namespace) -> list[HeldCase]:
 
 
 def ask(cases: list[HeldCase], key: SigningKey, args: argparse.Namespace) -> bool:
-    """Gives whether all were decided. A change that waits for another is asked about after it."""
+    """Ask about each change, after any that it waits for. Return whether all were decided."""
     is_whole, read = True, reader.chosen(args)
     while cases:
         now, cases = held_changes.one_for_each_unit(cases)

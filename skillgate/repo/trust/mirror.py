@@ -18,7 +18,10 @@ _TIP, _OFFERED = "refs/heads/trusted", "refs/offered"
 
 class Mirror:
     def __init__(self, mirrors: Path, trusted: Trusted, accepted: str | None = None) -> None:
-        """`mirrors` is the folder of all copies. `accepted` is the last commit that was taken."""
+        """Stand for the copy of one trusted branch.
+
+        `mirrors` is the folder of all copies. `accepted` is the last commit that was taken.
+        """
         self.trusted = trusted
         self.floor = accepted or trusted.commit
         name = hashlib.sha256(f"{trusted.gate} {trusted.branch}".encode()).hexdigest()[:16]
@@ -47,7 +50,10 @@ class Mirror:
         self.fetch(self.trusted.source, BRANCHES + self.trusted.branch)
 
     def fetch(self, source: str, ref: str) -> None:
-        """Raises SourceError if it cannot be reached, or does not go on from what was accepted."""
+        """Fetch a branch, and move the copy on to it.
+
+        Raises SourceError if it cannot be reached, or does not go on from what was accepted.
+        """
         if not self.folder.is_dir():
             self.folder.mkdir(parents=True)
             remote.create(self.folder, like=self.trusted.commit)
@@ -65,7 +71,7 @@ class Mirror:
                 repository.run("update-ref", _TIP, offered)
 
     def nearby(self, checkouts: set[Path]) -> list[tuple[str, str]]:
-        """Where the branch may be had with no network."""
+        """List where the branch may be had with no network."""
         branch, source = self.trusted.branch, self.trusted.source
         places = [] if remote.is_url(source) and not source.startswith("file:") else [source]
         found = [(place, f"refs/heads/{branch}") for place in places]

@@ -26,7 +26,7 @@ _ONLY_GIT = re.compile(
 
 
 def origin(request: Request) -> str:
-    """Where the drift that a request finds is said to come from."""
+    """Return where the drift that a request finds is said to come from."""
     return _AT_START + session if (session := request.get("session")) else "found on disk"
 
 
@@ -45,7 +45,10 @@ def read(question: Question) -> str | None:
 
 
 def _draft(question: Question, paths: list[str]) -> str | None:
-    """Only the conversation that wrote a draft reads it in place of the signed text."""
+    """Return what to say in place of a file that a draft changes.
+
+    Only the conversation that wrote a draft reads it in place of the signed text.
+    """
     gate, drafted = question.gate, copies.drafted(question.gate.ledger)
     if (path := next(filter(drafted.__contains__, paths), None)) is None:
         return None
@@ -66,7 +69,7 @@ def _draft(question: Question, paths: list[str]) -> str | None:
 
 
 def unsigned(question: Question) -> str | None:
-    """The refusal of a name that stands for something unsigned."""
+    """Return the refusal of a name that stands for something unsigned."""
     gate, paths, asked = question.gate, _unsigned(question), _asked(question)
     for unit, state in gate.survey.present.items():
         if unit.path in paths and not asked.isdisjoint(names.of(gate, state)):
@@ -75,7 +78,7 @@ def unsigned(question: Question) -> str | None:
 
 
 def invoke(question: Question) -> str | None:
-    """A load from Claude Code's copy in memory, which follows the disk only after a delay."""
+    """Refuse a skill that is unsigned, or whose unsigned text the runtime may still cache."""
     gate, _, request = question
     if (refusal := unsigned(question)) or not request.get("cached", True):
         return refusal
@@ -100,7 +103,10 @@ def invoke(question: Question) -> str | None:
 
 
 def is_signed_name(question: Question) -> bool:
-    """Only a signed skill's name passes, since Hermes would also load from its quarantine."""
+    """Whether the name that was asked for is a signed skill's.
+
+    Only a signed skill's name passes, since Hermes would also load from its quarantine.
+    """
     gate, name = question.gate, question.request["name"].strip("/")
     asking = Path(question.request["home"])
     states = gate.survey.present.items()
@@ -129,14 +135,14 @@ def _asked(question: Question) -> set[str]:
 
 
 def _link_target(question: Question) -> str:
-    """What another ledger calls a skill that the asking home has linked."""
+    """Return what another ledger calls a skill that the asking home has linked."""
     name = question.request["name"].strip("/")
     link = Path(question.request["home"], "skills", name.replace("\0", ""))
     return link.resolve().name if len(name) < _LONGEST_NAME and link.is_symlink() else name
 
 
 def _unsigned(question: Question) -> list[str]:
-    """What must not be used: units that drift, cannot be read or hold bytecode that will not go."""
+    """List the units that drift, cannot be read, or hold bytecode that could not be deleted."""
     survey, left = question.gate.survey, question.swept.left
     troubled = [*survey.problems, *map(question.gate.home.name, survey.litter)]
     units = (u.path for u in survey.present if any(is_under(p, u.path) for p in troubled))

@@ -20,5 +20,5 @@ class Question(NamedTuple):
 
 
 def session_of(request: Request) -> str:
-    """Never empty, which is the session of what no agent wrote."""
+    """Name the conversation that asks. The empty name is kept for what no agent wrote."""
     return str(request.get("asker") or "unknown")

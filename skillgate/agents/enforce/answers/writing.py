@@ -22,7 +22,7 @@ from skillgate.core.text import some
 
 
 def write(question: Question) -> tuple[bool, str | None]:
-    """Whether this ledger has taken the write, and what to tell the agent."""
+    """Return whether this ledger has taken the write, and what to tell the agent."""
     gate, _, request = question
     workspace, tool = Workspace(gate, session=question.session), request["tool"]
     runtime = runtimes.home_type(request["runtime"])
@@ -55,7 +55,10 @@ def write(question: Question) -> tuple[bool, str | None]:
 
 
 def _write_exempt(gate: Gate, workspace: Workspace, touched: list[str]) -> str:
-    """Left to itself, the runtime would put the write in a queue that nobody has to work."""
+    """Write a change to an exempt skill.
+
+    Left to itself, the runtime would put the write in a queue that nobody has to work.
+    """
     for unit, state in workspace.states(touched).items():
         found = gate.survey.present.get(unit, Snapshot(state.root))
         gate.ledger.store.save(found, gate.survey.read)
@@ -83,7 +86,7 @@ def ran(question: Question) -> str | None:
 
 
 def news(question: Question) -> str | None:
-    """An installer that runs outside the agent reports success, and nobody else would say."""
+    """Tell the agent what was set aside between turns, such as an installer's work."""
     paths = [
         f"{held.unit.path} ({held.id})" for held in question.swept.held if question.swept.restored
     ]

@@ -22,7 +22,7 @@ _MOST_FILES = 50  # of one draft
 
 
 def drafted(ledger: Ledger) -> dict[str, tuple[Held, File | None]]:
-    """Each path that a draft changes, with the draft and what it has there."""
+    """Return each path that a draft changes, with the draft and what it has there."""
     found: dict[str, tuple[Held, File | None]] = {}
     for held in ledger.records.drafts().values():
         change = ledger.change(held)

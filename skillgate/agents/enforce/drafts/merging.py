@@ -27,7 +27,10 @@ class _Edit(NamedTuple):
 
 
 def merge(store: Store, base: File | None, earlier: File | None, later: File | None) -> Merged:
-    """Git would call two edits of neighbouring lines a conflict, and so every second `>>`."""
+    """Merge two edits of a file. Where they clash, the later one wins.
+
+    Git would call two edits of neighbouring lines a conflict, and so every second `>>`.
+    """
     if base in (earlier, later) or earlier == later:
         return Merged(earlier if base == later else later)
     if not (base and earlier and later) or not all(map(_is_small, (base, earlier, later))):

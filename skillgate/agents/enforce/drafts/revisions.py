@@ -12,7 +12,7 @@ from skillgate.core.model import Change, File, Snapshot, Unit
 
 
 def carry_forward(ledger: Ledger, stale: Held) -> Held | None:
-    """The same edits on today's signed state, as a new change. None if they are there already."""
+    """Hold the same edits on today's signed state. Return None if it has them already."""
     change, signed = ledger.change(stale), ledger.signed(stale.unit)
     sides = (change.before.by_name, signed.by_name, change.after.by_name)
     names = {name for side in sides for name in side}

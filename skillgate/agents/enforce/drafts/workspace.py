@@ -23,7 +23,7 @@ _LONGEST_NAME = 255
 
 
 class Workspace:
-    """Edits apply in memory. Nothing is kept until `save`."""
+    """The signed files with the drafts on top. Edits apply in memory until `save`."""
 
     def __init__(self, gate: Gate, *, with_drafts: bool = True, session: str = "") -> None:
         self._gate, self._session = gate, session
@@ -47,7 +47,7 @@ class Workspace:
         }
 
     def locate(self, path: str, cwd: str, *, follow: bool = True) -> str:
-        """The ledger's name for a path that a tool was given."""
+        """Return the ledger's name for a path that a tool was given."""
         if not path or "\0" in path:
             raise EditError("The path is missing or malformed.")
         _, through_folders, through_all = places = spellings(path, cwd)
@@ -67,7 +67,7 @@ class Workspace:
         return self.locate(relative, str(self._gate.home.new_skills))
 
     def find_skill(self, name: str) -> str | None:
-        """By its folder's name, local skills first; else by any name that would load it."""
+        """Find a skill by its folder's name, local skills first, or else by any other name."""
         folders = [parent(path) for path in self._files if is_skill_file(path)]
         local = self._gate.home.name(self._gate.home.folders[0])
         folders = sorted(
@@ -83,7 +83,7 @@ class Workspace:
         return None
 
     def link_to(self, folder: str) -> str | None:
-        """The link through which a skill is installed, if it is one that lives elsewhere."""
+        """Return the link through which a skill is installed, if it is one that lives elsewhere."""
         place = self._gate.home.place
         links = (file.path for file in self._files.values() if file.mode is Mode.LINK)
         return next((link for link in links if place(link).resolve() == place(folder)), None)
@@ -95,7 +95,7 @@ class Workspace:
         return any(is_under(other, path) for other in self._files)
 
     def is_gated(self, path: str) -> bool:
-        """False outside the skills folders, for a skill's state, and in an exempt skill."""
+        """Whether a write to a path is held. A skill's state and an exempt skill are not."""
         if self._survey.root(path) is None:
             return False
         if self._survey.is_reserved(path):
@@ -133,13 +133,13 @@ class Workspace:
                 self._write(edit.path, edits.replaced(content, edit))
 
     def changes(self, touched: Sequence[str]) -> list[Change]:
-        """How those units differ from their signed states."""
+        """List how the units that hold these paths differ from their signed states."""
         states = self.states(touched).items()
         changes = (Change(unit, self._gate.ledger.signed(unit), state) for unit, state in states)
         return [change for change in changes if change.before != change.after]
 
     def states(self, touched: Sequence[str]) -> dict[Unit, Snapshot]:
-        """The units that hold these paths, or held them."""
+        """Return the units that hold these paths, or held them."""
         drafted = [unit.path for unit in self._drafts if meets(unit.path, touched)]
         skills = self._survey.skill_folders(self._files)
         units = {self._survey.owner(path, skills) for path in touched}

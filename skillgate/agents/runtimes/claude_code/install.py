@@ -38,7 +38,7 @@ class ClaudeCodeHooks(CommandHooks):
         return {folder / listed: f"{before}**/.claude/{LOCAL}\n".encode()}
 
     def companions(self, text: str) -> dict[Path, str]:
-        """Takes our hooks out of a project's shared settings, where they block every clone."""
+        """Take our hooks out of a project's shared settings, where they block every clone."""
         commands = settings.values(settings.read(self._shared), "command")
         if self.settings == self._shared or not any(map(MARK.search, commands)):
             return {}

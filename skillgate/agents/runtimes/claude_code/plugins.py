@@ -19,7 +19,10 @@ class Plugins:
         self._installed = listed if isinstance(listed, dict) else {}
 
     def names(self) -> dict[str, Path]:
-        """Each version has a folder of its own. Under one name, an update is an ordinary diff."""
+        """Give each plugin's folder a name that outlasts its version.
+
+        Each version has a folder of its own. Under one name, an update is an ordinary diff.
+        """
         return {
             f"plugins/{id}": folders[0]
             for id in self._installed
@@ -38,6 +41,6 @@ class Plugins:
                         yield from (Place(Path(top, source, part)) for part in _PARTS)
 
     def _folders(self, id: str) -> list[Path]:
-        """One for each scope that the plugin is installed in."""
+        """Give a plugin's folder for each scope that it is installed in."""
         paths = map(Path, settings.values(self._installed[id], "installPath"))
         return [path.resolve() for path in paths if path.is_absolute()]

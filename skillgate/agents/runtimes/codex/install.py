@@ -38,7 +38,7 @@ class CodexHooks(CommandHooks):
     handler = {"timeout": HOOK_SECONDS}  # noqa: RUF012
 
     def companions(self, text: str) -> dict[Path, str]:
-        """Trusts our hooks in `text`. Another hook that moves up takes its trust along."""
+        """Have Codex trust our hooks in `text`. Another hook that moves up keeps its trust."""
         path = self.home.path / _CONFIG
         before = read_text(path)
         try:
@@ -83,7 +83,10 @@ class CodexHooks(CommandHooks):
                 yield f"{codex} says that it would skip the hooks. Trust them with /hooks in Codex."
 
     def _listed_by(self, codex: str) -> list[dict[str, Any]]:
-        """Codex writes to its home as it starts, so it is asked about a copy of the settings."""
+        """Ask Codex which hooks it sees.
+
+        Codex writes to its home as it starts, so it is asked about a copy of the settings.
+        """
         with TemporaryDirectory() as scratch:
             copy = Path(scratch, ".codex").resolve()
             copy.mkdir()
@@ -93,7 +96,7 @@ class CodexHooks(CommandHooks):
             return _ask_for_hooks(codex, str(copy.parent))
 
     def _keys(self, hooks: Hooks) -> dict[str, str | None]:
-        """What Codex calls each hook, with the hash of those that are ours."""
+        """Return what Codex calls each hook, with the hash of those that are ours."""
         usual = Path(protocols.usual_home(self.home.runtime)).absolute()
         files = {self.settings}
         if usual.resolve() == self.home.path:

@@ -10,20 +10,20 @@ from skillgate.repo.sources.git_command import Command
 
 
 def around(start: Path) -> list[Path]:
-    """The folder, and those above it as far as the top of its checkout."""
+    """List the folder, and those above it as far as the top of its checkout."""
     folders = [start, *start.parents]
     top = next((n for n, folder in enumerate(folders) if (folder / ".git").exists()), 0)
     return folders[: top + 1]
 
 
 def files_named(top: Path, names: Iterable[str]) -> list[Path]:
-    """The tracked files in its subfolders that have such a name, or lie in a folder that has."""
+    """List the tracked files in subfolders that have one of these names in their path."""
     patterns = [f":(glob)*/**/{name}{below}" for name in names for below in ("", "/**")]
     return [top / name for name in git(top, "ls-files", "-z", "--", *patterns).split("\0") if name]
 
 
 def git(folder: Path, *arguments: str) -> str:
-    """Its output, or nothing outside a checkout."""
+    """Run Git and return its output, or nothing if it fails."""
     with suppress(SkillgateError):
         command = Command(arguments, folder, os.environ, ["core.fsmonitor=false"])
         return os.fsdecode(command.output()).strip()

@@ -105,7 +105,7 @@ class CodingHome(Home):
         return program.installed(self.program, self.package)
 
     def unguarded(self) -> Iterator[str]:
-        """As a session that started in the present folder would find it."""
+        """Give what a session in the present folder would load, and no guard holds."""
         user = type(self)(self.usual()) if self.is_project else self
         whole = type(self)(user.path, [*user.projects, *self.projects, *user.projects_here()])
         guarding = (self, *map(type(self), self.nearby_homes()))
@@ -119,7 +119,7 @@ class CodingHome(Home):
         return [*self.folders, *(place.path for place in self.places)]
 
     def beyond_reach(self) -> Iterator[Path]:
-        """What loads, and cannot be held without getting in the way of ordinary work."""
+        """Give what loads, and cannot be held without getting in the way of ordinary work."""
         for top, layout in self._layouts():
             yield from (path for pattern in layout.unguarded for path in sorted(top.glob(pattern)))
         for top in self.projects:
@@ -151,7 +151,10 @@ class CodingHome(Home):
                 yield from (Place(script, hand_edited=True) for script in self._scripts(top))
 
     def _scripts(self, folder: Path) -> Iterator[Path]:
-        """Those of the user or of a project. A hook of the user's runs in every project."""
+        """Give the scripts that a folder's hooks run.
+
+        A hook of the user's runs in every project.
+        """
         layers = self._settings_in(folder)
         hooks = [layer.get(key) for layer in layers for key in ("hooks", "statusLine")]
         tops = self.projects if folder == self.path else (folder.parent,)
@@ -172,7 +175,7 @@ class CodingHome(Home):
         return not own_ledger and any((project / name).exists() for name in names)
 
     def _belongs_to_project(self) -> bool:
-        """Asked of a folder that has the usual name, and is not this user's."""
+        """Whether this folder, which has the usual name and is not the user's, is a project's."""
         if (self.path.parent / ".git").exists():
             raise UsageError(
                 f"{self.path} is a project's, and its settings are shared with every clone.",
@@ -198,7 +201,7 @@ class CodingHome(Home):
 
 
 def replacing(path: str, args: Args) -> Edit:
-    """An edit with nothing to replace makes the file."""
+    """Read a call that replaces text. With nothing to replace, it makes the file."""
     return (
         replacement(path, args) if args.get("old_string") else Write(path, text(args, "new_string"))
     )

@@ -35,7 +35,10 @@ class CommandHooks(Hook):
         self._protocol = protocols.protocol(home.runtime)
 
     def attached(self, text: str) -> str:
-        """A hook that is there keeps its position: Codex knows the user's own hooks by theirs."""
+        """Return the settings with our hooks in them.
+
+        A hook that is there keeps its position: Codex knows the user's own hooks by theirs.
+        """
         hooks = hooks_in(text)
         wanted = _without_ours(hooks)
         for event in self._protocol.EVENTS:
@@ -66,7 +69,7 @@ class CommandHooks(Hook):
             yield f"{self.home.title}'s settings cannot be read: {error}."
 
     def switched_off(self) -> Iterator[str]:
-        """Why the agent would skip hooks that are in its settings."""
+        """Give each reason why the agent would skip hooks that are in its settings."""
         return iter(())
 
     def installed(self) -> Hooks:

@@ -13,7 +13,10 @@ SECONDS = 60
 
 
 def find(program: str) -> str | None:
-    """A relative entry of PATH would name a folder that the agent writes."""
+    """Find a program in the absolute folders of PATH.
+
+    A relative entry of PATH would name a folder that the agent writes.
+    """
     found = shutil.which(program)
     return found if found and Path(found).is_absolute() else None
 
@@ -23,7 +26,7 @@ def environment(home: str) -> dict[str, str]:
 
 
 def installed(program: str, package: str) -> str | None:
-    """From its npm package if it has one: Gemini CLI takes seconds to start."""
+    """Return a program's version, from its npm package if possible: it may start slowly."""
     if (found := find(program)) is None:
         return None
     for folder in Path(found).resolve().parents[:2]:

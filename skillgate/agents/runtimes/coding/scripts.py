@@ -19,7 +19,7 @@ _INSTALLED = frozenset({"node_modules", ".venv", "venv"})
 
 
 def run_by(command: str, user: Path) -> Iterator[Path]:
-    """A relative path starts from the project."""
+    """Give the scripts that a command runs. A relative path starts from the project."""
     folder = Path()
     for words in _simple_commands(_GIT_TOP.sub(".", _PROJECT.sub(".", command))):
         words = [_USER.sub(lambda _: str(user), word) for word in words]
@@ -38,13 +38,13 @@ def run_by(command: str, user: Path) -> Iterator[Path]:
 
 
 def _is_script(word: str) -> bool:
-    """Not a program on PATH, a package, or a name that only the shell can work out."""
+    """Whether a word names a script, and not a program on PATH, a package or a variable."""
     plain = _SCRIPT.fullmatch(word) and not re.search(r"[$`*]|\A@", word)
     return bool(plain) and _INSTALLED.isdisjoint(Path(word).parts)
 
 
 def _simple_commands(command: str) -> Iterator[list[str]]:
-    """Each without its redirections."""
+    """Split a command line into its simple commands, without their redirections."""
     lexer = shlex.shlex(command, posix=True, punctuation_chars="();<>|&\n")
     lexer.whitespace, lexer.whitespace_split = " \t\r", True
     words: list[str] = []

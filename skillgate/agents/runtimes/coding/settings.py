@@ -25,7 +25,7 @@ def has_comments(text: str) -> bool:
 
 
 def read(path: Path) -> dict[str, Any]:
-    """As the agent takes it: a file that is missing or malformed says nothing."""
+    """Read settings as the agent does: a file that is missing or malformed says nothing."""
     try:
         return parse(read_text(path))
     except (ValueError, RecursionError):
@@ -39,7 +39,7 @@ def value(stored: object, *keys: str) -> Any:
 
 
 def values(stored: object, key: str) -> Iterator[str]:
-    """The texts that this key has, at any depth."""
+    """Give the texts that this key has, at any depth."""
     if isinstance(stored, dict):
         if isinstance(stored.get(key), str):
             yield stored[key]
@@ -49,7 +49,7 @@ def values(stored: object, key: str) -> Iterator[str]:
 
 
 def put(text: str, key: str, wanted: object) -> str:
-    """The text with one key set, or taken out if `wanted` is empty. The rest stays as written."""
+    """Set one key, or take it out if `wanted` is empty. The rest of the text stays as written."""
     stored = parse(text)
     if (stored.get(key) or None) == (wanted or None):
         return text
@@ -75,7 +75,7 @@ def _comments_in(gap: str) -> str:
 
 
 def _members(plain: str) -> Iterator[tuple[str, int, int]]:
-    """Each key of the outer object, with where its member starts and ends."""
+    """Give each key of the outer object, with where its member starts and ends."""
     end = 0
     while found := _KEY.match(plain, end):
         end = json.JSONDecoder().raw_decode(plain, found.end())[1]
@@ -83,5 +83,5 @@ def _members(plain: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _without_comments(text: str) -> str:
-    """Everything else keeps its position."""
+    """Blank out the comments, so that everything else keeps its position."""
     return _COMMENT.sub(lambda found: found[1] or " " * len(found[0]), text)

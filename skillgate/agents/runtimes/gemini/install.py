@@ -23,7 +23,7 @@ class GeminiHooks(CommandHooks):
                 yield f"{path} has skillgate in hooksConfig.disabled. Take it out."
 
     def trusts(self, folder: Path) -> bool:
-        """The longest rule that covers the folder decides."""
+        """Whether Gemini CLI trusts a folder. The longest rule that covers it decides."""
         asking = settings.value(settings.read(self.settings), "security", "folderTrust", "enabled")
         if asking is False or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
             return True

@@ -151,7 +151,7 @@ class HermesHome(Home):
         )
 
     def _newer_settings(self) -> Iterator[Check]:
-        """What 0.19.0 ignores, and a later Hermes does not."""
+        """Check the settings that Hermes 0.19.0 ignores, and a later one does not."""
         if not self.settings.installed.strict_yaml and (repeat := repeated_key(self.settings.own)):
             yield Check("config.yaml", "warning", repeat.reason, repeat.fix)
         for name, usual in _LIMITS.items():

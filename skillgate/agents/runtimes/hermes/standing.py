@@ -33,7 +33,7 @@ def read(home: Path) -> dict[Unit, Snapshot]:
 
 
 def _cron_jobs(path: Path) -> Iterator[File]:
-    """One text for each job, without the run times and counters that change by themselves."""
+    """Give a text for each job, without the times and counters that change by themselves."""
     content = DISK.read(path) or b"[]"
     try:
         stored = json.loads(content, strict=False)

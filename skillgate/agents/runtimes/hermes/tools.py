@@ -26,7 +26,7 @@ def edits(tool: str, args: Args, cwd: str, skills: Skills) -> list[Edit]:
 
 
 def _skill_manage(args: Args, skills: Skills) -> Iterator[Edit]:
-    """One action, or a batch of them under `operations`."""
+    """Read a call of skill_manage: one action, or a batch of them under `operations`."""
     created: dict[str, str] = {}
     for operation in batch.items(args):
         if not isinstance(operation, dict):

@@ -70,7 +70,7 @@ def _data(text: str) -> dict[Any, Any]:
 
 
 def _child(node: yaml.Node | None, key: str) -> yaml.Node | None:
-    """Of duplicate keys the last one counts."""
+    """Find a key in a mapping. Of duplicate keys, the last one counts."""
     pairs = node.value if isinstance(node, yaml.MappingNode) else ()
     return next((value for name, value in reversed(pairs) if name.value == key), None)
 
