@@ -67,7 +67,8 @@ def test_lone_returns_change_no_result(name, text):
     assert {
         at.line for each in (*found.capabilities, *found.findings) for at in each.locations
     } == {1}
-    assert "swordfish" not in str([line for diff in found.files for line in diff.whole()])
+    (shown,) = (line.text for diff in found.files for hunk in diff.hunks for line in hunk.lines)
+    assert shown == text.replace("\n", "\r").replace("swordfish", "[redacted]")
 
 
 def test_saving_a_skill_with_other_line_ends_gains_and_loses_nothing():

@@ -20,10 +20,10 @@ _QUOTED = regex(
          (?P<quote>["']){_VALUE}(?P=quote)""",
     re.IGNORECASE | re.VERBOSE,
 )
-# With no quotes, the setting has to fill its line: `DB_PASSWORD=word` or `password: some words`.
+# With no quotes, the setting has to fill its line, up to any comment.
 _SETTING = regex(
     rf"""^[ \t]{{0,40}}+(?:-\ |export\ |ENV\ )?(?P<prefix>[\w.-]{{0,40}}?)(?P<name>{_NAME})
-         (?P<sign>=|\ =\ |:\ ){_VALUE}[ \t]*+\r?$""",
+         (?P<sign>=|\ =\ |:\ ){_VALUE}(?:[ \t]++\#|[ \t]*+\r?$)""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _IN_A_COMMAND = regex(
@@ -86,7 +86,7 @@ def _is_literal(setting: re.Match[str]) -> bool:
     if len(words) == 1:
         return setting["sign"] != " = " or words[0].isalnum()
     # After `NAME=word`, a shell runs the next word.
-    is_phrase = setting["sign"] == ": " and len(words) > 2 and setting["value"].islower()
+    is_phrase = setting["sign"] != "=" and len(words) > 2 and setting["value"].islower()
     return is_phrase and _listed("small_words").isdisjoint(words)
 
 
@@ -114,7 +114,9 @@ def _without_variables(
     """Drop each unquoted word that the text also uses elsewhere, since it may be a variable."""
     if not bare:
         return bare
-    as_passwords = Counter(text[start:end] for start, end in bare | quoted)
+    as_passwords = Counter(
+        word for span in bare | quoted for word in _IDENTIFIER.findall(text, *span)
+    )
     elsewhere = Counter(_IDENTIFIER.findall(text)) - as_passwords
     return {(start, end) for start, end in bare if text[start:end] not in elsewhere}
 
