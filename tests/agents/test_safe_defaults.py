@@ -64,7 +64,9 @@ def test_doctor_fails_on_a_listed_key_with_no_passphrase(bare, tmp_path, monkeyp
 def test_install_refuses_a_protected_key_that_has_an_open_copy(bare, tmp_path, monkeypatch):
     key = Key.make(tmp_path, "carol@example.com")
     (Path.home() / ".ssh").mkdir()
-    copy = shutil.copy(key.private, Path.home() / ".ssh/old")
+    copy = Path.home() / ".ssh/old"
+    shutil.copy(key.private, copy)
+    copy.chmod(0o644)
     lock(key.private)
     refuse_open_keys(monkeypatch)
     result = bare.run("install", "--reviewer", key.name, "--key", key.private)

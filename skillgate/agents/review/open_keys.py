@@ -1,8 +1,8 @@
 """Reviewers' keys that have no passphrase. An agent could sign with one."""
 
 import os
+import subprocess
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from skillgate.agents.enforce.opening import opened, read_ledger
@@ -16,6 +16,7 @@ from skillgate.core.errors import SigningError
 
 ALLOW = "SKILLGATE_ALLOW_OPEN_KEY"
 _PRIVATE_KEY_START = b"-----BEGIN"
+_MOST_KEY_BYTES = 64 * 1024
 
 
 def require_protected(key: SigningKey) -> None:
@@ -66,13 +67,22 @@ def _open_keys(known: Iterable[Path]) -> Iterator[tuple[Path, PublicKey]]:
     if named := checkout.git(Path.cwd(), "config", "--type=path", "--get", "user.signingkey"):
         files.append(Path(named))
     for file in dict.fromkeys(Path(str(file).removesuffix(".pub")) for file in files):
-        with suppress(OSError, SigningError):  # It is no key that could be used.
-            if _is_private_key(file) and (key := SigningKey.find(str(file))).unprotected_file:
-                yield file, key.public
+        if public := _opens_without_passphrase(file):
+            yield file, public
 
 
-def _is_private_key(file: Path) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as stream:
-        return stream.read(len(_PRIVATE_KEY_START)) == _PRIVATE_KEY_START
+def _opens_without_passphrase(file: Path) -> PublicKey | None:
+    """Return the public half of a private key that needs no passphrase and no touch."""
+    try:
+        if not file.is_file() or file.stat().st_size > _MOST_KEY_BYTES:
+            return None
+        content = file.read_bytes()
+    except OSError:
+        return None  # An agent that runs as this user could not read it either.
+    if not content.startswith(_PRIVATE_KEY_START):
+        return None
+    # ssh-keygen refuses a file that others may read, which is the worst case. So it gets a pipe.
+    command = ["ssh-keygen", "-y", "-P", "", "-f", "/dev/stdin"]
+    derived = subprocess.run(command, input=content, capture_output=True).stdout
+    public = PublicKey.parse(derived.decode(errors="replace"))
+    return public if public and not public.type.startswith("sk-") else None
