@@ -129,7 +129,8 @@ def fill(skills, source):
 def install(home, runtime, key):
     command = [sys.executable, "-m", "skillgate", "agent", "--runtime", runtime, "--home", home]
     options = ["--reviewer", key.name, "--key", key.private]
-    subprocess.run([*command, "install", *options], check=True, capture_output=True)
+    trial = os.environ | {"SKILLGATE_ALLOW_OPEN_KEY": "1"}
+    subprocess.run([*command, "install", *options], env=trial, check=True, capture_output=True)
 
 
 def seconds(work):

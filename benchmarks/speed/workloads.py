@@ -139,7 +139,7 @@ def _line(folder: Path, *arguments: str) -> str:
 def _run(
     folder: Path, *arguments: str | Path, stdin: bytes = b"", statuses: tuple[int, ...] = (0,)
 ) -> bytes:
-    environment = os.environ | _GIT_ENVIRONMENT
+    environment = os.environ | _GIT_ENVIRONMENT | {"SKILLGATE_ALLOW_OPEN_KEY": "1"}
     done = subprocess.run(arguments, cwd=folder, env=environment, input=stdin, capture_output=True)
     if done.returncode not in statuses:
         sys.exit(f"{' '.join(map(str, arguments))} failed:\n{done.stderr.decode()}")
