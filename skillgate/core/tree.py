@@ -3,14 +3,14 @@
 import posixpath
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from skillgate.core import limits
 from skillgate.core.errors import SourceError
 from skillgate.core.layout import GATE
 from skillgate.core.model import File, Mode, Snapshot
-from skillgate.core.text import decode_name
+from skillgate.core.text import decode, decode_name
 
 
 class Node(NamedTuple):
@@ -45,6 +45,15 @@ def resolve(folder: str, relative: str) -> str | None:
     if path.startswith(("/", "../")) or path == "..":
         return None
     return "" if path == "." else path
+
+
+def text_of(chunks: Iterable[bytes]) -> str:
+    """Return the text of some content, or "" if it is binary or too large to read."""
+    kept, size = [], 0
+    for chunk in chunks:
+        if (size := size + len(chunk)) <= limits.FILE_BYTES:
+            kept.append(chunk)
+    return (decode(b"".join(kept)) or "") if size <= limits.FILE_BYTES else ""
 
 
 class Tree(ABC):
@@ -100,13 +109,27 @@ class Tree(ABC):
                     pending.append(below)
 
     def candidates(self, words: Collection[str] = ()) -> Iterable[str]:
-        """Files outside the gate's folder: at least the links, and those with one of `words`."""
+        """Return the files outside the gate's folder, or at least those with one of `words`.
+
+        A word counts unless a letter or digit follows it. Links are not searched,
+        and may be left out if words are given.
+        """
         return self.walk("", lambda folder: folder != GATE)
+
+    def files(self) -> Mapping[str, Mode]:
+        """Return the mode of every file outside the gate's folder."""
+        return {path: mode for path in self.candidates() if (mode := self.mode(path))}
 
     def read(self, path: str, limit: int = limits.FILE_BYTES) -> File | None:
         """The file at a path, if any. Past `limit` it is hashed, and its content is not kept."""
         mode = self.mode(path)
         return File.streamed(path, mode, self.chunks(path), limit) if mode else None
+
+    def texts(self, paths: Sequence[str]) -> Iterator[str]:
+        """Yield the text of each file, or "" if it has none. Take all before reading any more."""
+        for path in paths:
+            file = self.read(path)
+            yield (file and file.text) or ""
 
     def snapshot(
         self, root: str, paths: Iterable[str], keep: Callable[[File], File] = lambda file: file

@@ -9,12 +9,15 @@ from skillgate.core.layout import is_skill_file
 from skillgate.core.model import Change, File, Mode, Snapshot, Unit, UnitType
 from skillgate.core.model.renames import pair_renames, sample
 from skillgate.core.tree import Tree, changed_paths
+from skillgate.scope import workflows
 from skillgate.scope.references import Memo, References, follows
 from skillgate.scope.units import Scope, Units
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The gated differences of two trees, and the changed files that are left over."""
+
     changes: tuple[Change, ...]
     ungated: tuple[str, ...]  # changed files outside every unit
     newly_gated: tuple[str, ...]  # files of the base that this change alone brings under review
@@ -33,80 +36,128 @@ def compare(
 
     `proposed` is the scope once the change has landed. It can add to what is shown, and no more.
     """
-    units = was = will_be = memo.units(before, scope) if memo else Units((before,), scope)
-    if is_reshaped := not was.hold_for(after, proposed or scope):
-        units, will_be = Units((before, after), scope), Units((after,), proposed or scope)
-    paths = changed_paths(before, after)
-    approvals = tuple(path for path in paths if units.is_approval(path))
-    owners = {path: units.owner(path) for path in paths if not units.is_approval(path)}
-    references = References(before, after, units, was, memo)
-    ungated = {path for path, unit in owners.items() if unit is None}
-    reached = ungated and ungated & references.before.reasons.keys()
-    changes: dict[Unit, Change] = {}
+    return _Comparing(before, after, scope, proposed or scope, memo).result()
 
-    # A file that was merged unreviewed must be seen before anything comes to rely on it.
-    def read(unit: Unit, old: Snapshot) -> None:
-        new = units.snapshot(unit, after)
-        if scope.exempts(unit, old.has_skill_file):
-            unseen = [file.path for file in new.files if will_be.is_reviewed(file.path)]
+
+class _Comparing:
+    """The state of one comparison. `result` lists its steps."""
+
+    def __init__(
+        self, before: Tree, after: Tree, scope: Scope, proposed: Scope, memo: Memo | None
+    ) -> None:
+        self._before, self._after, self._scope = before, after, scope
+        # The units of the base, of both sides together, and of the result once it has landed.
+        self._was = memo.units(before, scope) if memo else Units((before,), scope)
+        self._units = self._will_be = self._was
+        if not self._was.hold_for(after, proposed):
+            self._units, self._will_be = Units((before, after), scope), Units((after,), proposed)
+        self._references = References(before, after, self._units, self._was, memo)
+        self._changes: dict[Unit, Change] = {}
+        self._because: dict[str, str] = {}  # why each file that no unit claims is gated
+        self._gated_on_base: set[str] = set()  # those of them that were gated already
+
+    def result(self) -> Comparison:
+        units = self._units
+        paths = changed_paths(self._before, self._after)
+        changed = {path for path in paths if not units.is_approval(path)}
+        unclaimed = {path for path in changed if units.owner(path) is None}
+
+        # 1. Changed files that no reviewed unit claims are gated if the base uses them.
+        loose = {path for path in changed if not units.is_reviewed(path)}
+        base = self._references.on_base(loose)
+        used = loose & base.reasons.keys()
+        self._gated_on_base = used | {
+            path for path in unclaimed if workflows.runs_the_gate(path, self._before)
+        }
+        # 2. So are those that could switch the gate off.
+        for path in unclaimed:
+            if reason := workflows.why_gated(path, self._before, self._after):
+                self._because[path] = reason
+        # 3. Each of those is a unit, beside the units that claim a changed file.
+        alone = {Unit(UnitType.SUPPORT, path) for path in (*used, *self._because)}
+        for unit in {*filter(None, map(units.owner, changed)), *alone}:
+            self._read(unit, units.snapshot(unit, self._before))
+        # 4. A file that was merged unreviewed is shown whole before anything comes to rely on it.
+        newly_gated = self._bring_in(self._newly_claimed(unclaimed))
+        now, fresh = self._references.from_changed(self._read_anew(), self._will_be, base)
+        newly_gated |= self._bring_in({path: Unit(UnitType.SUPPORT, path) for path in fresh})
+
+        for path in (unit.path for unit in self._changes if unit.type is UnitType.SUPPORT):
+            if path in used and base.reasons[path].source not in changed:
+                self._because.setdefault(path, str(base.reasons[path]))
+            elif path in now.reasons:
+                self._because.setdefault(path, str(now.reasons[path]))
+            elif path in used:
+                self._because.setdefault(path, f"On the base, {base.reasons[path]}")
+        changes = [self._explained(self._changes[unit]) for unit in sorted(self._changes)]
+        return Comparison(
+            changes=_tie_moves(changes, self._scope),
+            ungated=tuple(sorted(unclaimed - self._because.keys() - newly_gated)),
+            newly_gated=tuple(sorted(path for path in newly_gated if self._before.mode(path))),
+            approvals=tuple(path for path in paths if units.is_approval(path)),
+            units=units,
+        )
+
+    def _read(self, unit: Unit, old: Snapshot) -> None:
+        """Record a unit's change, with the files in it that no reviewer has had to see."""
+        new = self._units.snapshot(unit, self._after)
+        if self._scope.exempts(unit, old.has_skill_file):
+            unseen = {file.path for file in new.files if self._will_be.is_reviewed(file.path)}
         else:
-            kept = (file.path for file in old.files if after.mode(file.path))
-            unseen = [path for path in kept if not (path in reached or was.is_reviewed(path))]
-        changes[unit] = Change(unit, old, new, unseen=frozenset(unseen))
+            kept = {file.path for file in old.files if self._after.mode(file.path)}
+            unseen = {p for p in kept - self._gated_on_base if not self._was.is_reviewed(p)}
+        self._changes[unit] = Change(unit, old, new, unseen=frozenset(unseen))
 
-    def bring_in(files: Iterable[str]) -> set[str]:
-        fresh = {p: units.owner(p) or Unit(UnitType.SUPPORT, p) for p in files}
-        fresh = {p: unit for p, unit in fresh.items() if unit not in changes and after.mode(p)}
+    def _bring_in(self, owners: dict[str, Unit]) -> set[str]:
+        """Record as added the units that have no change yet, and return their files."""
+        fresh = {
+            path: unit
+            for path, unit in owners.items()
+            if unit not in self._changes and self._after.mode(path)
+        }
         for unit in set(fresh.values()):
-            read(unit, Snapshot())
+            self._read(unit, Snapshot())
         return set(fresh)
 
-    for unit in {*filter(None, owners.values()), *(Unit(UnitType.SUPPORT, p) for p in reached)}:
-        read(unit, units.snapshot(unit, before))
-    newly_gated: set[str] = set()
-    if is_reshaped:
-        free = before.candidates() if scope.exempt_skills else was.unowned()
-        unreviewed = (path for path in {*free, *ungated} if not was.is_reviewed(path))
-        newly_gated = bring_in(filter(will_be.is_reviewed, unreviewed))
+    def _newly_claimed(self, unclaimed: set[str]) -> dict[str, Unit]:
+        """Return the files that a reviewed unit claims only once the change has landed."""
+        if self._will_be is self._was:
+            return {}
+        return {
+            path: self._units.owner(path) or Unit(UnitType.SUPPORT, path)
+            for path in self._was.loose() | unclaimed
+            if self._will_be.is_reviewed(path) and not self._was.is_reviewed(path)
+        }
 
-    # A file leads to more if it changed, or if it is now read in another way.
-    starts = {pair.latest.path for change in changes.values() for pair in change.pairs}
-    kept: Iterable[str] = (file.path for change in changes.values() for file in change.after.files)
-    if scope.used_only and not will_be.scope.used_only:
-        kept = after.candidates()
-    starts.update(path for path in kept if follows(path, will_be) != follows(path, was))
-    now, fresh = references.from_changed(starts, will_be)
-    newly_gated |= bring_in(fresh)
+    def _read_anew(self) -> set[str]:
+        """Return the files that may lead to more: they changed, or are now read in another way."""
+        changes, was, will_be = self._changes.values(), self._was, self._will_be
+        kept: Iterable[str] = (file.path for change in changes for file in change.after.files)
+        if self._scope.used_only and not will_be.scope.used_only:
+            kept = self._after.candidates()
+        edited = {pair.latest.path for change in changes for pair in change.pairs}
+        return edited | {path for path in kept if follows(path, will_be) != follows(path, was)}
 
-    def explained(change: Change) -> Change:
-        path = change.unit.path
-        because = units.reason(change.unit) or will_be.reason(change.unit)
-        if not because and path in now.reasons:
-            because = str(now.reasons[path])
-        elif not because and path in reached:
-            reason = references.before.reasons[path]
-            because = f"On the base, {reason}" if reason.source in owners else str(reason)
-        alias_of = _alias_of(change, before, after, units)
-        return replace(change, gated_because=because, alias_of=alias_of) if because else change
-
-    return Comparison(
-        changes=_tie_moves([explained(changes[unit]) for unit in sorted(changes)], scope),
-        ungated=tuple(sorted(ungated - reached - newly_gated)),
-        newly_gated=tuple(sorted(path for path in newly_gated if before.mode(path))),
-        approvals=approvals,
-        units=units,
-    )
+    def _explained(self, change: Change) -> Change:
+        unit = change.unit
+        because = self._units.reason(unit) or self._will_be.reason(unit)
+        if unit.type is UnitType.SUPPORT:
+            because = because or self._because.get(unit.path, "")
+        if not because:
+            return change
+        alias_of = _alias_of(change, self._before, self._after, self._units)
+        return replace(change, gated_because=because, alias_of=alias_of)
 
 
 def skill_files(tree: Tree) -> Iterator[File]:
-    """The SKILL.md of every skill in a tree."""
+    """Yield the SKILL.md of every skill in a tree."""
     for path in tree.candidates():
         if is_skill_file(path) and (file := tree.read(path)):
             yield file
 
 
 def _alias_of(change: Change, before: Tree, after: Tree, units: Units) -> str | None:
-    """Installers link one agent's folder to a skill in another's. That adds nothing to read."""
+    """Return the reviewed skill that a unit is only a link to, as installers make them."""
     path, tree = change.unit.path, before if change.status == "removed" else after
     if change.status == "modified" or tree.mode(path) is not Mode.LINK:
         return None
@@ -117,7 +168,7 @@ def _alias_of(change: Change, before: Tree, after: Tree, units: Units) -> str | 
 
 
 def _tie_moves(changes: list[Change], scope: Scope) -> tuple[Change, ...]:
-    """An exempt skill was never reviewed, so it cannot stand as the baseline of another."""
+    """Pair removed skills with added ones. An exempt one was never reviewed, so is no baseline."""
     skills = [change for change in changes if change.unit.type is UnitType.SKILL]
     removed = [c for c in skills if c.status == "removed" and not scope.exempts(c.unit, True)]
     added = [change for change in skills if change.status == "added"]

@@ -1,160 +1,197 @@
-"""The words of a text that may name files, found without knowing its language. All are folded."""
+"""The words of a text that may name files. Nothing here knows which files exist.
+
+No language is parsed. A text is cut into folded words, and all that is asked about a word is
+whether it stands in a command or in code, where it can name more than it can in a sentence.
+"""
 
 import re
-from collections.abc import Iterator
-from functools import cache, cached_property
-from typing import NamedTuple
+from collections import defaultdict
+from functools import cached_property
+from itertools import filterfalse
 from urllib.parse import unquote
 
 from skillgate.core import rulebook
 from skillgate.core.globs import fold
 from skillgate.core.regex import regex
+from skillgate.scope import commands
+from skillgate.scope.kinds import JAVASCRIPT, PYTHON, is_document, name_of
 
 ROOT = "$root$"  # stands for each variable that runtimes set to the top of a plugin or repository
 
+_RULES = rulebook.builtin("units")
+
+# Cutting a text into words.
 _ROOT_VARIABLE = regex(
-    r"\$\{?\w*(?:plugin_root|project_dir|repo_root|workspace(?:path|folder)?|extensionpath)\}?[\"']?"
+    r"\$(?i:\{?\w*(?:plugin_root|project_dir|repo_root|workspace(?:path|folder)?|extensionpath))"
+    r"\}?[\"']?"
 )
-_SEPARATOR = regex(r"\$\{(?:/|pathseparator)\}|\\")
+_SEPARATOR = regex(r"\$\{(?:/|path[Ss]eparator)\}")
+_TO_WORDS = re.sub(rb"[^\w.@%$+/\x80-\xff-]", b" ", bytes(range(256)).lower())
 _URL = regex(r"https?://[^\s\"'<>)]*")
 _WORD = regex(r"[\w.@%$+/-]+")
 _ASCII_WORD = regex(r"[\w.@%$+/-]+", re.ASCII)  # Chinese and Japanese put no space around a name.
-_GLOB = regex(r"(?<![\w.$/-])[\w.$/-]*/[\w.-]*+\*[\w./*?-]*")
-_SPACED = regex(r"""(?<=["'`<(])[^"'`<>()\n]{1,200}(?=["'`>)])""")
+_GLOB = regex(r"(?<![\w.$/*-])[\w.$/-]*+\*[\w./*?-]*")
+_GLOB_MARK = regex(r"\*(?:(?<=[\w/\\}.-]\*)(?!\*[^/])|\.\w)")
+_ENCLOSED = regex(r"""(?<=["'`<(])[^"'`<>()\n]{1,200}(?=["'`>)])""")
 # "shared" / "run.py" and join("shared", "run.py") name shared/run.py.
 _JOINED = regex(r"""["'][\w./ -]{1,200}["'](?:\s*[,/]\s*["'][\w./ -]{1,200}["']){1,20}""")
-_JOINT = regex(r"""["']\s*[,/]\s*["']""")
-# These are read from the current folder, which for an agent is the top of the repository.
-_REQUIREMENTS = regex(r" (?:-r|-c|--requirements?|--with-requirements)[ =]([\w.-]+\.\w+)")
-_RUN_AS_MODULE = regex(r"""-m["', ]+([\w.]+)""")
-_ATTACHED = regex(r"(?:@(?<![a-z0-9]@)|#\[\[file:)((?:[\w.%$+/-]|\\ ?)+)")
-_IMPORT_LINES = regex(r"(?m)^.*import(?:_module|__)?\b(?: *\([^)]{0,2000})?.*")
-_COMMENTS = {
-    "#": regex(r"(?m)^[ \t]*#(?![!\w]).*"),
-    "//": regex(r"(?m)^[ \t]*(?://.*|/\*\*?(?:[^*]|\*(?!/))*+\*/)"),
-}
-_LITERAL = regex(r"""(?:["'`}]|\bcat )([^\s"'`]{1,300})(?=["'`])""")
+_ATTACHED = regex(r"@(?<![A-Za-z0-9]@)((?:[\w.%$+/-]|\\ ?)+)")
+
+# Reading code.
+_HASH_COMMENT = regex(r"(?m)^[ \t]*#(?![!\w])(?!.*\$\().*")  # $(...) runs in a here-document.
+_SLASH_COMMENT = regex(r"(?m)^[ \t]*(?://.*|/\*\*?(?:[^*]|\*(?!/))*+\*/)")
+_MODULE_SHEBANG = regex(r"#!.*\b(?:python|uv|node|bun|deno)")
+_STRING_END = regex(r"""(?:["'`}]|\bcat )([^\s"'`]{1,300})(?=["'`])""")
+_FROM_IMPORT = regex(r"from[ \t]+([\w.]+)[ \t]+import\b[ \t]*(\([^()]*+|(?:\\\r?\n|[^\n;])*)")
+_LINE_COMMENT = regex(r"#.*")
+_OWN_PLACE = regex(r"__file__|__dirname|__filename|import\.meta|argv\[0|chdir")
+_ASSIGNED = regex(r"(\w+) *=(?!=)")
 _NAME = regex(r"\w+")
-# After any other word, "make" and "just" are English.
-_COMMAND_START = regex(
-    r"(?:^|[^\w\s,.-]|\b(?:[Rr]un|sudo|exec|time|env|then|else|do|if|xargs)|=\S*|^\s*-)\s*$"
-)
-_ENGLISH = frozenset({"make", "just", "task", "rake"})
-_ARGUMENT = regex(r"[\w:.*/@-]+")
-_OF_OTHER_PACKAGES = regex(
-    r"$|(?:add|audit|create|dlx|exec|info|init|ls|registry|remove|search|view|x)\b|i(?:nstall)? \S"
-)
-
-
-class Run(NamedTuple):
-    """A program such as make, which runs a file without being told its name."""
-
-    program: str
-    arguments: tuple[str, ...]
-    is_plain: bool  # or it may be a word in a sentence
+_ASCII_NAME = regex(r"[a-z0-9]+")
+_PACKAGE_IMPORT = regex(r"""(?:from|import|require)[ (]*["']([@#~\w][^"'\s]*)["']""")
 
 
 class Mentions:
-    def __init__(self, text: str) -> None:
+    """The words of one file. `path` is folded, and tells what kind of text this is."""
+
+    def __init__(self, path: str, text: str, *, with_comments: bool) -> None:
+        self.path, self.with_comments = path, with_comments
+        self.is_document = is_document(path) and not text.startswith("#!")
+        self.is_module = path.endswith((*PYTHON, *JAVASCRIPT)) or bool(_MODULE_SHEBANG.match(text))
+        if not (with_comments or self.is_document):
+            text = (_SLASH_COMMENT if path.endswith(JAVASCRIPT) else _HASH_COMMENT).sub("", text)
         self.text = text
-        self._code: dict[str, Mentions] = {}
-
-    def without_comments(self, mark: str) -> "Mentions":
-        """Less the lines that are only a comment. One that could run in a here-document stays."""
-        if mark not in self._code:
-            comments = _COMMENTS[mark].sub(lambda found: found[0] * ("$(" in found[0]), self.text)
-            self._code[mark] = Mentions(comments)
-        return self._code[mark]
-
-    @cached_property
-    def literals(self) -> set[str]:
-        """The words that end a string, after a program that reads them or with nothing before."""
-        return Mentions(" ".join((*_LITERAL.findall(self.text), *_JOINED.findall(self.text)))).words
-
-    @cached_property
-    def _tokens(self) -> str:
-        """Each run of text between spaces once, which is a fraction of the whole."""
-        tokens = _URL.sub(" ", fold("\n".join(set(self.text.split()))))
-        return _SEPARATOR.sub("/", _ROOT_VARIABLE.sub(ROOT, tokens))
 
     @cached_property
     def words(self) -> set[str]:
-        words = set(_WORD.findall(self._tokens))
-        if not self._tokens.isascii():
-            words.update(_ASCII_WORD.findall(self._tokens))
-        words.update(fold(_JOINT.sub("/", each)[1:-1]) for each in _JOINED.findall(self.text))
-        words.update(f"{ROOT}/{fold(name)}" for name in _REQUIREMENTS.findall(self.text))
-        marked = [word for word in words if not word.isalpha()]
-        words.update(word.rstrip(".").strip("_") for word in marked if word[0] == "_")  # emphasis
-        words.update(map(_tidy, marked))
-        return words
+        """Every word, in a sentence or not."""
+        return words_of(self.text) | self._joined
+
+    def is_in_code(self, word: str) -> bool:
+        """Tell whether a name stands in code. One that is no word was taken from an import."""
+        return not self.is_document or word in self._code_words or word not in self.words
+
+    def is_argument(self, word: str) -> bool:
+        """Tell whether a word of the text is given to a program, and so may name a folder."""
+        spelling = max(_ASCII_NAME.findall(word), key=len, default="")
+        # Few commands hold the word, and taking a command apart is slow.
+        holding = [command for command in self._commands if spelling in command.casefold()]
+        return word in words_of(" ".join(commands.arguments_of(holding, spelling)))
 
     @cached_property
-    def folders(self) -> set[str]:
+    def string_ends(self) -> set[str]:
+        """The words that end a string, as a path does and a word in a message does not."""
+        return words_of(" ".join(_STRING_END.findall(self.text))) | self._joined
+
+    @cached_property
+    def by_last_part(self) -> dict[str, list[str]]:
+        """The words that have a slash, each under what follows the last one."""
+        found = defaultdict(list)
+        for word in self.words:
+            if "/" in word:
+                found[name_of(word.rstrip("/"))].append(word)
+        return found
+
+    @cached_property
+    def parts(self) -> set[str]:
         """Every part of every word."""
         return set("/".join(self.words).split("/"))
 
     @cached_property
-    def quoted(self) -> set[str]:
-        """For names that have spaces."""
+    def with_spaces(self) -> set[str]:
+        """What stands in quotes or brackets and has a space, as a file's name may."""
         text = _ROOT_VARIABLE.sub(ROOT, _URL.sub(" ", fold(self.text)))
-        return set(map(_tidy, _SPACED.findall(text)))
+        return {_tidy(each) for each in _ENCLOSED.findall(text) if " " in each}
 
     @cached_property
     def globs(self) -> set[str]:
-        return {glob.rstrip(".") for glob in _GLOB.findall(self._tokens)}
+        starred = [row for row in self.text.split("\n") if "*" in row and _GLOB_MARK.search(row)]
+        tokens = {token for token in _normalised(" ".join(starred)).split() if "*" in token}
+        found = (glob.rstrip(".") for glob in _GLOB.findall(fold(" ".join(tokens))))
+        return {glob for glob in found if "/" in glob or "*." in glob}
 
     @cached_property
     def attached(self) -> set[str]:
-        """What an instruction file imports, as `@path`."""
-        paths = {_tidy(path.replace("\\ ", " ")) for path in _ATTACHED.findall(fold(self.text))}
-        return paths | {word for path in paths for word in Mentions(path).words}
+        """The paths that an instruction file imports, as `@path`."""
+        found = _ATTACHED.findall(self.text.replace("#[[file:", " @"))  # Kiro's way to write it
+        paths = {_tidy(fold(path).replace("\\ ", " ")) for path in found}
+        return paths | words_of(" ".join(paths))
 
     @cached_property
-    def run_as_modules(self) -> set[str]:
-        return {f"{fold(module)}.__main__" for module in _RUN_AS_MODULE.findall(self.text)}
+    def dotted(self) -> set[str]:
+        """The words that have dots and no slash, and a.b for each `from a import b`."""
+        dotted = {word for word in self.words if "." in word and "/" not in word}
+        for package, names in _FROM_IMPORT.findall(self.text) if "import" in self.words else ():
+            imported = _NAME.findall(_LINE_COMMENT.sub("", names))
+            dotted.update(fold(f"{package}.{name}") for name in imported)
+        return dotted
 
-    def importable(self, *, is_python: bool) -> set[str]:
-        """Every name that could be part of a Python import. Only a parser can tell which are."""
-        if "import" not in self.text:
+    @cached_property
+    def imports_a_package(self) -> bool:
+        """Whether this is JavaScript with an import that only the project's settings resolve."""
+        names = _PACKAGE_IMPORT.findall(self.text) if self.path.endswith(JAVASCRIPT) else ()
+        own = _RULES["javascript_builtins"]
+        return any(":" not in name and name.partition("/")[0] not in own for name in names)
+
+    def may_start_nearby(self, word: str) -> bool:
+        """Tell whether a path may start from this file's folder, which a module must ask for."""
+        return not self.is_module or word in self._words_near_own_place
+
+    @cached_property
+    def _words_near_own_place(self) -> set[str]:
+        """The words of each line that asks where the file is, or uses a variable set by one."""
+        if not _OWN_PLACE.search(self.text):
             return set()
-        if is_python:
-            return set(_NAME.findall(self._tokens))
-        lines = _IMPORT_LINES.findall(self.text)
-        return set(_NAME.findall(fold(" ".join(lines))))
+        lines = self.text.splitlines()
+        asking = [line for line in lines if _OWN_PLACE.search(line)]
+        variables = set(_ASSIGNED.findall("\n".join(asking)))
+        using = [line for line in lines if not variables.isdisjoint(_NAME.findall(line))]
+        return words_of("\n".join((*asking, *using)))
 
-    @property
-    def arguments(self) -> tuple[str, ...]:
-        return tuple(word.rstrip(".:") for word in _ARGUMENT.findall(fold(self.text)))
+    @cached_property
+    def _code_words(self) -> set[str]:
+        if not self.is_document:
+            return self.words
+        return words_of("\n".join((*self._commands, *commands.possible_in(self.text))))
 
-    def runs(self, program: str) -> Iterator[Run]:
-        for match in _command(program).finditer(self.text) if program in self.folders else ():
-            before = self.text[max(0, match.start() - 80) : match.start()].rpartition("\n")[2]
-            arguments = Mentions(match[1]).arguments
-            if program in _ENGLISH:
-                if _COMMAND_START.search(before):
-                    yield Run(program, arguments, before.endswith("`"))
-            elif not self._is_idle(program, arguments, before):
-                yield Run(program, arguments, True)
+    @cached_property
+    def _joined(self) -> set[str]:
+        return {fold(commands.JOINT.sub("/", each)[1:-1]) for each in _JOINED.findall(self.text)}
 
-    def _is_idle(self, program: str, arguments: tuple[str, ...], before: str) -> bool:
-        """Whether a package manager is only spoken of, or works on some other package."""
-        if program not in rulebook.builtin("units")["runners"]["package.json"]:
-            return not _COMMAND_START.search(before)
-        words = " ".join(word for word in arguments if not word.startswith("-"))
-        is_told = arguments[:1] == ("run",) or _COMMAND_START.search(before)
-        return not is_told or bool(_OF_OTHER_PACKAGES.match(words))
+    @cached_property
+    def _commands(self) -> list[str]:
+        if self.is_document:
+            return commands.of_document(self.text)
+        if self.is_module:  # Outside its strings, Python or JavaScript has no command.
+            return commands.strings_of_module(self.text)
+        return [self.text]
 
 
-@cache
-def _command(program: str) -> re.Pattern[str]:
-    """The program, and the rest of its command: a line, or a list in brackets."""
-    return re.compile(
-        rf"""{program}(?<![\w.-]{program})(?![\w/-]|\.\w)"""
-        r"""(?=(["'],[^\])]{0,300}|(?:\\\n|[^`;&|#)\n]){0,300}))"""
-    )
+def words_of(text: str) -> set[str]:
+    """Return the folded words of a text, each also without the marks that may surround a path."""
+    # Cutting bytes is several times quicker than a regular expression, and all skills may be cut.
+    spaced = f"{_normalised(text)} ".encode(errors="replace").translate(_TO_WORDS)
+    distinct = b" ".join(set(spaced.replace(b". ", b" ").split())).decode()
+    words = set(distinct.split())
+    if not distinct.isascii():
+        foreign = fold(" ".join(filterfalse(str.isascii, words)))
+        words.update(_WORD.findall(foreign), _ASCII_WORD.findall(foreign))
+    for word in [w for w in words if w[0] in "@_-" or w[-1] == "." or "%" in w]:
+        words.add(_tidy(word))
+        if word[0] == "_":  # emphasis
+            words.add(word.rstrip(".").strip("_"))
+        elif word[0] == "-" and word[1:2].isalpha():  # an option and its value, as in -Ilib
+            words.add(word[2:])
+    return words - {""}
+
+
+def _normalised(text: str) -> str:
+    """Return a text with no URL, and with one way to write a slash and the top."""
+    text = _SEPARATOR.sub("/", _ROOT_VARIABLE.sub(ROOT, _URL.sub(" ", text)))
+    return text.replace("\\", "/").replace("::", "/")
 
 
 def _tidy(word: str) -> str:
-    word = fold(unquote(word)) if "%" in word else word
+    if "%" in word:
+        word = fold(unquote(word))
     return word.replace("\\", "/").lstrip("@").rstrip(".")

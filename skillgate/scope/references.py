@@ -1,93 +1,102 @@
-"""Files outside every unit that gated files lead to, and so may read or run.
+"""Following gated files to the files that they may read or run, and onwards from those.
 
-Paths are found by their words, and no analysis is asked. A doubtful mention gates its file, unless
-the rule in `imports.py` clears it.
+`targets.py` says where one file leads. This walks from file to file, and decides how much of each
+is read. Only a loose file can be reached: one that no unit claims, or one of an exempt skill.
 """
 
-import fnmatch
-import json
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property, lru_cache
-from itertools import chain
-from posixpath import basename
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from skillgate.core import rulebook
 from skillgate.core.globs import fold
 from skillgate.core.model import Mode, UnitType
-from skillgate.core.tree import Node, Tree, ancestors
-from skillgate.scope.imports import imported_modules
+from skillgate.core.tree import Node, Tree
+from skillgate.scope import kinds, packages, search, targets
+from skillgate.scope.index import Index
 from skillgate.scope.mentions import Mentions
-from skillgate.scope.targets import DOCUMENTS, PACKAGE, How, Lead, Targets, packages
+from skillgate.scope.targets import How, Lead, Project
 from skillgate.scope.units import Scope, Units
 
 _RULES = rulebook.builtin("units")
-_MEDIA = tuple(_RULES["media_suffixes"])
-_SETTINGS = (".json", ".jsonc", ".toml", ".yaml", ".yml")
 _REUSES = 200
-_INSTALLS = frozenset({"ci", "i", "install"})
 
 
 class Follow(IntEnum):
-    """What a file leads on to."""
+    """How much a file leads on to."""
 
     NOTHING = 1
-    IMPORTS = 2  # `@path`
-    USES = 3  # all that it names, and onwards from what is not a document
-    EVERYTHING = 4
+    IMPORTS = 2  # only what it gives as `@path`
+    USES = 3  # all that it names; a document among those leads no further
+    LOADS = 4  # the same for an agent's settings, whose documents the agent itself loads
+    EVERYTHING = 5
 
 
 class _Step(NamedTuple):
+    """A file to read, and how."""
+
     path: str
     follow: Follow
-    script: str = ""  # of a package.json, in place of the whole file
-    is_certain: bool = True
+    part: str = packages.WHOLE
+    from_exempt: bool = False  # The walk began in an exempt skill, so it gates no exempt file.
+
+    @property
+    def with_comments(self) -> bool:
+        return self.follow in (Follow.EVERYTHING, Follow.IMPORTS)
+
+    @property
+    def reading(self) -> tuple[str, str, bool]:
+        """What two steps have in common if they read the same words."""
+        return self.path, self.part, self.with_comments
 
 
 class Reason(NamedTuple):
+    """The file, and the word in it, by which another was reached."""
+
     source: str
     lead: Lead
     tree: Tree
 
     def __str__(self) -> str:
-        file = self.tree.read(self.source)
-        lines = fold((file and file.text) or "").split("\n")
-        word, is_import = self.lead.word, self.lead.how is How.IMPORT
-        tests: list[tuple[str, ...]] = [(word, "import")] * is_import
-        tests += [(word,), (basename(word),), (word.partition(" ")[0],)]
-        numbered = sorted(enumerate(lines, 1), key=lambda row: row[1].lstrip()[:1] in "#/")
-        found = (n for test in tests for n, line in numbered if all(w in line for w in test))
-        place = "" if self.lead.how is How.LINK else f":{next(found, 1)}"
-        return f"{self.source}{place} {self.lead.how}."
+        if self.lead.how in (How.LINK, How.PROJECT):
+            return f"{self.source} {self.lead.how}."
+        return f"{self.source}:{self._line_number()} {self.lead.how}."
+
+    def _line_number(self) -> int:
+        file, word = self.tree.read(self.source), self.lead.word or "import"
+        lines = enumerate(fold((file and file.text) or "").split("\n"), 1)
+        comments_last = sorted(lines, key=lambda row: row[1].lstrip().startswith(("#", "//")))
+        for spelling in (word, word.replace("/", "."), kinds.name_of(word)):
+            for number, line in comments_last:
+                if spelling in line:
+                    return number
+        return 1
 
 
 @dataclass
 class Reach:
+    """The files that a walk reached, and the steps that it took."""
+
     reasons: dict[str, Reason] = field(default_factory=dict)
     steps: set[_Step] = field(default_factory=set)
-
-    def beyond(self, other: "Reach") -> set[str]:
-        """The files that the other does not reach, or reaches only for want of a parser."""
-        ours, theirs = ({s.path for s in r.steps if s.is_certain} for r in (self, other))
-        return (self.reasons.keys() - other.reasons.keys()) | (ours - theirs)
 
 
 @dataclass
 class Memo:
-    """What has been read, for one who compares many trees in turn."""
+    """What has been read, for a caller who compares many trees in turn."""
 
-    texts: dict[tuple[str, str], tuple[Node | None, Mentions]] = field(default_factory=dict)
-    parsed: dict[tuple[str, Node | None], set[str] | None] = field(default_factory=dict)
+    texts: dict[tuple[str, str, bool], tuple[Node | None, Mentions]] = field(default_factory=dict)
     leads: dict[tuple[_Step, Node | None], list[Lead]] = field(default_factory=dict)
-    targets: Targets | None = None  # those that the leads were found among
+    loose: set[str] | None = None  # the files among which the leads were found
+    index: Index | None = None
     _units: Units | None = None
     _uses: int = 0
 
     def units(self, tree: Tree, scope: Scope) -> Units:
-        """Renewed now and then, since they keep the content of all that they have read."""
+        """Return a tree's units. They keep all that they read, so they are renewed now and then."""
         self._uses += 1
         if not (self._units and self._uses % _REUSES and self._units.hold_for(tree, scope)):
             self._units = Units((tree,), scope)
@@ -95,130 +104,175 @@ class Memo:
 
 
 class References:
-    """Which files outside every unit the units reach, directly or through other files."""
+    """Which loose files the units reach, on each side of one change."""
 
     def __init__(
         self, before: Tree, after: Tree, both: Units, was: Units, memo: Memo | None
     ) -> None:
         self._before, self._after, self._both, self._was = before, after, both, was
-        self._memo, self._remembers = memo or Memo(), memo is not None
+        self._memo, self._is_one_of_many = memo or Memo(), memo is not None
+        self._package = cache(_text)
 
-    @cached_property
-    def _targets(self) -> Targets:
-        outside, known = self._both.unowned(), self._memo.targets
-        if known and known.outside is outside:  # The same units gave it, so no name or mode moved.
-            return known
-        targets = self._memo.targets = Targets(outside, (self._before, self._after))
-        if not known or (known.outside, known.passages) != (outside, targets.passages):
-            self._memo.leads = {}
-        return targets
+    def on_base(self, wanted: set[str]) -> Reach:
+        """Return what the base's units reach. It is complete for the wanted files alone."""
+        if not wanted:
+            return Reach()
+        if self._is_one_of_many:
+            return self._all_on_base
+        paths = search.starts_towards(wanted, self._before, self._may_lead_on)
+        return self._walk(self._before, self._starts(paths, self._was))
 
-    @cached_property
-    def before(self) -> Reach:
-        """All that the units of the base lead to. Finding it means searching every one."""
-        paths = self._before.candidates(() if self._remembers else self._targets.clues)
-        return self._reach(self._before, self._starts(paths, self._was))
+    def from_changed(
+        self, changed: set[str], will_be: Units, base: Reach
+    ) -> tuple[Reach, set[str]]:
+        """Return what the changed files now reach, and the part that nothing reached before.
 
-    def from_changed(self, changed: set[str], will_be: Units) -> tuple[Reach, set[str]]:
-        """What some changed files now lead to, and the part of it that nothing led to before."""
+        `base` must be complete for the changed files.
+        """
+        reached = {step for step in base.steps if step.path in changed}
         starts = self._starts(changed, self._both) | self._starts(changed, will_be)
-        if outside := changed & self._targets.outside:
-            starts |= {step for step in self.before.steps if step.path in outside}
-        now = self._reach(self._after, starts)
-        fresh = set(now.reasons)
-        if fresh:
-            fresh &= now.beyond(self._reach(self._before, self._starts(changed, self._was)))
-        return now, fresh and fresh & now.beyond(self.before)
+        now = self._walk(self._after, starts | reached)
+        fresh = now.reasons.keys() - base.reasons.keys()
+        if fresh:  # Most of it is what the same files reached before, which needs no search.
+            earlier = self._walk(self._before, self._starts(changed, self._was) | reached)
+            fresh -= earlier.reasons.keys()
+        return now, fresh - self.on_base(fresh).reasons.keys()
+
+    @cached_property
+    def _all_on_base(self) -> Reach:
+        return self._walk(self._before, self._starts(self._before.candidates(), self._was))
+
+    @cached_property
+    def _index(self) -> Index:
+        memo, loose = self._memo, self._both.loose()
+        if memo.index and memo.loose is loose:  # The same units gave it, so no name or mode moved.
+            return memo.index
+        trees, ways = (self._before, self._after), (Mode.LINK, Mode.SUBMODULE)
+        passages = {path for path in loose for tree in trees if tree.mode(path) in ways}
+        if not memo.index or (memo.loose, memo.index.passages) != (loose, set(map(fold, passages))):
+            memo.leads, memo.index = {}, Index(loose, passages)
+        memo.loose = loose
+        return memo.index
+
+    def _may_lead_on(self, path: str) -> bool:
+        """Tell whether a file of the base is loose, and could be a step on the way to another."""
+        if self._was.is_reviewed(path):
+            return False
+        is_text = self._before.mode(path) is not Mode.LINK
+        is_dead_end = self._was.scope.used_only and is_text and kinds.is_document(fold(path))
+        return not is_dead_end
 
     def _starts(self, paths: Iterable[str], units: Units) -> set[_Step]:
-        return {_Step(path, follow) for path in paths if (follow := follows(path, units))}
+        return {
+            _Step(path, follow, from_exempt=not units.is_reviewed(path))
+            for path in paths
+            if (follow := follows(path, units))
+        }
 
-    def _reach(self, tree: Tree, starts: Iterable[_Step]) -> Reach:
-        reach = Reach()
-        # A doubt is settled last, since another file may name the same one plainly.
-        pending = deque(sorted(starts))
-        doubts: deque[tuple[_Step, Lead]] = deque()
-
-        def take(source: _Step, lead: Lead) -> None:
-            fresh = [step for step in self._steps(source, lead) if step not in reach.steps]
-            if fresh and lead.doubt and lead.how is How.IMPORT:
-                if (seen := self._parsed(source.path, tree)) is None:
-                    fresh = list({step._replace(is_certain=False) for step in fresh} - reach.steps)
-                elif lead.doubt not in seen:
-                    return
-            if lead.path != source.path:
-                reach.reasons.setdefault(lead.path, Reason(source.path, lead, tree))
-            reach.steps.update(fresh)
-            pending.extend(fresh)
-
-        while (pending or doubts) and self._targets.outside:
-            if not pending:
-                take(*doubts.popleft())
-                continue
-            for lead in self._leads(source := pending.popleft(), tree):
-                if lead.doubt:
-                    doubts.append((source, lead))
-                else:
-                    take(source, lead)
+    def _walk(self, tree: Tree, starts: Iterable[_Step]) -> Reach:
+        reach, pending = Reach(), deque(sorted(starts))
+        projects: set[tuple[Project, Follow, bool]] = set()  # Each is gone through only once.
+        if not (pending and self._index.spellings):
+            return reach
+        self._read_ahead(pending, tree)
+        while pending:
+            source = pending.popleft()
+            leads = self._leads(source, tree)
+            project = self._project(source, tree)
+            if project and (key := (project, source.follow, source.from_exempt)) not in projects:
+                projects.add(key)
+                leads = leads + targets.of_project(project, self._index)
+            # Many words of one text may lead to a file. The first is reason enough.
+            for lead in {lead.path: lead for lead in reversed(leads)}.values():
+                if source.from_exempt and self._both.owner(lead.path):
+                    continue
+                if lead.path != source.path and lead.path not in reach.reasons:
+                    reach.reasons[lead.path] = Reason(source.path, lead, tree)
+                for step in self._next_steps(source, lead, tree):
+                    if step not in reach.steps:
+                        reach.steps.add(step)
+                        pending.append(step)
         return reach
 
-    def _steps(self, source: _Step, lead: Lead) -> Iterator[_Step]:
-        """How the file that a lead points to is read in its turn."""
-        step, path = source._replace(path=lead.path, script=""), fold(lead.path)
-        if lead.how is How.LINK or step.follow is not Follow.USES:
+    def _project(self, step: _Step, tree: Tree) -> Project | None:
+        """Return the project that a file gates. A deleted manifest counts: it may widen one."""
+        path = fold(step.path)
+        if step.follow < Follow.USES or not (tree.mode(step.path) or self._before.mode(step.path)):
+            return None
+        language = kinds.language_of(path)
+        if not (language or kinds.suffix_of(kinds.name_of(path))):
+            language = kinds.language_by_shebang(self._mentions(step, tree).text)
+        return targets.project_of(step.path, language, tree) if language else None
+
+    def _next_steps(self, source: _Step, lead: Lead, tree: Tree) -> Iterator[_Step]:
+        """Yield the ways in which the file that a lead points to is read in its turn."""
+        step, path = source._replace(path=lead.path, part=packages.WHOLE), fold(lead.path)
+        is_as_if_in_unit = lead.how is How.LINK and self._both.owner(source.path)
+        if is_as_if_in_unit or source.follow not in (Follow.USES, Follow.LOADS):
             yield step
-        elif basename(path) == PACKAGE:
-            # It lists all that anyone runs in the repository, and a skill uses little of that.
+        elif kinds.name_of(path) == kinds.PACKAGE:
+            user = self._mentions(source, tree).text
+            if source.path != lead.path:  # One of its own scripts needs only the name of another.
+                user = packages.commands_in(user)
+            # The scripts of both sides count, so that a change cannot add one unseen.
+            sides = (self._package(lead.path, side) for side in (self._before, self._after))
+            for part in {part for side in sides for part in packages.parts_used(side, user)}:
+                yield step._replace(follow=Follow.USES, part=part)
+        elif source.follow is Follow.LOADS:
+            yield step._replace(follow=_follows_by_name(path))
+        elif kinds.is_document(path):
             yield step._replace(follow=Follow.NOTHING)
-            installs = () if _INSTALLS.isdisjoint(lead.arguments) else ("install", "prepare")
-            yield from (step._replace(script=name) for name in (*lead.arguments, *installs) if name)
-        elif not path.endswith(DOCUMENTS):
-            yield step
-        elif fold(source.path).endswith(_SETTINGS) and not _is_in_skill(source.path, self._both):
-            yield step._replace(follow=_follows_by_name(path))  # a command, say, of a manifest
         else:
-            yield step._replace(follow=Follow.NOTHING)
+            yield step
 
     def _leads(self, step: _Step, tree: Tree) -> list[Lead]:
-        path, node = step.path, tree.node(step.path)
-        if node is None or node.mode is None:
-            return []
-        if node.mode is Mode.LINK and (link := tree.read(path)):
-            return self._targets.of_link(link, tree)
-        if step.follow is Follow.NOTHING or (
-            node.mode is Mode.FILE and fold(path).endswith(_MEDIA)
-        ):
-            return []
+        node = tree.node(step.path)
+        if node and node.mode is Mode.LINK and (link := tree.read(step.path)):
+            return targets.of_link(link, tree, self._index)  # It depends on other links as well.
         if (step, node) not in self._memo.leads:
-            text = self._mentions(step, tree)
-            if step.follow is Follow.IMPORTS:
-                leads = self._targets.attached(path, text)
-            else:
-                leads = self._targets.of_text(path, text, used_only=step.follow is Follow.USES)
-            if step.script:  # It may run other scripts by their names alone.
-                leads.append(Lead(path, How.RUN, step.script, "", text.arguments))
-            self._memo.leads[step, node] = leads
+            self._memo.leads[step, node] = self._find_leads(step, tree)
         return self._memo.leads[step, node]
 
-    def _mentions(self, step: _Step, tree: Tree) -> Mentions:
-        key, node = (step.path, step.script), tree.node(step.path)
-        read, mentions = self._memo.texts.get(key, (None, None))
-        if mentions is None or read != node:
-            text = (file.text if (file := tree.read(step.path)) else None) or ""
-            mentions = Mentions(_script(text, step.script) if step.script else text)
-            if self._remembers:
-                self._memo.texts[key] = node, mentions
-        return mentions
+    def _find_leads(self, step: _Step, tree: Tree) -> list[Lead]:
+        mode, index = tree.mode(step.path), self._index
+        is_inert = mode is Mode.FILE and fold(step.path).endswith(kinds.MEDIA + kinds.INERT)
+        if mode is None or is_inert or step.follow is Follow.NOTHING:
+            return []
+        if step.follow is Follow.IMPORTS:
+            return targets.of_instructions(self._mentions(step, tree), index)
+        leads = targets.of_text(self._mentions(step, tree), index)
+        if step.part not in (packages.WHOLE, packages.SETTINGS):
+            leads.append(Lead(step.path, How.RUN))  # One script may run others by name alone.
+        return leads
 
-    def _parsed(self, path: str, tree: Tree) -> set[str] | None:
-        if (key := (path, tree.node(path))) not in self._memo.parsed:
-            seen = imported_modules(file) if (file := tree.read(path)) else None
-            self._memo.parsed[key] = seen if seen is None else {*chain(*map(packages, seen))}
-        return self._memo.parsed[key]
+    def _mentions(self, step: _Step, tree: Tree) -> Mentions:
+        if not self._has_read(step, tree):
+            self._remember(step, tree, _text(step.path, tree))
+        return self._memo.texts[step.reading][1]
+
+    def _has_read(self, step: _Step, tree: Tree) -> bool:
+        known = self._memo.texts.get(step.reading)
+        return known is not None and known[0] == tree.node(step.path)
+
+    def _remember(self, step: _Step, tree: Tree, text: str) -> None:
+        if step.part != packages.WHOLE:
+            text = packages.part_of(text, step.part)
+        mentions = Mentions(fold(step.path), text, with_comments=step.with_comments)
+        self._memo.texts[step.reading] = tree.node(step.path), mentions
+
+    def _read_ahead(self, steps: Iterable[_Step], tree: Tree) -> None:
+        unread = [
+            step
+            for step in steps
+            if (step, tree.node(step.path)) not in self._memo.leads
+            and not (self._has_read(step, tree) or fold(step.path).endswith(kinds.MEDIA))
+        ]
+        for step, text in zip(unread, tree.texts([step.path for step in unread]), strict=True):
+            self._remember(step, tree, text)
 
 
 def follows(path: str, units: Units) -> Follow | None:
-    """How far a file of some unit leads. None for any other, and for the policy."""
+    """Return how far a file of some unit leads, or None for any other file and for the policy."""
     unit = units.owner(path)
     if unit is None or unit.type is UnitType.POLICY:
         return None
@@ -229,31 +283,13 @@ def follows(path: str, units: Units) -> Follow | None:
 
 def _follows_by_name(path: str) -> Follow:
     *folders, name = path.split("/")
-    is_guide = any(name in _RULES[kind] for kind in ("instructions", "guides", "pins"))
-    is_rule = name.endswith(DOCUMENTS) and not set(folders).isdisjoint(
-        _RULES["instruction_folders"]
-    )
-    return Follow.IMPORTS if is_guide or is_rule else Follow.USES
+    if any(name in _RULES[kind] for kind in ("instructions", "top_instructions", "guides", "pins")):
+        return Follow.IMPORTS
+    if kinds.is_document(name) and not set(folders).isdisjoint(_RULES["instruction_folders"]):
+        return Follow.IMPORTS
+    return Follow.LOADS if name.endswith(kinds.SETTINGS) else Follow.USES
 
 
-def _is_in_skill(path: str, units: Units) -> bool:
-    return any(map(units.is_skill, ancestors(path)))
-
-
-def _script(package: str, name: str) -> str:
-    """What npm runs under a name. If that cannot be told, the whole file."""
-    if (scripts := _scripts(package)) is None:
-        return package
-    names = fnmatch.filter(scripts, name) if "*" in name else [name]
-    return "\n".join(scripts.get(when + name, "") for name in names for when in ("pre", "", "post"))
-
-
-@lru_cache(maxsize=8)
-def _scripts(package: str) -> dict[str, str] | None:
-    scripts: dict[str, str] = {}
-    try:
-        for name, command in json.loads(package).get("scripts", {}).items():
-            scripts[fold(name)] = f"{scripts.get(fold(name), '')}\n{command}"
-    except (ValueError, RecursionError, AttributeError):
-        return None
-    return scripts
+def _text(path: str, tree: Tree) -> str:
+    file = tree.read(path)
+    return (file and file.text) or ""

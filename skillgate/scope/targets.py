@@ -1,233 +1,298 @@
-"""Which files outside every unit one file may lead to.
+"""Which files one file leads to. Doubt gates, so a word leads to all that it could name.
 
-This errs towards gating: a name is tried from every folder that it could be relative to, in any
-spelling. The answer depends on the file and on the other's path, never on what else is in the
-tree, so that no ungated file can bring another into reach.
+    1. Anywhere in a text, a word names the file that has it for a path.
+    2. In code, a word also names a module: a file less its suffix, with dots or with slashes.
+    3. In code, a word also names the files that a program of that name reads unasked.
+    4. As an argument, a word also names a folder, and so all in it but its documents.
+    5. A pattern names what it matches.
+    6. An import of a JavaScript package names the settings that say where packages are.
+    7. A file in a language whose imports cannot be followed leads to its whole project.
+    8. A link leads to what it points at.
+
+A word is tried from each folder above the text, and under rule 1 from any that the text names.
+What a word names never depends on an ungated file, so none can bring another into reach unseen.
+`search.py` must be able to find every text that these rules would let lead to a file.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from posixpath import basename, splitext
+from functools import cached_property
+from posixpath import normpath
 from typing import NamedTuple
 
 from skillgate.core import globs, rulebook
 from skillgate.core.globs import fold
 from skillgate.core.layout import is_under
-from skillgate.core.model import File, Mode
-from skillgate.core.regex import regex
+from skillgate.core.model import File
 from skillgate.core.tree import Tree, ancestors, join, parent, resolve
+from skillgate.scope import kinds
+from skillgate.scope.index import Index
+from skillgate.scope.kinds import Language, is_document, name_of
 from skillgate.scope.mentions import ROOT, Mentions
 from skillgate.scope.units import is_manifest_folder
 
 _RULES = rulebook.builtin("units")
-DOCUMENTS = tuple(_RULES["document_suffixes"])
-PACKAGE = "package.json"
-_MODULES = tuple(_RULES["module_suffixes"])
-_SCRIPTS = (*_MODULES, *_RULES["script_suffixes"])
-_COMMENT_MARKS = dict.fromkeys((suffix for suffix in _MODULES if suffix != ".py"), "//")
-_PACKAGE_FILES = ("index", "__init__")
-_SOURCE_FOLDER = "src"
-_INSTALLED = regex(r"^[/$%]|(?:^|/)(?:skills|plugins|extensions)/")
-_PYTHON_SHEBANG = regex(r"#!.*\b(?:python|uv\b)")
-_STEM = regex(r"[^\W_]+")
+_MOST_PARTS = 40
 
 
 class How(StrEnum):
     """Each ends a sentence about the file that is led to."""
 
-    LINK = "links to it"
     NAME = "names it"
     IMPORT = "imports it"
-    RUN = "runs it"
+    RUN = "runs a program that reads it"
+    FOLDER = "names a folder that holds it"
+    PROJECT = "is in the same project, and its imports cannot be followed"
+    LINK = "links to it"
 
 
 class Lead(NamedTuple):
     path: str
     how: How
-    word: str  # as the text has it, folded
-    doubt: str = ""  # the module or program that a parser would see, if words alone cannot tell
-    arguments: tuple[str, ...] = ()  # of the program that runs it
+    word: str = ""  # as the text has it, folded
 
 
-class Targets:
-    def __init__(self, outside: set[str], trees: Sequence[Tree]) -> None:
-        self.outside = outside
-        self._spellings = defaultdict[str, set[str]](set)
-        for path in outside:
-            self._spellings[fold(path)].add(path)
-        self._under, self._by_name, self._modules = (defaultdict[str, set[str]](set) for _ in "abc")
-        for path in self._spellings:
-            for place in (path, *ancestors(path)):
-                self._under[place].add(path)
-            self._by_name[basename(path)].add(path)
-            if path.endswith(_MODULES):
-                self._modules[stem := splitext(path)[0]].add(path)
-                if basename(stem) in _PACKAGE_FILES:
-                    self._modules[parent(stem)].add(path)
-        self._python = [path for path in self._spellings if path.endswith(".py")]
-        # A path may lead through a link or a submodule as if it were a folder.
-        ways = Mode.LINK, Mode.SUBMODULE
-        self.passages = {fold(p) for p in outside for tree in trees if tree.mode(p) in ways}
-        # Only a word that has a part of one of these paths in it can name one.
-        self._parts = {part for path in self._spellings for part in path.split("/")}
-        self._parts |= {part.rpartition(".")[0] for part in self._parts} - {""}
-        self._has_spaces = any(" " in part for part in self._parts)
-        self._runners = {n: p for n, p in _RULES["runners"].items() if n in self._by_name}
+class Project(NamedTuple):
+    language: Language
+    folder: str
 
-    @property
-    def clues(self) -> set[str]:
-        """A text that leads to any file has one of these in it."""
-        stems = {found[0] if (found := _STEM.search(part)) else part for part in self._parts}
-        return stems.union(*self._runners.values())
 
-    def of_link(self, link: File, tree: Tree) -> list[Lead]:
-        hop = resolve(parent(fold(link.path)), fold(link.text or "")) or ""
-        paths = self.passages.intersection([hop, *ancestors(hop)])
-        if (target := tree.follow(link.path)) is not None:
-            paths.update(self._under.get(fold(target), ()))
-        return self._spelt(Lead(path, How.LINK, "") for path in paths)
+def of_text(text: Mentions, index: Index) -> list[Lead]:
+    """Apply rules 1 to 6."""
+    return _spelt(_Reading(text, index).leads(), index)
 
-    def attached(self, source: str, text: Mentions) -> list[Lead]:
-        """What an instruction file imports. Agents differ on the folder that this starts from."""
-        return self._spelt(
-            Lead(path, How.IMPORT, word)
-            for word in text.attached
-            for path in self._from(ancestors(fold(source)), word.lstrip("/"))
-        )
 
-    def of_text(self, source: str, text: Mentions, *, used_only: bool) -> list[Lead]:
-        source = fold(source)
-        is_code = source.endswith(_SCRIPTS) or text.text.startswith("#!")
-        is_code |= basename(source) in _RULES["runners"]
-        if used_only and is_code:
-            text = text.without_comments(_COMMENT_MARKS.get(splitext(source)[1], "#"))
-        words = text.words | text.quoted if self._has_spaces else text.words
-        if used_only and source.endswith(_MODULES):
-            # Python's imports are read apart and JavaScript's have a slash, so a word is no module.
-            words = {word for word in words if not word.isidentifier() or word in self._by_name}
-            # Code opens a document by its path alone. In a sentence it only speaks of one.
-            spoken = {word for word in words if word.endswith(DOCUMENTS)}
-            words -= spoken and spoken - text.literals
-        is_library = used_only and source.endswith(_MODULES) and source in self._spellings
-        near = set(ancestors(source))
-        leads = [
-            Lead(path, How.NAME, word)
-            for word in words
-            if word in self._parts or ("/" in word and not self._parts.isdisjoint(word.split("/")))
-            for path in self._named(word, source, text, is_code)
-            # A library names many files in passing. It counts where it gives the path.
-            if not is_library or path.endswith(_SCRIPTS) or "/" in word or parent(path) in near
-        ]
-        leads += [
-            Lead(p, How.NAME, g) for g in text.globs for p in self._matched(g, source, is_code)
-        ]
-        imports = [*self._run(source, text), *self._imported(source, text)]
-        return self.attached(source, text) + self._spelt([*leads, *imports])
+def of_instructions(text: Mentions, index: Index) -> list[Lead]:
+    """Return what an instruction file imports, as `@path`."""
+    return _spelt(_Reading(text, index).attached(), index)
 
-    def _spelt(self, leads: Iterable[Lead]) -> list[Lead]:
-        spelt = (
-            lead._replace(path=p) for lead in leads for p in self._spellings.get(lead.path, ())
-        )
-        return sorted(set(spelt))
 
-    def _from(self, folders: Iterable[str], relative: str) -> Iterator[str]:
-        for path in filter(None, (resolve(folder, relative) for folder in folders)):
-            yield path
-            yield from self.passages.intersection(ancestors(path)) if self.passages else ()
+def project_of(path: str, language: Language, tree: Tree) -> Project:
+    """Return the project of rule 7: the outermost folder with a manifest, else the whole tree."""
+    for folder in reversed(list(ancestors(path))) if language.manifests else ():
+        if any(_is_manifest(fold(name), language) for name in tree.children(folder)):
+            return Project(language, fold(folder))
+    return Project(language, "")
 
-    def _named(self, word: str, source: str, text: Mentions, is_code: bool) -> Iterator[str]:
-        relative, is_rooted = _start(word, source)
-        is_prefixed, is_script = relative != word, relative.endswith(_SCRIPTS)
-        is_program = word.startswith("./") and "." not in relative
-        folders = list(ancestors(source))
-        # A lone README.md or ./notes.txt rarely means the one at the top of the repository.
-        if not ("/" in relative or is_rooted or is_script or is_program):
-            folders = folders[:1] if is_code or is_prefixed or "." in relative else []
-        if is_code and word.startswith("/"):  # what is left of the aliases @/ and ~/
-            folders += [join(folder, _SOURCE_FOLDER) for folder in folders]
-        for path in self._from(folders, relative):
-            yield path
-            if (is_code and (is_prefixed or word[-1] != "/")) or word.startswith("../"):
-                yield from self._modules.get(path, ())
-                if path.endswith(_MODULES):  # TypeScript imports a.ts as a.js
-                    yield from self._modules.get(path.rpartition(".")[0], ())
-            if ("../" in word or is_rooted) and not is_under(source, path):
-                yield from self._under.get(path, ())
-        for path in self._by_name.get(basename(relative), ()):
-            # As in ~/.claude/skills/REPOSITORY/tools/run.sh, once the repository is installed.
-            if word.endswith(f"/{path}") and _INSTALLED.search(word) and (is_script or "/" in path):
-                yield path
-            elif f"/{path}".endswith(f"/{relative}"):
-                renames = source.endswith(tuple(_RULES["renaming_settings"]))
-                is_data = is_code and "." in relative and relative not in _RULES["guides"]
-                is_used = is_script or is_program or is_data
-                if (renames and path.endswith(DOCUMENTS)) or (
-                    is_used and _may_enter(path.removesuffix(relative).rstrip("/"), source, text)
-                ):
+
+def of_project(project: Project, index: Index) -> list[Lead]:
+    """Apply rule 7. A manifest above the project counts too, since it would widen the project."""
+    language, folder = project
+    paths = (
+        path
+        for path in index.languages.get(language, ())
+        if is_under(path, folder)
+        or (is_under(folder, parent(path)) and _is_manifest(name_of(path), language))
+    )
+    return _spelt((Lead(path, How.PROJECT) for path in paths), index)
+
+
+def of_link(link: File, tree: Tree, index: Index) -> list[Lead]:
+    """Apply rule 8."""
+    hop = resolve(parent(fold(link.path)), fold(link.text or "")) or ""
+    paths = index.passages.intersection([hop, *ancestors(hop)])
+    if target := fold(tree.follow(link.path) or ""):
+        paths.update((target, *index.under.get(target, ())))
+    return _spelt((Lead(path, How.LINK) for path in paths), index)
+
+
+def _is_manifest(name: str, language: Language) -> bool:
+    return name in language.manifests or kinds.suffix_of(name) in language.manifests
+
+
+def _spelt(leads: Iterable[Lead], index: Index) -> list[Lead]:
+    """Return each lead once, with the path as the tree spells it, and the plainest first."""
+    spelt = {
+        lead._replace(path=path) for lead in leads for path in index.spellings.get(lead.path, ())
+    }
+    order = list(How)
+    return sorted(spelt, key=lambda lead: (order.index(lead.how), lead))
+
+
+class _Reading:
+    """One text, read against one set of files."""
+
+    def __init__(self, text: Mentions, index: Index) -> None:
+        self._text, self._index, self._source = text, index, text.path
+        self._above = set(ancestors(text.path))
+
+    def leads(self) -> Iterator[Lead]:
+        yield from self.attached()
+        yield from self._files()  # 1
+        yield from self._passages()
+        yield from self._modules()  # 2
+        yield from self._programs()  # 3
+        yield from self._folders()  # 4
+        yield from self._patterns()  # 5
+        yield from self._package_settings()  # 6
+
+    def attached(self) -> Iterator[Lead]:
+        for word in self._text.attached:
+            for folder in self._above:
+                if path := resolve(folder, word.lstrip("/")):
+                    passages = self._index.passages.intersection(ancestors(path))
+                    yield from (Lead(each, How.IMPORT, word) for each in (path, *passages))
+
+    def _files(self) -> Iterator[Lead]:
+        files = self._index.files
+        words = self._words_ending_in(files.names)
+        if self._index.has_spaces:
+            words += self._text.with_spaces
+        for word in words:
+            for ending in _endings(word):
+                found = files.ending_in(ending)
+                paths = files.find(ending, self._entered) if found else []
+                if self._source.endswith(tuple(_RULES["renaming_settings"])):
+                    paths += [path for group in found.values() for path in group]
+                for path in paths:
+                    if not is_document(path) or self._means_document(word, ending, path):
+                        yield Lead(path, How.NAME, word)
+
+    def _means_document(self, word: str, ending: str, path: str) -> bool:
+        """Tell whether a word means this document, and not any that has so common a name."""
+        text = self._text
+        # Code opens a document by its path alone. A message, like a comment, only speaks of one.
+        if text.is_module and not (text.with_comments or word in text.string_ends or " " in word):
+            return False
+        if self._is_anchored(word) or parent(path) == parent(self._source):
+            return True
+        if "/" in ending:
+            return path.removesuffix(ending).rstrip("/") in self._above or not text.is_document
+        if self._source.endswith(tuple(_RULES["renaming_settings"])):
+            return True
+        if text.is_module and parent(path) not in self._above:
+            return False
+        return "." in ending and ending not in _RULES["guides"] and text.is_argument(word)
+
+    def _passages(self) -> Iterator[Lead]:
+        for passage in self._index.passages:
+            if name_of(passage) in self._text.parts and parent(passage) in self._entered:
+                yield Lead(passage, How.NAME, name_of(passage))
+
+    def _modules(self) -> Iterator[Lead]:
+        modules, text = self._index.modules, self._text
+        for word, module in self._module_names():
+            for ending in _endings(module):
+                paths = [*modules.find(ending, self._above), *self._installed(ending, word)]
+                if paths and ("/" in word.rstrip("/") or text.is_in_code(word)):
+                    yield from (Lead(path, How.IMPORT, module) for path in paths)
+        if self._source.endswith(kinds.JAVASCRIPT):  # TypeScript imports a.ts as a.js.
+            for word in (word for word in text.words if word.endswith(kinds.JAVASCRIPT)):
+                for ending in _endings(word.rpartition(".")[0]) if "/" in word else ():
+                    paths = modules.find(ending, self._above)
+                    yield from (Lead(path, How.IMPORT, word) for path in paths)
+
+    def _module_names(self) -> Iterator[tuple[str, str]]:
+        """Yield words with the module that each may be. Importing a.b.c also loads a and a/b."""
+        names = self._index.modules.names
+        yield from ((word, word) for word in self._words_ending_in(names))
+        for word in self._text.dotted:
+            if not names.isdisjoint(parts := word.strip(".").split(".")[:_MOST_PARTS]):
+                ends = (end for end, part in enumerate(parts, 1) if part in names)
+                yield from ((word, "/".join(parts[:end])) for end in ends)
+
+    def _installed(self, module: str, word: str) -> Iterator[str]:
+        """Yield Python found from elsewhere: a package may be installed from any folder."""
+        for folder, paths in self._index.modules.ending_in(module).items():
+            for path in paths:
+                is_in_package = parent(path) != folder and word in self._text.dotted
+                is_found = is_in_package or name_of(folder) in _RULES["source_folders"]
+                if path.endswith(kinds.PYTHON) and (is_found or self._moves_python_path):
                     yield path
 
-    def _matched(self, glob: str, source: str, is_code: bool) -> Iterator[str]:
-        """Patterns such as src/**/*.ts say what a skill works on, not what it follows or runs."""
-        relative, is_rooted = _start(glob, source)
-        is_run = "**" not in glob and (is_code or glob.endswith(_SCRIPTS))
-        if is_run or is_rooted or "../" in glob or glob.endswith(DOCUMENTS):
-            for pattern in filter(None, (resolve(f, relative) for f in ancestors(source))):
-                folder = parent(pattern.partition("*")[0])
-                if not is_under(source, folder) or folder in self._parts & set(glob.split("/")):
-                    under = self._under.get(folder, ())
-                    yield from (path for path in under if globs.matches(path, [pattern]))
+    @cached_property
+    def _moves_python_path(self) -> bool:
+        return "sys.path" in self._text.text or "PYTHONPATH" in self._text.text
 
-    def _run(self, source: str, text: Mentions) -> Iterator[Lead]:
-        for name, programs in self._runners.items():
-            runs = [run for program in programs for run in text.runs(program)]
-            for path in self._by_name[name] if runs else ():
-                if _may_enter(parent(path), source, text):
-                    for program, arguments, is_plain in runs:
-                        word = " ".join((program, *arguments[:2]))
-                        yield Lead(path, How.RUN, word, "" if is_plain else program, arguments)
+    def _programs(self) -> Iterator[Lead]:
+        programs = self._index.programs
+        for word in self._words_ending_in(programs.names):
+            paths = programs.find(name_of(word), self._above)
+            if paths and not word.endswith("/") and self._text.is_in_code(word):
+                yield from (Lead(path, How.RUN, word) for path in paths)
 
-    def _imported(self, source: str, text: Mentions) -> Iterator[Lead]:
-        if not self._python:
-            return
-        run = {package for module in text.run_as_modules for package in packages(module)}
-        is_python = source.endswith(".py") or bool(_PYTHON_SHEBANG.match(text.text))
-        # No parser of ours sees Python that another language writes or holds, so that is not asked.
-        is_parsed = is_python or source.endswith(DOCUMENTS)
-        names = text.importable(is_python=is_python)
-        names |= {name for module in run for name in module.split(".")}
-        searches = "sys.path" in text.text or "PYTHONPATH" in text.text
-        for path in self._python:
-            parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
-            for start in reversed(range(len(parts))):
-                if parts[start] not in names:
-                    break
-                root = "/".join(parts[:start])
-                # A package may be installed from any folder. A lone module is found nearby.
-                is_near = is_under(source, root) or basename(root) == _SOURCE_FOLDER
-                if is_near or searches or path.count("/") > start:
-                    module = ".".join(parts[start:])
-                    doubt = module if is_parsed and module not in run else ""
-                    yield Lead(path, How.IMPORT, parts[-1], doubt)
+    def _folders(self) -> Iterator[Lead]:
+        for word in self._words_ending_in(self._index.folders.names):
+            ending, is_anchored = _endings(word)[0], self._is_anchored(word)
+            for folder in self._index.folders.find(ending, self._above):
+                if folder in self._above:
+                    continue  # It holds the text itself, which says where it stands.
+                start = folder.removesuffix(ending).rstrip("/")
+                if is_anchored or (
+                    self._may_start_at(start, word) and self._text.is_argument(word)
+                ):
+                    for path in self._index.under[folder]:
+                        if is_anchored or kinds.may_run_with_its_folder(path):
+                            yield Lead(path, How.FOLDER, word)
+
+    def _may_start_at(self, folder: str, word: str) -> bool:
+        """Tell whether a command may run in a folder: the top, the text's own or the one above."""
+        if not folder or word.startswith(("$", "%", "/")):
+            return True
+        own = parent(self._source)
+        return folder in (own, parent(own)) and self._text.may_start_nearby(word)
+
+    def _patterns(self) -> Iterator[Lead]:
+        for glob in self._text.globs:
+            pattern = _endings(glob)[0]
+            fixed = parent(pattern.partition("*")[0])
+            is_meant = self._is_anchored(glob) or pattern.endswith(kinds.DOCUMENTS)
+            if fixed:
+                folders = self._index.folders.find(fixed, self._above)
+            elif pattern.startswith("*.") and "*" not in pattern[1:] and not self._text.is_document:
+                folders = [parent(self._source)]
+            else:
+                continue
+            # A pattern such as src/**/*.ts says what a skill works on, and not what it runs.
+            if is_meant or "**" not in pattern:
+                for folder in folders:
+                    whole = [join(folder, pattern.removeprefix(fixed).lstrip("/"))]
+                    for path in self._index.under.get(folder, ()):
+                        if (is_meant or not is_document(path)) and globs.matches(path, whole):
+                            yield Lead(path, How.NAME, glob)
+
+    def _package_settings(self) -> Iterator[Lead]:
+        for name in _RULES["javascript_settings"] if self._text.imports_a_package else ():
+            yield from (Lead(p, How.IMPORT) for p in self._index.files.find(name, self._above))
+
+    def _words_ending_in(self, names: set[str]) -> list[str]:
+        longer = self._text.by_last_part
+        return [*(self._text.words & names), *(w for n in longer.keys() & names for w in longer[n])]
+
+    @cached_property
+    def _entered(self) -> set[str]:
+        """The folders above the text, and those to which it names each step, as `cd a/b` does."""
+        starts, pending = set(self._above), list(self._above)
+        names = self._text.parts
+        while pending:
+            folder = pending.pop()
+            below = {join(folder, n) for n in self._index.subfolders.get(folder, set()) & names}
+            pending += below - starts
+            starts |= below
+        return starts
+
+    def _is_anchored(self, word: str) -> bool:
+        """Tell whether a word surely means this repository, and not one that a skill works on."""
+        if word.startswith("./") and _is_plugin_manifest(self._source):
+            return True
+        return word.startswith(f"{ROOT}/") or "../" in word
 
 
-def packages(module: str) -> Iterator[str]:
-    """What importing a.b.c loads: a, a.b and itself."""
-    parts = fold(module).strip(".").split(".")
-    return (".".join(parts[:end]) for end in range(1, len(parts) + 1))
+def _is_plugin_manifest(path: str) -> bool:
+    return name_of(path) in _RULES["manifests"] or is_manifest_folder(name_of(parent(path)))
 
 
-def _start(word: str, source: str) -> tuple[str, bool]:
-    """A word less the folder that it starts from, and whether that is a plugin's top."""
-    # What follows "$folder/" or "$(dirname $0)/" is relative too.
-    head, slash, tail = word.partition("/")
-    is_prefixed = slash and (head in ("", ".") or head.startswith(("$", "%")))
-    is_manifest = basename(source) in _RULES["manifests"]
-    is_manifest |= is_manifest_folder(basename(parent(source)))
-    return tail.lstrip("/") if is_prefixed else word, head == ROOT or (head == "." and is_manifest)
+def _endings(word: str) -> list[str]:
+    """Return the relative paths that a word may stand for, the longest first.
 
-
-def _may_enter(folder: str, source: str, text: Mentions) -> bool:
-    """Whether a text names each step to a folder, as `cd tools` or `--directory servers/s` do."""
-    steps = (place for place in (folder, *ancestors(folder)) if not is_under(source, place))
-    return all(basename(step) in text.folders for step in steps)
+    What follows a variable or a leading slash may be a copy of the repository, in a container or
+    where it is installed, so any number of the first parts may lie outside it.
+    """
+    if "/" not in word:
+        return [word]
+    head, _, rest = word.partition("/")
+    is_unknown = not head or head.startswith(("$", "%"))
+    path = normpath(rest if is_unknown else word)
+    parts = [part for part in path.split("/") if part not in ("", ".", "..")][-_MOST_PARTS:]
+    firsts = range(len(parts)) if is_unknown and head != ROOT else (0,)
+    return ["/".join(parts[first:]) for first in firsts] or [""]

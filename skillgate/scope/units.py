@@ -36,19 +36,22 @@ class Scope:
 
 
 class Units:
+    """The units of one tree, or of the two sides of a change taken together."""
+
     def __init__(self, trees: Sequence[Tree], scope: Scope) -> None:
         self._trees = self._alike = trees
         self.scope = scope
         self._spool = Spool()
         self._rules = rulebook.builtin("units")
         self.owner, self.unowned = cache(self._owner), cache(self._unowned)
+        self.loose = cache(self._loose)
         self._names = cache(self._spellings_by_name)
         self._manifests = cache(self._plugin_manifests)
         self._holds_a_skill = cache(self._has_skill_below)
         self._place = cache(self._why_place_is_loaded)
 
     def hold_for(self, tree: Tree, scope: Scope) -> bool:
-        """What a unit claims depends on names and modes, so an edit alone changes no claim."""
+        """Tell whether these are also the units of another tree. An edit alone changes none."""
         pairs = ((own, path) for own in self._alike for path in changed_paths(own, tree))
         moved = (path for own, path in pairs if own.mode(path) != tree.mode(path))
         if holds := scope == self.scope and all(map(self.is_approval, moved)):
@@ -59,7 +62,7 @@ class Units:
         return is_under(path, APPROVALS) and not self.scope.everything
 
     def _owner(self, path: str) -> Unit | None:
-        """The unit that claims a file by where it stands. A reference can gate the rest."""
+        """Return the unit that claims a file by where it stands. References gate other files."""
         if self.is_approval(path):
             return None
         if is_under(path, GATE):
@@ -99,6 +102,13 @@ class Units:
         paths = {path for tree in self._trees for path in tree.walk("", enter)}
         return {path for path in paths if self.owner(path) is None}
 
+    def _loose(self) -> set[str]:
+        """Return the files that pass unsigned unless a gated file leads to them."""
+        if not self.scope.exempt_skills:
+            return self.unowned()
+        paths = {path for tree in self._trees for path in tree.candidates()}
+        return {path for path in paths if not self.is_reviewed(path)}
+
     def snapshot(self, unit: Unit, tree: Tree) -> Snapshot:
         path = "" if unit.path == "." else unit.path
         if unit.type is UnitType.SUPPORT and not self._manifests(path):
@@ -132,7 +142,7 @@ class Units:
         return SKILL_FILE in self._names(folder)
 
     def _has_skill_below(self, folder: str) -> bool:
-        """A link or a submodule may be one."""
+        """Tell whether a folder holds a skill. A link or a submodule may be one."""
         inside = chain(*self._names(folder).values())
         is_one = self._is_way(folder) or self.is_skill(folder)
         return is_one or any(map(self._holds_a_skill, inside))
@@ -153,6 +163,8 @@ class Units:
         name = path.rpartition("/")[2]
         if any(fold(name) in self._rules[kind] for kind in ("instructions", "settings")):
             return f"Agents load any file named {name}."
+        if fold(path) in self._rules["top_instructions"]:
+            return f"Agents load {path} from the top of a repository."
         if fold(name) in self._rules["pins"]:
             return f"{name} decides what a checkout or an installer brings."
         if reason := self._place(path):
@@ -161,18 +173,18 @@ class Units:
         return f"{POLICY} lists it in extra_paths." if is_extra else ""
 
     def _why_place_is_loaded(self, path: str) -> str:
-        """For a file or a folder. The outermost reason is given."""
+        """Return why agents load a file or folder, by the outermost folder that gives a reason."""
         folder, _, name = path.rpartition("/")
         if folder and (reason := self._place(folder)):
             return reason
         name, beside = fold(name), self._names(folder)
         if self._is_agents_folder(path):
             return f"Agents load what is in {path}."
-        if fold(folder.rpartition("/")[2]) == ".github":
-            if name in self._rules["github"]:
-                return f"Copilot loads {path}."
-            if name == "workflows":
-                return ""
+        folder_name = fold(folder.rpartition("/")[2])
+        if name in self._rules["inside"].get(folder_name, ()):
+            return f"An agent or an editor loads {path}."
+        if (folder_name, name) == (".github", "workflows"):
+            return ""  # These are the forge's, even if they stand beside an agents folder.
         if name in self._rules["components"] and (self._has_skills(folder) or not folder):
             return f"Agents load {path} as part of a plugin."
         if self._is_for_hermes(folder, name):
@@ -210,5 +222,5 @@ class Units:
 
 
 def is_manifest_folder(name: str) -> bool:
-    """Such as .claude-plugin. Each agent has its own."""
+    """Tell whether a name is like .claude-plugin, of which each agent has its own."""
     return name.startswith(".") and name.endswith("-plugin")

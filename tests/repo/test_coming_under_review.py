@@ -100,3 +100,23 @@ def test_a_change_that_analysis_loses_stops_the_check(repo, monkeypatch, kept):
     repo.commit({BRIEF: skill(body="Twice.\n"), "AGENTS.md": "Be brief.\n"})
     result = repo.check()
     assert (result.status, "lost a change" in result.err) == (2, True)
+
+
+SCRATCH = {"scratch/SKILL.md": skill("scratch", "Run own.sh.\n"), "scratch/own.sh": "date\n"}
+RUNS_SCRATCH = {BRIEF: skill(body="Run `sh scratch/a.sh`.\n")}
+
+
+def test_what_a_gated_skill_runs_in_an_exempt_one_needs_a_signature(gated, alice):
+    scripts = {"scratch/a.sh": "sh b.sh\n", "scratch/b.sh": "date\n"}
+    repo = gated(SCRATCH | RUNS_SCRATCH | scripts, EXEMPT)
+    repo.commit({"scratch/own.sh": "id\n"})
+    assert repo.check().status == 0
+    repo.write({"scratch/b.sh": UNSEEN})
+    assert_shown_and_signable(repo, alice)
+    assert repo.run("audit", "--head", "HEAD").status == 0
+
+
+def test_an_exempt_file_is_shown_whole_when_a_gated_skill_comes_to_run_it(gated, alice):
+    repo = gated(SCRATCH | {"scratch/a.sh": UNSEEN}, EXEMPT)
+    repo.write(RUNS_SCRATCH)
+    assert_shown_and_signable(repo, alice)

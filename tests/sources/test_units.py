@@ -163,3 +163,53 @@ def test_a_twin_of_what_is_gated_is_gated(beside, twin):
     after = tree(SKILL | beside | {twin: "new"})
     result = compare(tree(SKILL | beside), after, Scope(("r\u00e9gles",)))
     assert [pair.new.path for change in result.changes for pair in change.pairs] == [twin]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        ".apm/hooks/a.json",
+        "apm-policy.yml",
+        "toolhive.lock.yaml",
+        ".vscode/tasks.json",
+        ".devcontainer.json",
+        ".devcontainer/web/devcontainer.json",
+        ".github/extensions/a/extension.mjs",
+        ".github/lsp.json",
+        ".github/github-app.yml",
+        ".github/copilot-desktop.yml",
+        ".devin/hooks.v1.json",
+        "REVIEW.md",
+    ],
+)
+def test_the_files_of_installers_editors_and_agents_are_gated(path):
+    assert units(SKILL, {path: "new", "src/tasks.json": "", "docs/review.md": ""}) == [
+        f"support {path}"
+    ]
+
+
+@pytest.mark.parametrize("forge", ["github", "gitea", "forgejo"])
+@pytest.mark.parametrize(
+    ("name", "text"), [("skillgate.yml", ""), ("a.yml", "run: skillgate check")]
+)
+def test_a_workflow_that_runs_the_gate_is_gated(forge, name, text):
+    path, other = f".{forge}/workflows/{name}", f".{forge}/workflows/ci.yml"
+    assert units({path: text}, {path: "jobs: {}", other: "jobs: {}"}) == [f"support {path}"]
+    assert units({}, {path: text}) == [f"support {path}"]
+    (removal,) = compare(tree({path: text}), tree({}), EVERYDAY).changes
+    assert removal.status == "removed"
+
+
+@pytest.mark.parametrize(
+    ("ours", "new", "is_gated"),
+    [
+        ("github", "gitea", True),
+        ("github", "forgejo", True),
+        ("gitea", "forgejo", True),
+        ("gitea", "github", False),
+        ("forgejo", "gitea", False),
+    ],
+)
+def test_a_workflows_folder_that_would_hide_the_gates_is_gated(ours, new, is_gated):
+    held = units({f".{ours}/workflows/skillgate.yml": ""}, {f".{new}/workflows/.keep": ""})
+    assert bool(held) == is_gated

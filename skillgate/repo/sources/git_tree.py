@@ -2,25 +2,25 @@
 
 import re
 import stat
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
 
 from skillgate.core.errors import SourceError
 from skillgate.core.layout import GATE
 from skillgate.core.model import Mode
-from skillgate.core.regex import regex
 from skillgate.core.text import decode_name
-from skillgate.core.tree import Node, Tree, join, mode_of
+from skillgate.core.tree import Node, Tree, join, mode_of, text_of
+from skillgate.repo.sources.git_command import Command
 from skillgate.repo.sources.repository import Repository
 
 _RESERVED_NAMES = frozenset({".", "..", ".git"})
-_LINK = regex(rb"\x00120000 blob \w+\t([^\0]+)")
-_MOST_WORDS = 50  # With more, nearly every file has one.
+_BLOBS = Mode.FILE, Mode.EXECUTABLE, Mode.LINK
+_MOST_WORDS = 500  # With more, nearly every file has one.
 # What can spell an ASCII word in other bytes: URL escapes, the marks of UTF-16 and UTF-32, and the
 # letters that fold to ASCII (long s, the Kelvin sign, sharp s and ligatures).
 _DISGUISES = (
-    r"%[3-7][0-9a-f]|\xff\xfe|\xfe\xff|\xc5\xbf|\xe2\x84\xaa|\xc3\x9f|\xe1\xba\x9e|\xef\xac"
+    r"%[3-7][0-9a-f]|%2[de]|\xff\xfe|\xfe\xff|\xc5\xbf|\xe2\x84\xaa|\xc3\x9f|\xe1\xba\x9e|\xef\xac"
 )
 
 
@@ -63,20 +63,40 @@ class GitTree(Tree):
         return listing
 
     def candidates(self, words: Collection[str] = ()) -> Iterable[str]:
-        """Git searches many times faster than we can read. If it cannot, every file is given."""
-        if not 0 < len(words) <= _MOST_WORDS or not all(w.isascii() and w.isalnum() for w in words):
+        """Start Git's search, which is many times faster than reading. It runs meanwhile."""
+        if not 0 < len(words) <= _MOST_WORDS or not all(word and word.isascii() for word in words):
             return super().candidates()
-        listing = self._repository.start("ls-tree", "-r", "-z", self._top)  # grep skips links
-        status, found, complaint = self._repository.attempt(
+        pattern = f"(?:{'|'.join(map(re.escape, words))})(?![a-z0-9])|{_DISGUISES}"
+        search = self._repository.start(
             "grep", "-z", "-l", "-i", "--text", "--no-textconv", "--no-recurse-submodules",
-            "--no-color", "-P", "-e", "|".join((*words, _DISGUISES)), self._top, "--",
+            "--no-color", "-P", "-e", pattern, self._top, "--",
             f":(exclude){GATE}/", GIT_LITERAL_PATHSPECS="0",
         )  # fmt: skip
-        links = _LINK.findall(b"\0" + listing.output())
-        if status not in (0, 1) or complaint:
-            return super().candidates()
-        names = (row.partition(b":")[2] for row in found.split(b"\0")[:-1])
-        return map(decode_name, (*names, *links))
+        return self._found_by(search)
+
+    def _found_by(self, search: Command) -> Iterator[str]:
+        status, found, complaint = search.outcome()
+        if status not in (0, 1) or complaint:  # This Git cannot search, so any file may match.
+            yield from super().candidates()
+        else:
+            yield from (decode_name(row.partition(b":")[2]) for row in found.split(b"\0")[:-1])
+
+    def files(self) -> Mapping[str, Mode]:
+        listing = decode_name(self._repository.run("ls-tree", "-r", "-z", self._top))
+        files, gate = {}, f"{GATE}/"
+        for row in listing.split("\0")[:-1]:
+            path = row.partition("\t")[2]
+            if not path.startswith(gate) and (mode := _mode(row[:6])):
+                files[path] = mode
+        return files
+
+    def texts(self, paths: Sequence[str]) -> Iterator[str]:
+        """Ask Git for many files at once, which is several times quicker than for each in turn."""
+        nodes = [self.node(path) for path in paths]
+        keys = [node.key if node and node.mode in _BLOBS else "" for node in nodes]
+        contents = self._repository.objects.read(list(filter(None, keys)), "blob")
+        for key in keys:
+            yield text_of(next(contents)) if key else ""
 
     def chunks(self, path: str) -> Iterator[bytes]:
         node = self.node(path)
@@ -88,7 +108,7 @@ class GitTree(Tree):
 
 
 @cache
-def _mode(octal: bytes) -> Mode | None:
+def _mode(octal: bytes | str) -> Mode | None:
     bits = int(octal, 8)
     if stat.S_ISDIR(bits):
         return None

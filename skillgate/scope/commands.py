@@ -1,0 +1,86 @@
+"""Finding the commands in a text, and their arguments, without knowing any program.
+
+A word in a command can name a whole folder, and many folders have English names. So the question
+here is only whether some words are a sentence. If that is in doubt, they are a command.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from skillgate.core import rulebook
+from skillgate.core.regex import regex
+
+_RULES = rulebook.builtin("units")
+_ENGLISH = frozenset(_RULES["sentence_words"])
+
+_FENCE = regex(r"(?m)^[ \t>]*(?:[-*] |\d+\. )?(`{3,}|~{3,})[ \t]*([\w-]*)[^`\n]*$")
+_CODE_SPAN = regex(r"`((?:[^`\n]|\n(?!\s*\n))+)`")
+_COMMAND_LINE = regex(r"(?m)^(?:(?: {4}|\t)[ \t]*+(?=[a-z./$])|[ \t]*(?:\$ |(?:- )?command:))(.*)")
+_TOLD_TO_RUN = regex(r"(?:[Rr]un|[Ee]xecute):? +((?:[\w./:=-]+ ?){1,6})")
+
+_STRING = regex(r'''"""(?s:(.*?))"""|"((?:[^"\\\n]|\\.)*+)"|(?<!\w\w)'([^'\n]*)'|`([^`]*)`''')
+_DOCSTRING = regex(r'''(?:\A(?:#!.*)?|:\r?\n)\s*"""(?s:.*?)"""''')
+# A list that starts with a folder, and follows no program, is neither a command nor its arguments.
+_LIST_OF_FOLDERS = regex(r"""(?<!["'], )\[\s*["'][\w./-]+/["'](?:,[^\[\](),]+){2}[^\[\]()]*\]""")
+JOINT = regex(r"""["']\s*[,/]\s*["']""")
+_PATH_STEPS = regex(
+    r"""(?:join|resolve|joinpath|Path)\((?:[^()\[\]]|\(\)){0,300}\)|["']\s*/\s*["']"""
+)
+_COMMENT = regex(r"(?m)(?:^|\s)#\s.*")
+_COMMAND_END = regex(r"[;|&()]")
+_CAPITALISED = regex(r"[A-Z][a-z]+[,:]?")
+
+
+def of_document(text: str) -> list[str]:
+    """Return a document's code blocks, and its code spans of more than one word."""
+    commands, prose, fence, holds_code, start = [], [], "", False, 0
+    for mark in _FENCE.finditer(text):
+        if fence and (mark[2] or not mark[1].startswith(fence)):
+            continue  # It is inside a block, and does not close it.
+        (commands if holds_code else prose).append(text[start : mark.start()])
+        holds_code = not fence and mark[2].lower() not in _RULES["prose_fences"]
+        fence, start = "" if fence else mark[1], mark.end()
+    (commands if holds_code else prose).append(text[start:])
+    for part in prose:
+        commands += _COMMAND_LINE.findall(part)
+        commands += [span for span in _CODE_SPAN.findall(part) if " " in span.strip()]
+    return commands
+
+
+def possible_in(text: str) -> list[str]:
+    """Return what else in a document may be code: each code span, and the words after "run"."""
+    return [*_CODE_SPAN.findall(text), *_TOLD_TO_RUN.findall(text)]
+
+
+def strings_of(code: str) -> list[str]:
+    return ["".join(groups) for groups in _STRING.findall(code)]
+
+
+def strings_of_module(code: str) -> list[str]:
+    """Return the strings of Python or JavaScript that could be commands or their arguments."""
+    code = _LIST_OF_FOLDERS.sub("", _DOCSTRING.sub("", code))
+    return strings_of(_PATH_STEPS.sub(lambda steps: JOINT.sub("/", steps[0]), code))
+
+
+def arguments_of(commands: Iterable[str], word: str) -> Iterator[str]:
+    """Yield what follows the program in each command that holds a word. A string may hold more."""
+    for text in commands:
+        text = _COMMENT.sub("", text.replace("\\\n", " "))
+        yield from arguments_of(
+            (each for each in strings_of(text) if word in each.casefold()), word
+        )
+        for line in _STRING.sub(" '' ", text).split("\n"):
+            if word not in line.casefold():
+                continue
+            if len(words := line.split()) == 1 and not _COMMAND_END.search(line):
+                yield line  # A word on its own is a value in a list, or in an assignment.
+            elif not _is_sentence(words):
+                for command in _COMMAND_END.split(line):
+                    program, *arguments = command.split() or [""]
+                    yield from (program.partition("=")[2], *arguments)
+
+
+def _is_sentence(words: list[str]) -> bool:
+    while words and (words[0] in "-*>" or words[0].endswith(":")):  # a bullet, or a key
+        words = words[1:]
+    starts_as_one = len(words) > 1 and _CAPITALISED.fullmatch(words[0])
+    return bool(starts_as_one or _ENGLISH.intersection(words))

@@ -1,0 +1,215 @@
+"""However a skill runs a file, the file is gated, whether skills are searched for or all read."""
+
+import pytest
+
+from skillgate.repo.sources.git_tree import GitTree
+from skillgate.repo.sources.repository import Repository
+from skillgate.scope import search
+from skillgate.scope.changes import compare
+from skillgate.scope.references import Memo
+from skillgate.scope.units import Scope
+from tests.sources.test_units import tree, units
+from tests.support import Repo
+
+USED = Scope(used_only=True)
+SKILL = "skills/s/SKILL.md"
+
+
+def told(command, target, beside=None):
+    return pytest.param({SKILL: f"Run `{command}`.", **(beside or {})}, target, id=command)
+
+
+def coded(script, code, target, beside=None):
+    files = {SKILL: "Go on.", f"skills/s/{script}": code, **(beside or {})}
+    return pytest.param(files, target, id=code)
+
+
+WAYS = [
+    # A file by its name.
+    told("bash deploy", "deploy"),
+    told("psql -f schema.sql", "schema.sql"),
+    told("source .envrc", ".envrc"),
+    told("./start.command", "start.command"),
+    told("awk -freport.awk data", "report.awk"),
+    told("java Main.java", "Main.java"),
+    told("sqlite3 app.db <seed.sql", "seed.sql"),
+    told("jq -f filter.jq", "filter.jq"),
+    told("osascript notify.scpt", "notify.scpt"),
+    told("papermill report.ipynb out", "report.ipynb"),
+    told("env A=1 timeout 5 nohup sh nightly &", "nightly"),
+    told("BASH_ENV=prelude bash -c true", "prelude"),
+    told("ssh host.test sh <remote", "remote"),
+    told("docker run -v $PWD:/app image /app/ops/job.sh", "ops/job.sh"),
+    told("$(git rev-parse --show-toplevel)/release", "release"),
+    coded("run.sh", "bash release", "release"),
+    coded("run.py", 'subprocess.run(["sh", "release"])', "release"),
+    coded("SKILL.md", "Then start it with bash deploy.", "deploy"),
+    # A module.
+    told("python3 -Im bravo", "bravo.py"),
+    told("python3 -mbravo", "bravo.py"),
+    told("python3 -m unittest delta.test_all", "delta/test_all.py"),
+    told("python -m pkg.tool", "pkg/tool/__main__.py"),
+    told("uvicorn server.app:app", "server/app.py"),
+    told("gunicorn 'wsgi:create()'", "wsgi.py"),
+    told("celery -A shop.jobs worker", "shop/__init__.py"),
+    told("flask --app site run", "site.py"),
+    told("npx tsx tools/lima", "tools/lima.ts"),
+    told("node -e \"require('./lib/mike')\"", "lib/mike.js"),
+    told("java -cp src com.acme.Main", "src/com/acme/Main.java"),
+    told("perl -Ilib -MAcme::Job -e go", "lib/Acme/Job.pm"),
+    told("lua -l prelude", "prelude.lua"),
+    coded("run.py", 'runpy.run_module("hotel.job")', "hotel/job.py"),
+    coded("run.py", "import a", "b.py", {"a.py": "import b"}),
+    coded("run.py", "import p.a", "p/q/b.py", {"p/a.py": "from .q import b"}),
+    coded("run.sh", "python - <<E\nfrom tools import sync\nE", "tools/sync.py"),
+    coded("SKILL.md", "Run python -m sync to finish.", "sync.py"),
+    # A folder.
+    told("python3 tools/charlie", "tools/charlie/__main__.py"),
+    told("node tools/kilo", "tools/kilo/start.js"),
+    told("go run ./cmd/foxtrot", "cmd/foxtrot/main.go"),
+    told("go test ./pkg/...", "pkg/deep/a_test.go"),
+    told("pytest checks", "checks/test_a.py"),
+    told("terraform -chdir=infra apply", "infra/main.tf"),
+    told("helm install shop charts/shop", "charts/shop/templates/job.yaml"),
+    told("kubectl apply -k overlays/prod/", "overlays/prod/kustomization.yaml"),
+    told("docker build ops", "ops/entry.sh"),
+    told("run-parts jobs.d", "jobs.d/10-sync"),
+    told("(cd web && npm start)", "web/server.js"),
+    coded(
+        "SKILL.md", "1. Check:\n   ```\n   bats checks  # all of the tests\n   ```", "checks/a.bats"
+    ),
+    coded("run.py", 'run(["pytest", "checks/"])', "checks/test_a.py"),
+    coded("run.js", 'spawn("node", ["worker"])', "worker/main.js"),
+    coded("run.sh", 'for job in jobs/*; do "$job"; done', "jobs/sync"),
+    coded(
+        "run.sh", "sh ops/all.sh", "ops/b.sh", {"ops/all.sh": 'for f in "$here"/*.sh; do :; done'}
+    ),
+    # A program that needs no file name.
+    coded("run.py", 'Connection("localhost").local("make deploy")', "Makefile"),
+    told("make", "ops/a.sh", {"Makefile": "include rules.mk", "rules.mk": "a:\n\tsh ops/a.sh"}),
+    told("just ship", "justfile"),
+    told("task ship", "Taskfile.yml"),
+    told("mise run ship", ".mise.toml"),
+    told("gulp build", "gulpfile.js"),
+    told("npx vite build", "vite.config.ts"),
+    told("pre-commit run", ".pre-commit-config.yaml"),
+    told("vagrant up", "Vagrantfile"),
+    told("bundle exec rake", "Rakefile"),
+    told("invoke ship", "tasks.py"),
+    told("nox -s lint", "noxfile.py"),
+    told("pytest -q", "conftest.py"),
+    told("pip install -e .", "setup.py"),
+    told("docker build .", "entry.sh", {"Dockerfile": 'ENTRYPOINT ["/srv/entry.sh"]'}),
+    told("docker compose up", "api/a.py", {"compose.yaml": "services:\n  a:\n    build: api\n"}),
+    told("honcho start", "web.py", {"Procfile": "web: gunicorn web:app"}),
+    told("uv run golf", "golf/cli.py", {"pyproject.toml": 'golf = "golf.cli:main"'}),
+    told("node .", "start.js", {"package.json": '{"main": "start.js"}'}),
+    told(
+        "yarn all", "a.js", {"package.json": '{"scripts": {"all": "run-s b:*", "b:a": "node a"}}'}
+    ),
+    told("npm ci", "a.js", {"package.json": '{"scripts": {"postinstall": "node a.js"}}'}),
+    coded(
+        "run.js",
+        'require("@acme/o")',
+        "pkgs/x/e.js",
+        {"package.json": '{"workspaces": ["pkgs/*"]}'},
+    ),
+    coded(
+        "run.ts", 'import "@/u"', "app/u.ts", {"tsconfig.json": '{"paths": {"@/*": ["./app/*"]}}'}
+    ),
+    # A project whose imports cannot be followed.
+    told("cargo run", "src/deep/util.rs", {"Cargo.toml": "[package]"}),
+    told("cargo run --manifest-path h/Cargo.toml", "h/src/main.rs", {"h/Cargo.toml": ""}),
+    told("go run .", "internal/a/b.go", {"go.mod": "module example.com/m"}),
+    told("./gradlew run", "app/src/A.kt", {"build.gradle": ""}),
+    told("mvn exec:java", "core/src/A.java", {"pom.xml": ""}),
+    told("dotnet run", "Deep/Program.cs", {"App.csproj": ""}),
+    told("cmake -B out", "lib/a.h", {"CMakeLists.txt": ""}),
+    told("mix ship", "lib/mix/tasks/a.ex", {"mix.exs": ""}),
+    told("julia main.jl", "lib/Other.jl", {"main.jl": "using Other"}),
+    coded("run.rb", 'require_relative "../../lib/bravo"', "lib/bravo.rb"),
+    coded("run.pl", "use Charlie;", "lib/Charlie.pm"),
+    coded("run.lua", 'require("lib.delta")', "lib/delta.lua"),
+    coded("run.ps1", "Import-Module Echo", "lib/Echo.psm1"),
+    coded("run.php", "new Acme\\Job();", "app/Job.php"),
+    coded("run", "#!/usr/bin/env ruby\nrequire 'job'", "lib/job.rb"),
+    # What an editor starts.
+    coded("../../.vscode/tasks.json", '{"command": "sh warm"}', "warm"),
+]
+
+
+def normal(files):
+    return {path.replace("skills/s/../../", ""): text for path, text in files.items()}
+
+
+@pytest.mark.parametrize(("files", "target"), WAYS)
+def test_a_file_that_a_skill_runs_is_gated(files, target):
+    assert units(normal(files) | {target: "one"}, {target: "two"}, USED) == [f"support {target}"]
+
+
+def test_searching_with_git_finds_every_way_that_reading_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(search, "FEW_FILES", 0)
+    repo = Repo(tmp_path / "repo")
+    with Repository(repo.top) as repository:
+
+        def stored(files):
+            stream = "commit refs/heads/x\ncommitter a <a@example.com> 0 +0000\ndata 0\n"
+            for path, text in files.items():
+                stream += f"M 644 inline {path}\ndata {len(text.encode())}\n{text}\n"
+            answer = repository.run("fast-import", "--force", stdin=f"{stream}".encode())
+            assert not answer
+            return GitTree(repository, repository.commit("refs/heads/x"))
+
+        missed = []
+        for way in WAYS:
+            files, target = normal(way.values[0]), way.values[1]
+            after = tree(files | {target: "two"})
+            if target in compare(stored(files | {target: "one"}), after, USED).ungated:
+                missed.append(way.id)
+    assert missed == []
+
+
+def test_a_skill_that_holds_no_name_of_a_changed_file_is_not_read(tmp_path, monkeypatch):
+    repo = Repo(tmp_path / "repo")
+    skills = {f"skills/s{n}/SKILL.md": f"Run `sh tool{n}.sh`." for n in range(60)}
+    repo.commit(skills | {"tool7.sh": "sh inner.sh", "inner.sh": "one"})
+    repo.commit({"inner.sh": "two"})
+    read, texts = [], GitTree.texts
+    monkeypatch.setattr(GitTree, "texts", lambda t, paths: read.extend(paths) or texts(t, paths))
+    with Repository(repo.top) as repository:
+        trees = [GitTree(repository, repository.commit(name)) for name in ("HEAD^", "HEAD")]
+        assert [change.unit.path for change in compare(*trees, USED).changes] == ["inner.sh"]
+    assert [path for path in read if path in skills] == ["skills/s7/SKILL.md"]
+
+
+@pytest.mark.parametrize(
+    ("files", "spared"),
+    [
+        ({SKILL: "Add tests, then run the tests."}, "tests/test_a.py"),
+        ({SKILL: "```\nUpdate the tests\n```"}, "tests/test_a.py"),
+        ({SKILL: "Our code is in `tests/`."}, "tests/test_a.py"),
+        ({SKILL: "Run `ls docs`."}, "docs/a.md"),
+        ({SKILL: "Run `go run a/m.go`.", "a/m.go": "", "a/go.mod": ""}, "b/m.go"),
+        ({SKILL: "Run `cat .gitignore`.", ".gitignore": "out/"}, "out/a.sh"),
+        ({SKILL: "", "skills/s/a.py": 'def f():\n    """For tests."""'}, "tests/test_a.py"),
+    ],
+)
+def test_what_nothing_runs_is_spared(files, spared):
+    assert units(files | {spared: "one"}, {spared: "two"}, USED) == []
+
+
+def test_an_ungated_manifest_cannot_widen_a_project():
+    files = {SKILL: "Run `go run a/m.go`.", "a/m.go": "", "a/go.mod": "", "b/m.go": ""}
+    assert units(files, {"go.work": "use ./b"}, USED) == ["support b/m.go", "support go.work"]
+
+
+def test_a_memo_changes_no_answer():
+    first = {SKILL: "Go on.", "a.sh": "one", "b.sh": "one"}
+    edits = [{"a.sh": "sh b.sh"}, {SKILL: "Run a.sh"}, {"b.sh": "two"}, {"a.sh": ""}, {"b.sh": ""}]
+    memo, files, held = Memo(), first, []
+    for edit in edits:
+        before, after = tree(files), tree(files := files | edit)
+        changes = compare(before, after, USED, memo=memo).changes
+        assert changes == compare(before, after, USED).changes
+        held.append([change.unit.path for change in changes])
+    assert held == [[], ["skills/s", "a.sh", "b.sh"], ["b.sh"], ["a.sh"], []]
