@@ -79,17 +79,37 @@ class Workload:
         objects = _line(clone, "rev-parse", "--path-format=absolute", "--git-path", "objects")
         (self.top / ".git/objects/info/alternates").write_text(objects)
         self.commit()
-        gate = _run(self.top, "git", "ls-tree", "-z", "HEAD", GATE)
 
         def gated(commit: str, *parent: str) -> str:
-            listing = _run(self.top, "git", "ls-tree", "-z", commit) + gate
-            tree = _run(self.top, "git", "mktree", "-z", stdin=listing).decode().strip()
-            return self._git("commit-tree", *parent, "-m", commit, tree)
+            return self._git("commit-tree", *parent, "-m", commit, self._with_gate(commit))
 
         span = f"{first}^..{last}"
         for commit in _line(clone, "rev-list", "--reverse", "--first-parent", span).split():
             base = gated(f"{commit}^")
             yield "--base", base, "--head", gated(commit, "-p", base)
+
+    def start_at(self, commit: str) -> None:
+        """Make a commit the whole history of main."""
+        self._git("reset", "--quiet", "--hard", commit)
+
+    def propose(self, commit: str) -> None:
+        """Start the branch `change` with the files of a commit, and the gate as main has it."""
+        self._git("switch", "--quiet", "--force-create", "change", "main")
+        self._git("read-tree", "-u", "--reset", self._with_gate(commit))
+        self.commit()
+
+    def merge(self) -> None:
+        """Merge the branch `change`, or stop the benchmark if `check` still holds it."""
+        _run(self.top, SKILLGATE, "check", "--base=main", "--head=change")
+        self._git("switch", "--quiet", "main")
+        self._git("merge", "--quiet", "--no-ff", "--no-edit", "change")
+
+    def _with_gate(self, commit: str) -> str:
+        """Return the id of a tree with a commit's files and the gate that is checked out."""
+        rows = _run(self.top, "git", "ls-tree", "-z", commit).split(b"\0")[:-1]
+        files = b"".join(row + b"\0" for row in rows if not row.endswith(f"\t{GATE}".encode()))
+        gate = _run(self.top, "git", "ls-tree", "-z", "HEAD", GATE)
+        return _run(self.top, "git", "mktree", "-z", stdin=files + gate).decode().strip()
 
     def skillgate(self, *arguments: str | Path) -> bytes:
         return _run(self.top, SKILLGATE, *arguments, statuses=(0, 1))

@@ -32,7 +32,9 @@ _CAPITALISED = regex(r"[A-Z][a-z]+[,:]?")
 
 def of_document(text: str) -> list[str]:
     """Return a document's code blocks, and its code spans of more than one word."""
-    commands, prose, fence, holds_code, start = [], [], "", False, 0
+    commands: list[str] = []
+    prose: list[str] = []
+    fence, holds_code, start = "", False, 0
     for mark in _FENCE.finditer(text):
         if fence and (mark[2] or not mark[1].startswith(fence)):
             continue  # It is inside a block, and does not close it.

@@ -83,7 +83,7 @@ class Index:
 
     @cached_property
     def languages(self) -> Mapping[Language | None, list[str]]:
-        found = defaultdict(list)
+        found = defaultdict[Language | None, list[str]](list)
         for name, paths in self._by_name.items():
             found[kinds.language_of(name)] += paths
         return found

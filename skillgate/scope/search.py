@@ -58,7 +58,8 @@ def _links_to(wanted: set[str], links: set[str], tree: Tree) -> list[str]:
 
 def _clues(paths: Iterable[str]) -> set[str]:
     """Return words of which a text must hold one, to name any of these files in any way."""
-    names, clues = set(), set()
+    names: set[str] = set()
+    clues: set[str] = set()
     for path in map(fold, paths):
         *folders, name = path.split("/")
         names.update((*folders, name))
