@@ -466,3 +466,17 @@ def test_one_statement_may_sign_a_new_key_and_a_skill(repo, alice, bob, how):
     repo.commit({REVIEWERS: bob.line(name=alice.name)})
     signed(repo, alice, version(1), how)
     assert states(repo) == ["signed", "signed"]
+
+
+def test_listing_a_key_again_does_not_revive_what_it_signed_while_retired(repo, alice, bob):
+    repo.commit({REVIEWERS: bob.line()})
+    repo.sign(alice)
+    repo.commit(version(1))
+    repo.sign(alice)
+    land(repo, "fast-forward")
+    signed(repo, bob, {REVIEWERS: alice.line() + bob.line()})
+    repo.commit(version(2) | {NOTES: skill("notes")})
+    repo.sign(bob)
+    repo.commit(version(1))
+    land(repo, "squash")
+    assert states(repo) == ["signed", "unsigned", "signed", "signed"]

@@ -76,6 +76,8 @@ class Audit:
         self._gate_versions: dict[int, Snapshot] = {}  # by the position that brought each
         self._drafts: dict[str, list[Step]] = {}  # of each statement, by its path, as of now
         self._now, self._time = 0, self.commits[0].time
+        # The last commit that did more than add approvals. Its comparison is still at hand.
+        self._content = self.commits[0].id
         for envelope in store.signed_ahead(first):
             self._keep_for_later(envelope)
         while self._now + 1 < len(self.commits):
@@ -140,6 +142,8 @@ class Audit:
         self.replay.day = date.fromtimestamp(self._time)
 
         comparison = self.replay.compare(parent, self._commit.id)
+        if comparison.changes or comparison.ungated or not comparison.approvals:
+            self._content = self._commit.id
         changed = self._add_steps(parent, comparison.changes)  # 1
         named = set(self._take_statements(parent, comparison.approvals))  # 2
         named.update((unit, "") for unit in changed if self._approvals_ahead(self._trail(unit)))
@@ -219,7 +223,7 @@ class Audit:
 
         Such a draft was undone, or its files became part of another unit.
         """
-        changes = self.replay.compare(signing.base, self._commit.id).changes
+        changes = self.replay.compare(signing.base, self._content).changes
         if not drafts or any(self._is_open(change, base) for change in reversed(changes)):
             return
         kept = {change.unit for change in changes}
@@ -239,12 +243,12 @@ class Audit:
         return all(transition.before != change.before.digest for transition in signed)
 
     def _sign_run(self, trail: Trail, run: Sequence[Step], base: int) -> Signing | None:
-        unit, base_commit = trail.unit, self.commits[base].id
-        change = self.replay.change(unit, base_commit, self._commit.id)
+        unit, base_commit, last = trail.unit, self.commits[base].id, run[-1]
+        change = self.replay.change(unit, base_commit, self._content)
         if change is None:
             return None
         arrivals = trail.offered_after(base, run)
-        units = self.replay.compare(base_commit, self._commit.id).units
+        units = self.replay.compare(base_commit, self._content).units
         arrivals += [
             each
             for each in trail.ahead
@@ -255,19 +259,24 @@ class Audit:
             return None
         valid = [each.said for each in arrivals if self.replay.approval(each.envelope, unit).valid]
         if trail.has_unlisted_draft(run, valid):
-            run[-1].reason = "Its approval is for a proposal with other commits."
+            last.reason = "Its approval is for a proposal with other commits."
             return None
-        author = _author_before_squash(run, valid) or self.replay.author(
-            unit, base_commit, run[-1].commit.id
-        )
+        author = _author_before_squash(run, valid)
+        author = author or self.replay.author(unit, base_commit, last.commit.id)
         envelopes = [each.envelope for each in arrivals]
-        return self._signing(change, base_commit, run[-1], envelopes, author)
+        # If the gate has changed since the base, the change must pass under both.
+        then = self.replay.as_on(base_commit)
+        if then is not self.replay:
+            author_then = author or then.author(unit, base_commit, last.commit.id)
+            if not self._signing(then, change, base_commit, last, envelopes, author_then):
+                return None
+        return self._signing(self.replay, change, base_commit, last, envelopes, author)
 
     def _settle_afterwards(self, unit: Unit, landed: str) -> None:
         envelopes = self.later_reviews(unit, landed)
         for step, change in self._reviewable(unit, landed):
             author = self.replay.author(unit, step.parent, step.commit.id)
-            if signing := self._signing(change, step.parent, step, envelopes, author):
+            if signing := self._signing(self.replay, change, step.parent, step, envelopes, author):
                 step.signings.append(replace(signing, afterwards=True))
                 envelopes.clear()
                 if step.whole:
@@ -285,6 +294,7 @@ class Audit:
 
     def _signing(
         self,
+        replay: Replay,
         change: Change,
         base: str,
         last: Step,
@@ -292,11 +302,11 @@ class Audit:
         author: str | None,
     ) -> Signing | None:
         """Judge a change that ends in a step. If it is not signed, the step is told why."""
-        judgement = self.replay.judge_change(change, last.commit.id, envelopes, author)
+        judgement = replay.judge_change(change, last.commit.id, envelopes, author)
         verdict = judgement.verdict
         if verdict.passed and verdict.signed:
             signed_at = max(approval.time for approval in verdict.approvals if approval.valid)
-            shown = self.replay.transition(judgement, author)
+            shown = replay.transition(judgement, author)
             return Signing(verdict.signed, signed_at, base, last.position, self._commit.id, shown)
         doubts = (f"{a.reviewer}: {a.reason}." for a in verdict.approvals if not a.valid)
         last.reason = " ".join(dict.fromkeys((*verdict.reasons, *doubts)))

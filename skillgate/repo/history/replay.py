@@ -1,6 +1,7 @@
 """Comparing and judging the commits of a branch as `check` would have at the time."""
 
 from collections.abc import Sequence
+from copy import copy
 from datetime import date
 from functools import lru_cache
 
@@ -11,7 +12,7 @@ from skillgate.core.approval.requirement import Requirement
 from skillgate.core.approval.verdict import decide, signatures_on
 from skillgate.core.evidence import Transition
 from skillgate.core.model import Approval, Change, Judgement, Review, Unit
-from skillgate.core.policy import Deny, Policy
+from skillgate.core.policy import Deny
 from skillgate.repo.comparing import compare_under
 from skillgate.repo.sources import lineage
 from skillgate.repo.sources.git_tree import GitTree
@@ -27,7 +28,7 @@ class Replay:
         self.repository, self.analyser = repository, analyser
         self.authority = authority  # the last one that was itself signed
         self.day = date.today()  # on which a key has to be valid
-        self._policies: dict[str, Policy] = {}  # in force for a proposal on each commit
+        self._authorities: dict[str, Authority] = {}  # in force for a proposal on each commit
         self._memo = Memo()
         self._compare = lru_cache(4)(self._comparison)
         self._changes = lru_cache(4)(self._changes_by_unit)
@@ -36,8 +37,16 @@ class Replay:
         return GitTree(self.repository, commit)
 
     def leave(self, commit: str) -> None:
-        """Note that the present policy says what is gated in a proposal on this commit."""
-        self._policies[commit] = self.authority.policy
+        """Note that the present authority is the one for a proposal on this commit."""
+        self._authorities[commit] = self.authority
+
+    def as_on(self, base: str) -> "Replay":
+        """Return a replay that judges by the authority of an earlier commit."""
+        if self._authorities[base] is self.authority:
+            return self
+        earlier = copy(self)
+        earlier.authority = self._authorities[base]
+        return earlier
 
     def compare(self, base: str, commit: str) -> Comparison:
         return self._compare(base, commit)
@@ -87,7 +96,7 @@ class Replay:
         return Transition.of(change, signatures_on(change, judgement.verdict.approvals, needed))
 
     def _comparison(self, base: str, commit: str) -> Comparison:
-        policy = self._policies.get(base, self.authority.policy)
+        policy = self._authorities.get(base, self.authority).policy
         trees = self.tree(base), self.tree(commit)
         return compare_under(policy, self.repository, trees, memo=self._memo)
 
