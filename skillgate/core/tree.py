@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from skillgate.core import limits
 from skillgate.core.errors import SourceError
+from skillgate.core.globs import fold
 from skillgate.core.layout import GATE
 from skillgate.core.model import File, Mode, Snapshot
 from skillgate.core.text import decode, decode_name
@@ -61,6 +62,7 @@ class Tree(ABC):
 
     def __init__(self) -> None:
         self._listings: dict[str, Mapping[str, Node]] = {}
+        self._odd_spellings: dict[str, dict[str, list[str]]] = {}  # names that folding changes
 
     @abstractmethod
     def _list(self, folder: str) -> Mapping[str, Node]:
@@ -84,6 +86,18 @@ class Tree(ABC):
             node = self.node(folder) if folder else Node(None, "")
             self._listings[folder] = self._list(folder) if node and node.mode is None else {}
         return self._listings[folder]
+
+    def spellings(self, folder: str, name: str) -> list[str]:
+        """Return the names in a folder that fold to the same as this one."""
+        children = self.children(folder)
+        if folder not in self._odd_spellings:
+            odd = self._odd_spellings[folder] = {}
+            for child in children:
+                if (folded := fold(child)) != child:
+                    odd.setdefault(folded, []).append(child)
+        name = fold(name)
+        others = self._odd_spellings[folder].get(name, [])
+        return [name, *others] if name in children else others
 
     def node(self, path: str) -> Node | None:
         folder, _, name = path.rpartition("/")

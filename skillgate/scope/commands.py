@@ -12,20 +12,24 @@ from skillgate.core.regex import regex
 _RULES = rulebook.builtin("units")
 _ENGLISH = frozenset(_RULES["sentence_words"])
 
-_FENCE = regex(r"(?m)^[ \t>]*(?:[-*] |\d+\. )?(`{3,}|~{3,})[ \t]*([\w-]*)[^`\n]*$")
-_CODE_SPAN = regex(r"`((?:[^`\n]|\n(?!\s*\n))+)`")
-_COMMAND_LINE = regex(r"(?m)^(?:(?: {4}|\t)[ \t]*+(?=[a-z./$])|[ \t]*(?:\$ |(?:- )?command:))(.*)")
-_TOLD_TO_RUN = regex(r"(?:[Rr]un|[Ee]xecute):? +((?:[\w./:=-]+ ?){1,6})")
+# Each pattern starts with a plain character where it can, which makes a search much quicker.
+_FENCE = regex(r"\n[ \t>]*+(?:[-*] |\d+\. )?(`{3,}|~{3,})[ \t]*([\w-]*+)[^`\n]*+(?!`)")
+_CODE_SPAN = regex(r"`([^`\n]*+(?:\n(?!\s*\n)[^`\n]*+)*+)`")
+_COMMAND_LINE = regex(r"\n(?:(?: {4}|\t)[ \t]*+(?=[a-z./$])|[ \t]*+(?:\$ |(?:- )?command:))(.*)")
+_TOLD_TO_RUN = regex(r"(?:Run|run|Execute|execute|-m):? +((?:[\w./:=-]++ ?){1,6})")
 
-_STRING = regex(r'''"""(?s:(.*?))"""|"((?:[^"\\\n]|\\.)*+)"|(?<!\w\w)'([^'\n]*)'|`([^`]*)`''')
-_DOCSTRING = regex(r'''(?:\A(?:#!.*)?|:\r?\n)\s*"""(?s:.*?)"""''')
-# A list that starts with a folder, and follows no program, is neither a command nor its arguments.
-_LIST_OF_FOLDERS = regex(r"""(?<!["'], )\[\s*["'][\w./-]+/["'](?:,[^\[\](),]+){2}[^\[\]()]*\]""")
-JOINT = regex(r"""["']\s*[,/]\s*["']""")
-_PATH_STEPS = regex(
-    r"""(?:join|resolve|joinpath|Path)\((?:[^()\[\]]|\(\)){0,300}\)|["']\s*/\s*["']"""
+_STRING = regex(
+    r'"""(?s:(.*?))"""'
+    r'|"(?<!\\")((?:[^"\\\n]++|\\.)*+)"'
+    r"|'(?<!\w\w')([^'\n]*+)'"  # not an apostrophe
+    r"|`([^`]*+)`"
 )
-_COMMENT = regex(r"(?m)(?:^|\s)#\s.*")
+_DOCSTRING = regex(r':\r?\n(?:#!.*)?\s*+"""(?s:.*?)"""')
+# A list that starts with a folder, and follows no program, is neither a command nor its arguments.
+_LIST_OF_FOLDERS = regex(r"""\[(?<!["'], \[)\s*["'][\w./-]+/["'](?:,[^][(),]++){2}[^][()]*+\]""")
+JOINT = regex(r"""["']\s*[,/]\s*["']""")  # between two strings that are steps of one path
+_PATH_CALL = regex(r"\((?:(?<=join\()|(?<=resolve\()|(?<=[Pp]ath\())(?:[^()\[\]]|\(\)){0,300}+\)")
+_COMMENT = regex(r"#(?<!\S#)[ \t].*")
 _COMMAND_END = regex(r"[;|&()]")
 _CAPITALISED = regex(r"[A-Z][a-z]+[,:]?")
 
@@ -34,7 +38,7 @@ def of_document(text: str) -> list[str]:
     """Return a document's code blocks, and its code spans of more than one word."""
     commands: list[str] = []
     prose: list[str] = []
-    fence, holds_code, start = "", False, 0
+    text, fence, holds_code, start = f"\n{text}", "", False, 0
     for mark in _FENCE.finditer(text):
         if fence and (mark[2] or not mark[1].startswith(fence)):
             continue  # It is inside a block, and does not close it.
@@ -49,18 +53,24 @@ def of_document(text: str) -> list[str]:
 
 
 def possible_in(text: str) -> list[str]:
-    """Return what else in a document may be code: each code span, and the words after "run"."""
-    return [*_CODE_SPAN.findall(text), *_TOLD_TO_RUN.findall(text)]
+    """Return what else in a document may be code: each code span, and the words around "run"."""
+    possible: list[str] = _CODE_SPAN.findall(text)
+    for told in _TOLD_TO_RUN.finditer(text):
+        program = text[max(0, told.start() - 20) : told.start()].split()[-1:]  # as in `npm run`
+        possible += [*program, told[1]]
+    return possible
 
 
 def strings_of(code: str) -> list[str]:
+    """Return what stands between quotes or backticks."""
     return ["".join(groups) for groups in _STRING.findall(code)]
 
 
 def strings_of_module(code: str) -> list[str]:
     """Return the strings of Python or JavaScript that could be commands or their arguments."""
-    code = _LIST_OF_FOLDERS.sub("", _DOCSTRING.sub("", code))
-    return strings_of(_PATH_STEPS.sub(lambda steps: JOINT.sub("/", steps[0]), code))
+    code = _LIST_OF_FOLDERS.sub("", _DOCSTRING.sub("", f":\n{code}"))
+    code = code.replace('" / "', "/").replace("' / '", "/")
+    return strings_of(_PATH_CALL.sub(lambda call: JOINT.sub("/", call[0]), code))
 
 
 def arguments_of(commands: Iterable[str], word: str) -> Iterator[str]:

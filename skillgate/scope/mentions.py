@@ -34,32 +34,33 @@ _GLOB = regex(r"(?<![\w.$/*-])[\w.$/-]*+\*[\w./*?-]*")
 _GLOB_MARK = regex(r"\*(?:(?<=[\w/\\}.-]\*)(?!\*[^/])|\.\w)")
 _ENCLOSED = regex(r"""(?<=["'`<(])[^"'`<>()\n]{1,200}(?=["'`>)])""")
 # "shared" / "run.py" and join("shared", "run.py") name shared/run.py.
-_JOINED = regex(r"""["'][\w./ -]{1,200}["'](?:\s*[,/]\s*["'][\w./ -]{1,200}["']){1,20}""")
+_JOINED = regex(r"""["'][\w./ -]{1,200}+["'](?:\s*+[,/]\s*+["'][\w./ -]{1,200}+["']){1,20}""")
 _ATTACHED = regex(r"@(?<![A-Za-z0-9]@)((?:[\w.%$+/-]|\\ ?)+)")
 
 # Reading code.
-_HASH_COMMENT = regex(r"(?m)^[ \t]*#(?![!\w])(?!.*\$\().*")  # $(...) runs in a here-document.
-_SLASH_COMMENT = regex(r"(?m)^[ \t]*(?://.*|/\*\*?(?:[^*]|\*(?!/))*+\*/)")
+_HASH_COMMENT = regex(r"\n[ \t]*+#(?![!\w])(?!.*\$\().*")  # $(...) runs in a here-document.
+_SLASH_COMMENT = regex(r"\n[ \t]*+(?://.*|/\*\*?(?:[^*]|\*(?!/))*+\*/)")
 _MODULE_SHEBANG = regex(r"#!.*\b(?:python|uv|node|bun|deno)")
 _STRING_END = regex(r"""(?:["'`}]|\bcat )([^\s"'`]{1,300})(?=["'`])""")
 _FROM_IMPORT = regex(r"from[ \t]+([\w.]+)[ \t]+import\b[ \t]*(\([^()]*+|(?:\\\r?\n|[^\n;])*)")
 _LINE_COMMENT = regex(r"#.*")
 _OWN_PLACE = regex(r"__file__|__dirname|__filename|import\.meta|argv\[0|chdir")
-_ASSIGNED = regex(r"(\w+) *=(?!=)")
+_ASSIGNED = regex(r"\b(\w++) *+=(?!=)")
 _NAME = regex(r"\w+")
 _ASCII_NAME = regex(r"[a-z0-9]+")
 _PACKAGE_IMPORT = regex(r"""(?:from|import|require)[ (]*["']([@#~\w][^"'\s]*)["']""")
 
 
 class Mentions:
-    """The words of one file. `path` is folded, and tells what kind of text this is."""
+    """The words of one file. Its folded `name` tells what kind of text this is."""
 
-    def __init__(self, path: str, text: str, *, with_comments: bool) -> None:
-        self.path, self.with_comments = path, with_comments
-        self.is_document = is_document(path) and not text.startswith("#!")
-        self.is_module = path.endswith((*PYTHON, *JAVASCRIPT)) or bool(_MODULE_SHEBANG.match(text))
+    def __init__(self, name: str, text: str, *, with_comments: bool) -> None:
+        self._name, self.with_comments = name, with_comments
+        self.is_document = is_document(name) and not text.startswith("#!")
+        self.is_module = name.endswith((*PYTHON, *JAVASCRIPT)) or bool(_MODULE_SHEBANG.match(text))
         if not (with_comments or self.is_document):
-            text = (_SLASH_COMMENT if path.endswith(JAVASCRIPT) else _HASH_COMMENT).sub("", text)
+            comment = _SLASH_COMMENT if name.endswith(JAVASCRIPT) else _HASH_COMMENT
+            text = comment.sub("\n", f"\n{text}").lstrip()
         self.text = text
 
     @cached_property
@@ -129,7 +130,7 @@ class Mentions:
     @cached_property
     def imports_a_package(self) -> bool:
         """Whether this is JavaScript with an import that only the project's settings resolve."""
-        names = _PACKAGE_IMPORT.findall(self.text) if self.path.endswith(JAVASCRIPT) else ()
+        names = _PACKAGE_IMPORT.findall(self.text) if self._name.endswith(JAVASCRIPT) else ()
         own = _RULES["javascript_builtins"]
         return any(":" not in name and name.partition("/")[0] not in own for name in names)
 

@@ -8,7 +8,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from skillgate.core import rulebook
@@ -23,6 +24,8 @@ from skillgate.scope.units import Scope, Units
 
 _RULES = rulebook.builtin("units")
 _REUSES = 200
+_READ_AT_ONCE = 100
+_TEXTS_KEPT = 500  # so that memory does not grow with the number of skills
 
 
 class Follow(IntEnum):
@@ -112,6 +115,7 @@ class References:
         self._before, self._after, self._both, self._was = before, after, both, was
         self._memo, self._is_one_of_many = memo or Memo(), memo is not None
         self._package = cache(_text)
+        self._mentions_of = lru_cache(_TEXTS_KEPT)(Mentions)  # Skills often share a file.
 
     def on_base(self, wanted: set[str]) -> Reach:
         """Return what the base's units reach. It is complete for the wanted files alone."""
@@ -174,8 +178,9 @@ class References:
         projects: set[tuple[Project, Follow, bool]] = set()  # Each is gone through only once.
         if not (pending and self._index.spellings):
             return reach
-        self._read_ahead(pending, tree)
         while pending:
+            if self._is_unread(pending[0], tree):
+                self._read_ahead(islice(pending, _READ_AT_ONCE), tree)
             source = pending.popleft()
             leads = self._leads(source, tree)
             project = self._project(source, tree)
@@ -239,8 +244,8 @@ class References:
         if mode is None or is_inert or step.follow is Follow.NOTHING:
             return []
         if step.follow is Follow.IMPORTS:
-            return targets.of_instructions(self._mentions(step, tree), index)
-        leads = targets.of_text(self._mentions(step, tree), index)
+            return targets.of_instructions(step.path, self._mentions(step, tree), index)
+        leads = targets.of_text(step.path, self._mentions(step, tree), index)
         if step.part not in (packages.WHOLE, packages.SETTINGS):
             leads.append(Lead(step.path, How.RUN))  # One script may run others by name alone.
         return leads
@@ -257,16 +262,20 @@ class References:
     def _remember(self, step: _Step, tree: Tree, text: str) -> None:
         if step.part != packages.WHOLE:
             text = packages.part_of(text, step.part)
-        mentions = Mentions(fold(step.path), text, with_comments=step.with_comments)
+        name = kinds.name_of(fold(step.path))
+        mentions = self._mentions_of(name, text, with_comments=step.with_comments)
         self._memo.texts[step.reading] = tree.node(step.path), mentions
 
+    def _is_unread(self, step: _Step, tree: Tree) -> bool:
+        if step.follow is Follow.NOTHING or (step, tree.node(step.path)) in self._memo.leads:
+            return False
+        is_inert = fold(step.path).endswith(kinds.MEDIA + kinds.INERT)
+        return not (is_inert or self._has_read(step, tree))
+
     def _read_ahead(self, steps: Iterable[_Step], tree: Tree) -> None:
-        unread = [
-            step
-            for step in steps
-            if (step, tree.node(step.path)) not in self._memo.leads
-            and not (self._has_read(step, tree) or fold(step.path).endswith(kinds.MEDIA))
-        ]
+        if not self._is_one_of_many and len(self._memo.texts) > _TEXTS_KEPT:
+            self._memo.texts.clear()
+        unread = [step for step in steps if self._is_unread(step, tree)]
         for step, text in zip(unread, tree.texts([step.path for step in unread]), strict=True):
             self._remember(step, tree, text)
 

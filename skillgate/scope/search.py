@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Mapping
 
 from skillgate.core import rulebook
 from skillgate.core.globs import fold
-from skillgate.core.layout import is_skill_file
+from skillgate.core.layout import SKILL_FILE
 from skillgate.core.model import Mode
 from skillgate.core.regex import regex
-from skillgate.core.tree import Tree, ancestors, parent
+from skillgate.core.tree import Tree, ancestors
 from skillgate.scope import kinds
 
 FEW_FILES = 50  # So few are read sooner than they are searched for.
@@ -85,5 +85,8 @@ def _by_language(wanted: set[str], files: Iterable[str]) -> list[str]:
 
 
 def _in_skills(files: Mapping[str, Mode]) -> set[str]:
-    skills = {parent(path) for path in files if is_skill_file(path)}
-    return {p for p in files if parent(p) in skills or not skills.isdisjoint(ancestors(p))}
+    split = [path.rpartition("/") for path in files]
+    skills = {folder for folder, _, name in split if name.lower() == SKILL_FILE}
+    others = {folder for folder, _, _ in split} - skills
+    inside = skills | {folder for folder in others if not skills.isdisjoint(ancestors(folder))}
+    return {path for path, (folder, _, _) in zip(files, split, strict=True) if folder in inside}

@@ -3,7 +3,7 @@
     1. Anywhere in a text, a word names the file that has it for a path.
     2. In code, a word also names a module: a file less its suffix, with dots or with slashes.
     3. In code, a word also names the files that a program of that name reads unasked.
-    4. As an argument, a word also names a folder, and so all in it but its documents.
+    4. As an argument, a word also names a folder, and so all in it that could be run.
     5. A pattern names what it matches.
     6. An import of a JavaScript package names the settings that say where packages are.
     7. A file in a language whose imports cannot be followed leads to its whole project.
@@ -57,14 +57,14 @@ class Project(NamedTuple):
     folder: str
 
 
-def of_text(text: Mentions, index: Index) -> list[Lead]:
+def of_text(source: str, text: Mentions, index: Index) -> list[Lead]:
     """Apply rules 1 to 6."""
-    return _spelt(_Reading(text, index).leads(), index)
+    return _spelt(_Reading(fold(source), text, index).leads(), index)
 
 
-def of_instructions(text: Mentions, index: Index) -> list[Lead]:
+def of_instructions(source: str, text: Mentions, index: Index) -> list[Lead]:
     """Return what an instruction file imports, as `@path`."""
-    return _spelt(_Reading(text, index).attached(), index)
+    return _spelt(_Reading(fold(source), text, index).attached(), index)
 
 
 def project_of(path: str, language: Language, tree: Tree) -> Project:
@@ -112,9 +112,9 @@ def _spelt(leads: Iterable[Lead], index: Index) -> list[Lead]:
 class _Reading:
     """One text, read against one set of files."""
 
-    def __init__(self, text: Mentions, index: Index) -> None:
-        self._text, self._index, self._source = text, index, text.path
-        self._above = set(ancestors(text.path))
+    def __init__(self, source: str, text: Mentions, index: Index) -> None:
+        self._text, self._index, self._source = text, index, source
+        self._above = set(ancestors(source))
 
     def leads(self) -> Iterator[Lead]:
         yield from self.attached()
@@ -174,6 +174,9 @@ class _Reading:
         for word, module in self._module_names():
             for ending in _endings(module):
                 paths = [*modules.find(ending, self._above), *self._installed(ending, word)]
+                if word.startswith("/"):  # what is left of the aliases @/ and ~/
+                    for folder in _RULES["source_folders"]:
+                        paths += modules.find(join(folder, ending), self._above)
                 if paths and ("/" in word.rstrip("/") or text.is_in_code(word)):
                     yield from (Lead(path, How.IMPORT, module) for path in paths)
         if self._source.endswith(kinds.JAVASCRIPT):  # TypeScript imports a.ts as a.js.

@@ -7,7 +7,7 @@ gates one gates the other.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, product
+from itertools import chain
 
 from skillgate.core import globs, rulebook
 from skillgate.core.globs import fold
@@ -45,6 +45,7 @@ class Units:
         self._rules = rulebook.builtin("units")
         self.owner, self.unowned = cache(self._owner), cache(self._unowned)
         self.loose = cache(self._loose)
+        self._spellings = cache(self._paths_that_fold_alike)
         self._names = cache(self._spellings_by_name)
         self._manifests = cache(self._plugin_manifests)
         self._holds_a_skill = cache(self._has_skill_below)
@@ -126,24 +127,36 @@ class Units:
         paths = sorted(tree.walk(folder, enter))
         return (path for path in paths if (self.owner(path) or Unit(unit.type, path)) == unit)
 
-    def _spellings(self, path: str) -> set[str]:
-        """The paths in either tree that fold to the same as this one."""
+    def _paths_that_fold_alike(self, path: str) -> set[str]:
+        """Return the paths in either tree that fold to the same as this one."""
+        if not path:
+            return {""}
         folder, _, name = path.rpartition("/")
-        return self._names(folder).get(fold(name), set()) if path else {""}
+        return {
+            join(twin, spelling)
+            for twin in self._spellings(folder)
+            for tree in self._trees
+            for spelling in tree.spellings(twin, name)
+        }
 
     def _spellings_by_name(self, folder: str) -> dict[str, set[str]]:
         names: dict[str, set[str]] = {}
-        for twin, tree in product(self._spellings(folder), self._trees):
-            for name in tree.children(twin):
+        for twin in self._spellings(folder):
+            for name in set(chain(*(tree.children(twin) for tree in self._trees))):
                 names.setdefault(fold(name), set()).add(join(twin, name))
         return names
 
     def is_skill(self, folder: str) -> bool:
-        return SKILL_FILE in self._names(folder)
+        return bool(self._spellings(join(folder, SKILL_FILE)))
 
     def _has_skill_below(self, folder: str) -> bool:
         """Tell whether a folder holds a skill. A link or a submodule may be one."""
-        inside = chain(*self._names(folder).values())
+        inside = (
+            join(twin, name)
+            for twin in self._spellings(folder)
+            for tree in self._trees
+            for name in tree.children(twin)
+        )
         is_one = self._is_way(folder) or self.is_skill(folder)
         return is_one or any(map(self._holds_a_skill, inside))
 

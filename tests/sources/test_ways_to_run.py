@@ -63,6 +63,8 @@ WAYS = [
     coded("run.py", "import p.a", "p/q/b.py", {"p/a.py": "from .q import b"}),
     coded("run.sh", "python - <<E\nfrom tools import sync\nE", "tools/sync.py"),
     coded("SKILL.md", "Run python -m sync to finish.", "sync.py"),
+    coded("SKILL.md", "Finish with python -m tools.sync", "tools/sync.py"),
+    coded("run.ts", 'import "@/lib/u"', "src/lib/u.ts"),
     # A folder.
     told("python3 tools/charlie", "tools/charlie/__main__.py"),
     told("node tools/kilo", "tools/kilo/start.js"),
@@ -117,6 +119,7 @@ WAYS = [
     coded(
         "run.ts", 'import "@/u"', "app/u.ts", {"tsconfig.json": '{"paths": {"@/*": ["./app/*"]}}'}
     ),
+    coded("SKILL.md", "Finish with npm run build.", "package.json"),
     # A project whose imports cannot be followed.
     told("cargo run", "src/deep/util.rs", {"Cargo.toml": "[package]"}),
     told("cargo run --manifest-path h/Cargo.toml", "h/src/main.rs", {"h/Cargo.toml": ""}),
@@ -134,17 +137,13 @@ WAYS = [
     coded("run.php", "new Acme\\Job();", "app/Job.php"),
     coded("run", "#!/usr/bin/env ruby\nrequire 'job'", "lib/job.rb"),
     # What an editor starts.
-    coded("../../.vscode/tasks.json", '{"command": "sh warm"}', "warm"),
+    pytest.param({".vscode/tasks.json": '{"command": "sh warm"}'}, "warm", id="an editor's task"),
 ]
-
-
-def normal(files):
-    return {path.replace("skills/s/../../", ""): text for path, text in files.items()}
 
 
 @pytest.mark.parametrize(("files", "target"), WAYS)
 def test_a_file_that_a_skill_runs_is_gated(files, target):
-    assert units(normal(files) | {target: "one"}, {target: "two"}, USED) == [f"support {target}"]
+    assert units(files | {target: "one"}, {target: "two"}, USED) == [f"support {target}"]
 
 
 def test_searching_with_git_finds_every_way_that_reading_does(tmp_path, monkeypatch):
@@ -156,13 +155,12 @@ def test_searching_with_git_finds_every_way_that_reading_does(tmp_path, monkeypa
             stream = "commit refs/heads/x\ncommitter a <a@example.com> 0 +0000\ndata 0\n"
             for path, text in files.items():
                 stream += f"M 644 inline {path}\ndata {len(text.encode())}\n{text}\n"
-            answer = repository.run("fast-import", "--force", stdin=f"{stream}".encode())
-            assert not answer
+            repository.run("fast-import", "--force", stdin=stream.encode())
             return GitTree(repository, repository.commit("refs/heads/x"))
 
         missed = []
         for way in WAYS:
-            files, target = normal(way.values[0]), way.values[1]
+            files, target = way.values
             after = tree(files | {target: "two"})
             if target in compare(stored(files | {target: "one"}), after, USED).ungated:
                 missed.append(way.id)
