@@ -39,7 +39,7 @@ _ATTACHED = regex(r"@(?<![A-Za-z0-9]@)((?:[\w.%$+/-]|\\ ?)+)")
 
 # Reading code.
 _HASH_COMMENT = regex(r"\n[ \t]*+#(?![!\w])(?!.*\$\().*")  # $(...) runs in a here-document.
-_SLASH_COMMENT = regex(r"\n[ \t]*+(?://.*|/\*\*?(?:[^*]|\*(?!/))*+\*/)")
+_SLASH_COMMENT = regex(r"\n[ \t]*+(?://.*|/\*(?:[^*\n]++|\*(?!/)|\n(?![ \t]*+/\*))*+\*/)")
 _MODULE_SHEBANG = regex(r"#!.*\b(?:python|uv|node|bun|deno)")
 _STRING_END = regex(r"""(?:["'`}]|\bcat )([^\s"'`]{1,300})(?=["'`])""")
 _FROM_IMPORT = regex(r"from[ \t]+([\w.]+)[ \t]+import\b[ \t]*(\([^()]*+|(?:\\\r?\n|[^\n;])*)")

@@ -80,7 +80,7 @@ class Units:
         return None
 
     def reason(self, unit: Unit) -> str:
-        """Why a support unit is gated by where it stands, if it is."""
+        """Return why a support unit is gated by where it stands, if it is."""
         if unit.type is not UnitType.SUPPORT or self.scope.everything:
             return ""
         if manifests := self._manifests("" if unit.path == "." else unit.path):
@@ -88,12 +88,12 @@ class Units:
         return self._why_loaded(unit.path)
 
     def is_reviewed(self, path: str) -> bool:
-        """Whether a unit that is not exempt claims a file."""
+        """Tell whether a unit that is not exempt claims a file."""
         unit = self.owner(path)
         return unit is not None and not self.scope.exempts(unit, was_a_skill=True)
 
     def _unowned(self) -> set[str]:
-        """The files that no unit claims. Folders that are claimed whole are not opened."""
+        """Return the files that no unit claims. Folders that are claimed whole are not opened."""
 
         def enter(folder: str) -> bool:
             return not (self._is_agents_folder(folder) or self.is_skill(folder))
@@ -168,7 +168,7 @@ class Units:
         return {path for name in names for path in self._spellings(join(folder, name))}
 
     def _root_plugin_claims(self, path: str) -> bool:
-        """A repository that is itself a plugin also holds tests and docs, which no agent loads."""
+        """Tell whether a plugin at the top claims a file. No agent loads its tests and docs."""
         code_plugin = not self._names("").keys().isdisjoint(self._rules["plugin_manifests"])
         return code_plugin or fold(path.partition("/")[0]) in self._rules["components"]
 
