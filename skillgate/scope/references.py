@@ -24,8 +24,8 @@ from skillgate.scope.units import Scope, Units
 
 _RULES = rulebook.builtin("units")
 _REUSES = 200
-_READ_AT_ONCE = 100
-_TEXTS_KEPT = 500  # so that memory does not grow with the number of skills
+_READ_AT_ONCE = 50
+_TEXTS_KEPT = 50  # so that memory does not grow with the number of skills
 
 
 class Follow(IntEnum):
