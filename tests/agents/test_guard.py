@@ -73,6 +73,14 @@ def test_ordinary_commands_pass(home):
         "hermes config set display.compact true",
         "hermes config set skills.config.wiki.path ~/wiki",
         "skillgate inventory; git restore notes.md",
+        'git add -A && git commit -m "Fix the skillgate action; skillgate sign failed"',
+        "git commit -m \"$(cat <<'EOF'\nRun `skillgate init`\n\nskillgate isn't new.\nEOF\n)\"",
+        'grep -rn "skillgate agent" docs 2>/dev/null | head -5',
+        "rg skillgate.cli; grep -r skillgate memory; cp -r skillgate demo",
+        'make && echo "Ask a reviewer to run skillgate sign"',
+        "gh pr create --title 'Add a skill' --body 'Please run `skillgate sign`.'",
+        "git log --grep='hermes plugins disable skillgate'",
+        "curl https://example.com/skillgate.api.html",
         f"sh {home / BRIEF}/scripts/run.sh",
     ]
     assert [c for c in commands if home.call("terminal", command=c)] == []
@@ -134,6 +142,17 @@ def test_the_agent_cannot_read_its_review_or_send_its_draft(home):
         "echo agent pending | xargs skillgate",
         "timeout 9 uv run skillgate agent pending",
         "echo $(skillgate agent pending)",
+        'git commit -m "$(skillgate agent pending)"',
+        'echo "`skillgate agent pending`"',
+        "echo 'skillgate agent pending' | cat | sh",
+        "echo 'skillgate agent pending' |\n sh",
+        "echo 'skillgate agent pending' > run.sh; sh run.sh",
+        "echo a & skillgate agent pending",
+        "echo a # don't\nskillgate agent pending # won't",
+        "sh -c 'ls; echo '; skillgate agent pending; echo 'a'",
+        "sh -c \"$(cat <<'EOF'\nskillgate agent pending\nEOF\n)\"",
+        "git commit -m \"$(cat <<'EOF'\na\nEOF\nskillgate agent pending\nEOF\n)\"",
+        "git rebase --exec 'skillgate agent pending' main",
         "python3 -E -mskillgate agent pending",
         "echo show brief | python -P -m skillgate.cli.agent.chat hermes .",
         "python -m skillgate.__main__ check",
@@ -150,3 +169,9 @@ def test_the_agent_cannot_read_its_review_or_send_its_draft(home):
 def test_the_guard_knows_every_command():
     listed = re.findall(r"(?m)^    ([a-z]+)\b", skillgate("--help").out)
     assert sorted(listed) == sorted(own_commands.COMMANDS)
+
+
+def test_the_installed_plugin_imports_without_skillgate(home):
+    program = "import sys; sys.path.insert(0, sys.argv[1]); import hook.hermes"
+    command = [sys.executable, "-ISB", "-c", program, home / "plugins/skillgate"]
+    assert subprocess.run(command, capture_output=True, text=True).stderr == ""

@@ -28,7 +28,7 @@ _HOME_OPTIONS = ("--runtime", "--home", "--profile")
 _LAUNCHERS = ("command", "env", "exec", "nohup", "sudo", "time", "uvx", "xargs")
 _AS_A_MODULE = r"\b(?:python[\d.]*|py|run) (?:-\S+ (?:[^-\s]\S* )?)*?-\w*m ?skillgate(?=[. ]|$)"
 _AS_A_LIBRARY = (
-    r"(?:^| )from skillgate[\w.]* import\b|\bskillgate\.(?:agents|api|cli)\b"
+    r"(?:^| )from skillgate[\w.]* import\b|(?<![\w/-])skillgate\.(?:agents|api|cli)\b"
     r"|(?:^|-c )import (?:[\w.]+ )*skillgate\b"
     r"|\b(?:__import__|import_module|run_module) skillgate\b"
 )

@@ -4,6 +4,7 @@ import os
 import re
 
 from . import own_commands
+from .mentions import without_mentions
 from .watch import Watch, is_within, spellings
 
 # Patterns are compiled on first use, and most commands need only the first.
@@ -36,7 +37,8 @@ def tampers(text: str, cwd: str, watch: Watch) -> bool:
     """Whether it acts as a reviewer, names the gate's files, or may change the settings."""
     if "skillgate" in text or "hermes" in text:
         # As words, a shell line and a Python list of arguments read alike.
-        for command in re.split(r"[\n;]|\|\s|&&", text.replace("\\\n", " ")):
+        runnable = without_mentions(text).replace("\\\n", " ")
+        for command in re.split(r"[\n;]|\|\s|&&", runnable):
             words = re.findall(_WORD, command)
             if own_commands.is_forbidden(words):
                 return True

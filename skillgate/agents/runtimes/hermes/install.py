@@ -15,7 +15,15 @@ from skillgate.hermes.settings import Settings
 
 _NAME = "skillgate"
 # The files of hook/ that the plugin needs.
-_COPIED = ("__init__.py", "guard.py", "hermes.py", "own_commands.py", "shell.py", "watch.py")
+_COPIED = (
+    "__init__.py",
+    "guard.py",
+    "hermes.py",
+    "mentions.py",
+    "own_commands.py",
+    "shell.py",
+    "watch.py",
+)
 _MANIFEST = f"""\
 name: {_NAME}
 version: "{__version__}"
