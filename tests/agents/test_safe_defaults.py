@@ -138,3 +138,13 @@ def test_a_rejection_whose_signature_is_false_does_not_stand(home, alice):
     (signature,) = set((home / "skillgate/approvals").glob("*.sig")) - before
     shutil.copy(before.pop(), signature)
     assert home.approve(draft).status == 0 and "Shorten" in home.text()
+
+
+def test_a_later_install_knows_a_reviewer_by_their_key(home, alice, bob):
+    home.set_policy("", bob)
+    subprocess.run(["git", "config", "--global", "user.email", alice.name], check=True)
+    home.write({"skills/new/SKILL.md": skill("new")})
+    mistaken = home.run("install", "--reviewer", alice.name, "--key", bob.private)
+    assert (mistaken.status, f"--reviewer {bob.name}" in mistaken.err) == (2, True)
+    home.ok("install", "--adopt", "--key", bob.private)
+    assert bob.name in home.run("log", "new").out

@@ -187,7 +187,12 @@ def _survey(home: Home, records: Records, policy: AgentPolicy) -> Survey:
 
 
 def _require(reviewers: Reviewers, name: str, key: SigningKey, listed: Path) -> None:
-    if reviewers.holder(key.public) != name:
+    holder = reviewers.holder(key.public)
+    if holder and holder != name:
+        raise SigningError(
+            f"This key belongs to {holder}, not to {name}.", f"Give --reviewer {holder}."
+        )
+    if not holder:
         raise SigningError(
             f"{name} with this key is not a reviewer of this agent.",
             f"Add the line `{Signer(name, key.public)}` to {listed}, and have it approved.",

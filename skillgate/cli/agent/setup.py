@@ -61,6 +61,12 @@ def install(args: argparse.Namespace) -> Installed:
 
 
 def _signer(args: argparse.Namespace) -> tuple[str, SigningKey]:
+    home = choosing.active(args)
+    if is_installed(home.path) and not args.reviewer:
+        # The list says whose key this is, whatever address Git has for them.
+        key = choosing.key(args)
+        holder = read_ledger(home).authority.reviewers.holder(key.public)
+        return holder or choosing.git_setting("user.email") or "EMAIL", key
     if not (name := args.reviewer or choosing.git_setting("user.email")):
         raise UsageError(
             "The guard needs a first reviewer and their SSH key.",
