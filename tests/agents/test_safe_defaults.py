@@ -148,3 +148,15 @@ def test_a_later_install_knows_a_reviewer_by_their_key(home, alice, bob):
     assert (mistaken.status, f"--reviewer {bob.name}" in mistaken.err) == (2, True)
     home.ok("install", "--adopt", "--key", bob.private)
     assert bob.name in home.run("log", "new").out
+
+
+@pytest.mark.parametrize("is_signed", [True, False])
+def test_adopting_again_overrules_only_an_unsigned_rejection(home, alice, bob, is_signed):
+    home.set_policy("", bob)
+    rejected_draft(home, *(["--key", bob.private] if is_signed else []))
+    home.write({f"{BRIEF}/SKILL.md": SIGNED.replace("Summarise", "Shorten")})
+    result = home.run("install", "--adopt", "--key", alice.private)
+    assert (result.status, "signed a rejection" in result.err) == (2 if is_signed else 0, is_signed)
+    home.turn()
+    assert (home.text() == SIGNED) is is_signed
+    home.ok("verify")

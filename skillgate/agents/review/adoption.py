@@ -162,6 +162,7 @@ def _adopt(
     if not digests:
         records.roots, records.unadopted = roots, []
         return {}
+    _require_not_rejected(gate.ledger, digests)
     listing = adoption_list.as_snapshot(digests)
     subject = Subject(adoption_list.ADOPTION, ABSENT, listing.digest)
     statement = Statement(authority.policy.id, name, (subject,), _NOTE)
@@ -175,6 +176,19 @@ def _adopt(
     records.roots, records.unadopted = roots, []
     gate.ledger.commit()
     return digests
+
+
+def _require_not_rejected(ledger: Ledger, digests: dict[Unit, str]) -> None:
+    """Raise if the adoption would make a change against which a signed rejection stands."""
+    verifier = Verifier(ledger, ANALYSER)
+    for held in ledger.records.held.values():
+        starts_here = held.before in (ABSENT, ledger.records.digest(held.unit))
+        if starts_here and digests.get(held.unit) == held.after and verifier.is_rejected(held):
+            raise SigningError(
+                f"Nothing was adopted, because a reviewer signed a rejection of {held.unit.path} "
+                f"as it is on disk (change {held.id}).",
+                "Undo that change, by hand or with `skillgate agent restore`, and run this again.",
+            )
 
 
 def _survey(home: Home, records: Records, policy: AgentPolicy) -> Survey:

@@ -124,12 +124,14 @@ def _unverified(gate: Gate) -> Iterator[Item]:
         last = gate.ledger.state(unit, gate.records.last_content(unit))
         if gate.records.digest(unit) == ABSENT:
             change, claim = Change(unit, last, Snapshot(root_of(unit))), "removed"
+            cure = "Approve it again."
         else:
             change, claim = Change(unit, Snapshot(root_of(unit)), last), "signed"
+            cure = "It is still in use. Approve it again."
         item = _item(gate.ledger, Held.of(change, "unverified", "the ledger"), change)
         yield replace(
             item,
-            remark=f"The ledger lists this as {claim}, but {fault.reason}. Approve it again.",
+            remark=f"The ledger lists this as {claim}, but {fault.reason}. {cure}",
             on_disk=True,
         )
 
