@@ -193,6 +193,7 @@ def test_doctor_reports_the_hooks_of_the_first_release_and_install_replaces_them
     home = Home(tmp_path / name, key=None, files={})
     result = home.run("doctor")
     assert result.status == 1 and " install " in result.out
+    assert "install`." in home.run("verify").out
     home.ok("install")
     home.ok("verify")
     assert name == "hermes" or "-m skillgate agent" not in home.text("settings.json")

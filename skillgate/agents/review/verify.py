@@ -1,5 +1,6 @@
 """Whether the files on disk are the signed ones, and the guard is there to keep them so."""
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -50,7 +51,8 @@ def verified(
 
 
 def _faults(gate: Gate, *, active: bool) -> Iterator[str]:
-    yield from gate.home.hook.faults()
+    if hook_faults := list(gate.home.hook.faults()):
+        yield " ".join([*hook_faults, f"Run `{shlex.join(gate.home.command)} install`."])
     yield from (f"{path}: {problem}" for path, problem in gate.survey.problems.items())
     for file in gate.ledger.damaged():
         yield f"The signed copy of {file.path} is damaged. Run `skillgate agent install`."
