@@ -39,7 +39,8 @@ def standing(unit: Unit, version: Snapshot, evidence: "Evidence") -> Standing:
     """Return the standing of the version at which the evidence leaves a unit.
 
     1. If the unit's last transition has no grounds that count, the version is unsigned, rejected
-       or exempt, as those grounds say. A transition that only undoes such a one is let off.
+       or exempt, as those grounds say. The exception is a transition that only goes back to
+       the version from before such changes.
     2. A version is unsigned if any of its files came, changed or went with no grounds that count.
     3. It is also unsigned if it is not the version that the unit's last transition led to.
     4. It is reviewed if signed transitions lead to each of its files from nothing.
@@ -74,13 +75,17 @@ class Evidence:
     """Transitions, oldest first, summed up so that a long history is read only once."""
 
     def __init__(self, transitions: Iterable[Transition] = ()) -> None:
-        self._outcomes: dict[Unit, Standing] = {}  # of each unit's last transition, by itself
-        self._unsettled: dict[Unit, str] = {}  # each with the digest that it had before
-        self._digests: dict[Unit, str] = {}  # that each unit's last transition led to
-        self._files: dict[str, FileVersion | None] = {}  # as the transitions leave them
+        # By unit: what the grounds of its last transition are worth, and where that one led.
+        self._outcomes: dict[Unit, Standing] = {}
+        self._digests: dict[Unit, str] = {}
+        # Units whose latest transitions have no grounds that count, with the digest before those.
+        self._unsettled: dict[Unit, str] = {}
+        # By path: each file as the transitions leave it, and which are unsigned or reviewed.
+        self._files: dict[str, FileVersion | None] = {}
         self._unsigned: dict[str, _Unsigned] = {}
-        self._removed_unsigned: dict[FileVersion, _Unsigned] = {}  # in case it was a move
         self._reviewed: set[str] = set()
+        # Unsigned files whose removal was signed. One that turns up elsewhere is still unsigned.
+        self._removed_unsigned: dict[FileVersion, _Unsigned] = {}
         for transition in transitions:
             self.add(transition)
 
@@ -105,6 +110,7 @@ class Evidence:
         return self._outcomes.get(unit)
 
     def is_unsettled(self, unit: Unit) -> bool:
+        """Whether a unit's latest transitions have no grounds that count, and were not undone."""
         return unit in self._unsettled
 
     def leads_to(self, unit: Unit, version: Snapshot) -> bool:
@@ -126,6 +132,11 @@ class Evidence:
         return sorted(paths)
 
     def _add_good(self, transition: Transition) -> None:
+        """Take in a transition whose grounds count.
+
+        It clears a file that it adds, because that was shown whole. An unsigned file that it
+        edits or moves stays unsigned, because only the difference was shown.
+        """
         self._unsettled.pop(transition.unit, None)
         if transition.before == ABSENT:
             # The unit was accepted whole, and so without the files that it had lost.
@@ -148,7 +159,7 @@ class Evidence:
             self._carry_losses(transition.unit, [old.path for old, _ in transition.edits if old])
 
     def _carry_losses(self, unit: Unit, old_paths: list[str]) -> None:
-        """Keep the files that a skill lost unsigned on record, when the skill moves to a unit."""
+        """When a skill moves, carry the unsigned deletions of its files to its new place."""
         for path, lost in list(self._unsigned.items()):
             if self._files.get(path) is None and any(_covers(lost.unit, old) for old in old_paths):
                 name = path.removeprefix(f"{lost.unit.path}/")

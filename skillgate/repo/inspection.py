@@ -274,6 +274,32 @@ class Inspection:
             )
         if strays := store.strays(self.proposal.tree, self.comparison.approvals):
             yield f"Only approvals belong in {APPROVALS}/. Remove {some(strays)}."
+        for envelope in self.offered.usable():
+            if units := self._wasted_by_merging(envelope):
+                yield (
+                    f"This has an approval of {some(units)} and not the change itself, so merging "
+                    f"would use it up. Move {envelope.path} and its .sig to the branch that has "
+                    "the change, or delete them. To land an approval before its change, use "
+                    "`skillgate sign --ahead`."
+                )
+
+    def _wasted_by_merging(self, envelope: Envelope) -> list[str]:
+        """List the units of a statement that belongs to another proposal and is still of use."""
+        said = envelope.said
+        if said is None or said.ahead_of or self.request.selector.patch:
+            return []  # A patch is offered the working tree's approvals, and does not land them.
+        if any(change.unit in said.by_unit for change in self.comparison.changes):
+            return []
+        units = [
+            subject.unit
+            for subject in said.subjects
+            if subject.decision is Decision.APPROVE
+            and not subject.landed
+            and self.comparison.units.snapshot(subject.unit, self.base.tree).digest != subject.after
+        ]
+        if any(map(self.commits.touch, units)):
+            return []  # The change was signed here, and then withdrawn.
+        return sorted(unit.path for unit in units)
 
     def _notices(self) -> Iterator[str]:
         if named := self.comparison.newly_gated:
@@ -283,11 +309,6 @@ class Inspection:
                 f'With reach = "used" under [gate] in {POLICY}, {count(len(spared), "file")} that '
                 f"no skill uses would need no signature: {some(spared)}."
             )
-        if alone := sorted(self._approved_and_not_proposed()):
-            yield (
-                f"This has an approval of {some(alone)} and not the change itself. Merging would "
-                "spend the approval. To land one before its change, use `skillgate sign --ahead`."
-            )
         if not self.authority.reviewers.names and not self.comparison.changes:
             yield f"{self.base.name} has no gate yet. Run `skillgate init` and commit the result."
         if self.proposal.head == self.base.commit and not (self.comparison.changes or self.no_diff):
@@ -295,16 +316,6 @@ class Inspection:
                 f"The head is {self.base.name} itself, so none of its commits were checked. "
                 "To check them, name an earlier revision with --base."
             )
-
-    def _approved_and_not_proposed(self) -> set[str]:
-        statements = (envelope.said for envelope in self.offered.usable())
-        return {
-            subject.unit.path
-            for said in statements
-            if said and not (said.ahead_of or self.comparison.changes)
-            for subject in said.subjects
-            if subject.decision is Decision.APPROVE and not subject.landed
-        }
 
     def _spared_by_narrowing(self) -> list[str]:
         policy = self.authority.policy

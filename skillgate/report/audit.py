@@ -114,5 +114,14 @@ def _between(steps: Sequence[Step]) -> dict[Step, list[str]]:
 def _notices(audit: AuditReport) -> Iterator[str]:
     if audit.forge_approvals and not audit.passed:
         yield _FORGE
+    for unit, reviewer in sorted(set(audit.rejections)):
+        yield (
+            f"{reviewer} rejected the version of {unit.path} that {audit.name} holds. "
+            f"To read why, run `skillgate log {shlex.quote(unit.path)}`."
+        )
     if not audit.policy_is_signed:
-        yield "The gate itself was changed unsigned. Later commits were judged by the signed gate."
+        yield (
+            "The gate itself was changed unsigned, so later commits were judged by the last gate "
+            "that was signed. A reviewer of that gate can sign the change afterwards. If an "
+            "administrator replaced lost keys, take that commit on trust with --since COMMIT."
+        )

@@ -41,7 +41,31 @@ def test_it_audits_as_signed_and_cannot_undo_a_revert(fork):
     assert fork.check("--head", "change").status == 1
 
 
-def test_an_ordinary_approval_that_would_land_alone_is_warned_of(repo, alice):
+@pytest.mark.parametrize("with_other_work", [False, True])
+def test_an_ordinary_approval_may_not_land_without_its_change(repo, alice, with_other_work):
     repo.commit({BRIEF: skill(body="Translate it.\n")})
     sign_apart(repo, alice)
-    assert "sign --ahead" in repo.check().json["notices"][0]
+    (misplaced,) = repo.approvals()
+    if with_other_work:
+        repo.commit({"skills/other/SKILL.md": skill("other")})
+        repo.sign(alice)
+    held = repo.check()
+    assert held.status == 1
+    assert misplaced.name in held.json["holds"][0]
+    assert "sign --ahead" in held.json["holds"][0]
+    repo.git("rm", "-q", f"{misplaced}*")
+    assert repo.check().status == 0
+
+
+def test_an_approval_of_a_withdrawn_change_may_land(repo, alice):
+    repo.commit({BRIEF: skill(body="Translate it.\n")})
+    repo.sign(alice)
+    repo.commit({BRIEF: skill()})
+    assert repo.check().status == 0
+
+
+def test_an_approval_may_land_after_its_change(repo, alice):
+    repo.commit({BRIEF: skill(body="Translate it.\n")})
+    sign_apart(repo, alice)
+    repo.git("branch", "-f", "main", "change")
+    assert repo.check().status == 0

@@ -7,6 +7,8 @@ The audit reads the mainline one commit at a time:
 3. For each unit that they name, the audit looks for a base on which `check` would have passed
    the unit. `trail.py` says which bases to try. The steps since that base are then signed.
 4. A signed change to the gate takes effect from the next commit. An unsigned one empowers nobody.
+5. If the commit joins two copies of the branch, the copy that the mainline leaves out is searched
+   for unsigned changes too.
 """
 
 import time
@@ -24,7 +26,7 @@ from skillgate.core.approval.statement import WHOLE, Statement
 from skillgate.core.approval.verdict import is_exempt
 from skillgate.core.errors import PolicyError, SourceError, UsageError
 from skillgate.core.layout import APPROVALS, GATE, REVIEWERS
-from skillgate.core.model import Change, Snapshot, Unit, UnitType
+from skillgate.core.model import Change, Decision, Snapshot, Unit, UnitType
 from skillgate.core.standing import Evidence, standing
 from skillgate.core.tree import MemoryTree
 from skillgate.repo.comparing import compare_under
@@ -49,6 +51,8 @@ class Audit:
         head: str | None,
         since: str | None = None,
         branch: str = "",
+        *,
+        with_other_copies: bool = True,
     ) -> None:
         """Audit a branch from `since`, or from its adoption of the gate, which is taken on trust.
 
@@ -56,10 +60,11 @@ class Audit:
         """
         self.repository, self.analyser = repository, analyser
         self.head = git.open_base(repository, head)
-        branch = branch or lineage.branch_name(self.head.name)
+        self._branch = branch = branch or lineage.branch_of(repository, self.head.name)
+        self._with_other_copies = with_other_copies
         start = repository.commit(since) if since else ""
         line = lineage.mainline(repository, self.head.commit, branch, start)
-        self.commits = line if since else _from_adoption(repository, self.head, line)
+        self.commits = line if since else _from_adoption(repository, self.head, line, branch)
         first = GitTree(repository, self.commits[0].id)
         self._first_authority = Authority.read(first)
         if not self._first_authority.reviewers.names:
@@ -69,6 +74,7 @@ class Audit:
             )
         self.replay = Replay(repository, analyser, self._first_authority)
         self.steps: list[Step] = []
+        self._on_other_copies: list[Step] = []  # these left no change, so they are no evidence
         self._since_flag = ("--since", since) if since else ()
         self._spending = Spending(repository, self.head.commit)
         self._trails: dict[Unit, Trail] = {}
@@ -91,7 +97,11 @@ class Audit:
 
     @property
     def unsigned(self) -> list[Step]:
-        return [step for step in self.steps if step.state == "unsigned"]
+        return [step for step in self._all_steps if step.state == "unsigned"]
+
+    @property
+    def _all_steps(self) -> list[Step]:
+        return sorted([*self._on_other_copies, *self.steps], key=lambda step: step.position)
 
     @property
     def report(self) -> AuditReport:
@@ -101,8 +111,9 @@ class Audit:
             self.commits[0].id,
             self.head.commit,
             len(self.commits) - 1,
-            tuple(step for step in self.steps if not step.whole),
+            tuple(step for step in self._all_steps if not step.whole),
             policy_is_signed=not gate_steps or self._leaves_a_signed_gate(gate_steps[-1]),
+            rejections=tuple(self._rejections()),
             forge_approvals=any(account.approves for account in self.authority.policy.accounts),
             sign_command=("skillgate", "sign", "--base", self.head.name, *self._since_flag),
         )
@@ -125,6 +136,18 @@ class Audit:
     def later_reviews(self, unit: Unit, landed: str) -> list[Envelope]:
         """Return the statements so far about a step that had landed, or about a whole unit."""
         return self._later_reviews[unit, landed]
+
+    def _rejections(self) -> Iterator[tuple[Unit, str]]:
+        """Give each unit whose present version a reviewer has rejected, with that reviewer."""
+        offered = [(t.unit, each.envelope) for t in self._trails.values() for each in t.waiting]
+        for (unit, _), envelopes in self._later_reviews.items():
+            offered += [(unit, envelope) for envelope in envelopes]
+        for unit, envelope in offered:
+            if envelope.said and envelope.said.by_unit[unit].decision is Decision.REJECT:
+                rejection = self.replay.approval(envelope, unit)
+                now = self.whole(unit, self.head.commit).after
+                if rejection.valid and rejection.after == now.digest:
+                    yield unit, rejection.reviewer
 
     @property
     def _commit(self) -> Commit:
@@ -156,6 +179,33 @@ class Audit:
             self._explain(self._trail(unit))
         if POLICY in changed or any(unit == POLICY for unit, _ in named):  # 4
             self.replay.authority = self._signed_authority()
+        if self._with_other_copies and lineage.joins_two_copies(self._commit, self._branch):  # 5
+            self._on_other_copies += self._hidden_by_merge(parent, changed)
+
+    def _hidden_by_merge(self, parent: str, changed: Sequence[Unit]) -> list[Step]:
+        """Return the unsigned steps of a merge's other side that the merge itself does not show."""
+        (other,) = set(self._commit.parents) - {parent}
+        start = self._last_gate_before(other)
+        if start is None:
+            return []  # That side is older than the start of the audit.
+        side = Audit(
+            self.repository, self.analyser, other, start, self._branch, with_other_copies=False
+        )
+        known = {(step.commit.id, step.unit) for step in self._all_steps}
+        return [
+            replace(step, position=self._now)
+            for step in side.unsigned
+            if (step.undone_in or step.unit not in changed)
+            and (step.commit.id, step.unit) not in known
+        ]
+
+    def _last_gate_before(self, commit: str) -> str | None:
+        """Return the latest audited ancestor of a commit at which an audit can start."""
+        own = lineage.not_in(self.repository, self._commit.id, commit)
+        for earlier in reversed(self.commits[: self._now]):
+            if earlier.id not in own and _lists_a_reviewer(self.repository, earlier.id):
+                return earlier.id
+        return None
 
     def _add_steps(self, parent: str, changes: Sequence[Change]) -> list[Unit]:
         # The new place of a moved skill comes before the loss of its old one.
@@ -287,7 +337,8 @@ class Audit:
         now = self._commit
         if landed == WHOLE and (whole := self.whole(unit, now.id)).after.files:
             yield replace(Step.of(whole, now, self._now, now.id), whole=True), whole
-        for step in self._trail(unit).steps:
+        elsewhere = [step for step in self._on_other_copies if step.unit == unit]
+        for step in (*self._trail(unit).steps, *elsewhere):
             is_meant = step.commit.id == landed and step.state == "unsigned"
             if is_meant and (change := self.replay.change(unit, step.parent, landed)):
                 yield step, change
@@ -350,24 +401,34 @@ def _author_before_squash(run: Sequence[Step], statements: Sequence[Statement]) 
     return authors.pop() if len(authors) == 1 else None
 
 
-def _from_adoption(repository: Repository, head: git.Base, line: list[Commit]) -> list[Commit]:
+def _lists_a_reviewer(repository: Repository, commit: str) -> bool:
+    try:
+        return bool(Authority.read(GitTree(repository, commit)).reviewers.names)
+    except PolicyError:
+        return False
+
+
+def _from_adoption(
+    repository: Repository, head: git.Base, line: list[Commit], branch: str
+) -> list[Commit]:
     """Return a mainline from its first commit that lists a reviewer."""
     candidates = lineage.touching(repository, REVIEWERS, head.commit)
     for position, commit in enumerate(line):
-        if commit.id not in candidates:
+        if commit.id not in candidates or not _lists_a_reviewer(repository, commit.id):
             continue
-        tree = GitTree(repository, commit.id)
-        with suppress(PolicyError):
-            if not Authority.read(tree).reviewers.names:
-                continue
-            if tree.node(APPROVALS):
-                raise SourceError(
-                    f"{commit.id[:12]} is the first commit of {head.name} with a gate, and has "
-                    "approvals already. The history before it was rewritten or cut off.",
-                    "Audit a clone that has the old history, or take that commit on trust with "
-                    f"--since {commit.id[:12]}.",
-                )
-            return line[position:]
+        ours = commit.parents[0] if lineage.joins_two_copies(commit, branch) else None
+        if ours and _lists_a_reviewer(repository, ours):
+            # The branch had its gate already, and pulled from a copy that is older than the gate.
+            earlier = lineage.mainline(repository, ours, branch)
+            return _from_adoption(repository, head, earlier, branch) + line[position:]
+        if GitTree(repository, commit.id).node(APPROVALS):
+            raise SourceError(
+                f"{commit.id[:12]} is the first commit of {head.name} with a gate, and has "
+                "approvals already. The history before it was rewritten or cut off.",
+                "Audit a clone that has the old history, or take that commit on trust with "
+                f"--since {commit.id[:12]}.",
+            )
+        return line[position:]
     raise UsageError(
         f"{head.name} has never had a gate with a reviewer.",
         "Run `skillgate init` and merge the result, or name another branch with --head.",

@@ -51,6 +51,10 @@ class ProposedCommits:
         is_exact = is_committed and is_on_base and not any(each.is_merge for each in recent)
         return Origin(drafts, is_exact, {} if self._policy.self_review else self._authors(units))
 
+    def touch(self, unit: Unit) -> bool:
+        """Whether any of the commits changed a unit, even if a later one undid that."""
+        return bool(lineage.touching(self._repository, unit.path, "--no-merges", *self._span))
+
     def misleading_merge(self) -> Commit | None:
         """Find a merge of the base that would make the audit misjudge the base's own commits.
 

@@ -22,7 +22,7 @@ from skillgate.scope.references import Memo
 
 
 class Replay:
-    """The audit moves `authority` and `day` forward as it reads the branch."""
+    """The gate at one moment of a branch. The audit moves `authority` and `day` forward."""
 
     def __init__(self, repository: Repository, analyser: Analyser, authority: Authority) -> None:
         self.repository, self.analyser = repository, analyser

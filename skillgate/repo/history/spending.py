@@ -13,7 +13,7 @@ from skillgate.scope.units import Units
 
 
 class Spending:
-    """Answers for `head` and for any of its ancestors."""
+    """The statements that are spent at `head`, or at any of its ancestors."""
 
     def __init__(self, repository: Repository, head: str) -> None:
         self._repository, self._head = repository, head

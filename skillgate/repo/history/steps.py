@@ -95,6 +95,7 @@ class AuditReport:
     commits: int
     steps: tuple[Step, ...]
     policy_is_signed: bool
+    rejections: tuple[tuple[Unit, str], ...]  # of what the branch holds now, with the reviewer
     forge_approvals: bool
     sign_command: tuple[str, ...]
 

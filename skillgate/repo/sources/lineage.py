@@ -15,6 +15,7 @@ from skillgate.repo.sources.repository import Repository
 
 _FORMAT = "--no-commit-header", "--format=%H%x00%P%x00%ct%x00%ae%x00%s%x00"
 _USUAL_BRANCHES = ("main", "master")
+_BRANCH_FOLDERS = ("refs/heads/", "refs/remotes/")
 _BRANCH_PREFIX = regex(r"^(?:refs/heads/|(?:refs/)?remotes/[^/]+/|origin/|upstream/)")
 # As Git and the forges word it: "Merge branch 'main' into topic".
 _MERGE_SUBJECT = regex(
@@ -49,11 +50,38 @@ def descends(repository: Repository, commit: str, ancestor: str) -> bool:
     return repository.attempt("merge-base", "--is-ancestor", ancestor, commit)[0] == 0
 
 
+def not_in(repository: Repository, head: str, other: str) -> set[str]:
+    """Return the commits that `head` has and `other` lacks."""
+    return set(repository.line("rev-list", head, f"^{other}", "--").split())
+
+
 def branch_name(revision: str) -> str:
     """Return the branch that a revision such as origin/main names, or "" for a commit's id."""
     if re.fullmatch(r"[0-9a-f]{7,64}|HEAD", revision):
         return ""
     return _BRANCH_PREFIX.sub("", revision)
+
+
+def branch_of(repository: Repository, revision: str) -> str:
+    """Return the branch whose history a revision stands for, or "" if that cannot be told.
+
+    The revision may be a branch, HEAD, a tag or a commit's id.
+    """
+    ref = repository.line(
+        "rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", revision
+    )
+    if ref.startswith(_BRANCH_FOLDERS):
+        return branch_name(ref)
+    commit = repository.commit(revision)
+    for relation in "--contains", "--points-at":
+        listed = repository.line(
+            "for-each-ref", "--format=%(refname)", relation, commit, *_BRANCH_FOLDERS
+        )
+        names = set(map(branch_name, listed.splitlines())) - {"HEAD"}
+        names = names.intersection(_USUAL_BRANCHES) or names
+        if len(names) == 1:
+            return names.pop()
+    return ""
 
 
 def merged_branch(commit: Commit) -> str:
@@ -74,6 +102,18 @@ def is_catch_up(commit: Commit, branch: str) -> bool:
         return True
     is_from_remote = bool(said["address"] or said["fork"]) or source != said["source"]
     return is_from_remote and branch in (source, "")  # as `git pull` makes it
+
+
+def joins_two_copies(commit: Commit, branch: str) -> bool:
+    """Whether a merge joins two copies of the branch, so that either may be its own past.
+
+    `git pull` words it alike for a clone that pulls from the server, and for a maintainer who
+    pulls from the `main` of a fork.
+    """
+    said = _MERGE_SUBJECT.fullmatch(commit.subject)
+    if not (said and is_catch_up(commit, branch)):
+        return False
+    return said["target"] in (None, branch, branch_name(said["source"]))
 
 
 def mainline_first(commit: Commit, branch: str) -> tuple[str, ...]:
