@@ -63,7 +63,7 @@ class RepositoryDesk(Desk[Case]):
         return lost
 
     def _origin(self, units: Sequence[Unit]) -> Origin:
-        return self._inspection.commits.origin(units)
+        return self._inspection.commits.origin(units, self._inspection.request.author)
 
     def _keep(self, decided: list[tuple[Case, Approval]], envelope: Envelope) -> list[Outcome]:
         self.files |= store.files_of(envelope)

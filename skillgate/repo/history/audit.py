@@ -22,6 +22,7 @@ from skillgate.core.analyser import Analyser
 from skillgate.core.approval import store
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.requirement import address
 from skillgate.core.approval.statement import WHOLE, Statement
 from skillgate.core.approval.verdict import is_exempt
 from skillgate.core.errors import PolicyError, SourceError, UsageError
@@ -313,6 +314,9 @@ class Audit:
             return None
         author = _author_before_squash(run, valid)
         author = author or self.replay.author(unit, base_commit, last.commit.id)
+        if author and not self.authority.policy.self_review:
+            # A run may span several proposals, and so have more authors than its first.
+            arrivals = [e for e in arrivals if not _is_by_another_author(e.said, unit, author)]
         envelopes = [each.envelope for each in arrivals]
         # If the gate has changed since the base, the change must pass under both.
         then = self.replay.as_on(base_commit)
@@ -399,6 +403,12 @@ def _author_before_squash(run: Sequence[Step], statements: Sequence[Statement]) 
         return None
     authors = {said.origin.authors.get(run[0].unit.path) for said in statements}
     return authors.pop() if len(authors) == 1 else None
+
+
+def _is_by_another_author(said: Statement, unit: Unit, first_author: str) -> bool:
+    """Whether a statement records its own signer as the author, and that is not the first one."""
+    recorded = address(said.origin.authors.get(unit.path))
+    return recorded == address(said.reviewer) and recorded != address(first_author)
 
 
 def _lists_a_reviewer(repository: Repository, commit: str) -> bool:

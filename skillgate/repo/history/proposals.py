@@ -34,7 +34,7 @@ class ProposedCommits:
         if proposal.head not in (None, base.commit):
             self._commits = lineage.commits(repository, "--topo-order", *self._span, "--")
 
-    def origin(self, units: Iterable[Unit]) -> Origin:
+    def origin(self, units: Iterable[Unit], stated_author: str | None = None) -> Origin:
         """Describe the proposal, for a statement about some of its units."""
         recent = self._commits[-limits.HISTORY_COMMITS :]
         steps = self._trees_around(recent)
@@ -49,7 +49,9 @@ class ProposedCommits:
                 drafts[change.unit.path].append(change.after.digest)
         is_on_base = bool(recent) and recent[0].parents == (self._base.commit,)
         is_exact = is_committed and is_on_base and not any(each.is_merge for each in recent)
-        return Origin(drafts, is_exact, {} if self._policy.self_review else self._authors(units))
+        if self._policy.self_review:
+            return Origin(drafts, is_exact)
+        return Origin(drafts, is_exact, self._authors(units, stated_author))
 
     def touch(self, unit: Unit) -> bool:
         """Whether any of the commits changed a unit, even if a later one undid that."""
@@ -85,9 +87,22 @@ class ProposedCommits:
             return lineage.is_catch_up(merge, self._branch)
         return bool(lineage.merged_branch(merge))  # The base was given by its id.
 
-    def _authors(self, units: Iterable[Unit]) -> dict[str, str]:
-        found = {u.path: lineage.first_author(self._repository, u.path, *self._span) for u in units}
-        return {path: author for path, author in found.items() if author}
+    def _authors(self, units: Iterable[Unit], stated_author: str | None) -> dict[str, str]:
+        """Return who first changed each unit. Uncommitted work belongs to whoever commits here."""
+        head, working = self._proposal.head, self._proposal.uncommitted
+        authors = {}
+        for path in (unit.path for unit in units):
+            author = lineage.first_author(self._repository, path, *self._span)
+            if (
+                not author
+                and head
+                and working
+                and working.node(path) != self._tree(head).node(path)
+            ):
+                author = stated_author or lineage.next_author(self._repository)
+            if author:
+                authors[path] = author
+        return authors
 
     def _changes(self, steps: Iterable[tuple[Tree, Tree]]) -> Iterator[Change]:
         memo = Memo()

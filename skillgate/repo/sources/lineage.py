@@ -160,6 +160,12 @@ def first_author(repository: Repository, path: str, *selection: str) -> str | No
     return found[0].author if found else None
 
 
+def next_author(repository: Repository) -> str:
+    """Return the address that Git would give the author of a new commit, or "" if it has none."""
+    _, identity, _ = repository.attempt("var", "GIT_AUTHOR_IDENT")
+    return identity.decode(errors="replace").partition("<")[2].partition(">")[0]
+
+
 def lost_blobs(repository: Repository, head: str, folder: str) -> Iterator[tuple[str, bytes]]:
     """Give each file in a folder that `head` or an ancestor edited or deleted, with that commit."""
     raw = "--raw", "--no-abbrev", "--no-renames", "--diff-filter=DMT", "--no-show-signature"
