@@ -47,7 +47,7 @@ def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None)
     refusing = gate.ledger.authority.policy.agent.on_drift == "refuse"
     expected = gate.ledger.expected_states()
     workspace = Workspace(gate) if gate.records.drafts() else None
-    if gate.ledger.authority.policy.agent.trusted and gate.drift():
+    if gate.ledger.authority.policy.trusted_by_agent and gate.drift():
         from skillgate.agents.enforce.accepting import accept_drift
 
         accept_drift(gate, analyser)

@@ -32,7 +32,7 @@ def publish(gate: Gate) -> None:
     settled = settled and all(map(_is_current, owners))
     refused = [change for change in drift if not survey.is_hand_edited(change.unit.path)]
     # The next approval may be in a checkout already, or in a source on this machine.
-    settled = settled and not (refused and gate.ledger.authority.policy.agent.trusted)
+    settled = settled and not (refused and gate.ledger.authority.policy.trusted_by_agent)
     entries = [*watch.glance(map(str, inputs)), *survey.entries]
     stored = {
         "format": watch.FORMAT,

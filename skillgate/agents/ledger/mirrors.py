@@ -3,7 +3,7 @@
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Receipt
 from skillgate.core.model import Standing
-from skillgate.core.policy.agent import Trusted
+from skillgate.core.policy.trusted import Trusted
 from skillgate.repo.trust.mirror import Mirror
 
 
@@ -12,7 +12,7 @@ def mirror_of(ledger: Ledger, trusted: Trusted) -> Mirror:
 
 
 def mirrors(ledger: Ledger) -> list[Mirror]:
-    return [mirror_of(ledger, trusted) for trusted in ledger.authority.policy.agent.trusted]
+    return [mirror_of(ledger, trusted) for trusted in ledger.authority.policy.trusted_by_agent]
 
 
 def origin(receipt: Receipt, standing: Standing) -> str:

@@ -13,7 +13,7 @@ from skillgate.analysis.scan.secrets.detection import find_secrets
 from skillgate.core.errors import UsageError
 from skillgate.core.layout import is_under
 from skillgate.core.model import Change, File, Snapshot, Unit
-from skillgate.core.policy.agent import Trusted
+from skillgate.core.policy.trusted import Trusted
 from skillgate.core.text import decode, some
 from skillgate.core.tree import join
 from skillgate.repo.branch import Branch

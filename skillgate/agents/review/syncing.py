@@ -18,7 +18,7 @@ from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.errors import SourceError, UsageError
 from skillgate.core.layout import is_under
 from skillgate.core.model import Change, Mode, Unit, UnitType
-from skillgate.core.policy.agent import Trusted
+from skillgate.core.policy.trusted import Trusted
 from skillgate.repo.trust.mirror import Mirror
 from skillgate.repo.trust.vouching import Vouching
 

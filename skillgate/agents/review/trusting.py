@@ -2,9 +2,8 @@
 
 import shlex
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened
@@ -20,8 +19,8 @@ from skillgate.core.approval.desk import Choice, Outcome, sign
 from skillgate.core.approval.ssh import SigningKey
 from skillgate.core.errors import SourceError, UsageError
 from skillgate.core.model import Change, Decision, UnitType
-from skillgate.core.policy.agent import Trusted
 from skillgate.core.policy.editing import edited
+from skillgate.core.policy.trusted import Trusted
 from skillgate.core.standing import standing
 from skillgate.core.text import some
 from skillgate.repo.history.audit import Audit
@@ -51,7 +50,7 @@ def trust(home: Home, trusted: Trusted, key: SigningKey) -> Trust:
         )
         (outcomes,) = sign([Choice(case, Decision.APPROVE)], key)
     with opened(home, read_only=True) as gate:
-        is_in_force = trusted in gate.ledger.authority.policy.agent.trusted
+        is_in_force = trusted in gate.ledger.authority.policy.trusted_by_agent
     return Trust(trusted, outcomes, is_in_force)
 
 
@@ -109,12 +108,7 @@ def _edit_policy(gate: Gate, trusted: Trusted) -> Change:
             "Approve it, or run `skillgate agent restore skillgate`, and run this again.",
         )
 
-    def add(document: Any) -> None:
-        agent = document.setdefault("agent", {})
-        others = [dict(each) for each in agent.get("trusted", ()) if each["gate"] != trusted.gate]
-        agent["trusted"] = [*others, {key: text for key, text in asdict(trusted).items() if text}]
-
     mirror_of(gate.ledger, trusted).update()
     file = gate.home.state / "policy.toml"
-    atomic.write_file(file, edited(file.read_bytes(), add), PRIVATE)
+    atomic.write_file(file, edited(file.read_bytes(), trusted.add_to), PRIVATE)
     return Change(POLICY, gate.ledger.signed(POLICY), gate.noted()[POLICY])

@@ -11,6 +11,7 @@ from skillgate.core.policy.agent import AgentPolicy
 from skillgate.core.policy.forge import FORGES, Account, ForgePolicy
 from skillgate.core.policy.memory import MemoryPolicy
 from skillgate.core.policy.schema import InvalidValueError
+from skillgate.core.policy.trusted import Trusted
 
 FORMAT = 1
 
@@ -111,6 +112,7 @@ class Policy:
     agent: AgentPolicy = field(default_factory=AgentPolicy)
     memory: MemoryPolicy = field(default_factory=MemoryPolicy)
     passkeys: Passkeys = field(default_factory=Passkeys)
+    trusted: tuple[Trusted, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.id:
@@ -119,6 +121,11 @@ class Policy:
     @property
     def accounts(self) -> list[Account]:
         return [account for forge in FORGES for account in getattr(self, forge).accounts(forge)]
+
+    @property
+    def trusted_by_agent(self) -> tuple[Trusted, ...]:
+        """The sources of an agent, whose policy may list them under [agent] too."""
+        return *self.agent.trusted, *self.trusted
 
     @property
     def needs_analysis(self) -> bool:

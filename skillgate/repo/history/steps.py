@@ -1,6 +1,6 @@
 """What landed on a branch, and who signed it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -63,22 +63,25 @@ class Step:
 
 
 def evidence_of(steps: Iterable[Step], until: int) -> Evidence:
-    """Sum up the steps of a branch as far as a position.
+    """Sum up the steps of a branch as far as a position."""
+    return Evidence(transitions_of(steps, until))
+
+
+def transitions_of(steps: Iterable[Step], until: int) -> Iterator[Transition]:
+    """Present the steps of a branch as evidence, as far as a position.
 
     Steps that were signed together count as the one change that their reviewers saw. So a draft
     has no standing, and a file that drafts deleted and put back does not become reviewed.
     """
-    evidence = Evidence()
     for step in steps:
         if step.position > until:
             break
         signing = next((each for each in reversed(step.signings) if each.last <= until), None)
         if signing is None:
             grounds = Exemption() if step.exempt else NoGrounds(_why_unsigned(step))
-            evidence.add(Transition(step.unit, step.before, step.after, step.edits, grounds))
+            yield Transition(step.unit, step.before, step.after, step.edits, grounds)
         elif signing.shown and signing.last == step.position:
-            evidence.add(signing.shown)
-    return evidence
+            yield signing.shown
 
 
 def _why_unsigned(step: Step) -> str:

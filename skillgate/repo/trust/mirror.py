@@ -2,14 +2,19 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from skillgate.core import atomic
 from skillgate.core.analyser import Analyser
-from skillgate.core.errors import SourceError
-from skillgate.core.policy.agent import Trusted
+from skillgate.core.errors import SourceError, StorageError
+from skillgate.core.model import Snapshot
+from skillgate.core.policy.trusted import Trusted
 from skillgate.repo.sources import lineage, remote
+from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
+from skillgate.repo.trust.catalogue import Catalogue, Version, files_at
+from skillgate.repo.trust.compiling import compile_catalogue
 from skillgate.repo.trust.vouching import Vouching
 
 BRANCHES = "refs/heads/"
@@ -44,6 +49,36 @@ class Mirror:
         head = self.tip or self.floor
         with self.open() as repository:
             yield Vouching(repository, analyser, self.trusted, head)
+
+    def catalogue(self, analyser: Analyser, *, recheck: bool = False) -> Catalogue:
+        """Return the versions of the branch, as far as it has been fetched.
+
+        The history is audited once for each tip, and the result is stored beside the copy.
+        `recheck` audits it anyway, and replaces what was stored.
+        """
+        head = self.tip or self.floor
+        key = f"{self.trusted.gate} {self.trusted.branch} {self.trusted.commit} {head}"
+        file = self.folder.with_name(f"{self.folder.name}.json")
+        if not recheck:
+            with suppress(OSError):
+                if stored := Catalogue.parse(file.read_bytes(), key):
+                    return stored
+        with self.open() as repository:
+            catalogue = compile_catalogue(repository, analyser, self.trusted, head)
+        with suppress(StorageError):  # It is then worked out again next time.
+            atomic.write_file(file, catalogue.dump(key), 0o600)
+        return catalogue
+
+    def files(self, version: Version) -> Snapshot:
+        """Return the content of a skill or a file that the catalogue lists."""
+        with self.open() as repository:
+            state = files_at(GitTree(repository, version.commit), version.shape, version.path)
+        if state.digest != version.digest:
+            raise SourceError(
+                f"The catalogue of {self.trusted.source} does not match its history.",
+                f"Delete {self.folder}.json, and run this again.",
+            )
+        return state
 
     def update(self) -> None:
         """Fetch the branch from the address in the policy."""

@@ -11,7 +11,7 @@ from skillgate.core.errors import PolicyError
 from skillgate.core.evidence import NoGrounds, Transition
 from skillgate.core.layout import GATE, is_skill_file, is_under
 from skillgate.core.model import Edit, FileVersion, Snapshot, Standing, Unit, UnitType
-from skillgate.core.policy.agent import Trusted
+from skillgate.core.policy.trusted import Trusted
 from skillgate.core.standing import Evidence, standing
 from skillgate.core.tree import ancestors, parent
 from skillgate.repo.history.audit import POLICY, Audit
