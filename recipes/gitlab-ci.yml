@@ -1,6 +1,17 @@
+# Keep these rules, or merge them into your own `workflow`. Without them, only skillgate runs in the
+# merge request's pipeline. "Pipelines must succeed" looks at that one alone, so your other jobs
+# would no longer block a merge. A job with `rules` or `only` must also allow merge requests.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH && $CI_OPEN_MERGE_REQUESTS && $CI_PIPELINE_SOURCE == "push"
+      when: never # The merge request's pipeline runs every job for this commit.
+    - when: always
+
 # Set SKILLGATE_SOURCE to git+https://HOST/PATH/skillgate.git@COMMIT under `variables` below. As a
 # project's CI/CD variable it is missing in a fork's pipeline and, if protected, on other branches.
 skillgate:
+  stage: test # If your `stages` has no `test`, name one that it has, or no pipeline will start.
   image: python:3.13
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"

@@ -5,6 +5,7 @@ import os
 import shlex
 from pathlib import Path
 
+from skillgate.cli import keys
 from skillgate.cli.messages import on_terminal, question, say
 from skillgate.core.approval import ssh
 from skillgate.core.approval.reviewers import Signer
@@ -89,13 +90,23 @@ def _set_up(repository: Repository, args: argparse.Namespace) -> None:
 
 def _signer(repository: Repository, args: argparse.Namespace) -> Signer:
     name = args.reviewer or _ask("The first reviewer's email", repository.setting("user.email"))
-    key = args.key or _ask("Their public SSH key file", repository.setting("user.signingkey"))
+    key = args.key or _ask("Their public SSH key file", _default_key(repository))
     if not (name and key):
         raise UsageError(
             "A gate needs a first reviewer and their public SSH key.",
             "Give --reviewer EMAIL --key FILE. To make a key, run `skillgate reviewer keygen`.",
         )
     return Signer(name, ssh.read_public_key(key))
+
+
+def _default_key(repository: Repository) -> str | None:
+    try:
+        return keys.gits_key(repository.setting)
+    except UsageError as error:
+        if not on_terminal():
+            raise
+        say(error.cause)
+        return None
 
 
 def _ask(prompt: str, default: str | None = None) -> str | None:

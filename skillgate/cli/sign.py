@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> Result:
         waiting = [case for case in cases if args.reject or not case.judgement.verdict.passed]
         all_decided = True
         if waiting or args.change:
-            key = keys.signing_key(args.key or repository.setting("user.signingkey"))
+            key = keys.signing_key(args.key or keys.gits_key(repository.setting))
             all_decided = _decide(deciding.with_ids(cases, args.change) or waiting, key, args)
         else:
             say("No change is waiting for a signature.")

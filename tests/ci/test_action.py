@@ -322,6 +322,15 @@ def test_an_approval_given_against_another_base_does_not_count(hub, attested, ev
     assert hub.pull_request(attested).run().verdict == "pass"
 
 
+def test_an_approval_that_github_carried_over_a_forced_push_does_not_count(hub, attested):
+    head = attested.git("rev-parse", "HEAD")
+    hub.api.review("alice", "APPROVED", head, minute=1)
+    hub.api.event("head_ref_force_pushed", minute=2)
+    assert hub.pull_request(attested).run().verdict == "hold"
+    hub.api.review("alice", "APPROVED", head, minute=3)
+    assert hub.wake().run().verdict == "pass"
+
+
 def test_a_hermes_home_in_the_change_cannot_quote_the_runners_secrets(hub, tmp_path, alice):
     files = {BRIEF: skill(), "home/config.yaml": "skills:\n  write_approval: true\n"}
     repo = Repo.gated(tmp_path / "repo", alice, files=files, policy='[hermes]\nhome = "home"\n')

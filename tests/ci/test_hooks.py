@@ -12,7 +12,8 @@ import yaml
 from tests.support import BRIEF, Repo, skill
 
 ROOT = Path(__file__).parents[2]
-GITLAB_JOB = yaml.safe_load((ROOT / "recipes/gitlab-ci.yml").read_text())["skillgate"]
+GITLAB = yaml.safe_load((ROOT / "recipes/gitlab-ci.yml").read_text())
+GITLAB_JOB = GITLAB["skillgate"]
 EDIT = {BRIEF: skill(body="Summarise it in French.\n")}
 
 
@@ -158,3 +159,11 @@ def test_a_hermes_home_in_the_change_cannot_quote_the_hosts_secrets(repo, server
     for passed, output in (run_gitlab_job(repo, server), push(repo, "change:main")):
         assert not passed and "HOLD" in output
         assert "the-hosts-own-secret" not in output
+
+
+def test_the_gitlab_recipe_puts_every_job_in_the_merge_requests_pipeline():
+    """GitLab adds a job with no rules to that pipeline only if `workflow` names it."""
+    first, duplicate, rest = GITLAB["workflow"]["rules"]
+    assert [first] == GITLAB_JOB["rules"]
+    assert "$CI_OPEN_MERGE_REQUESTS" in duplicate["if"] and duplicate["when"] == "never"
+    assert rest == {"when": "always"}

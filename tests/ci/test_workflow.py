@@ -102,3 +102,56 @@ def test_reviewers_by_login_are_added_listed_and_removed(tmp_path):
     assert repo.run("reviewer", "remove", "--login", "rita").status == 0
     assert repo.run("reviewer", "list").out == "sam  approves as sam on GitHub\n"
     assert "# skillgate's policy" in (repo.top / ".skillgate/policy.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("forge", "existing", "chosen"),
+    [
+        ("gitea", [".github"], ".github"),
+        ("gitea", [".github", ".gitea"], ".gitea"),
+        ("gitea", [".forgejo"], ".gitea"),
+        ("forgejo", [".github"], ".github"),
+        ("forgejo", [".github", ".gitea"], ".gitea"),
+        ("forgejo", [".github", ".forgejo"], ".forgejo"),
+        ("github", [".gitea"], ".github"),
+    ],
+)
+def test_the_workflow_joins_those_that_the_forge_reads(repo, forge, existing, chosen):
+    repo.commit({f"{folder}/workflows/tests.yml": "on: push\n" for folder in existing})
+    (repo.top / f".{forge}/workflows").mkdir(parents=True, exist_ok=True)  # Git keeps no such one.
+    assert repo.run("init", "--ci", forge).status == 0
+    assert list(repo.top.glob("*/*/skillgate.yml")) == [
+        repo.top / chosen / "workflows/skillgate.yml"
+    ]
+
+
+def test_init_names_an_earlier_workflow_that_hides_the_projects_own(repo):
+    ours = ".gitea/workflows/skillgate.yml"
+    repo.commit({ours: "on: push\n", ".github/workflows/tests.yml": "on: push\n"})
+    assert f"git rm {ours}" in repo.run("init", "--ci", "gitea").err
+    repo.git("rm", "-q", ours)
+    assert repo.run("init", "--ci", "gitea").status == 0
+    assert (repo.top / PATH).exists()
+
+
+@pytest.mark.parametrize("forge", ["github", "gitea", "forgejo"])
+def test_each_workflow_that_init_writes_is_gated(repo, forge):
+    with repo.on("main"):
+        files = write(repo.top, forge, PINNED)
+    repo.git("merge", "-q", "main")
+    for path in files:
+        path.write_text("on: push\n")
+    assert set(repo.changes()) == {path.relative_to(repo.top).as_posix() for path in files}
+
+
+def test_an_openpgp_key_in_gits_settings_is_not_taken_for_a_file(repo, tmp_path, alice):
+    new = Repo(tmp_path / "new")
+    repo.commit({"skills/brief/notes.md": "Hello\n"})
+    change = repo.changes()["skills/brief"]["id"]
+    commands = {new: ("init", "--reviewer", alice.name), repo: ("sign", "--change", change)}
+    for each, command in commands.items():
+        each.git("config", "user.signingkey", "3AA5C34371567BD2")
+        refused = each.run(*command).err
+        assert "OpenPGP" in refused and "--key FILE" in refused
+        each.git("config", "user.signingkey", alice.private)
+        assert each.run(*command).status == 0

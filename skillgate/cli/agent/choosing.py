@@ -63,7 +63,7 @@ def adopted(args: argparse.Namespace, names: Sequence[str]) -> list[HeldCase]:
 
 def key(args: argparse.Namespace) -> SigningKey:
     """Return the key to sign with. Each ledger notes where it lies, for `doctor`."""
-    found = keys.signing_key(args.key or git_setting("user.signingkey"))
+    found = keys.signing_key(args.key or keys.gits_key(git_setting))
     for home in guarded(args):
         open_keys.remember(home, found)
     return found

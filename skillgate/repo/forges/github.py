@@ -9,7 +9,13 @@ from skillgate.repo.forges.interface import Forge
 
 _PAGE_SIZE = 100
 _DECISIONS = {"APPROVED": Decision.APPROVE, "CHANGES_REQUESTED": Decision.REJECT, "DISMISSED": None}
-_NEW_BASE = ("base_ref_changed", "base_ref_force_pushed", "automatic_base_change_succeeded")
+# After a forced push to the head, GitHub may report an earlier review as one of the new commit.
+_NEW_DIFF = (
+    "base_ref_changed",
+    "base_ref_force_pushed",
+    "automatic_base_change_succeeded",
+    "head_ref_force_pushed",
+)
 
 
 class GitHub(Forge):
@@ -23,7 +29,7 @@ class GitHub(Forge):
 
     def _base_changes(self, number: int) -> Iterable[str]:
         events = self._pages(f"issues/{number}/events")
-        return (event["created_at"] for event in events if event["event"] in _NEW_BASE)
+        return (event["created_at"] for event in events if event["event"] in _NEW_DIFF)
 
     def _is_last(self, page: list[Any]) -> bool:
         return len(page) < _PAGE_SIZE

@@ -1,6 +1,7 @@
 """The workflows that `skillgate init --ci` writes."""
 
 import json
+import os
 import re
 from importlib.metadata import distributions
 from pathlib import Path
@@ -19,6 +20,12 @@ _FILES = {
     "github": {"skillgate.yml": "github.yml", "skillgate-news.yml": "github-news.yml"},
     "gitea": {"skillgate.yml": "gitea.yml"},
     "forgejo": {"skillgate.yml": "gitea.yml"},
+}
+# A forge reads the first of its folders that exists, and ignores the others.
+_FOLDERS = {
+    "github": (".github/workflows",),
+    "gitea": (".gitea/workflows", ".github/workflows"),
+    "forgejo": (".forgejo/workflows", ".gitea/workflows", ".github/workflows"),
 }
 _ADDRESS = re.compile(
     r"(?:https?://(?P<web>[\w.:-]+)|ssh://[\w.-]+@(?P<ssh>[\w.-]+)(?::\d+)?)"
@@ -44,11 +51,12 @@ def installed_action(forge: str) -> str:
 
 def write(top: Path, forge: str, action: str) -> list[Path]:
     """Write the workflows in a working tree. It never overwrites."""
-    branch = _gated_branch(top)
+    with Repository(top) as repository:
+        branch, folder = gated_branch(repository), _folder_in_use(repository, forge)
     values = {"forge": forge, "action": action, "branch": json.dumps(branch)}
     values["pattern"] = json.dumps(_FILTER_SYNTAX.sub(r"\\\g<0>", branch))
     files = {
-        top / f".{forge}/workflows/{name}": Template((_TEMPLATES / source).read_text("utf-8"))
+        top / folder / name: Template((_TEMPLATES / source).read_text("utf-8"))
         .safe_substitute(values)
         .encode()
         for name, source in _FILES[forge].items()
@@ -61,13 +69,30 @@ def write(top: Path, forge: str, action: str) -> list[Path]:
     return list(files)
 
 
-def _gated_branch(top: Path) -> str:
+def gated_branch(repository: Repository) -> str:
     """Return the one branch whose pull requests get a status.
 
     A status belongs to a commit, so none may be earned against another branch's policy.
     """
-    with Repository(top) as repository:
-        try:
-            return repository.default_base().removeprefix("origin/")
-        except SourceError:
-            return repository.line("branch", "--show-current") or "main"
+    try:
+        return repository.default_base().removeprefix("origin/")
+    except SourceError:
+        return repository.line("branch", "--show-current") or "main"
+
+
+def _folder_in_use(repository: Repository, forge: str) -> str:
+    """Return the folder from which the forge reads workflows. A new one would hide that one."""
+    files = {folder: _files_in(repository, folder) for folder in _FOLDERS[forge]}
+    first, *hidden = [folder for folder in files if files[folder]] or [_FOLDERS[forge][0]]
+    if hidden and files[first] == [f"{first}/skillgate.yml"]:
+        raise UsageError(
+            f"{first} holds only skillgate's workflow, and so switches off those in {hidden[0]}.",
+            f"Run `git rm {first}/skillgate.yml`, and then this command again.",
+        )
+    return first
+
+
+def _files_in(repository: Repository, folder: str) -> list[str]:
+    """List what a commit of the working tree would hold in a folder, sparse or not."""
+    listed = repository.run("ls-files", "-z", "-co", "--exclude-standard", "--", folder)
+    return [os.fsdecode(name) for name in listed.split(b"\0") if name]

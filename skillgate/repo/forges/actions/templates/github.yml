@@ -1,6 +1,7 @@
 name: skillgate
 
-# These triggers run the default branch's copy of this file, which a pull request cannot edit.
+# workflow_run and push run a copy of this file that is merged already. merge_group runs the
+# queued pull request's copy, and workflow_dispatch the chosen branch's: give .github/ code owners.
 # Its token can write, so add no step that checks out or runs a pull request's files.
 on:
   workflow_run:
@@ -14,8 +15,10 @@ on:
 
 permissions: {}
 
+# One run at a time, so that a slow one cannot undo a later verdict. GitHub drops a run that waits
+# behind another, which loses nothing: each run judges every pull request that is out of date.
 concurrency:
-  group: skillgate-${{ github.event.workflow_run.head_sha || github.ref }}
+  group: skillgate-${{ github.event.merge_group.head_sha || 'pull-requests' }}
 
 jobs:
   judge:
