@@ -209,7 +209,7 @@ def edit_ledger(home, edit):
         lambda ledger: ledger.update(roots=None),
         lambda ledger: ledger.pop("roots"),
         lambda ledger: ledger.update(roots=["../.."]),
-        lambda ledger: ledger.update(landing="0" * 32),
+        lambda ledger: ledger.update(landing=["0" * 32]),
         lambda ledger: ledger.update(runtime="unheard-of"),
         lambda ledger: ledger.update(events=[]),
         lambda ledger: ledger.update(private={"a": "600"}),

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from skillgate.agents.disk.survey import Survey
 from tests.agents.homes import Home
 from tests.support import BRIEF, Repo, skill
 
@@ -300,3 +301,61 @@ def test_propose_pushes_no_secret_that_the_skill_had_before_the_draft(bare, team
     bare.reword()
     assert ".env" in bare.run("propose", "brief").err
     assert team.repo.git("branch", "--list", "agent/*") == ""
+
+
+@pytest.mark.parametrize("name", ["my notes", "git:commit", "notes[old]", "a..b.lock", "???"])
+def test_propose_takes_a_name_that_git_forbids_in_a_branch(synced, team, name):
+    synced.write({f"skills/{name}/SKILL.md": skill("odd")})
+    synced.ok("propose", name)
+    (branch,) = team.repo.git("branch", "--list", "agent/*").split()
+    assert team.repo.git("show", f"{branch}:skills/{name}/SKILL.md") == skill("odd").strip()
+
+
+@pytest.mark.parametrize("folder", ["skills/a-first", "skills/z-last"])
+def test_a_moved_skill_is_kept_and_followed(synced, team, folder):
+    (team.repo.top / folder).mkdir()
+    team.repo.git("mv", "skills/brief", folder)
+    team.land({})
+    synced.ok("sync")
+    assert synced.text(BRIEF) == skill()
+    team.land({f"{folder}/brief/SKILL.md": skill(body="Moved.\n")})
+    synced.ok("sync")
+    assert "Moved." in synced.text(BRIEF)
+    team.repo.git("rm", "-rq", folder)
+    team.land({})
+    synced.ok("sync")
+    assert not (synced / BRIEF).exists()
+    synced.ok("verify")
+
+
+@pytest.mark.parametrize("is_synced", [True, False])
+def test_a_version_that_the_source_took_back_is_not_loaded(synced, team, is_synced):
+    team.land(says("Taken back.\n"))
+    team.land({BRIEF: skill()})
+    if is_synced:
+        synced.ok("sync")
+    synced.write(says("Taken back.\n"))
+    assert loads(synced) and synced.text(BRIEF) == skill()
+
+
+def test_sync_and_approve_look_at_the_disk_no_more_often_for_more_skills(synced, team, monkeypatch):
+    looks, look = [], Survey.__init__
+    monkeypatch.setattr(Survey, "__init__", lambda *given: looks.append(1) or look(*given))
+    names = [f"s{number}" for number in range(12)]
+    team.land({f"skills/{name}/SKILL.md": skill(name) for name in names})
+    synced.ok("sync")
+    assert len(looks) < 8
+    synced.write({f"skills/{name}/SKILL.md": skill(name, "Edited.\n") for name in names})
+    changes = synced.pending()
+    looks.clear()
+    assert synced.approve(*changes).status == 0
+    assert len(looks) < 8 and synced.pending() == []
+
+
+def test_any_version_is_exported_by_its_digest(synced, team, tmp_path):
+    team.land(says("One.\n"))
+    synced.ok("sync")
+    digest = synced.ok("log", "brief", "--format=json").json["events"][-1]["before"]
+    synced.ok("export", digest, tmp_path / "earlier")
+    assert (tmp_path / "earlier/SKILL.md").read_text() == skill()
+    assert synced.run("export", "sha256:" + "0" * 64, tmp_path / "none").status == 2

@@ -3,12 +3,14 @@
 A state is accepted when all of this holds:
 
 1. It equals, byte for byte and under the same name, a version that the branch vouches for.
-2. That version is at the last accepted commit or after it.
+2. That version is at the last accepted commit or after it, and the branch has not taken it back.
 3. The agent's own policy denies nothing in it, and no reviewer of the agent has rejected it.
 """
 
 import hashlib
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from skillgate.agents.disk import checkouts
 from skillgate.agents.disk.survey import PROMPT_FOLDERS, Survey
@@ -27,6 +29,13 @@ from skillgate.repo.trust.mirror import Mirror
 from skillgate.repo.trust.vouching import Vouched, Vouching
 
 
+class Offer(NamedTuple):
+    """A change to the agent's files, and the version in a trusted repository that it leads to."""
+
+    change: Change
+    found: Vouched
+
+
 def accept_drift(gate: Gate, analyser: Analyser) -> None:
     """Make signed what arrived by a pull or a copy. A fault leaves it drift like any other."""
     drift = [change for change in gate.drift() if gate.survey.is_readable(change.unit)]
@@ -41,11 +50,17 @@ def accept_drift(gate: Gate, analyser: Analyser) -> None:
         return
     for mirror in tips:
         with suppress(SkillgateError), mirror.reading(analyser) as branch:
-            for change in (change for change in drift if change in gate.drift()):
-                if (found := _match(gate, mirror, branch, change)) and not objections(
-                    gate, analyser, change
-                ):
-                    accept(gate, mirror, branch, change, found)
+            # Removals go first: something new may stand where one of those units did.
+            for is_removal in True, False:
+                left = {change.id for change in gate.drift()}
+                offers = [
+                    Offer(change, found)
+                    for change in drift
+                    if change.id in left and is_removal == (not change.after.files)
+                    if (found := _match(gate, mirror, branch, change))
+                    if not objections(gate, analyser, change)
+                ]
+                accept(gate, mirror, branch, offers)
     gate.records.examined = examined if gate.drift() == drift else ""
 
 
@@ -61,18 +76,44 @@ def objections(gate: Gate, analyser: Analyser, change: Change) -> list[str]:  # 
     return list(denials(review, policy))
 
 
-def accept(gate: Gate, mirror: Mirror, branch: Vouching, change: Change, found: Vouched) -> Receipt:
-    """Put a version that the branch vouches for in use, and return where it was found."""
+def accept(gate: Gate, mirror: Mirror, branch: Vouching, offers: Sequence[Offer]) -> None:
+    """Put versions that the branch vouches for in use."""
     records, pin = gate.records, mirror.trusted.commit
-    earlier = [held.id for held in records.pending() if held.in_place and held.unit == change.unit]
-    held = gate.hold(change, "drift", mirror.trusted.branch, earlier)
-    receipt = held.receipt = Receipt(mirror.trusted.gate, found.commit, found.path, found.ungated)
-    if branch.is_later(found.commit, records.accepted.get(pin, pin)):
-        records.accepted = {**records.accepted, pin: found.commit}
-    applying.apply(gate, held)
-    for id in earlier:
-        records.held[id].in_place = False
-    return receipt
+    on_disk = [held for held in records.pending() if held.in_place]
+    accepted, replaced = [], []
+    for change, found in offers:
+        earlier = [held for held in on_disk if held.unit == change.unit]
+        held = gate.hold(change, "drift", mirror.trusted.branch, [each.id for each in earlier])
+        held.receipt = receipt_for(mirror, found)
+        if branch.is_later(found.commit, records.accepted.get(pin, pin)):
+            records.accepted = {**records.accepted, pin: found.commit}
+        accepted.append(held)
+        replaced += earlier
+    applying.apply(gate, accepted)
+    for held in replaced:
+        held.in_place = False
+
+
+def receipt_for(mirror: Mirror, found: Vouched) -> Receipt:
+    return Receipt(mirror.trusted.gate, found.commit, found.path, found.ungated)
+
+
+def not_taken_back(versions: Iterable[Vouched], in_use: str) -> list[Vouched]:
+    """Leave out the versions that a later one undid, and those from before the digest in use.
+
+    Both lists are oldest first. A version that the branch went back to counts from its return.
+    """
+    kept: list[Vouched] = []
+    for version in versions:
+        digests = [each.state.digest for each in kept]
+        if digests[-1:] == [version.state.digest]:
+            continue
+        if version.state.digest == in_use:
+            kept.clear()
+        elif version.state.digest in digests:
+            del kept[digests.index(version.state.digest) :]
+        kept.append(version)
+    return kept
 
 
 def _match(gate: Gate, mirror: Mirror, branch: Vouching, change: Change) -> Vouched | None:
@@ -82,7 +123,8 @@ def _match(gate: Gate, mirror: Mirror, branch: Vouching, change: Change) -> Vouc
         receipt = gate.records.receipt(change.unit)
         if not (change.after.files or had or (receipt and receipt.path == path)):
             continue  # That the repository lacks a skill is no reason to lose one's own.
-        for found in branch.versions(path, mirror.floor, is_file=is_file):  # 2
+        versions = branch.versions(path, mirror.floor, is_file=is_file)
+        for found in not_taken_back(versions, change.before.digest):  # 2
             is_same = found.state.digest == change.after.digest  # 1
             if is_same and (not found.ungated or _is_inert(gate.home, gate.survey, change, path)):
                 return found

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger.records import Held
-from skillgate.agents.ledger.units import NOTED, overlap, root_of
+from skillgate.agents.ledger.units import NOTED, meets, root_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import UsageError
-from skillgate.core.model import Change, Snapshot, Unit
+from skillgate.core.model import ABSENT, Change, Snapshot, Unit
 
 
 def put_back(
@@ -31,45 +31,63 @@ def put_back(
     return list(saved.values())
 
 
-def apply(gate: Gate, held: Held) -> None:
-    """Write an approved change, and make it the version in use.
+def apply(gate: Gate, changes: Sequence[Held]) -> None:
+    """Write approved changes, of which no two overlap, and make them the versions in use.
 
-    The ledger names the change before its files are written. So after a crash, `recover` can tell
-    from the disk alone whether it happened.
+    The ledger names the changes before their files are written. So after a crash, `recover` can
+    tell from the disk alone which of them happened. One look at the disk serves for all.
     """
-    wanted, records = gate.ledger.change(held).after, gate.records
-    is_gone = not wanted.files and not os.path.lexists(gate.home.place(held.unit.path))
-    if not (held.unit in NOTED or is_gone) and held.after != records.digest(held.unit):
-        # A draft that was made over unsigned files on disk includes them.
-        included = [each for each in records.pending() if each.in_place and each.unit == held.unit]
-        known = {held.id, *(each.id for each in included)}
-        in_the_way = [c for c in gate.drift() if overlap(c.unit, held.unit) and c.id not in known]
-        put_back(gate, in_the_way, "found by approve")
-        found = _on_disk(gate.home, gate.survey, held.unit)
-        gate.ledger.store.save(found, gate.survey.read)
-        records.landing = held.id
-        gate.ledger.commit()
-        gate.land(found, wanted, at_once=True)
-        for each in included:
-            if each is not held:
-                each.in_place = False
-                records.withdraw(each, note=f"{held.id} took its place")
-    records.conclude(held)
+    if not changes:
+        return
+    records = gate.records
+    to_write = [held for held in changes if _needs_writing(gate, held)]
+    units = {held.unit: held for held in to_write}
+    # A draft that was made over unsigned files on disk includes them.
+    included = [each for each in records.pending() if each.in_place and each.unit in units]
+    if to_write:
+        _write(gate, to_write, included)
+    for each in included:
+        if each is not units[each.unit]:
+            each.in_place = False
+            records.withdraw(each, note=f"{units[each.unit].id} took its place")
+    for held in changes:
+        records.conclude(held)
+    records.landing = []
     gate.ledger.commit()
 
 
+def _needs_writing(gate: Gate, held: Held) -> bool:
+    is_gone = held.after == ABSENT and not os.path.lexists(gate.home.place(held.unit.path))
+    return not (held.unit in NOTED or is_gone) and held.after != gate.records.digest(held.unit)
+
+
+def _write(gate: Gate, changes: Sequence[Held], included: Sequence[Held]) -> None:
+    known = {held.id for held in (*changes, *included)}
+    paths = [held.unit.path for held in changes]
+    in_the_way = [c for c in gate.drift() if c.id not in known and meets(c.unit.path, paths)]
+    put_back(gate, in_the_way, "found by approve")
+    found = {held.id: _on_disk(gate.home, gate.survey, held.unit) for held in changes}
+    for state in found.values():
+        gate.ledger.store.save(state, gate.survey.read)
+    gate.records.landing = list(found)
+    gate.ledger.commit()
+    for held in changes:
+        gate.land(found[held.id], gate.ledger.change(held).after, at_once=True)
+
+
 def recover(gate: Gate) -> None:
-    """Settle an approval that was cut short. Unless its files were written, it is still pending."""
+    """Settle approvals that were cut short. One whose files were not written is still pending."""
     records = gate.records
-    if records.landing is None:
+    if not records.landing:
         return
-    held, records.landing = records.held[records.landing], None
-    # The survey has to see the new state as signed, or it would divide the files differently.
-    states = gate.ledger.signed_states | {held.unit: gate.ledger.change(held).after}
+    changes, records.landing = [records.held[id] for id in records.landing], []
+    # The survey has to see the new states as signed, or it would divide the files differently.
+    states = gate.ledger.signed_states | {h.unit: gate.ledger.change(h).after for h in changes}
     signed = {unit: state for unit, state in states.items() if state.files}
     survey = gate.disk.survey(gate.guarded._replace(signed=signed))
-    if _on_disk(gate.home, survey, held.unit).digest == held.after:
-        records.conclude(held)
+    for held in changes:
+        if _on_disk(gate.home, survey, held.unit).digest == held.after:
+            records.conclude(held)
 
 
 def _on_disk(home: Home, survey: Survey, unit: Unit) -> Snapshot:

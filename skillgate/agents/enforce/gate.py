@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from skillgate.agents.disk import checkouts
 from skillgate.agents.disk.disk import Disk, Guarded
@@ -26,6 +27,8 @@ class Gate:
         self.ledger = ledger
         self.records = ledger.records
         self.disk = Disk(home)
+        # It is remembered by all that it depends on, so it cannot go stale.
+        self._drift = lru_cache(1)(self._find_drift)
 
     @property
     def guarded(self) -> Guarded:
@@ -56,6 +59,9 @@ class Gate:
 
     def drift(self) -> list[Change]:
         """List the differences that the agent must not use."""
+        return list(self._drift(self.survey, self.records.revision))
+
+    def _find_drift(self, survey: Survey, revision: int) -> list[Change]:
         return [c for c in self.differences() if not self.ledger.standing_on_disk(c).passes]
 
     def noted(self) -> dict[Unit, Snapshot]:

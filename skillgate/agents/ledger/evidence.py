@@ -116,7 +116,7 @@ class Verifier:
     def passed_but_unapplied(self) -> Iterator[Held]:
         """Give each change that had all its signatures, and that the events never put in use."""
         records = self._ledger.records
-        versions = (version for past in records.versions.values() for version in past)
+        versions = records.every_version()
         applied = {(version.unit, name) for version in versions for name in version.statements}
         for held in records.held.values():
             names = records.statements(held)
@@ -210,7 +210,7 @@ class Verifier:
     @cached_property
     def _vouched(self) -> dict[_Place, Grounds]:
         """Check every receipt at once, so that each repository's history is read only once."""
-        versions = [each for past in self._ledger.records.versions.values() for each in past]
+        versions = self._ledger.records.every_version()
         vouched: dict[_Place, Grounds] = {}
         for mirror in mirrors(self._ledger):
             with suppress(SkillgateError), mirror.reading(self._analyser) as branch:

@@ -10,7 +10,7 @@ from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.agents.ledger import storage
 from skillgate.agents.ledger.records import Held, Kind, Records
 from skillgate.agents.ledger.store import Reader, Store, name_of
-from skillgate.agents.ledger.units import NOTED, POLICY, overlap, root_of
+from skillgate.agents.ledger.units import NOTED, POLICY, root_of
 from skillgate.core import layout
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.envelope import Envelope
@@ -19,10 +19,10 @@ from skillgate.core.approval.verdict import is_exempt
 from skillgate.core.errors import PolicyError, SourceError
 from skillgate.core.evidence import Exemption, NoGrounds
 from skillgate.core.files import DISK
-from skillgate.core.model import Change, File, Snapshot, Standing, Unit
+from skillgate.core.model import Change, File, Snapshot, Standing, Unit, UnitType
 from skillgate.core.policy.encoding import migrate_to_utf_8
 from skillgate.core.standing import standing_after
-from skillgate.core.tree import MemoryTree
+from skillgate.core.tree import MemoryTree, ancestors
 
 
 class Ledger:
@@ -33,6 +33,7 @@ class Ledger:
         # Each is remembered by all that it depends on, so neither can go stale.
         self._authority = lru_cache(1)(self._read_authority)
         self._signed_states = lru_cache(1)(self._read_signed_states)
+        self._units_within = lru_cache(1)(self._index_units)
 
     @property
     def authority(self) -> Authority:
@@ -66,8 +67,10 @@ class Ledger:
 
     def conflict(self, unit: Unit) -> Unit | None:
         """Return another signed unit that stands where this one would."""
-        others = (other for other in self.signed_states if other != unit)
-        return next((other for other in others if overlap(unit, other)), None)
+        signed = self.signed_states
+        above = (Unit(kind, path) for path in ancestors(unit.path) for kind in UnitType)
+        within = self._units_within(self.records.revision).get(unit.path, ())
+        return next((each for each in (*above, *within) if each in signed and each != unit), None)
 
     def change(self, held: Held) -> Change:
         change = Change(
@@ -125,6 +128,14 @@ class Ledger:
 
     def _read_signed_states(self, revision: int) -> dict[Unit, Snapshot]:
         return {unit: self.signed(unit) for unit in self.records.units() if unit not in NOTED}
+
+    def _index_units(self, revision: int) -> dict[str, list[Unit]]:
+        """Return the signed units at or under each path."""
+        within: dict[str, list[Unit]] = {}
+        for unit in self.signed_states:
+            for path in (unit.path, *ancestors(unit.path)):
+                within.setdefault(path, []).append(unit)
+        return within
 
 
 def authority_of(state: Snapshot) -> Authority:

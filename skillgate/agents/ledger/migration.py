@@ -32,10 +32,10 @@ def from_format_1(stored: Stored, folder: Path, places: Sequence[str]) -> Stored
     _name_statements(stored["events"], Store(folder))
     _attach_receipts(stored["events"], held)
     _match_state(stored["events"], held, signed)
+    stored["landing"] = [stored["landing"]] if stored.get("landing") else []
     for entry in held.values():
         entry.pop("approvals", None)
-        is_landing = entry["id"] == stored.get("landing")
-        entry["receipt"] = _receipt(entry) if is_landing else None
+        entry["receipt"] = _receipt(entry) if entry["id"] in stored["landing"] else None
     # Release 0.1.0 guarded only skills. The rest waits for `install` to adopt it with a key.
     stored["unadopted"] = [] if stored.pop("has_places", False) else list(places)
     stored["runtime"] = stored.get("runtime") or runtime_of(folder)

@@ -118,7 +118,7 @@ class Records(_Stored):
     announced: list[str] = field(default_factory=list)
     private: Mapping[str, int] = field(default_factory=dict)  # modes of what others may not read
     reviewers_file: str | None = None  # a list kept elsewhere, out of the agent's reach
-    landing: str | None = None  # an approved change whose files may not be written yet
+    landing: list[str] = field(default_factory=list)  # approved, and perhaps not yet written
     shared: Mapping[str, str] = field(default_factory=dict)  # folders, each with its keeper's home
     accepted: Mapping[str, str] = field(default_factory=dict)  # the last commit, by trusted commit
     interrupted: list[str] = field(default_factory=list)  # statements that may lack their events
@@ -165,6 +165,10 @@ class Records(_Stored):
 
     def digest(self, unit: Unit) -> str:
         return self.signed[unit].digest if unit in self.signed else ABSENT
+
+    def every_version(self) -> list[Version]:
+        """List each version that the agent was ever given."""
+        return [version for past in self.versions.values() for version in past]
 
     def last_content(self, unit: Unit) -> str:
         """Return the digest of a unit's version in use or, if it was removed, of its last one."""
@@ -220,7 +224,7 @@ class Records(_Stored):
         """Make an approved change the version in use."""
         self._move(held, "approved")
         receipt, held.receipt = held.receipt, None
-        held.in_place, self.landing = False, None
+        held.in_place = False
         event = "accepted" if receipt else "applied"
         self.add(Event(now(), event, held.unit.path, held.id, receipt=receipt))
 

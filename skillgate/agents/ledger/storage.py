@@ -102,13 +102,13 @@ def _reading(folder: Path) -> Iterator[dict[str, Any]]:
 
 def _require_whole(records: Records) -> None:
     held = records.held.values()
-    named = {records.landing, *(id for each in held for id in each.replaces)}
+    named = {*records.landing, *(id for each in held for id in each.replaces)}
     named |= {event.change for event in records.events if event.event == "restored"}
-    digests = {version.digest for versions in records.versions.values() for version in versions}
+    digests = {version.digest for version in records.every_version()}
     digests |= {digest for each in held for digest in (each.before, each.after)}
     paths = {*records.roots, *(u.path for u in records.versions), *(h.unit.path for h in held)}
     wrong = {
-        "an unknown change": named - {None, *records.held},
+        "an unknown change": named - records.held.keys(),
         "a malformed digest": [digest for digest in digests if not _DIGEST.fullmatch(digest)],
         "a malformed path": [path for path in paths if {"", ".."} & {*path.split("/")}],
         "a time with no zone": [h for h in held if not datetime.fromisoformat(h.time).tzinfo],

@@ -38,8 +38,10 @@ from skillgate.core.model import (
     Report,
     Review,
     Snapshot,
+    Unit,
     Verdict,
 )
+from skillgate.core.tree import ancestors
 
 _THE_AGENT = "the agent"
 _AGES = (("d", 86400), ("h", 3600), ("m", 60))
@@ -153,32 +155,40 @@ class LedgerDesk(Desk[HeldCase]):
 
         A change is written if this completes its quorum. If any has moved, none is decided.
         """
-        outcomes = []
         with opened(self.home) as gate:
             drift.note_hand_edits(gate)
             gate.ledger.commit()
             verifier = Verifier(gate.ledger, ANALYSER)
             items = [_still(gate, case, said.decision, verifier) for case, said in decided]
-            # The policy goes last, so that the rest is judged by the one that it was shown under.
-            in_order = sorted(zip(items, decided, strict=True), key=_is_policy)
+            remarks: dict[Unit, str] = {}
+            approved = []
             with gate.ledger.recording(envelope) as name:
-                for item, (case, said) in in_order:
+                for item, (case, said) in zip(items, decided, strict=True):
                     if said.decision is Decision.REJECT:
-                        remark = _reject(gate, item, said.note, statement=name)
+                        remarks[item.held.unit] = _reject(gate, item, said.note, statement=name)
                     else:
-                        remark = self._approve(gate, item, case.judgement.review, name, verifier)
-                    outcomes.append(Outcome(case.change.unit, said, remark))
-        return outcomes
+                        approved.append(replace(case, item=item))
+                for group in _in_groups(approved):
+                    remarks |= self._approve(gate, group, name, verifier)
+        return [Outcome(c.change.unit, said, remarks[c.change.unit]) for c, said in decided]
 
     def _approve(
-        self, gate: Gate, item: Item, review: Review, statement: str, verifier: Verifier
-    ) -> str:
-        """Record one approval, write the change if it now passes, and say what came of it."""
-        held = _enter(gate, item)
-        gate.records.approve(held, statement)
+        self, gate: Gate, cases: Sequence[HeldCase], statement: str, verifier: Verifier
+    ) -> dict[Unit, str]:
+        """Record approvals, write the changes that now pass, and say what came of each."""
+        entered = [_enter(gate, case.item) for case in cases]
+        for held in entered:
+            gate.records.approve(held, statement)
         gate.ledger.commit()
-        now = self._case(gate.ledger, _as_it_stands(gate.ledger, item, held), review, verifier)
-        return _apply(gate, held, now.judgement.verdict)
+        remarks, passed = {}, []
+        for case, held in zip(cases, entered, strict=True):
+            item = _as_it_stands(gate.ledger, case.item, held)
+            now = self._case(gate.ledger, item, case.judgement.review, verifier)
+            remarks[held.unit] = _remark(held, now.judgement.verdict)
+            if now.judgement.verdict.passed:
+                passed.append(held)
+        applying.apply(gate, passed)
+        return remarks
 
     def _case(self, ledger: Ledger, item: Item, observed: Review, verifier: Verifier) -> HeldCase:
         held = item.held
@@ -248,8 +258,26 @@ def _still(gate: Gate, case: HeldCase, decision: Decision, verifier: Verifier) -
     return item
 
 
-def _is_policy(entry: tuple[Item, object]) -> bool:
-    return entry[0].held.unit == POLICY
+def _in_groups(cases: Sequence[HeldCase]) -> Iterator[list[HeldCase]]:
+    """Divide changes into groups that can each be judged and written together.
+
+    A change that overlaps another waits for the next group. The policy goes last, so that the rest
+    is judged by the one that it was shown under.
+    """
+    group: list[HeldCase] = []
+    paths: set[str] = set()
+    folders: set[str] = set()  # those above the paths
+    for case in sorted(cases, key=lambda case: case.change.unit == POLICY):
+        path = case.change.unit.path
+        overlaps = path in folders or not paths.isdisjoint((path, *ancestors(path)))
+        if group and (overlaps or case.change.unit == POLICY):
+            yield group
+            group, paths, folders = [], set(), set()
+        group.append(case)
+        paths.add(path)
+        folders.update(ancestors(path))
+    if group:
+        yield group
 
 
 def _as_it_stands(ledger: Ledger, item: Item, held: Held) -> Item:
@@ -257,11 +285,11 @@ def _as_it_stands(ledger: Ledger, item: Item, held: Held) -> Item:
     return replace(item, held=held) if held.kind == "unverified" else queue.recorded(ledger, held)
 
 
-def _apply(gate: Gate, held: Held, verdict: Verdict) -> str:
+def _remark(held: Held, verdict: Verdict) -> str:
+    """Say what comes of a change that has just been approved."""
     if not verdict.passed:
         waiting = f" Still to sign: {', '.join(verdict.awaiting)}." if verdict.awaiting else ""
         return verdict.reasons[-1] + waiting
-    applying.apply(gate, held)
     if held.after == ABSENT:
         return "It is removed."
     return "It is now the signed state." if held.unit in NOTED else "The agent can use it now."
@@ -273,7 +301,8 @@ def _reject(gate: Gate, item: Item, note: str, *, statement: str = "", by: str =
     found = [change for change in gate.drift() if change.id == held.id]
     stays = item.in_use or held.unit in NOTED or held.kind == "unverified"
     stays = stays or any(gate.is_gits(change, change.before) for change in found)
-    applying.put_back(gate, [] if stays else found, "on disk")
+    if found and not stays:
+        applying.put_back(gate, found, "on disk")
     return "It is still on disk." if stays else "The agent will be told at its next attempt."
 
 
@@ -286,7 +315,8 @@ def _enter(gate: Gate, item: Item) -> Held:
             gate.hold(sibling.change, "staged", sibling.held.origin)
     held = gate.hold(item.change, item.held.kind, item.held.origin)
     held.in_place = held.in_place or (item.on_disk and held.kind == "drift")
-    gate.ledger.commit()
+    if records:
+        gate.ledger.commit()  # A record is deleted only once the ledger has its change.
     for path in records:
         path.unlink(missing_ok=True)
     return held

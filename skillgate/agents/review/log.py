@@ -45,7 +45,7 @@ def of_home(home: Home, name: str | None) -> list[Entry]:
 def _entries(ledger: Ledger, is_wanted: Callable[[Event], bool]) -> Iterator[Entry]:
     """Give the wanted events, oldest first."""
     verifier, records = Verifier(ledger, ANALYSER), ledger.records
-    versions = {id(each.event): each for past in records.versions.values() for each in past}
+    versions = {id(each.event): each for each in records.every_version()}
     for event in filter(is_wanted, records.events):
         held = records.held.get(event.change)
         digests = (held.before, held.after) if held else (None, None)

@@ -18,6 +18,12 @@ def is_id(name: str, held: Held) -> bool:
     return bool(_ID.fullmatch(name)) and held.id.startswith(name)
 
 
+def as_digest(name: str) -> str | None:
+    """Return the digest that a name spells, with or without its "sha256:"."""
+    digits = name.strip().lower().removeprefix("sha256:")
+    return f"sha256:{digits}" if re.fullmatch(r"[0-9a-f]{64}", digits) else None
+
+
 def is_path(name: str, path: str) -> bool:
     """Whether a name is a unit's path, or the last part of it."""
     return f"/{path}".endswith(f"/{name.strip('/')}")

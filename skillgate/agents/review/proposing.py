@@ -1,5 +1,6 @@
 """Pushing a held change to a trusted repository, as a branch to review there."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from skillgate.core.tree import join
 from skillgate.repo.branch import Branch
 from skillgate.repo.trust.mirror import BRANCHES
 
+_LONGEST_NAME = 50  # A branch is a file, and a character can take four bytes of its name.
+
 
 class Proposed(NamedTuple):
     branch: str
@@ -28,7 +31,7 @@ class Proposed(NamedTuple):
 def propose(case: HeldCase, branch_name: str | None, source: str | None) -> Proposed:
     """Push a held change as a new branch. `source` chooses among several trusted repositories."""
     change = case.item.change
-    name = branch_name or f"agent/{change.unit.path.rpartition('/')[2]}-{case.id[:8]}"
+    name = branch_name or _branch_name(change)
     with opened(case.home) as gate:
         trusted = _destination(gate.ledger, change.unit, name, source)
         gate.ledger.store.save(change.after, gate.survey.read)
@@ -37,6 +40,12 @@ def propose(case: HeldCase, branch_name: str | None, source: str | None) -> Prop
     with opened(case.home) as gate:
         gate.records.record("proposed", change.unit.path, case.id, note=f"as the branch {name}")
     return Proposed(name, trusted.source)
+
+
+def _branch_name(change: Change) -> str:
+    """Name a branch after a change. Git forbids many characters that a folder's name may have."""
+    words = re.findall(r"\w+", change.unit.path.rpartition("/")[2][:_LONGEST_NAME])
+    return "agent/" + "-".join([*words, change.id[:8]])
 
 
 def _destination(ledger: Ledger, unit: Unit, branch_name: str, source: str | None) -> Trusted:

@@ -70,13 +70,13 @@ def recorded(ledger: Ledger, held: Held) -> Item:
 
 def in_place(gate: Gate) -> Iterator[Item]:
     """Give what is on disk now, and has no signature that counts."""
-    return chain(_drifted(gate), _noted(gate), _unverified(gate))
+    return chain(_drifted(gate, gate.drift()), _noted(gate), _unverified(gate))
 
 
 def again(gate: Gate, item: Item) -> Item | None:
     """Return the same change as it stands now, or None if its content is no longer to be had."""
     id = item.held.id
-    found = staged(gate, like=item.record) if item.record else chain(_drifted(gate), _noted(gate))
+    found = staged(gate, like=item.record) if item.record else _on_disk(gate, item)
     for current in (
         chain(_unverified(gate), adopted(gate.ledger)) if item.held.kind == "unverified" else found
     ):
@@ -86,8 +86,15 @@ def again(gate: Gate, item: Item) -> Item | None:
     return recorded(gate.ledger, held) if held and held.kind not in _ONLY_IN_PLACE else None
 
 
-def _drifted(gate: Gate) -> Iterator[Item]:
-    for change in gate.drift():
+def _on_disk(gate: Gate, item: Item) -> Iterator[Item]:
+    """Give what is on disk in the place of one change."""
+    if item.held.unit in NOTED:
+        return _noted(gate)
+    return _drifted(gate, [change for change in gate.drift() if change.id == item.held.id])
+
+
+def _drifted(gate: Gate, drift: Sequence[Change]) -> Iterator[Item]:
+    for change in drift:
         modified = gate.survey.modified(change.after)
         found = Held.of(change, "drift", "on disk", timestamp(modified) if modified else None)
         other = gate.ledger.conflict(change.unit) if change.after.files else None

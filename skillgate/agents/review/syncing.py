@@ -1,10 +1,15 @@
 """Bringing an agent the skills that its trusted repositories have signed."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from skillgate.agents.disk import checkouts
-from skillgate.agents.enforce.accepting import accept, objections
+from skillgate.agents.enforce.accepting import (
+    Offer,
+    accept,
+    not_taken_back,
+    objections,
+    receipt_for,
+)
 from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.enforce.drift import sweep
 from skillgate.agents.enforce.gate import Gate
@@ -17,10 +22,10 @@ from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.errors import SourceError, UsageError
 from skillgate.core.layout import is_under
-from skillgate.core.model import Change, Mode, Unit, UnitType
+from skillgate.core.model import ABSENT, Change, Mode, Unit, UnitType
 from skillgate.core.policy.trusted import Trusted
 from skillgate.repo.trust.mirror import Mirror
-from skillgate.repo.trust.vouching import Vouching
+from skillgate.repo.trust.vouching import Vouched, Vouching
 
 
 class Result(NamedTuple):
@@ -39,6 +44,19 @@ class Synced(NamedTuple):
         return not (self.failure or any(result.is_held for result in self.results))
 
 
+class _Skill(NamedTuple):
+    """One path of a trusted branch."""
+
+    path: str
+    versions: list[Vouched]  # those with good standing, oldest first
+    is_signed_at_head: bool
+    is_followed: bool  # the agent's present version came from this path
+
+    @property
+    def has_files(self) -> bool:
+        return bool(self.versions and self.versions[-1].state.files)
+
+
 def sync(home: Home) -> list[Synced]:
     """Install what each trusted repository has signed. One that is out of reach stops no other."""
     with opened(home, read_only=True) as gate:
@@ -51,7 +69,7 @@ def sync(home: Home) -> list[Synced]:
             synced.append(Synced(mirror.trusted.source, [], error))
             continue
         with opened(home) as gate:
-            synced.append(Synced(mirror.trusted.source, list(_install(gate, mirror.trusted))))
+            synced.append(Synced(mirror.trusted.source, _install(gate, mirror.trusted)))
             publish(gate)
     return synced
 
@@ -62,53 +80,83 @@ def require_mirrors(ledger: Ledger) -> list[Mirror]:
     return found
 
 
-def _install(gate: Gate, trusted: Trusted) -> Iterator[Result]:
+def _install(gate: Gate, trusted: Trusted) -> list[Result]:
     """Bring each skill to the latest version that the branch vouches for."""
     sweep(gate, ANALYSER, "found on disk")
     mirror, workspace = mirror_of(gate.ledger, trusted), Workspace(gate)
-    receipts = {unit: signed.receipt for unit, signed in gate.records.signed.items()}
-    ours = {r.path: unit for unit, r in receipts.items() if r and r.gate == trusted.gate}
+    results: list[Result] = []
+    offers = []
     with mirror.reading(ANALYSER) as branch:
-        known = (path for path, unit in ours.items() if unit.type is UnitType.SKILL)
-        for path in sorted({*branch.skills(mirror.floor, branch.head), *known}):
-            if is_under(path, trusted.folder):
-                unit = ours.get(path) or _destination(gate.home, gate.ledger, trusted, path)
-                yield from _update(gate, mirror, branch, path, unit, is_ours=path in ours)
+        for unit, skills in _skills_by_unit(gate, mirror, branch).items():
+            results += (_unsigned(s, branch) for s in skills if not s.is_signed_at_head)
+            chosen, *namesakes = skills
+            for other in (other for other in namesakes if other.has_files):
+                words = f"{chosen.path} has the same name, and takes its place. Rename one of them."
+                results.append(Result(other.path, words, is_held=True))
+            signed = gate.ledger.signed(unit)
+            if not chosen.versions or chosen.versions[-1].state.digest == signed.digest:
+                continue
+            latest = not_taken_back(chosen.versions, signed.digest)[-1]
+            change = Change(unit, signed, latest.state.moved(root_of(unit)))
+            if reasons := _obstacles(gate, trusted, change, chosen):
+                results.append(Result(chosen.path, " ".join(reasons), is_held=True))
+                continue
+            offers.append(Offer(change, latest))
+            whence = origin(receipt_for(mirror, latest), latest.standing)
+            results.append(Result(chosen.path, f"{change.status.capitalize()}: {whence}."))
+        accept(gate, mirror, branch, offers)
     workspace.stack(gate.ledger.expected_states(), (), "carried forward")
+    return results
 
 
-def _destination(home: Home, ledger: Ledger, trusted: Trusted, path: str) -> Unit:
-    name = (path or trusted.source.rstrip("/").removesuffix(".git")).rpartition("/")[2]
-    skills = (unit for unit in ledger.signed_states if unit.type is UnitType.SKILL)
-    new = Unit(UnitType.SKILL, home.name(home.new_skills.resolve() / name))
-    return next((unit for unit in skills if unit.path.endswith(f"/{name}")), new)
+def _skills_by_unit(gate: Gate, mirror: Mirror, branch: Vouching) -> dict[Unit, list[_Skill]]:
+    """Return the branch's skills by the unit that each would become, with the one to follow first.
+
+    A skill that was moved has two paths. The one that it has now is followed, so that the loss of
+    the other does not remove it.
+    """
+    trusted = mirror.trusted
+    ours: dict[str, Unit] = {}  # by the path in the repository
+    by_name: dict[str, Unit] = {}
+    for unit, version in gate.records.signed.items():
+        if unit.type is UnitType.SKILL:
+            if version.receipt and version.receipt.gate == trusted.gate:
+                ours[version.receipt.path] = unit
+            if version.digest != ABSENT:
+                by_name.setdefault(unit.path.rpartition("/")[2], unit)
+    new_skills = gate.home.new_skills.resolve()
+    found: dict[Unit, list[_Skill]] = {}
+    for path in sorted({*branch.skills(mirror.floor, branch.head), *ours}):
+        if not is_under(path, trusted.folder):
+            continue
+        name = (path or trusted.source.rstrip("/").removesuffix(".git")).rpartition("/")[2]
+        new = Unit(UnitType.SKILL, gate.home.name(new_skills / name))
+        versions = list(branch.versions(path, mirror.floor))
+        at_head = branch.state(branch.head, path).digest
+        is_signed = bool(versions) and versions[-1].state.digest == at_head
+        skill = _Skill(path, versions, is_signed, is_followed=path in ours)
+        found.setdefault(ours.get(path) or by_name.get(name, new), []).append(skill)
+    for skills in found.values():
+        skills.sort(key=lambda skill: (not skill.has_files, not skill.is_followed))
+    return found
 
 
-def _update(
-    gate: Gate, mirror: Mirror, branch: Vouching, path: str, unit: Unit, *, is_ours: bool
-) -> Iterator[Result]:
-    versions, signed = list(branch.versions(path, mirror.floor)), gate.ledger.signed(unit)
-    digests = [version.state.digest for version in versions]
-    if digests[-1:] != [branch.state(branch.head, path).digest]:
-        words = (
-            f"Its version at {branch.head[:12]} has no signature that counts here, and an approval "
-            "on a forge leaves none. Run `skillgate audit` in the repository to see what to sign."
-        )
-        yield Result(path, words, is_held=True)
-    if not versions or digests[-1] == signed.digest:
-        return
-    latest = versions[digests.index(digests[-1])]
-    change = Change(unit, signed, latest.state.moved(root_of(unit)))
-    if signed.files and not is_ours and signed.digest not in digests:
-        reasons = [f"{unit.path} is the agent's own, and differs. Remove or rename it first."]
-    elif checkouts.tracks(gate.home.place(unit.path)):
-        reasons = [f"{unit.path} is in a Git checkout. Pull there."]
-    elif any(file.content is None or file.mode is Mode.SUBMODULE for file in change.after.files):
-        reasons = ["It has a submodule or a very large file. Copy it by hand."]
-    else:
-        reasons = objections(gate, ANALYSER, change)
-    if reasons:
-        yield Result(path, " ".join(reasons), is_held=True)
-        return
-    receipt = accept(gate, mirror, branch, change, latest)
-    yield Result(path, f"{change.status.capitalize()}: {origin(receipt, latest.standing)}.")
+def _unsigned(skill: _Skill, branch: Vouching) -> Result:
+    words = (
+        f"Its version at {branch.head[:12]} has no signature that counts here, and an approval "
+        "on a forge leaves none. Run `skillgate audit` in the repository to see what to sign."
+    )
+    return Result(skill.path, words, is_held=True)
+
+
+def _obstacles(gate: Gate, trusted: Trusted, change: Change, skill: _Skill) -> list[str]:
+    unit, receipt = change.unit, gate.records.receipt(change.unit)
+    is_from_there = receipt is not None and receipt.gate == trusted.gate
+    is_a_copy = any(version.state.digest == change.before.digest for version in skill.versions)
+    if change.before.files and not (is_from_there or is_a_copy):
+        return [f"{unit.path} is the agent's own, and differs. Remove or rename it first."]
+    if checkouts.tracks(gate.home.place(unit.path)):
+        return [f"{unit.path} is in a Git checkout. Pull there."]
+    if any(file.content is None or file.mode is Mode.SUBMODULE for file in change.after.files):
+        return ["It has a submodule or a very large file. Copy it by hand."]
+    return objections(gate, ANALYSER, change)

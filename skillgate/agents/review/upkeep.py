@@ -8,11 +8,12 @@ from skillgate.agents.enforce import drift
 from skillgate.agents.enforce.drafts import revisions
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened
+from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Held
 from skillgate.agents.review import naming
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import StorageError, UsageError
-from skillgate.core.model import File, Snapshot
+from skillgate.core.model import ABSENT, File, Snapshot
 
 
 def restore(home: Home, names: Sequence[str]) -> drift.Sweep:
@@ -26,7 +27,7 @@ def restore(home: Home, names: Sequence[str]) -> drift.Sweep:
 
 
 def export(homes: Sequence[Home], name: str, folder: Path) -> Snapshot:
-    """Copy a signed skill or a held change to a new folder, and return what was written."""
+    """Copy a skill, a change or the version with a digest to a new folder, and return it."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} exists and is not an empty folder.", "Name a new one.")
     for home in homes:
@@ -41,10 +42,15 @@ def export(homes: Sequence[Home], name: str, folder: Path) -> Snapshot:
                 cause = f"Could not write in {folder}: {error.strerror}."
                 raise StorageError(cause, "Name another folder.") from error
             return state
-    raise UsageError(f"'{name}' names no skill and no change.", "See `skillgate agent log`.")
+    raise UsageError(
+        f"'{name}' names no skill, change or version that the ledger holds.",
+        "`skillgate agent log --format json` lists the ids and the digests.",
+    )
 
 
 def _named_state(gate: Gate, name: str) -> Snapshot | None:
+    if digest := naming.as_digest(name):
+        return _version(gate.ledger, digest)
     units = [unit for unit in gate.records.units() if naming.is_path(name, unit.path)]
     states = [gate.ledger.signed(unit) for unit in units]
     if not states:
@@ -52,6 +58,17 @@ def _named_state(gate: Gate, name: str) -> Snapshot | None:
     if len(states) > 1:
         raise UsageError(f"'{name}' names several versions.", "Give a whole path, or an id.")
     return states[0] if states else None
+
+
+def _version(ledger: Ledger, digest: str) -> Snapshot | None:
+    """Return the files with a digest, whether they were ever in use or only proposed."""
+    for version in ledger.records.every_version():
+        if version.digest == digest != ABSENT:
+            return ledger.state(version.unit, digest)
+    changes = [held for held in ledger.records.held.values() if held.after == digest != ABSENT]
+    if changes and all(held.purged for held in changes):
+        raise UsageError(f"The content of {digest} was purged.", "Only its hash is kept.")
+    return ledger.state(changes[0].unit, digest) if changes else None
 
 
 def purge(home: Home, names: Sequence[str], *, rejected: bool) -> tuple[list[Held], list[File]]:

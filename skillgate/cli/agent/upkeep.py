@@ -34,7 +34,9 @@ def restore(args: argparse.Namespace) -> Result:
 
 
 def export_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="SKILL_OR_ID", help="an id, or a skill as it is signed")
+    parser.add_argument(
+        "name", metavar="SKILL_OR_ID", help="an id, a digest, or a skill as it is signed"
+    )
     parser.add_argument("folder", metavar="DIR", type=Path, help="a new folder")
 
 
