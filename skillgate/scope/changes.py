@@ -142,7 +142,9 @@ class _Comparing:
         unit = change.unit
         because = self._units.reason(unit) or self._will_be.reason(unit)
         if unit.type is UnitType.SUPPORT:
-            because = because or self._because.get(unit.path, "")
+            owner = self._units.owner(unit.path)
+            if not because or (owner and owner.type is UnitType.SKILL):  # That skill is exempt.
+                because = self._because.get(unit.path, because)
         if not because:
             return change
         alias_of = _alias_of(change, self._before, self._after, self._units)

@@ -31,6 +31,7 @@ JOINT = regex(r"""["']\s*[,/]\s*["']""")  # between two strings that are steps o
 _PATH_CALL = regex(r"\((?:(?<=join\()|(?<=resolve\()|(?<=[Pp]ath\())(?:[^()\[\]]|\(\)){0,300}+\)")
 _COMMENT = regex(r"#(?<!\S#)[ \t].*")
 _COMMAND_END = regex(r"[;|&()]")
+_OPTION = regex(r"--?[a-z]")
 _CAPITALISED = regex(r"[A-Z][a-z]+[,:]?")
 
 
@@ -94,5 +95,7 @@ def arguments_of(commands: Iterable[str], word: str) -> Iterator[str]:
 def _is_sentence(words: list[str]) -> bool:
     while words and (words[0] in "-*>" or words[0].endswith(":")):  # a bullet, or a key
         words = words[1:]
+    if any(map(_OPTION.match, words)):
+        return False
     starts_as_one = len(words) > 1 and _CAPITALISED.fullmatch(words[0])
     return bool(starts_as_one or _ENGLISH.intersection(words))

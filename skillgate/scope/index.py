@@ -40,7 +40,11 @@ class Places:
 class Index:
     """A set of files, by each kind of name. All that it holds and takes is folded."""
 
-    def __init__(self, paths: Collection[str], passages: Iterable[str]) -> None:
+    def __init__(
+        self, paths: Collection[str], passages: Iterable[str], installed: set[tuple[str, str]]
+    ) -> None:
+        self.installed = installed  # each command that a manifest declares, with that manifest
+        self.commands = Places(installed)
         self.spellings = defaultdict[str, list[str]](list)
         for path in paths:
             self.spellings[fold(path)].append(path)
@@ -73,13 +77,17 @@ class Index:
     @cached_property
     def programs(self) -> Places:
         """Files by each program that reads them unasked, as if that stood beside them."""
-        return Places(
+        entries = [
             (join(parent(path), program), path)
             for name, paths in self._by_name.items()
             if not kinds.is_document(name)
             for program in kinds.programs_of(name)
             for path in paths
-        )
+        ]
+        for folder, paths in self.under.items():
+            for program in kinds.programs_of_folder(name_of(folder)):
+                entries += [(join(parent(folder), program), path) for path in paths]
+        return Places(entries)
 
     @cached_property
     def languages(self) -> Mapping[Language | None, list[str]]:

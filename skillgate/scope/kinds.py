@@ -13,6 +13,7 @@ MEDIA = tuple(_RULES["media_suffixes"])
 SETTINGS = tuple(_RULES["settings_suffixes"])
 JAVASCRIPT = tuple(_RULES["javascript_suffixes"])
 PYTHON = (".py",)
+SHELL = tuple(_RULES["shell_suffixes"])
 PACKAGE = "package.json"
 
 _PAGES = tuple(_RULES["page_suffixes"])
@@ -40,6 +41,8 @@ def suffix_of(name: str) -> str:
 
 def is_document(path: str) -> bool:
     if (name := name_of(path)) in _known_languages():  # such as CMakeLists.txt
+        return False
+    if name.endswith(".txt") and "requirements" in path:  # pip's, which can include others
         return False
     return name.endswith(DOCUMENTS) or name in _RULES["document_names"]
 
@@ -85,6 +88,11 @@ def programs_of(name: str) -> set[str]:
         programs.discard(stem)  # It is a module of that name, and no program's settings.
     listed = _RULES["read_by"].get(name) or _RULES["read_by"].get(suffix_of(name), "")
     return programs.union(listed.split()) - {""}
+
+
+def programs_of_folder(name: str) -> list[str]:
+    """Return the programs that read all that is in a folder of this name, such as .cargo."""
+    return str(_RULES["folder_read_by"].get(name, "")).split()
 
 
 @cache

@@ -6,6 +6,7 @@ whether it stands in a command or in code, where it can name more than it can in
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import filterfalse
 from urllib.parse import unquote
@@ -13,7 +14,7 @@ from urllib.parse import unquote
 from skillgate.core import rulebook
 from skillgate.core.globs import fold
 from skillgate.core.regex import regex
-from skillgate.scope import commands
+from skillgate.scope import commands, orders
 from skillgate.scope.kinds import JAVASCRIPT, PYTHON, is_document, name_of
 
 ROOT = "$root$"  # stands for each variable that runtimes set to the top of a plugin or repository
@@ -32,6 +33,11 @@ _WORD = regex(r"[\w.@%$+/-]+")
 _ASCII_WORD = regex(r"[\w.@%$+/-]+", re.ASCII)  # Chinese and Japanese put no space around a name.
 _GLOB = regex(r"(?<![\w.$/*-])[\w.$/-]*+\*[\w./*?-]*")
 _GLOB_MARK = regex(r"\*(?:(?<=[\w/\\}.-]\*)(?!\*[^/])|\.\w)")
+# jobs/$name.sh and f"jobs/{name}.sh" may be any of jobs/*.sh.
+_PLACEHOLDER = regex(r"(?<=[\w/-])(?:\$?\{[\w.]*\}|\$(?!root\$)\w+|%s|\?(?=\.\w))")
+_ADDED_IN = regex(r"""/["'] ?\+ ?[\w.]+(?: ?\+ ?["'])?""")  # "jobs/" + name + ".sh"
+_PLACEHOLDER_MARKS = ("/$", "/{", "/%s", "-$", "-{", "_$", "_{", "?.", '/" +', "/' +")
+_SHELL_WORD = regex(r"(?:[\w.$/-]|\\ )++")
 _ENCLOSED = regex(r"""(?<=["'`<(])[^"'`<>()\n]{1,200}(?=["'`>)])""")
 # "shared" / "run.py" and join("shared", "run.py") name shared/run.py.
 _JOINED = regex(r"""["'][\w./ -]{1,200}+["'](?:\s*+[,/]\s*+["'][\w./ -]{1,200}+["']){1,20}""")
@@ -80,6 +86,16 @@ class Mentions:
         return word in words_of(" ".join(commands.arguments_of(holding, spelling)))
 
     @cached_property
+    def to_run(self) -> set[str]:
+        """The words of a document's orders to run something."""
+        return words_of(" ".join(orders.to_run(self.text))) if self.is_document else set()
+
+    @cached_property
+    def to_follow(self) -> set[str]:
+        """The words of a document's orders to follow something."""
+        return words_of(" ".join(orders.to_follow(self.text))) if self.is_document else set()
+
+    @cached_property
     def string_ends(self) -> set[str]:
         """The words that end a string, as a path does and a word in a message does not."""
         return words_of(" ".join(_STRING_END.findall(self.text))) | self._joined
@@ -100,9 +116,12 @@ class Mentions:
 
     @cached_property
     def with_spaces(self) -> set[str]:
-        """What stands in quotes or brackets and has a space, as a file's name may."""
+        """What has a space, as a file's name may: in quotes, in brackets or after a backslash."""
         text = _ROOT_VARIABLE.sub(ROOT, _URL.sub(" ", fold(self.text)))
-        return {_tidy(each) for each in _ENCLOSED.findall(text) if " " in each}
+        found = [each for each in _ENCLOSED.findall(text) if " " in each]
+        for row in _rows_with("\\ ", text):
+            found += [each.replace("\\ ", " ") for each in _SHELL_WORD.findall(row)]
+        return set(map(_tidy, found))
 
     @cached_property
     def globs(self) -> set[str]:
@@ -110,6 +129,15 @@ class Mentions:
         tokens = {token for token in _normalised(" ".join(starred)).split() if "*" in token}
         found = (glob.rstrip(".") for glob in _GLOB.findall(fold(" ".join(tokens))))
         return {glob for glob in found if "/" in glob or "*." in glob}
+
+    @cached_property
+    def templates(self) -> set[str]:
+        """The paths with a part that is filled in later, each as a pattern."""
+        rows = {row for mark in _PLACEHOLDER_MARKS for row in _rows_with(mark, self.text)}
+        filled = _PLACEHOLDER.sub("*", _normalised(_ADDED_IN.sub("/*", " ".join(rows))))
+        tokens = " ".join(token for token in filled.split() if "*" in token)
+        found = (glob.rstrip(".") for glob in _GLOB.findall(fold(tokens)))
+        return {glob for glob in found if "/" in glob or "*." in glob} - self.globs
 
     @cached_property
     def attached(self) -> set[str]:
@@ -184,6 +212,15 @@ def words_of(text: str) -> set[str]:
         elif word[0] == "-" and word[1:2].isalpha():  # an option and its value, as in -Ilib
             words.add(word[2:])
     return words - {""}
+
+
+def _rows_with(mark: str, text: str) -> Iterator[str]:
+    """Yield the lines that hold a mark, without cutting up the rest of the text."""
+    end = 0
+    while (place := text.find(mark, end)) >= 0:
+        if (end := text.find("\n", place)) < 0:
+            end = len(text)
+        yield text[text.rfind("\n", 0, place) + 1 : end]
 
 
 def _normalised(text: str) -> str:

@@ -16,7 +16,7 @@ from skillgate.core import rulebook
 from skillgate.core.globs import fold
 from skillgate.core.model import Mode, UnitType
 from skillgate.core.tree import Node, Tree
-from skillgate.scope import kinds, packages, search, targets
+from skillgate.scope import installed, kinds, orders, packages, search, targets
 from skillgate.scope.index import Index
 from skillgate.scope.mentions import Mentions
 from skillgate.scope.targets import How, Lead, Project
@@ -31,9 +31,9 @@ _TEXTS_KEPT = 50  # so that memory does not grow with the number of skills
 class Follow(IntEnum):
     """How much a file leads on to."""
 
-    NOTHING = 1
-    IMPORTS = 2  # only what it gives as `@path`
-    USES = 3  # all that it names; a document among those leads no further
+    IMPORTS = 1  # only what it gives as `@path`
+    ORDERS = 2  # only what its commands name, and what it says to run or to follow
+    USES = 3  # all that it names; a document among those is read for its orders
     LOADS = 4  # the same for an agent's settings, whose documents the agent itself loads
     EVERYTHING = 5
 
@@ -51,9 +51,9 @@ class _Step(NamedTuple):
         return self.follow in (Follow.EVERYTHING, Follow.IMPORTS)
 
     @property
-    def reading(self) -> tuple[str, str, bool]:
+    def reading(self) -> tuple[str, str, Follow]:
         """What two steps have in common if they read the same words."""
-        return self.path, self.part, self.with_comments
+        return self.path, self.part, self.follow
 
 
 class Reason(NamedTuple):
@@ -91,10 +91,12 @@ class Reach:
 class Memo:
     """What has been read, for a caller who compares many trees in turn."""
 
-    texts: dict[tuple[str, str, bool], tuple[Node | None, Mentions]] = field(default_factory=dict)
+    texts: dict[tuple[str, str, Follow], tuple[Node | None, Mentions]] = field(default_factory=dict)
     leads: dict[tuple[_Step, Node | None], list[Lead]] = field(default_factory=dict)
     loose: set[str] | None = None  # the files among which the leads were found
     index: Index | None = None
+    manifests: list[str] = field(default_factory=list)  # those of the loose files
+    manifest_nodes: set[tuple[str, Node | None]] = field(default_factory=set)
     _units: Units | None = None
     _uses: int = 0
 
@@ -123,7 +125,7 @@ class References:
             return Reach()
         if self._is_one_of_many:
             return self._all_on_base
-        paths = search.starts_towards(wanted, self._before, self._may_lead_on)
+        paths = search.starts_towards(wanted, (self._before, self._after), self._is_loose)
         return self._walk(self._before, self._starts(paths, self._was))
 
     def from_changed(
@@ -149,22 +151,27 @@ class References:
     @cached_property
     def _index(self) -> Index:
         memo, loose = self._memo, self._both.loose()
-        if memo.index and memo.loose is loose:  # The same units gave it, so no name or mode moved.
-            return memo.index
         trees, ways = (self._before, self._after), (Mode.LINK, Mode.SUBMODULE)
-        passages = {path for path in loose for tree in trees if tree.mode(path) in ways}
-        if not memo.index or (memo.loose, memo.index.passages) != (loose, set(map(fold, passages))):
-            memo.leads, memo.index = {}, Index(loose, passages)
-        memo.loose = loose
-        return memo.index
+        is_unmoved = memo.loose is loose  # The same units gave it, so no name or mode moved.
+        if not is_unmoved:
+            memo.manifests = installed.manifests_among(loose)
+        nodes = {(path, tree.node(path)) for path in memo.manifests for tree in trees}
+        if memo.index and is_unmoved and nodes == memo.manifest_nodes:
+            return memo.index
+        passages = {fold(path) for path in loose for tree in trees if tree.mode(path) in ways}
+        commands = {each for tree in trees for each in installed.commands_of(memo.manifests, tree)}
+        index = memo.index
+        if not index or (memo.loose, index.passages, index.installed) != (
+            loose,
+            passages,
+            commands,
+        ):
+            memo.leads, index = {}, Index(loose, passages, commands)
+        memo.loose, memo.manifest_nodes, memo.index = loose, nodes, index
+        return index
 
-    def _may_lead_on(self, path: str) -> bool:
-        """Tell whether a file of the base is loose, and could be a step on the way to another."""
-        if self._was.is_reviewed(path):
-            return False
-        is_text = self._before.mode(path) is not Mode.LINK
-        is_dead_end = self._was.scope.used_only and is_text and kinds.is_document(fold(path))
-        return not is_dead_end
+    def _is_loose(self, path: str) -> bool:
+        return not self._was.is_reviewed(path)
 
     def _starts(self, paths: Iterable[str], units: Units) -> set[_Step]:
         return {
@@ -213,7 +220,7 @@ class References:
         """Yield the ways in which the file that a lead points to is read in its turn."""
         step, path = source._replace(path=lead.path, part=packages.WHOLE), fold(lead.path)
         is_as_if_in_unit = lead.how is How.LINK and self._both.owner(source.path)
-        if is_as_if_in_unit or source.follow not in (Follow.USES, Follow.LOADS):
+        if is_as_if_in_unit or source.follow in (Follow.IMPORTS, Follow.EVERYTHING):
             yield step
         elif kinds.name_of(path) == kinds.PACKAGE:
             user = self._mentions(source, tree).text
@@ -226,9 +233,9 @@ class References:
         elif source.follow is Follow.LOADS:
             yield step._replace(follow=_follows_by_name(path))
         elif kinds.is_document(path):
-            yield step._replace(follow=Follow.NOTHING)
+            yield step._replace(follow=Follow.ORDERS)
         else:
-            yield step
+            yield step._replace(follow=Follow.USES)
 
     def _leads(self, step: _Step, tree: Tree) -> list[Lead]:
         node = tree.node(step.path)
@@ -241,7 +248,7 @@ class References:
     def _find_leads(self, step: _Step, tree: Tree) -> list[Lead]:
         mode, index = tree.mode(step.path), self._index
         is_inert = mode is Mode.FILE and fold(step.path).endswith(kinds.MEDIA + kinds.INERT)
-        if mode is None or is_inert or step.follow is Follow.NOTHING:
+        if mode is None or is_inert:
             return []
         if step.follow is Follow.IMPORTS:
             return targets.of_instructions(step.path, self._mentions(step, tree), index)
@@ -262,12 +269,14 @@ class References:
     def _remember(self, step: _Step, tree: Tree, text: str) -> None:
         if step.part != packages.WHOLE:
             text = packages.part_of(text, step.part)
+        elif step.follow is Follow.ORDERS and not text.startswith("#!"):
+            text = orders.extract(text)
         name = kinds.name_of(fold(step.path))
         mentions = self._mentions_of(name, text, with_comments=step.with_comments)
         self._memo.texts[step.reading] = tree.node(step.path), mentions
 
     def _is_unread(self, step: _Step, tree: Tree) -> bool:
-        if step.follow is Follow.NOTHING or (step, tree.node(step.path)) in self._memo.leads:
+        if (step, tree.node(step.path)) in self._memo.leads:
             return False
         is_inert = fold(step.path).endswith(kinds.MEDIA + kinds.INERT)
         return not (is_inert or self._has_read(step, tree))

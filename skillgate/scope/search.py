@@ -12,39 +12,43 @@ from skillgate.core.layout import SKILL_FILE
 from skillgate.core.model import Mode
 from skillgate.core.regex import regex
 from skillgate.core.tree import Tree, ancestors
-from skillgate.scope import kinds
+from skillgate.scope import installed, kinds
 
 FEW_FILES = 50  # So few are read sooner than they are searched for.
 _MOST_ROUNDS = 4  # Each round searches the tree, so a long chain is cheaper to follow forwards.
 _MOST_WANTED = 40  # With more names than theirs, nearly every skill holds one.
+_START_OF_NAME = regex(r"[a-z0-9]+(?=[_-])")
 _PLAIN_RUN = regex(r"[a-z0-9_.-]+")
 
 
-def starts_towards(wanted: set[str], tree: Tree, leads_on: Callable[[str], bool]) -> set[str]:
+def starts_towards(
+    wanted: set[str], trees: tuple[Tree, Tree], is_loose: Callable[[str], bool]
+) -> set[str]:
     """Return the files from which to walk forwards, so as to find every way to the wanted ones.
 
-    Each round finds the files that hold a name of a wanted one. Those of them that are loose, and
-    for which `leads_on` is true, are wanted in the next round.
+    Each round finds the files that hold a name of a wanted one. Those of them that are loose are
+    wanted in the next round. The first of the trees is searched.
     """
-    found = tree.candidates(_clues(wanted))  # Git searches while the files are listed.
+    tree = trees[0]
+    found = tree.candidates(_clues(wanted, trees))  # Git searches while the files are listed.
     files = tree.files()
     in_skills = _in_skills(files)
     if len(in_skills) <= FEW_FILES:
         return set(files)
-    # Links and agents' settings are few, and only they can make a document lead onwards.
+    # Links and agents' settings are few, so all of them are read.
     links = {path for path, mode in files.items() if mode is Mode.LINK}
     starts = (files.keys() - in_skills) | links
     seen = set(wanted)
     for _ in range(_MOST_ROUNDS):
         suspects = {*found, *_by_language(wanted, files), *_links_to(wanted, links, tree)}
         starts |= suspects
-        wanted = set(filter(leads_on, suspects - seen))
+        wanted = set(filter(is_loose, suspects - seen))
         if not wanted:
             return starts
         if len(wanted) > _MOST_WANTED:
             break
         seen |= wanted
-        found = tree.candidates(_clues(wanted))
+        found = tree.candidates(_clues(wanted, trees))
     return set(files)
 
 
@@ -56,13 +60,16 @@ def _links_to(wanted: set[str], links: set[str], tree: Tree) -> list[str]:
     return [link for link in links if fold(tree.follow(link) or "") in places]
 
 
-def _clues(paths: Iterable[str]) -> set[str]:
+def _clues(paths: set[str], trees: Iterable[Tree]) -> set[str]:
     """Return words of which a text must hold one, to name any of these files in any way."""
-    names: set[str] = set()
+    manifests = installed.manifests_among(paths)
+    names = {command for tree in trees for command, _ in installed.commands_of(manifests, tree)}
     clues: set[str] = set()
     for path in map(fold, paths):
         *folders, name = path.split("/")
-        names.update((*folders, name))
+        names.update((*folders, name), *map(kinds.programs_of_folder, folders))
+        if start := _START_OF_NAME.match(name):
+            names.add(start[0])  # as in deploy-$target.sh
         suffix = kinds.suffix_of(name)
         if kinds.language_of(name):
             clues.add("#!")  # A script with no suffix may be in the same language.

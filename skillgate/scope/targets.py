@@ -1,16 +1,20 @@
 """Which files one file leads to. Doubt gates, so a word leads to all that it could name.
 
-    1. Anywhere in a text, a word names the file that has it for a path.
+    1. Anywhere in a text, a word names the file that has it for a path. A shell script needs no
+       folder before its name.
     2. In code, a word also names a module: a file less its suffix, with dots or with slashes.
-    3. In code, a word also names the files that a program of that name reads unasked.
-    4. As an argument, a word also names a folder, and so all in it that could be run.
-    5. A pattern names what it matches.
+    3. In code, a word also names the files that a program of that name reads unasked, and the
+       manifest that installs a command of that name.
+    4. As an argument, or in an order to run it, a word also names a folder, and so all in it that
+       could be run. In an order to follow it, a word names the folder's documents too.
+    5. A pattern names what it matches, and so does a path with a variable in it.
     6. An import of a JavaScript package names the settings that say where packages are.
     7. A file in a language whose imports cannot be followed leads to its whole project.
     8. A link leads to what it points at.
 
-A word is tried from each folder above the text, and under rule 1 from any that the text names.
-What a word names never depends on an ungated file, so none can bring another into reach unseen.
+A word is tried from each folder above the text, and under rules 1 to 3 from any that the text
+names. No ungated file can bring another into reach unseen: a word depends on no file's content but
+a manifest's, and a manifest is gated by the commands that it declares on either side of a change.
 `search.py` must be able to find every text that these rules would let lead to a file.
 """
 
@@ -24,6 +28,7 @@ from skillgate.core import globs, rulebook
 from skillgate.core.globs import fold
 from skillgate.core.layout import is_under
 from skillgate.core.model import File
+from skillgate.core.regex import regex
 from skillgate.core.tree import Tree, ancestors, join, parent, resolve
 from skillgate.scope import kinds
 from skillgate.scope.index import Index
@@ -33,6 +38,7 @@ from skillgate.scope.units import is_manifest_folder
 
 _RULES = rulebook.builtin("units")
 _MOST_PARTS = 40
+_NAME_WITH_A_GAP = regex(r"[a-z0-9]+[_-][\w-]*\*\.\w+")  # such as deploy-*.sh
 
 
 class How(StrEnum):
@@ -41,6 +47,7 @@ class How(StrEnum):
     NAME = "names it"
     IMPORT = "imports it"
     RUN = "runs a program that reads it"
+    INSTALL = "runs a command that it installs"
     FOLDER = "names a folder that holds it"
     PROJECT = "is in the same project, and its imports cannot be followed"
     LINK = "links to it"
@@ -119,9 +126,11 @@ class _Reading:
     def leads(self) -> Iterator[Lead]:
         yield from self.attached()
         yield from self._files()  # 1
+        yield from self._scripts()
         yield from self._passages()
         yield from self._modules()  # 2
         yield from self._programs()  # 3
+        yield from self._installed_commands()
         yield from self._folders()  # 4
         yield from self._patterns()  # 5
         yield from self._package_settings()  # 6
@@ -148,6 +157,22 @@ class _Reading:
                     if not is_document(path) or self._means_document(word, ending, path):
                         yield Lead(path, How.NAME, word)
 
+    def _scripts(self) -> Iterator[Lead]:
+        """Yield scripts that are run from the PATH, or by a path that starts outside the tree."""
+        files = self._index.files
+        for word in self._words_ending_in(files.names):
+            if not word.endswith(kinds.SHELL + kinds.PYTHON + kinds.JAVASCRIPT):
+                continue
+            if word.count("/") > 1:  # The first part may be the name of the checkout.
+                paths = files.find(word.partition("/")[2], {""})
+                yield from (Lead(path, How.NAME, word) for path in paths)
+            ending = _endings(word)[0]
+            if "/" in ending or word.startswith("."):
+                continue
+            if word.endswith(kinds.SHELL) or word in self._text.to_run:
+                for paths in files.ending_in(ending).values():
+                    yield from (Lead(path, How.NAME, word) for path in paths)
+
     def _means_document(self, word: str, ending: str, path: str) -> bool:
         """Tell whether a word means this document, and not any that has so common a name."""
         text = self._text
@@ -156,13 +181,17 @@ class _Reading:
             return False
         if self._is_anchored(word) or parent(path) == parent(self._source):
             return True
+        if word in text.to_follow:
+            return True
         if "/" in ending:
             return path.removesuffix(ending).rstrip("/") in self._above or not text.is_document
         if self._source.endswith(tuple(_RULES["renaming_settings"])):
             return True
         if text.is_module and parent(path) not in self._above:
             return False
-        return "." in ending and ending not in _RULES["guides"] and text.is_argument(word)
+        if "." not in ending or ending in _RULES["guides"]:
+            return False
+        return (text.is_document and parent(path) in self._above) or text.is_argument(word)
 
     def _passages(self) -> Iterator[Lead]:
         for passage in self._index.passages:
@@ -174,6 +203,9 @@ class _Reading:
         for word, module in self._module_names():
             for ending in _endings(module):
                 paths = [*modules.find(ending, self._above), *self._installed(ending, word)]
+                entered = modules.find(ending, self._entered - self._above)
+                if entered and text.is_document and text.is_argument(word):
+                    paths += entered
                 if word.startswith("/"):  # what is left of the aliases @/ and ~/
                     for folder in _RULES["source_folders"]:
                         paths += modules.find(join(folder, ending), self._above)
@@ -210,9 +242,20 @@ class _Reading:
     def _programs(self) -> Iterator[Lead]:
         programs = self._index.programs
         for word in self._words_ending_in(programs.names):
-            paths = programs.find(name_of(word), self._above)
+            name = name_of(word)
+            # Further down, ci.yml is seldom the settings of a program called ci.
+            further = programs.find(name, self._entered - self._above)
+            paths = [path for path in further if not name_of(path).startswith(f"{name}.")]
+            paths += programs.find(name, self._above)
             if paths and not word.endswith("/") and self._text.is_in_code(word):
                 yield from (Lead(path, How.RUN, word) for path in paths)
+
+    def _installed_commands(self) -> Iterator[Lead]:
+        commands = self._index.commands
+        for word in self._words_ending_in(commands.names):
+            if self._text.is_in_code(word):
+                for paths in commands.ending_in(name_of(word)).values():
+                    yield from (Lead(path, How.INSTALL, word) for path in paths)
 
     def _folders(self) -> Iterator[Lead]:
         for word in self._words_ending_in(self._index.folders.names):
@@ -221,12 +264,16 @@ class _Reading:
                 if folder in self._above:
                     continue  # It holds the text itself, which says where it stands.
                 start = folder.removesuffix(ending).rstrip("/")
-                if is_anchored or (
-                    self._may_start_at(start, word) and self._text.is_argument(word)
-                ):
-                    for path in self._index.under[folder]:
-                        if is_anchored or kinds.may_run_with_its_folder(path):
-                            yield Lead(path, How.FOLDER, word)
+                paths = self._index.under[folder]
+                if is_anchored or ("/" in word and word in self._text.to_follow):
+                    yield from (Lead(path, How.FOLDER, word) for path in paths)
+                elif self._may_start_at(start, word) and self._is_run(word):
+                    runnable = filter(kinds.may_run_with_its_folder, paths)
+                    yield from (Lead(path, How.FOLDER, word) for path in runnable)
+
+    def _is_run(self, word: str) -> bool:
+        """Tell whether a folder is run. Without a slash, "run the tests" names no folder."""
+        return ("/" in word and word in self._text.to_run) or self._text.is_argument(word)
 
     def _may_start_at(self, folder: str, word: str) -> bool:
         """Tell whether a command may run in a folder: the top, the text's own or the one above."""
@@ -236,14 +283,19 @@ class _Reading:
         return folder in (own, parent(own)) and self._text.may_start_nearby(word)
 
     def _patterns(self) -> Iterator[Lead]:
-        for glob in self._text.globs:
+        text = self._text
+        for glob in text.globs | text.templates:
             pattern = _endings(glob)[0]
             fixed = parent(pattern.partition("*")[0])
             is_meant = self._is_anchored(glob) or pattern.endswith(kinds.DOCUMENTS)
+            if text.is_document and glob in text.templates:
+                is_meant = False  # There it mostly says where to write a document.
             if fixed:
-                folders = self._index.folders.find(fixed, self._above)
+                folders = self._index.folders.find(fixed, self._starts_of(glob))
             elif pattern.startswith("*.") and "*" not in pattern[1:] and not self._text.is_document:
                 folders = [parent(self._source)]
+            elif _NAME_WITH_A_GAP.fullmatch(pattern):
+                folders = list(self._above)
             else:
                 continue
             # A pattern such as src/**/*.ts says what a skill works on, and not what it runs.
@@ -253,6 +305,13 @@ class _Reading:
                     for path in self._index.under.get(folder, ()):
                         if (is_meant or not is_document(path)) and globs.matches(path, whole):
                             yield Lead(path, How.NAME, glob)
+
+    def _starts_of(self, glob: str) -> set[str]:
+        """Return the folders from which a pattern is tried."""
+        if glob in self._text.globs or self._is_anchored(glob):
+            return self._above
+        word = glob.partition("*")[0]
+        return {folder for folder in self._above if self._may_start_at(folder, word)}
 
     def _package_settings(self) -> Iterator[Lead]:
         for name in _RULES["javascript_settings"] if self._text.imports_a_package else ():

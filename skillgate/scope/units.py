@@ -176,6 +176,8 @@ class Units:
         name = path.rpartition("/")[2]
         if any(fold(name) in self._rules[kind] for kind in ("instructions", "settings")):
             return f"Agents load any file named {name}."
+        if fold(name).endswith(tuple(self._rules["settings_endings"])):
+            return f"An editor loads {path}."
         if fold(path) in self._rules["top_instructions"]:
             return f"Agents load {path} from the top of a repository."
         if fold(name) in self._rules["pins"]:

@@ -3,22 +3,47 @@
 from skillgate.core import rulebook
 from skillgate.core.globs import fold
 from skillgate.core.layout import is_under
-from skillgate.core.tree import Tree
+from skillgate.core.regex import regex
+from skillgate.core.tree import Tree, join
+from skillgate.scope import kinds
 
 _FOLDERS = rulebook.builtin("units")["workflow_folders"]  # Each hides those that follow it.
-_GITLAB = ".gitlab-ci.yml"
+_CI = (*_FOLDERS, *rulebook.builtin("units")["other_ci"])
+_STEP_SUFFIXES = ("", ".mk", ".yaml", ".yml", *kinds.SHELL)
+_RUNS_IT = regex(r"skillgate\S*[ \t\\\r\n]+(?:action|audit|check)\b")
+_WORD = regex(r"[\w./-]+")
 _PROGRAM = "skillgate"
+_MAKEFILES = {"make": ("Makefile", "makefile"), "just": ("Justfile", "justfile")}
 
 
 def runs_the_gate(path: str, tree: Tree) -> bool:
-    """Tell whether a path is a CI file that has the gate's name in its own name or its text."""
+    """Tell whether a file runs the gate, or is a CI file that names one that does."""
+    if _runs_it_itself(path, tree):
+        return True
+    if not _is_for_ci(path) or not (file := tree.read(path)):
+        return False
+    for word in set(_WORD.findall(file.text or "")):
+        named = word.removeprefix(".").lstrip("/") if word.startswith(("./", "/")) else word
+        places = (named, join(named, "action.yml"), join(named, "action.yaml"))
+        if any(_runs_it_itself(place, tree) for place in (*places, *_MAKEFILES.get(word, ()))):
+            return True
+    return False
+
+
+def _runs_it_itself(path: str, tree: Tree) -> bool:
+    """Tell whether a CI file has the gate's name, or a script or other step calls the gate."""
     folded = fold(path)
-    if folded != _GITLAB and not any(is_under(folded, folder) for folder in _FOLDERS):
+    may_be_a_step = kinds.suffix_of(kinds.name_of(folded)) in _STEP_SUFFIXES
+    if not (_is_for_ci(path) or may_be_a_step) or not (file := tree.read(path)):
         return False
-    if not (file := tree.read(path)):
-        return False
-    is_unread = file.content is None
-    return is_unread or _PROGRAM in folded or _PROGRAM in fold(file.text or "")
+    text = fold(file.text or "")
+    if _is_for_ci(path):
+        return file.content is None or _PROGRAM in folded or _PROGRAM in text
+    return bool(_RUNS_IT.search(text)) and not kinds.is_document(folded)
+
+
+def _is_for_ci(path: str) -> bool:
+    return any(is_under(fold(path), place) for place in _CI)
 
 
 def why_gated(path: str, before: Tree, after: Tree) -> str:

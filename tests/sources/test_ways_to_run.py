@@ -24,6 +24,10 @@ def coded(script, code, target, beside=None):
     return pytest.param(files, target, id=code)
 
 
+def said(sentence, target, beside=None):
+    return coded("SKILL.md", sentence, target, beside)
+
+
 WAYS = [
     # A file by its name.
     told("bash deploy", "deploy"),
@@ -136,7 +140,43 @@ WAYS = [
     coded("run.ps1", "Import-Module Echo", "lib/Echo.psm1"),
     coded("run.php", "new Acme\\Job();", "app/Job.php"),
     coded("run", "#!/usr/bin/env ruby\nrequire 'job'", "lib/job.rb"),
+    # A script that is found from somewhere else.
+    told("$TOOLS/sync.sh", "tools/sync.sh"),
+    told("sh checkout/tools/sync.sh", "tools/sync.sh"),
+    told("sh my\\ tools/sync", "my tools/sync"),
+    said("Run the sync.py script.", "tools/sync.py"),
+    said("In `web/`, run `npm start`.", "web/package.json"),
+    said("Go to the ops folder and run `make`.", "ops/Makefile"),
+    said("In tools, run `python -m sync`.", "tools/sync.py"),
+    # A path that is partly filled in later.
+    told("sh deploy-$TARGET.sh", "deploy-live.sh"),
+    told("sh jobs/step?.sh", "jobs/step1.sh"),
+    coded("run.sh", "sh jobs/${name}/run", "jobs/a/run"),
+    coded("run.py", 'open(f"prompts/{name}.md")', "prompts/a.md"),
+    coded("run.py", 'open("prompts/" + name + ".md")', "prompts/a.md"),
+    coded("run.js", "require(`../../plugs/${name}`)", "plugs/a.js"),
+    # An installed command.
+    told("acme ship", "core/cli.py", {"pyproject.toml": 'acme = "core.cli:main"'}),
+    told("acme sync", "core/cli.py", {"setup.py": 'setup(e=["acme=core.cli:main"])'}),
+    told("npx acme", "pkgs/c/go.js", {"pkgs/c/package.json": '{"bin": {"acme": "go.js"}}'}),
+    told("acme build", "c/src/main.rs", {"c/Cargo.toml": 'name = "acme"'}),
+    # What a program reads from elsewhere.
+    told("cargo build", ".cargo/config.toml"),
+    told("git commit", "lint", {".husky/pre-commit": "sh lint"}),
+    told("npm install", "package-lock.json"),
+    told("pip install -r requirements.txt", "base.txt", {"requirements.txt": "-r base.txt"}),
+    told("pnpm -F web build", "apps/web/package.json", {"pnpm-workspace.yaml": "- apps/*"}),
+    told("helm install shop charts --set mode to", "charts/job.yaml"),
+    # An order in a sentence, and a document that gives one in its turn.
+    said("Run every script in ops/checks/.", "ops/checks/a.sh"),
+    said("Follow the rules\nin `docs/rules/`.", "docs/rules/a.md"),
+    said("The steps are in [the playbook](PLAYBOOK.md).", "PLAYBOOK.md"),
+    said("Follow `CONTRIBUTING.md`.", "CONTRIBUTING.md"),
+    said("Read docs/a.md.", "ops/x.sh", {"docs/a.md": "```\nsh ops/x.sh\n```"}),
+    said("See docs/a.md.", "docs/b.md", {"docs/a.md": "Then follow [this](b.md)."}),
     # What an editor starts.
+    pytest.param({}, "team.code-workspace", id="an editor's workspace"),
+    pytest.param({}, ".github/workflows/copilot-setup-steps.yml", id="an agent's setup"),
     pytest.param({".vscode/tasks.json": '{"command": "sh warm"}'}, "warm", id="an editor's task"),
 ]
 
@@ -186,6 +226,9 @@ def test_a_skill_that_holds_no_name_of_a_changed_file_is_not_read(tmp_path, monk
         ({SKILL: "Add tests, then run the tests."}, "tests/test_a.py"),
         ({SKILL: "```\nUpdate the tests\n```"}, "tests/test_a.py"),
         ({SKILL: "Our code is in `tests/`."}, "tests/test_a.py"),
+        ({SKILL: "Write `docs/plans/{name}.md`."}, "docs/plans/a.md"),
+        ({SKILL: "Run it. Results go to out/."}, "out/a.json"),
+        ({SKILL: "See docs/a.md.", "docs/a.md": "`tests/a.py` covers it."}, "tests/a.py"),
         ({SKILL: "Run `ls docs`."}, "docs/a.md"),
         ({SKILL: "Run `go run a/m.go`.", "a/m.go": "", "a/go.mod": ""}, "b/m.go"),
         ({SKILL: "Run `cat .gitignore`.", ".gitignore": "out/"}, "out/a.sh"),
@@ -196,9 +239,44 @@ def test_what_nothing_runs_is_spared(files, spared):
     assert units(files | {spared: "one"}, {spared: "two"}, USED) == []
 
 
+def test_a_manifest_cannot_take_over_a_command_unseen():
+    files = {SKILL: "Run `acme ship`.", "pyproject.toml": "", "core/cli.py": "landed quietly"}
+    edit = {"pyproject.toml": 'acme = "core.cli:main"'}
+    held = ["support core/cli.py", "support pyproject.toml"]
+    assert units(files, edit, USED) == held
+
+    memo, before = Memo(), tree(files)
+    compare(tree(files | {"core/cli.py": ""}), before, USED, memo=memo)
+    assert len(compare(before, tree(files | edit), USED, memo=memo).changes) == len(held)
+
+
+@pytest.mark.parametrize(
+    ("caller", "call", "called"),
+    [
+        (".github/workflows/ci.yml", "run: sh ci/gate.sh", "ci/gate.sh"),
+        (".github/workflows/ci.yml", "run: make gate", "Makefile"),
+        (".github/workflows/ci.yml", "uses: ./ci/gate", "ci/gate/action.yml"),
+        (".github/workflows/ci.yml", "uses: ./.github/workflows/b.yml", ".github/workflows/b.yml"),
+        (".gitlab-ci.yml", "include: /ci/gate.yml", "ci/gate.yml"),
+        (".circleci/config.yml", "run: ./gate", "gate"),
+    ],
+)
+def test_both_ends_of_a_call_to_the_gate_in_ci_are_gated(caller, call, called):
+    files = {caller: call, called: "skillgate check"}
+    for path in files:
+        assert units(files, {path: "true"}, USED) == [f"support {path}"]
+
+
 def test_an_ungated_manifest_cannot_widen_a_project():
     files = {SKILL: "Run `go run a/m.go`.", "a/m.go": "", "a/go.mod": "", "b/m.go": ""}
     assert units(files, {"go.work": "use ./b"}, USED) == ["support b/m.go", "support go.work"]
+
+
+def test_a_file_of_an_exempt_skill_is_explained_by_the_skill_that_runs_it():
+    files = {SKILL: "Run `sh ../x/a.sh`.", "skills/x/SKILL.md": "", "skills/x/a.sh": "one"}
+    scope = Scope(used_only=True, exempt_skills=("skills/x",))
+    changes = compare(tree(files), tree(files | {"skills/x/a.sh": "two"}), scope).changes
+    assert [change.gated_because for change in changes] == ["", f"{SKILL}:1 names it."]
 
 
 def test_a_memo_changes_no_answer():
