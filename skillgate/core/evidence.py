@@ -33,9 +33,14 @@ class Exemption:
 
 @dataclass(frozen=True)
 class Voucher:
-    """A trusted repository holds the same bytes, and they have this standing there."""
+    """A trusted repository holds the same bytes, and they have this standing there.
+
+    If `source` is given, a good standing becomes `State.VOUCHED`. Otherwise it is kept as it is.
+    """
 
     standing: Standing
+    source: str = ""
+    commit: str = ""
 
 
 @dataclass(frozen=True)
@@ -50,14 +55,22 @@ Grounds = Signatures | Adoption | Exemption | Voucher | NoGrounds
 
 @dataclass(frozen=True)
 class Transition:
-    """One move of a unit from a version to the next."""
+    """One move of a unit from a version to the next.
+
+    The replacement of a revoked version is signed from the last good one. Its `before` is then
+    that earlier version, and `replaces` is set. If `after` is the same, it only goes back there.
+    """
 
     unit: Unit
     before: str
     after: str
     edits: tuple[Edit, ...]
     grounds: Grounds
+    moved_from: str = ""  # the digest that a moved skill was compared with
+    replaces: bool = False
 
     @classmethod
     def of(cls, change: Change, grounds: Grounds) -> Self:
-        return cls(change.unit, change.before.digest, change.after.digest, change.edits, grounds)
+        digests = change.before.digest, change.after.digest
+        moved_from = change.moved_from.digest if change.moved_from else ""
+        return cls(change.unit, *digests, change.edits, grounds, moved_from)

@@ -7,6 +7,7 @@ POLICY = f"{GATE}/policy.toml"
 REVIEWERS = f"{GATE}/allowed_signers"
 CUSTOM_RULES = f"{GATE}/rules"
 APPROVALS = f"{GATE}/approvals"
+REVOCATIONS = f"{GATE}/revocations"
 
 
 def is_skill_file(path: str) -> bool:

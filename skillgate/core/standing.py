@@ -7,10 +7,14 @@ taken on trust: the tip of the base for `check`, and the adoption of the gate fo
 A reviewer reads a diff, so a signature speaks only for the files in that diff. The evidence is
 therefore kept by file. A signed typo on top of unsigned content leaves that content unsigned, and
 so does a signed move.
+
+Revocations are evidence too. A revoked version has no standing under any name or path, and a
+version that was approved only as a step from it falls with it.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 from skillgate.core.evidence import (
     Adoption,
@@ -26,26 +30,37 @@ from skillgate.core.model import (
     ABSENT,
     Change,
     Decision,
+    Fall,
     FileVersion,
+    Revocations,
     Snapshot,
     Standing,
     State,
     Unit,
+    UnitType,
 )
 from skillgate.core.text import count, some
+
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 
 
 def standing(unit: Unit, version: Snapshot, evidence: "Evidence") -> Standing:
     """Return the standing of the version at which the evidence leaves a unit.
 
+    0. It is revoked if a revocation names it, or it fell with a version that one names.
+       The gate itself is never revoked, or one stolen key could lock the other reviewers out.
     1. If the unit's last transition has no grounds that count, the version is unsigned, rejected
        or exempt, as those grounds say. The exception is a transition that only goes back to
        the version from before such changes.
     2. A version is unsigned if any of its files came, changed or went with no grounds that count.
     3. It is also unsigned if it is not the version that the unit's last transition led to.
-    4. It is reviewed if signed transitions lead to each of its files from nothing.
+    4. It is vouched for if its last transition was. It is reviewed if signed transitions lead
+       to each of its files from nothing.
     5. Otherwise it is adopted: some of it was accepted without a review.
     """
+    if unit.type is not UnitType.POLICY and (fall := evidence.revocations.of(version)):  # 0
+        return Standing(State.REVOKED, fall.reason, fall=fall)
     last = evidence.last_outcome(unit)
     if last and evidence.is_unsettled(unit):  # 1
         return last
@@ -53,15 +68,20 @@ def standing(unit: Unit, version: Snapshot, evidence: "Evidence") -> Standing:
         return Standing(State.UNSIGNED, f"nobody signed an earlier change to {some(paths)}")
     if version.files and not evidence.leads_to(unit, version):  # 3
         return Standing(State.UNSIGNED, "it is not the version that was last signed")
+    if last and last.state is State.VOUCHED:  # 4
+        return last
     reviewers, time = (last.reviewers, last.time) if last and last.is_good else ((), "")
     if evidence.is_reviewed(unit, version):  # 4
         return Standing(State.REVIEWED, "reviewers signed all of it", reviewers, time)
     return Standing(State.ADOPTED, "some of it was adopted without review", reviewers, time)  # 5
 
 
-def standing_after(change: Change, grounds: Grounds) -> Standing:
+def standing_after(
+    change: Change, grounds: Grounds, revocations: Revocations | None = None
+) -> Standing:
     """Return the standing of a change's result, for a caller who trusts its before-state."""
-    return standing(change.unit, change.after, Evidence([Transition.of(change, grounds)]))
+    evidence = Evidence([Transition.of(change, grounds)], revocations)
+    return standing(change.unit, change.after, evidence)
 
 
 class _Unsigned(NamedTuple):
@@ -71,10 +91,24 @@ class _Unsigned(NamedTuple):
     last_good: FileVersion | None  # None if there was no such file
 
 
+class _Earlier(NamedTuple):
+    """What was known of a unit before a transition, so that a replacement can go back to it."""
+
+    digest: str
+    outcome: Standing | None
+    unsettled: str | None
+    # By path: the file, its entry among the unsigned files, and whether it was reviewed.
+    files: dict[str, tuple[FileVersion | None, _Unsigned | None, bool]]
+
+
 class Evidence:
     """Transitions, oldest first, summed up so that a long history is read only once."""
 
-    def __init__(self, transitions: Iterable[Transition] = ()) -> None:
+    def __init__(
+        self, transitions: Iterable[Transition] = (), revocations: Revocations | None = None
+    ) -> None:
+        self._falling = _Falling(revocations or Revocations())
+        self._past: dict[Unit, list[_Earlier]] = {}
         # By unit: what the grounds of its last transition are worth, and where that one led.
         self._outcomes: dict[Unit, Standing] = {}
         self._digests: dict[Unit, str] = {}
@@ -89,8 +123,18 @@ class Evidence:
         for transition in transitions:
             self.add(transition)
 
+    @property
+    def revocations(self) -> Revocations:
+        """The revocations that were given, and every version that has fallen with them."""
+        return self._falling.revocations
+
     def add(self, transition: Transition) -> None:
-        outcome = self._outcomes[transition.unit] = _weigh(transition)
+        outcome = _weigh(transition)
+        self._falling.follow(transition, outcome)
+        if self._only_goes_back(transition):
+            return
+        self._remember(transition)
+        self._outcomes[transition.unit] = outcome
         self._digests[transition.unit] = transition.after
 
         files: dict[str, FileVersion | None] = {o.path: None for o, _ in transition.edits if o}
@@ -130,6 +174,48 @@ class Evidence:
             if self._files.get(file.path, file) != file:
                 paths.add(file.path)
         return sorted(paths)
+
+    def _remember(self, transition: Transition) -> None:
+        unit, files = transition.unit, {}
+        for old, new in transition.edits:
+            for path, file in ((new and new.path, None), (old and old.path, old)):
+                if path:
+                    known = self._files.get(path, file)
+                    files[path] = known, self._unsigned.get(path), path in self._reviewed
+        digest = self._digests.get(unit, transition.before)
+        earlier = _Earlier(digest, self._outcomes.get(unit), self._unsettled.get(unit), files)
+        self._past.setdefault(unit, []).append(earlier)
+
+    def _only_goes_back(self, transition: Transition) -> bool:
+        """Undo the revoked versions that a transition replaces. Return whether that is all."""
+        unit, fallen = transition.unit, self.revocations.fallen
+        if transition.replaces:
+            return self._rewind(unit, transition.before) and transition.before == transition.after
+        if self._digests.get(unit) not in fallen or transition.after in fallen:
+            return False
+        if transition.before != self._digests[unit]:
+            self._rewind(unit, transition.before)
+            return False
+        return transition.after != ABSENT and self._rewind(unit, transition.after)
+
+    def _rewind(self, unit: Unit, digest: str) -> bool:
+        """Forget a unit's transitions since it last had a digest. Return False if it never did."""
+        past = self._past.get(unit, [])
+        if all(earlier.digest != digest for earlier in past):
+            return False
+        while True:
+            earlier = past.pop()
+            for path, (file, unsigned, is_reviewed) in earlier.files.items():
+                self._files[path] = file
+                _restore(self._unsigned, path, unsigned)
+                self._reviewed.discard(path)
+                if is_reviewed:
+                    self._reviewed.add(path)
+            if earlier.digest == digest:
+                self._digests[unit] = digest
+                _restore(self._outcomes, unit, earlier.outcome)
+                _restore(self._unsettled, unit, earlier.unsettled)
+                return True
 
     def _add_good(self, transition: Transition) -> None:
         """Take in a transition whose grounds count.
@@ -182,7 +268,9 @@ class Evidence:
 
     def _follow_reviews(self, transition: Transition, outcome: Standing) -> None:
         """A file is reviewed from the time that it is signed as new, until an edit is adopted."""
-        reviewed = {}
+        reviewed, grounds = {}, transition.grounds
+        if isinstance(grounds, Voucher) and outcome.is_good:
+            outcome = grounds.standing
         for old, new in transition.edits:
             if new and old:
                 is_adopted = outcome.state is State.ADOPTED
@@ -191,6 +279,66 @@ class Evidence:
                 reviewed[new.path] = outcome.state is State.REVIEWED
         self._reviewed.difference_update(reviewed)
         self._reviewed.update(path for path, is_reviewed in reviewed.items() if is_reviewed)
+
+
+class _Falling:
+    """The versions that fall with revoked ones, as the transitions bring them to light."""
+
+    def __init__(self, given: Revocations) -> None:
+        self._fallen = dict(given.fallen)
+        self.revocations = Revocations(self._fallen, given.approvals)
+        self._unsigned_on_top: dict[str, Fall] = {}  # These did not fall, as they never stood.
+        self._sound = {ABSENT}  # digests that stand with no help from a revoked one
+        self._seen: set[Unit] = set()
+
+    def follow(self, transition: Transition, outcome: Standing) -> None:
+        unit, after = transition.unit, transition.after
+        if not self.revocations or unit.type is UnitType.POLICY:
+            return
+        if unit not in self._seen and transition.before not in self._fallen:
+            self._sound.add(transition.before)  # It is taken on trust.
+        self._seen.add(unit)
+        if after in self._fallen or after in self._sound:
+            return
+        fall = self._start_of(transition) or self._approval_of(transition)
+        if fall and outcome.passes:
+            self._fallen[after] = fall
+        elif fall:
+            self._unsigned_on_top[after] = fall
+        elif outcome.is_good:
+            self._sound.add(after)
+            self._unsigned_on_top.pop(after, None)
+
+    def _start_of(self, transition: Transition) -> Fall | None:
+        """Return why the version that a transition was compared with is revoked, if it is."""
+        if isinstance(transition.grounds, Voucher):
+            return None  # The source judged all of it.
+        start = transition.moved_from or transition.before
+        fall = self._fallen.get(start) or self._unsigned_on_top.get(start)
+        return fall.of(transition.unit, fall.through or start) if fall else None
+
+    def _approval_of(self, transition: Transition) -> Fall | None:
+        """Return a revocation that takes away an approval without which there is no quorum."""
+        if not isinstance(grounds := transition.grounds, Signatures):
+            return None
+        cause, kept = None, []
+        for approval in grounds.approvals:
+            if fall := self.revocations.approvals.get(approval.path):
+                cause = fall.of(transition.unit)
+            elif fall := self._fallen.get(approval.before):
+                cause = fall.of(transition.unit, approval.before)
+            else:
+                kept.append(approval)
+        if cause and not _count(replace(grounds, approvals=tuple(kept))).is_good:
+            return cause
+        return None
+
+
+def _restore(entries: dict[_Key, _Value], key: _Key, value: _Value | None) -> None:
+    if value is None:
+        entries.pop(key, None)
+    else:
+        entries[key] = value
 
 
 def _covers(unit: Unit, path: str) -> bool:
@@ -210,6 +358,11 @@ def _weigh(transition: Transition) -> Standing:
             return Standing(State.EXEMPT, "the policy exempts it from review")
         case Voucher(there) if there.state is State.EXEMPT:
             return Standing(State.UNSIGNED, "its source exempts it, so nobody signed it")
+        case Voucher(there) if there.state is State.VOUCHED:
+            return Standing(State.UNSIGNED, "its source only trusts another source for it")
+        case Voucher(there, source, commit) if source and there.is_good:
+            reason = f"{source} vouches for it"
+            return replace(there, state=State.VOUCHED, reason=reason, source=source, commit=commit)
         case Voucher(there):
             return there
         case NoGrounds(reason):

@@ -28,7 +28,9 @@ _STYLES = {
     State.REVIEWED: "green",
     State.ADOPTED: "yellow",
     State.EXEMPT: "yellow",
+    State.VOUCHED: "green",
     State.UNSIGNED: "bold red",
+    State.REVOKED: "bold red",
 }
 
 

@@ -1,14 +1,14 @@
 """A statement with its signature, and the checks that make the pair count."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import Self
 
 from skillgate.core.approval import passkey, ssh
-from skillgate.core.approval.reviewers import Reviewers, Signer
+from skillgate.core.approval.reviewers import PublicKey, Reviewers, Signer
 from skillgate.core.approval.statement import MalformedStatementError, Statement
 from skillgate.core.errors import SigningError
 from skillgate.core.model import Approval, Decision, Unit
@@ -83,10 +83,8 @@ class Envelope:
             problem = f"it is for {subject.unit.path}"
         elif unusable:  # 4
             problem = unusable
-        elif not (signers := reviewers.of(said.reviewer)):  # 5
-            problem = "that name is not a listed reviewer"
-        else:  # 6
-            problem = self._verified(signers) or passkey.fault(self.signature, reviewers.origins)
+        else:  # 5 and 6
+            problem = self.signature_fault(said.reviewer, reviewers)
         return Approval(
             said.reviewer,
             subject.decision,
@@ -98,6 +96,15 @@ class Envelope:
             time=said.time,
             path=self.path,
         )
+
+    def signature_fault(
+        self, name: str, reviewers: Reviewers, barred: Collection[PublicKey] = ()
+    ) -> str | None:
+        """Return None if a listed reviewer signed with a key that is not barred, or why not."""
+        signers = tuple(signer for signer in reviewers.of(name) if signer.key not in barred)
+        if not signers:
+            return f"{name} is not a listed reviewer"
+        return self._verified(signers) or passkey.fault(self.signature, reviewers.origins)
 
     @cached_property
     def _verified(self) -> Callable[[tuple[Signer, ...]], str | None]:

@@ -16,12 +16,17 @@ from skillgate.core.regex import regex
 
 FORMAT = 2
 WHOLE = "whole"
-_STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 _PREDICATE_TYPE = "urn:skillgate:approval"
 _COMMON = ("gate", "reviewer", "note", "time", "nonce")
 _RATING = "quorum_severity"
-_COMMIT = regex(r"|[0-9a-f]{40}|[0-9a-f]{64}")
-_DIGEST = regex(r"sha256:[0-9a-f]{64}")
+COMMIT = regex(r"|[0-9a-f]{40}|[0-9a-f]{64}")
+DIGEST = regex(r"sha256:[0-9a-f]{64}")
+
+
+def now() -> str:
+    """Return the present time, as a statement records it."""
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class MalformedStatementError(ValueError):
@@ -82,7 +87,7 @@ class Statement:
     reviewer: str
     subjects: tuple[Subject, ...]
     note: str = ""  # for each subject that has none of its own
-    time: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
+    time: str = field(default_factory=now)
     # Signing the same step again, after a revert, must give a statement that is not spent.
     nonce: str = field(default_factory=lambda: os.urandom(16).hex())
     format: int = FORMAT
@@ -106,7 +111,7 @@ class Statement:
                 "authors": self.origin.authors,
             }
         document = {
-            "_type": _STATEMENT_TYPE,
+            "_type": STATEMENT_TYPE,
             "subject": [_encoded(subject) for subject in self.subjects],
             "predicateType": _PREDICATE_TYPE,
             "predicate": predicate,
@@ -120,12 +125,12 @@ class Statement:
             document = json.loads(content)
             predicate, entries = document["predicate"], document["subject"]
             kind, format = (document["_type"], document["predicateType"]), predicate["format"]
-            if kind == (_STATEMENT_TYPE, _PREDICATE_TYPE) and format in (1, FORMAT):
+            if kind == (STATEMENT_TYPE, _PREDICATE_TYPE) and format in (1, FORMAT):
                 # Format 1 has one subject, and keeps its details in the predicate.
                 details = [predicate] if format == 1 else [e["annotations"] for e in entries]
                 subjects = tuple(_subject(*pair) for pair in zip(entries, details, strict=True))
-                texts = {key: _text(predicate[key]) for key in _COMMON}
-                ahead_of = _matching(_COMMIT, predicate.get("ahead_of", ""))
+                texts = {key: text(predicate[key]) for key in _COMMON}
+                ahead_of = matching(COMMIT, predicate.get("ahead_of", ""))
                 origin = _origin(predicate["origin"]) if "origin" in predicate else Origin()
                 said = cls(
                     subjects=subjects, format=format, ahead_of=ahead_of, origin=origin, **texts
@@ -156,32 +161,34 @@ def _encoded(subject: Subject) -> dict[str, Any]:
 
 def _subject(entry: Any, details: Any) -> Subject:
     return Subject(
-        Unit(UnitType(details["unit_type"]), _text(entry["name"])),
-        _matching(_DIGEST, details["before"]),
-        _matching(_DIGEST, "sha256:" + entry["digest"]["sha256"]),
+        Unit(UnitType(details["unit_type"]), text(entry["name"])),
+        matching(DIGEST, details["before"]),
+        matching(DIGEST, "sha256:" + entry["digest"]["sha256"]),
         Decision(details["decision"]),
-        _text(details["note"]),
+        text(details["note"]),
         dict(details["shown"]),
-        _text(details.get("landed", "")),
+        text(details.get("landed", "")),
     )
 
 
 def _origin(entry: Any) -> Origin:
     drafts = {
-        path: [_matching(_DIGEST, digest) for digest in digests]
+        path: [matching(DIGEST, digest) for digest in digests]
         for path, digests in dict(entry["drafts"]).items()
     }
-    authors = {path: _text(author) for path, author in dict(entry["authors"]).items()}
+    authors = {path: text(author) for path, author in dict(entry["authors"]).items()}
     return Origin(drafts, entry["exact"] is True, authors)
 
 
-def _text(value: object) -> str:
+def text(value: object) -> str:
+    """Return a field that must be a string. Raises TypeError."""
     if not isinstance(value, str):
         raise TypeError(value)
     return value
 
 
-def _matching(form: re.Pattern[str], value: str) -> str:
+def matching(form: re.Pattern[str], value: str) -> str:
+    """Return a field that must have a form. Raises ValueError or TypeError."""
     if not form.fullmatch(value):
         raise ValueError(value)
     return value

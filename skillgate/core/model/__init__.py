@@ -27,6 +27,7 @@ from skillgate.core.model.review import (
     Severity,
     Status,
 )
+from skillgate.core.model.revocations import Fall, Revocations
 from skillgate.core.model.standing import Standing, State
 from skillgate.core.model.verdict import (
     Approval,

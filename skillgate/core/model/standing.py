@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from skillgate.core.model.revocations import Fall
+
 
 class State(StrEnum):
     REVIEWED = "reviewed"  # reviewers signed all of it
     ADOPTED = "adopted"  # part of it was accepted without review, and every change since is signed
+    VOUCHED = "vouched"  # the same bytes have good standing in a trusted source
     EXEMPT = "exempt"  # nobody signed it, and the policy does not ask them to
     UNSIGNED = "unsigned"
     REJECTED = "rejected"
+    REVOKED = "revoked"  # its approval was taken back, or that of a version that it builds on
 
 
 @dataclass(frozen=True)
@@ -18,11 +22,14 @@ class Standing:
     reason: str  # a clause, to follow "because"
     reviewers: tuple[str, ...] = ()  # who approved its last change, even if they were too few
     time: str = ""  # of the last of those signatures, as its signer claims
+    fall: Fall | None = None  # if it is revoked: by whom, why, and the id of the revocation
+    source: str = ""  # if it is vouched for: the trusted source, where `reviewers` signed it
+    commit: str = ""  # of that source
 
     @property
     def is_good(self) -> bool:
-        """Whether the version was signed or adopted. Others may build on it, and copy it."""
-        return self.state in (State.REVIEWED, State.ADOPTED)
+        """Whether the version was signed, adopted or vouched for. Others may build on it."""
+        return self.state in (State.REVIEWED, State.ADOPTED, State.VOUCHED)
 
     @property
     def passes(self) -> bool:
