@@ -42,7 +42,7 @@ def capabilities(changes: Sequence[Change]) -> list[Review]:
     for batch in _batches(map(_within_limits, changes)):
         seen = extract.Seen()
         jobs: list[Callable[[], Any]] = [
-            partial(extract.delta_of, change, seen) for change in batch
+            partial(extract.delta_of, change, seen, by_owner=True) for change in batch
         ]
         jobs += [partial(_secrets, change) for change in batch]
         done = parallel.results(jobs, sum(change.text_bytes for change in batch))

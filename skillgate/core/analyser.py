@@ -25,7 +25,10 @@ class Analyser(Protocol):
         """Return the diff, capabilities and findings of each change, in order."""
 
     def capabilities(self, changes: Sequence[Change]) -> list[Review]:
-        """Return only what each change gains. No verdict rests on such a review."""
+        """Return only what each change gains. No verdict rests on such a review.
+
+        A host that many share is listed once for each owner, which is then the detail.
+        """
 
     def validate(self, rules: Rulebook) -> None:
         """Raise PolicyError if a repository's own rules cannot be used."""

@@ -1,11 +1,21 @@
 """Crediting each capability of a unit to the reviewers who signed the change that brought it."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from skillgate.core.analyser import Analyser
-from skillgate.core.model import Change, Review, Standing
+from skillgate.core.model import Capability, Change, File, Kind, Review, Snapshot, Standing, Unit
 from skillgate.core.model.inventory import Grant, Holding
+from skillgate.core.policy import Deny
+from skillgate.core.text import count, some
+from skillgate.core.tree import parent
+
+# By skill: the files of other units that it uses, each with its own unit.
+Borrowed = Mapping[Unit, Sequence[tuple[Unit, File]]]
+
+_MOST_UNITS_NAMED = 20
 
 
 class Past(NamedTuple):
@@ -25,38 +35,110 @@ class Entry(NamedTuple):
     exempt: bool = False
 
 
-def holdings(analyser: Analyser, entries: Sequence[Entry]) -> tuple[Holding, ...]:
-    """Return what each unit can do, and who signed for each capability."""
-    reviews = analyser.capabilities([entry.whole for entry in entries])
-    return tuple(
-        Holding(
-            entry.whole.unit,
-            entry.standing.state,
-            _grants(analyser, now, entry.past),
-            now.gaps,
-            entry.exempt,
+def holdings(
+    analyser: Analyser, entries: Sequence[Entry], borrowed: Borrowed, deny: Deny
+) -> tuple[Holding, ...]:
+    """Return what each unit can do, who signed for each capability, and which are denied."""
+    wholes = [entry.whole for entry in entries]
+    reviews = dict(zip((w.unit for w in wholes), analyser.capabilities(wholes), strict=True))
+    own = {e.whole.unit: _grants(analyser, reviews[e.whole.unit], e.past) for e in entries}
+    shared = _of_borrowed_files(analyser, borrowed)
+    found = []
+    for whole, standing, _, exempt in entries:
+        grants, gaps = list(own[whole.unit]), list(reviews[whole.unit].gaps)
+        for owner, file in borrowed.get(whole.unit, ()):
+            grants += _borrowed_grants(shared[file], own[owner], file)
+            gaps += shared[file].gaps
+        marked = (grant._replace(denied=deny.covers(grant.capability)) for grant in _joined(grants))
+        found.append(
+            Holding(
+                whole.unit,
+                standing.state,
+                tuple(sorted(marked, key=_most_severe_first)),
+                tuple(gaps),
+                exempt,
+                whole.after.digest,
+                standing,
+            )
         )
-        for entry, now in zip(entries, reviews, strict=True)
-    )
+    return tuple(found)
 
 
-def _grants(analyser: Analyser, now: Review, past: Iterable[Past]) -> tuple[Grant, ...]:
-    """Credit each capability to the latest change in which it was shown as gained."""
-    grants = {(c.kind, c.value): Grant(c) for c in now.gained}
-    if not grants:
-        return ()
-    uncredited = set(grants)
-    for change, reviewers, time in past:
+def newly_denied(
+    analyser: Analyser, wholes: Sequence[Change], borrowed: Borrowed, added: Deny
+) -> Iterator[str]:
+    """Give a sentence for each new entry under [deny], with the units that already do that."""
+    shared = _of_borrowed_files(analyser, borrowed)
+    uses = {review.change.unit: list(review.gained) for review in analyser.capabilities(wholes)}
+    for unit, files in borrowed.items():
+        uses[unit] += (capability for _, file in files for capability in shared[file].gained)
+    for entry, alone in added.each():
+        if paths := [unit.path for unit in uses if any(map(alone.covers, uses[unit]))]:
+            yield (
+                f"The policy will deny {entry}, which is already used in "
+                f"{count(len(paths), 'place')}: {some(paths, _MOST_UNITS_NAMED)}. A denial holds "
+                "only a change that adds a use, so edit or revoke what has one."
+            )
+
+
+def _grants(analyser: Analyser, now: Review, past: Iterable[Past]) -> list[Grant]:
+    """Credit each capability to the latest change that was shown to gain that use of it."""
+    uncredited = {_key(capability): capability for capability in now.gained}
+    grants = []
+    for change, reviewers, time in past if uncredited else ():
         is_first = not change.baseline.files
         brought_everything = is_first and change.after.digest == now.change.after.digest
         review = now if brought_everything else analyser.capabilities([change])[0]
-        for key in uncredited & {(c.kind, c.value) for c in review.gained}:
-            grants[key] = Grant(grants[key].capability, reviewers, time)
-            uncredited.remove(key)
+        for gained in review.gained:
+            wanted = uncredited.get(_key(gained))
+            if wanted and gained.power >= wanted.power:
+                grants.append(Grant(uncredited.pop(_key(gained)), reviewers, time))
         if is_first or not uncredited:
             break
-    return tuple(sorted(grants.values(), key=_most_severe_first))
+    return grants + [Grant(capability) for capability in uncredited.values()]
 
 
-def _most_severe_first(grant: Grant) -> tuple[int, str, str]:
-    return -grant.capability.severity, grant.capability.kind, grant.capability.value
+def _key(capability: Capability) -> tuple[Kind, str, str]:
+    """Return what identifies a capability. On a shared host, each owner is a place of its own."""
+    owner = capability.detail if capability.kind is Kind.NETWORK else ""
+    return capability.kind, capability.unmasked or capability.value, owner
+
+
+def _of_borrowed_files(analyser: Analyser, borrowed: Borrowed) -> dict[File, Review]:
+    """Analyse each borrowed file alone, since a skill may use only one file of a large unit."""
+    owners = {file: unit for files in borrowed.values() for unit, file in files}
+    alone = [
+        Change(unit, Snapshot(), Snapshot(parent(file.path), (file,)))
+        for file, unit in owners.items()
+    ]
+    return dict(zip(owners, analyser.capabilities(alone), strict=True))
+
+
+def _borrowed_grants(review: Review, of_owner: Sequence[Grant], file: File) -> Iterator[Grant]:
+    """Credit what a borrowed file does as it is credited in the file's own unit."""
+    credited = {_key(grant.capability): grant for grant in of_owner}
+    for capability in review.gained:
+        grant = credited.get(_key(capability), Grant(capability))
+        yield grant._replace(capability=capability, through=file.path)
+
+
+def _joined(grants: Iterable[Grant]) -> Iterator[Grant]:
+    """Join the owners on one host that have the same use and the same approval."""
+    alike: dict[object, list[Grant]] = defaultdict(list)
+    for grant in grants:
+        seen, approval = grant.capability, (grant.approved_by, grant.approved_at)
+        alike[_key(seen)[:2], seen.use, approval, grant.through].append(grant)
+    for first, *others in alike.values():
+        parts = [grant.capability for grant in (first, *others)]
+        joined = replace(
+            first.capability,
+            severity=max(part.severity for part in parts),
+            detail="; ".join(sorted(part.detail for part in parts if part.detail)),
+            locations=tuple(dict.fromkeys(place for part in parts for place in part.locations)),
+        )
+        yield first._replace(capability=joined)
+
+
+def _most_severe_first(grant: Grant) -> tuple[int, str, str, int]:
+    seen = grant.capability
+    return -seen.severity, seen.kind, seen.value, -seen.power

@@ -30,8 +30,9 @@ from skillgate.core.model import (
     Verdict,
 )
 from skillgate.core.text import count, some
-from skillgate.core.tree import Tree
+from skillgate.core.tree import MemoryTree, Tree
 from skillgate.repo.comparing import compare_under
+from skillgate.repo.denying import already_doing
 from skillgate.repo.history.proposals import ProposedCommits
 from skillgate.repo.history.spending import Spending
 from skillgate.repo.named_home import NamedHome, name_home
@@ -304,6 +305,8 @@ class Inspection:
     def _notices(self) -> Iterator[str]:
         if named := self.comparison.newly_gated:
             yield f"Shown as added, because it was not under review until now: {some(named)}."
+        if self._gate_change:
+            yield from already_doing(self.analyser, self._gate_change, self._wholes)
         if spared := self._spared_by_narrowing():
             yield (
                 f'With reach = "used" under [gate] in {POLICY}, {count(len(spared), "file")} that '
@@ -316,6 +319,11 @@ class Inspection:
                 f"The head is {self.base.name} itself, so none of its commits were checked. "
                 "To check them, name an earlier revision with --base."
             )
+
+    def _wholes(self) -> Sequence[Change]:
+        """Return every unit that the proposal would leave, as if it were new."""
+        trees = MemoryTree(), self.proposal.tree
+        return compare_under(self.authority.policy, self.repository, trees).changes
 
     def _spared_by_narrowing(self) -> list[str]:
         policy = self.authority.policy

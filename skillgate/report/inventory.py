@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,12 +11,17 @@ from skillgate.core.model.inventory import Grant, Holding, Inventory
 from skillgate.report import json
 from skillgate.report.inventory_words import (
     CAVEAT,
+    DENIED,
+    DENIED_MARK,
     NO_SENDER,
     SENDERS,
     approver,
+    denied,
+    filter_note,
     headline,
     listed,
     sending,
+    short_digest,
     skills,
     summary,
     use,
@@ -40,6 +45,11 @@ class Filter(NamedTuple):
     skill: str = ""
     host: str = ""
     command: str = ""
+    digest: str = ""  # the start of one
+
+    def __str__(self) -> str:
+        flags = ((f"--{name}", text) for name, text in self._asdict().items() if text)
+        return " ".join(map(shlex.join, flags))
 
     def apply(self, holding: Holding) -> Holding | None:
         """Return the holding with only its matching capabilities, or None if it does not match."""
@@ -52,6 +62,7 @@ class Filter(NamedTuple):
             and part in grant.capability.value.casefold()
         )
         is_named = self.skill.casefold() in holding.unit.path.casefold()
+        is_named = is_named and holding.digest.startswith(self.digest)
         if not is_named or wanted.keys() != {grant.capability.kind for grant in grants}:
             return None
         return replace(holding, grants=grants) if wanted else holding
@@ -61,20 +72,26 @@ def render(
     inventory: Inventory, only: Filter, format: str, colour: bool = False, width: int | None = None
 ) -> str:
     shown = replace(inventory, holdings=tuple(filter(None, map(only.apply, inventory.holdings))))
+    # A file with no capability is listed only for someone who looks for its digest.
+    rows = list(shown.holdings) if only.digest else listed(shown)
+    left_out = len(skills(inventory)) - len(skills(shown))
+    filtered = filter_note(str(only), left_out) if any(only) else ""
     if format == "html":
         from skillgate.report.html import inventory as page
 
-        return page.render(shown)
+        return page.render(shown, rows, filtered)
     if format == "json":
-        return json.dumps(_as_dict(shown))
-    return _text(shown, Page(colour, width), in_full=any(only))
+        return json.dumps(_as_dict(shown, only, left_out))
+    return _text(shown, rows, filtered, Page(colour, width))
 
 
-def _as_dict(inventory: Inventory) -> json.Object:
+def _as_dict(inventory: Inventory, only: Filter, left_out: int) -> json.Object:
     def unit(holding: Holding) -> json.Object:
         return {
             "unit": holding.unit.path,
+            "digest": holding.digest,
             "state": holding.standing,
+            "reason": holding.grounds.reason if holding.grounds else "",
             "exempt": holding.exempt,
             "capabilities": list(map(capability, holding.grants)),
             "gaps": [{"path": gap.path, "reason": gap.reason} for gap in holding.gaps],
@@ -90,6 +107,8 @@ def _as_dict(inventory: Inventory) -> json.Object:
             "locations": [{"path": at.path, "line": at.line} for at in seen.locations],
             "approved_by": list(grant.approved_by),
             "approved_at": grant.approved_at or None,
+            "through": grant.through or None,
+            "denied": grant.denied,
         }
 
     counts = Counter(dict.fromkeys(_STYLES, 0))
@@ -97,41 +116,58 @@ def _as_dict(inventory: Inventory) -> json.Object:
     return {
         "format": json.FORMAT_VERSION,
         "of": inventory.of,
+        "filter": {name: text for name, text in only._asdict().items() if text},
+        "left_out": left_out,
         "counts": dict(counts),
         "skills": list(map(unit, skills(inventory))),
         "support": [unit(h) for h in inventory.holdings if h.unit.type is not UnitType.SKILL],
     }
 
 
-def _text(inventory: Inventory, page: Page, *, in_full: bool) -> str:
+def _text(inventory: Inventory, rows: list[Holding], filtered: str, page: Page) -> str:
+    in_full = bool(filtered)
     page.write((headline(inventory), "bold"))
+    if filtered:
+        page.write((filtered, "yellow"))
     page.gap()
-    for holding in listed(inventory):
+    for holding in rows:
         name = holding.unit.path, "bold"
         lead = [(f"{holding.standing:<10}", _STYLES.get(holding.standing, "bold red"))]
         if in_full:
             page.write(name, lead=lead)
+            page.unbroken(holding.digest)
             for grant in holding.grants:
                 page.write(*_spans(grant), lead=[(" " * 12, "")])
         else:
-            page.write(name, (f"  {summary(holding)}", "dim"), lead=lead)
+            page.write(name, (f"  {summary(holding)}  {short_digest(holding)}", "dim"), lead=lead)
     page.gap()
     if in_full:
         page.write((CAVEAT, "dim"))
     else:
-        _senders(inventory, page)
+        _section(inventory, page, SENDERS, sending, NO_SENDER)
+        _section(inventory, page, DENIED, denied)
         page.gap()
-        page.write((f"{CAVEAT} For the details, use --skill, --host or --command.", "dim"))
+        page.write(
+            (f"{CAVEAT} For the details, use --skill, --host, --command or --digest.", "dim")
+        )
     _how_to_review(inventory, page)
     return str(page)
 
 
-def _senders(inventory: Inventory, page: Page) -> None:
-    senders = [holding for holding in inventory.holdings if sending(holding)]
-    page.write((SENDERS if senders else NO_SENDER, "bold"))
-    for holding in senders:
+def _section(
+    inventory: Inventory,
+    page: Page,
+    title: str,
+    pick: Callable[[Holding], list[Grant]],
+    if_none: str = "",
+) -> None:
+    picked = [holding for holding in inventory.holdings if pick(holding)]
+    if picked or if_none:
+        page.gap()
+        page.write((title if picked else if_none, "bold"))
+    for holding in picked:
         page.write((holding.unit.path, "bold"), lead=[("  ", "")])
-        for grant in sending(holding):
+        for grant in pick(holding):
             page.write(*_spans(grant), lead=[("    ", "")])
 
 
@@ -152,4 +188,10 @@ def _how_to_review(inventory: Inventory, page: Page) -> None:
 
 def _spans(grant: Grant) -> Iterator[tuple[str, str]]:
     yield from ((f"{use(grant)} ", ""), (grant.capability.value, "bold"))
+    if grant.capability.kind is Kind.NETWORK and grant.capability.detail:
+        yield f" ({grant.capability.detail})", ""
+    if grant.through:
+        yield f" through {grant.through}", ""
+    if grant.denied:
+        yield f"  {DENIED_MARK}", "bold red"
     yield f"  {approver(grant)}", "dim" if grant.approved_by else "yellow"

@@ -8,6 +8,8 @@ from skillgate.core.text import count
 
 SENDERS = "Can send data out"
 NO_SENDER = "No skill was seen to send data out."
+DENIED = "Already does what the policy denies"
+DENIED_MARK = "denied by the policy"
 CAVEAT = (
     "This is what the files name. A program that a skill runs may reach more, and an agent acts "
     "on words too."
@@ -48,6 +50,18 @@ def sending(holding: Holding) -> list[Grant]:
     ]
 
 
+def denied(holding: Holding) -> list[Grant]:
+    return [grant for grant in holding.grants if grant.denied]
+
+
+def filter_note(flags: str, left_out: int) -> str:
+    return f"This list is filtered by {flags}, which leaves out {count(left_out, 'skill')}."
+
+
+def short_digest(holding: Holding) -> str:
+    return holding.digest.removeprefix("sha256:")[:12]
+
+
 def use(grant: Grant) -> str:
     words = _USES[grant.capability.kind]
     return words.get(grant.capability.use, words[""])
@@ -60,7 +74,9 @@ def approver(grant: Grant) -> str:
 
 
 def summary(holding: Holding) -> str:
-    kinds = Counter(grant.capability.kind for grant in holding.grants)
+    kinds = Counter(
+        kind for kind, _ in {(g.capability.kind, g.capability.value) for g in holding.grants}
+    )
     nouns = {Kind.NETWORK: "host", Kind.DEPENDENCY: "package"}
     parts = [count(kinds[kind], nouns.get(kind, kind)) for kind in _USES if kinds[kind]]
     if unread := {gap.path for gap in holding.gaps if not gap.inert}:

@@ -164,3 +164,8 @@ def test_the_inventory_filters_by_host(browser, repo, tmp_path):
     browser.evaluate("document.querySelector('[name=network]').focus()")
     browser.call("Input.insertText", text="API.example")
     assert texts(browser, ".holding:not([hidden]) b") == ["skills/post"]
+    browser.call("Emulation.setEmulatedMedia", media="print")
+    assert browser.evaluate("document.querySelector('#searched').checkVisibility()")
+    said = "This list is filtered (Host: API.example), which leaves out 1 of 2."
+    assert texts(browser, "#searched") == [said]
+    browser.call("Emulation.setEmulatedMedia", media="")

@@ -18,6 +18,7 @@ from skillgate.agents.ledger.records import Held
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.ledger.units import NOTED, POLICY
 from skillgate.agents.review import preview, queue
+from skillgate.agents.review.inventory import already_denied
 from skillgate.agents.review.queue import Item
 from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
@@ -203,7 +204,7 @@ class LedgerDesk(Desk[HeldCase]):
             verdict = decide(
                 observed, approvals, policy, reviewers, author=author, obstacles=obstacles
             )
-            remarks = [item.remark]
+            remarks = [item.remark, *already_denied(ledger, observed.change)]
             if held.status == "rejected" and not verdict.rejected:
                 remarks.append(_rejection(held, can_be_overruled=verdict.signable))
             reasons = (*filter(None, remarks), *verdict.reasons)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.ledger.evidence import Verifier
+from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.units import root_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
@@ -13,6 +14,8 @@ from skillgate.core.approval.verdict import is_exempt
 from skillgate.core.inventory import Entry, Past, holdings
 from skillgate.core.model import Change, Snapshot, Standing, Unit
 from skillgate.core.model.inventory import Holding
+from skillgate.repo.denying import already_doing
+from skillgate.scope.borrowing import borrowed
 
 
 class Present(NamedTuple):
@@ -33,11 +36,22 @@ def present(gate: Gate, verifier: Verifier) -> Iterator[Present]:
 
 def holdings_of(homes: Sequence[Home]) -> tuple[Holding, ...]:
     """Say what each unit of these homes can do, and who approved that."""
-    entries: list[Entry] = []
+    found: list[Holding] = []
     for home in homes:
         with opened(home, read_only=True) as gate:
-            entries += _entries(gate)
-    return holdings(ANALYSER, entries)
+            entries, deny = list(_entries(gate)), gate.ledger.authority.policy.deny
+        found += holdings(ANALYSER, entries, borrowed([entry.whole for entry in entries]), deny)
+    return tuple(found)
+
+
+def already_denied(ledger: Ledger, change: Change) -> list[str]:
+    """Name the units in use that already do what a change to the policy is about to deny."""
+
+    def wholes() -> list[Change]:
+        states = {unit: ledger.store.filled(ledger.signed(unit)) for unit in ledger.signed_states}
+        return [Change(unit, Snapshot(root_of(unit)), states[unit]) for unit in sorted(states)]
+
+    return already_doing(ANALYSER, change, wholes)
 
 
 def _entries(gate: Gate) -> Iterator[Entry]:

@@ -26,7 +26,7 @@ def compare(changes: Sequence[Change]) -> list[Delta]:
     return [delta_of(change, seen) for change in changes]
 
 
-def delta_of(change: Change, seen: Seen) -> Delta:
+def delta_of(change: Change, seen: Seen, *, by_owner: bool = False) -> Delta:
     # A policy names hosts and commands in order to deny them, and no agent loads it.
     if change.unit.type is UnitType.POLICY or change.moved_to or change.alias_of:
         return Delta()
@@ -34,4 +34,5 @@ def delta_of(change: Change, seen: Seen) -> Delta:
     # Smallest first, so that padding a unit with large files cannot keep a small one unread.
     for name, file in sorted(changed_files(change), key=lambda entry: entry[1].size):
         reader.read(name, file)
-    return Delta(tuple(unit_capabilities(change, reader)), tuple(gaps_of(change, reader)))
+    capabilities = unit_capabilities(change, reader, by_owner=by_owner)
+    return Delta(tuple(capabilities), tuple(gaps_of(change, reader)))

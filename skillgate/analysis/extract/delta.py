@@ -58,14 +58,32 @@ class Inventory(defaultdict[Key, Usage]):
 
 
 def capabilities(
-    before: Inventory, after: Inventory, gained: Iterable[Key], gone: Iterable[Key]
+    before: Inventory,
+    after: Inventory,
+    gained: Iterable[Key],
+    gone: Iterable[Key],
+    *,
+    by_owner: bool = False,
 ) -> Iterator[Capability]:
     locate = _locator()
     for key in gained:
-        if after[key].use is not Use.RESTRICT:
+        if by_owner and key[0] is Kind.NETWORK:
+            yield from _gains_by_owner(key, after.beyond(before, key), locate)
+        elif after[key].use is not Use.RESTRICT:
             yield _gain(key, after.beyond(before, key), before.get(key), locate)
     for key in gone:
         yield _loss(key, before[key], locate)
+
+
+def _gains_by_owner(key: Key, fresh: list[Sighting], locate: Locate) -> Iterator[Capability]:
+    """Give each owner on a host its own use, so that one that is only linked is no destination."""
+    owners: dict[str, list[Sighting]] = defaultdict(list)
+    for file, seen in fresh:
+        owners[seen.facet].append((file, seen))
+    for owner, sightings in owners.items():
+        gain = _gain(key, sightings, None, locate)
+        if owner or gain.power or len(owners) == 1:  # To name the bare host as well adds nothing.
+            yield gain
 
 
 def _gain(key: Key, fresh: list[Sighting], known: Usage | None, locate: Locate) -> Capability:
@@ -84,6 +102,7 @@ def _gain(key: Key, fresh: list[Sighting], known: Usage | None, locate: Locate) 
         severity=severity,
         locations=locate(fresh, "after"),
         detail=one_line(detail, _DETAIL_CHARACTERS),
+        power=use.power,
     )
 
 

@@ -36,7 +36,9 @@ def gaps_of(change: Change, reader: Reader) -> Iterator[Gap]:
         yield from (Gap(file.path, reason, observed.inert) for reason in observed.gaps)
 
 
-def unit_capabilities(change: Change, reader: Reader) -> Iterator[Capability]:
+def unit_capabilities(
+    change: Change, reader: Reader, *, by_owner: bool = False
+) -> Iterator[Capability]:
     old, new = (
         _Side(change.baseline, change.after, reader),
         _Side(change.after, change.baseline, reader),
@@ -64,7 +66,7 @@ def unit_capabilities(change: Change, reader: Reader) -> Iterator[Capability]:
                 if not after.beyond(before, key):
                     gained.remove(key)
             gained, gone = gained - implied, gone - implied - found.keys()
-    return delta.capabilities(before, after, sorted(gained), sorted(gone))
+    return delta.capabilities(before, after, sorted(gained), sorted(gone), by_owner=by_owner)
 
 
 def _implied(key: Key) -> Iterator[Key]:

@@ -13,7 +13,7 @@ from skillgate.core.approval.chain import Chains
 from skillgate.core.approval.requirement import Requirement, address
 from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.evidence import Exemption, Signatures
-from skillgate.core.model import Approval, Change, Decision, Kind, Review, State, UnitType, Verdict
+from skillgate.core.model import Approval, Change, Decision, Review, State, UnitType, Verdict
 from skillgate.core.policy import Policy, exempts
 from skillgate.core.standing import standing_after
 from skillgate.core.text import count
@@ -85,16 +85,8 @@ def is_exempt(change: Change, policy: Policy) -> bool:
 
 def denials(review: Review, policy: Policy) -> Iterator[str]:
     """Give a reason for each host or command that a change gains and the policy denies."""
-    hosts = [host.lower().removeprefix("*.") for host in policy.deny.hosts]
     for capability in review.gained:
-        value = (capability.unmasked or capability.value).lower()
-        if capability.kind is Kind.NETWORK:
-            denied = any(f".{value.rstrip('.')}".endswith(f".{host}") for host in hosts)
-        elif capability.kind is Kind.COMMAND:
-            denied = any(f"{value} ".startswith(f"{c.lower()} ") for c in policy.deny.commands)
-        else:
-            denied = False
-        if denied:
+        if policy.deny.covers(capability):
             yield f"The policy denies {capability.value}. Remove it, or change the policy first."
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from skillgate.core.model.change import Unit
 from skillgate.core.model.review import Capability, Gap
-from skillgate.core.model.standing import State
+from skillgate.core.model.standing import Standing, State
 
 
 class Grant(NamedTuple):
@@ -14,6 +14,8 @@ class Grant(NamedTuple):
     capability: Capability
     approved_by: tuple[str, ...] = ()
     approved_at: str = ""
+    through: str = ""  # the file of another unit that has it, if the unit only uses that file
+    denied: bool = False  # the policy would hold a change that added it
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Holding:
     grants: tuple[Grant, ...]
     gaps: tuple[Gap, ...] = ()
     exempt: bool = False
+    digest: str = ""
+    grounds: Standing | None = None  # who gave it that standing, and why
 
 
 @dataclass(frozen=True)

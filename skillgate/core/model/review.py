@@ -64,6 +64,7 @@ class Capability:
     locations: tuple[Location, ...]
     detail: str = ""  # a hook's command, a version, or what widened
     unmasked: str = field(default="", repr=False, compare=False)  # for the verdict; never shown
+    power: int = field(default=0, compare=False)  # the rank of `use`: to send outranks to fetch
 
 
 @dataclass(frozen=True)

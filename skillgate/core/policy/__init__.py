@@ -2,10 +2,11 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from skillgate.core.model import Severity, Unit, UnitType
+from skillgate.core.model import Capability, Kind, Severity, Unit, UnitType
 from skillgate.core.policy import schema
 from skillgate.core.policy.agent import AgentPolicy
 from skillgate.core.policy.forge import FORGES, Account, ForgePolicy
@@ -62,6 +63,28 @@ class Deny:
             if not host or any(mark in host.removeprefix("*.") for mark in "/:* "):
                 cure = "Write a bare name such as example.com, which covers its subdomains."
                 raise InvalidValueError("hosts", f"has '{host}', which is not a host", cure)
+
+    def covers(self, capability: Capability) -> bool:
+        """Whether a capability is a denied host or command."""
+        value = (capability.unmasked or capability.value).lower()
+        if capability.kind is Kind.NETWORK:
+            hosts = (host.lower().removeprefix("*.") for host in self.hosts)
+            return any(f".{value.rstrip('.')}".endswith(f".{host}") for host in hosts)
+        if capability.kind is Kind.COMMAND:
+            return any(f"{value} ".startswith(f"{denied.lower()} ") for denied in self.commands)
+        return False
+
+    def added_to(self, earlier: "Deny") -> "Deny":
+        """Return the entries that an earlier policy lacks."""
+        return Deny(
+            tuple(host for host in self.hosts if host not in earlier.hosts),
+            tuple(command for command in self.commands if command not in earlier.commands),
+        )
+
+    def each(self) -> Iterator[tuple[str, "Deny"]]:
+        """Give each entry, with a table that denies only that."""
+        yield from ((host, Deny(hosts=(host,))) for host in self.hosts)
+        yield from ((command, Deny(commands=(command,))) for command in self.commands)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from skillgate.core.model.inventory import Inventory
 from skillgate.core.standing import standing
 from skillgate.repo.history.audit import Audit
 from skillgate.repo.history.steps import Signing, Step
+from skillgate.scope.borrowing import borrowed
 
 
 def of_repository(audit: Audit) -> Inventory:
@@ -22,9 +23,9 @@ def of_repository(audit: Audit) -> Inventory:
         )
         for whole in audit.holdings()
     ]
-    return Inventory(
-        audit.head.label, holdings(audit.analyser, entries), "skillgate sign --adopted"
-    )
+    shared = borrowed([entry.whole for entry in entries])
+    found = holdings(audit.analyser, entries, shared, policy.deny)
+    return Inventory(audit.head.label, found, "skillgate sign --adopted")
 
 
 def _past(audit: Audit, unit: Unit) -> Iterator[Past]:

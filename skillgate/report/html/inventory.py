@@ -1,6 +1,6 @@
 """An inventory as one page, which filters by skill, host and command."""
 
-from skillgate.core.model.inventory import Inventory
+from skillgate.core.model.inventory import Holding, Inventory
 from skillgate.report import inventory_words as words
 from skillgate.report.html.page import ASSETS, Layout
 
@@ -10,6 +10,8 @@ _LAYOUT = Layout(
 )
 
 
-def render(inventory: Inventory) -> str:
-    holdings = sorted(words.listed(inventory), key=lambda holding: holding.unit.path)
-    return _LAYOUT.render("inventory.html", inventory=inventory, holdings=holdings, words=words)
+def render(inventory: Inventory, rows: list[Holding], filtered: str) -> str:
+    holdings = sorted(rows, key=lambda holding: holding.unit.path)
+    return _LAYOUT.render(
+        "inventory.html", inventory=inventory, holdings=holdings, filtered=filtered, words=words
+    )
