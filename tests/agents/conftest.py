@@ -5,6 +5,7 @@ import pytest
 from skillgate.agents import worker
 from skillgate.agents.hook.guard import Guard
 from tests.agents.homes import Home
+from tests.agents.teams import Team
 
 
 @pytest.fixture
@@ -29,3 +30,26 @@ def bare(tmp_path, alice, in_process):
 @pytest.fixture
 def home(bare):
     return bare.install()
+
+
+@pytest.fixture
+def team(tmp_path, bob):
+    return Team(tmp_path / "team", bob)
+
+
+@pytest.fixture
+def synced(tmp_path, team, alice, in_process):
+    """Its reviewer is not the repository's."""
+    home = Home(tmp_path / "hermes", alice, files={}).install()
+    home.ok("trust", team.repo.top, "--key", alice.private)
+    home.ok("sync")
+    return home
+
+
+@pytest.fixture
+def cloned(tmp_path, team, alice, in_process):
+    home = Home(tmp_path / "hermes", alice, files={})
+    team.repo.git("clone", "-q", ".", home / "skills/team")
+    home.install().ok("trust", team.repo.top, "--key", alice.private)
+    home.git = lambda *arguments: team.repo.git("-C", home / "skills/team", *arguments)
+    return home

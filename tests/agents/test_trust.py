@@ -6,59 +6,10 @@ import shutil
 import pytest
 
 from skillgate.agents.disk.survey import Survey
-from tests.agents.homes import Home
-from tests.support import BRIEF, Repo, skill
+from tests.agents.teams import OTHER, Team, loads, says
+from tests.support import BRIEF, skill
 
-OTHER = "skills/other/SKILL.md"
 CLONED = f"skills/team/{BRIEF}"
-
-
-class Team:
-    def __init__(self, top, key, **options):
-        files = {BRIEF: skill(), OTHER: skill("other"), "README.md": "Our skills.\n"}
-        self.repo, self.key = Repo.gated(top, key, files=files, **options), key
-        self.repo.git("switch", "-q", "main")
-
-    def land(self, files, key=...):
-        """Merge a change into main, signed unless the key is None."""
-        self.repo.git("switch", "-qC", "change")
-        self.repo.commit(files)
-        if key is not None:
-            self.repo.sign(self.key if key is ... else key)
-        self.repo.git("switch", "-q", "main")
-        self.repo.git("merge", "-q", "--no-ff", "--no-edit", "change")
-        return self.repo.git("rev-parse", "HEAD")
-
-
-@pytest.fixture
-def team(tmp_path, bob):
-    return Team(tmp_path / "team", bob)
-
-
-@pytest.fixture
-def synced(tmp_path, team, alice, in_process):
-    """Its reviewer is not the repository's."""
-    home = Home(tmp_path / "hermes", alice, files={}).install()
-    home.ok("trust", team.repo.top, "--key", alice.private)
-    home.ok("sync")
-    return home
-
-
-@pytest.fixture
-def cloned(tmp_path, team, alice, in_process):
-    home = Home(tmp_path / "hermes", alice, files={})
-    team.repo.git("clone", "-q", ".", home / "skills/team")
-    home.install().ok("trust", team.repo.top, "--key", alice.private)
-    home.git = lambda *arguments: team.repo.git("-C", home / "skills/team", *arguments)
-    return home
-
-
-def says(body):
-    return {BRIEF: skill(body=body)}
-
-
-def loads(home, name="brief"):
-    return home.call("skill_view", name=name) is None
 
 
 def test_a_pull_is_accepted_and_the_checkout_stays_clean(cloned, team, bob):
@@ -359,3 +310,14 @@ def test_any_version_is_exported_by_its_digest(synced, team, tmp_path):
     synced.ok("export", digest, tmp_path / "earlier")
     assert (tmp_path / "earlier/SKILL.md").read_text() == skill()
     assert synced.run("export", "sha256:" + "0" * 64, tmp_path / "none").status == 2
+
+
+def test_verify_notices_an_older_receipt_that_is_replayed(synced, team):
+    team.land(says("One.\n"))
+    synced.ok("sync")
+    ledger = json.loads(synced.text("skillgate/ledger.json"))
+    first = next(e for e in ledger["events"] if e["event"] == "accepted" and "brief" in e["unit"])
+    ledger["events"].append(first)
+    synced.write({"skillgate/ledger.json": json.dumps(ledger), BRIEF: skill()})
+    result = synced.run("verify")
+    assert (result.status, "receipt is older" in " ".join(result.out.split())) == (1, True)

@@ -10,7 +10,7 @@ from skillgate.core.policy import Policy
 from skillgate.core.policy.editing import edited
 from skillgate.core.policy.trusted import Trusted
 from skillgate.repo.trust import mirror as mirrors
-from tests.agents.test_trust import Team, says
+from tests.agents.teams import Team, says
 from tests.support import BRIEF, skill
 
 

@@ -8,32 +8,39 @@ A state is accepted when all of this holds:
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from skillgate.agents.disk import checkouts
 from skillgate.agents.disk.survey import PROMPT_FOLDERS, Survey
 from skillgate.agents.enforce import applying
 from skillgate.agents.enforce.gate import Gate
-from skillgate.agents.ledger.mirrors import mirrors
+from skillgate.agents.hook import background
+from skillgate.agents.ledger.mirrors import mirrors, shape_of
 from skillgate.agents.ledger.records import Receipt
 from skillgate.agents.ledger.units import POLICY
 from skillgate.agents.runtimes.interface import Home
+from skillgate.core import limits
 from skillgate.core.analyser import Analyser, reviewed
 from skillgate.core.approval.verdict import denials
 from skillgate.core.errors import SkillgateError
 from skillgate.core.model import Change, Unit, UnitType
 from skillgate.core.policy import Deny
+from skillgate.repo.trust.catalogue import Catalogue, Shape, Version
 from skillgate.repo.trust.mirror import Mirror
-from skillgate.repo.trust.vouching import Vouched, Vouching
+
+# An audit takes as long as the history is. The hook has to answer before its runtime gives up.
+_AUDIT_WAIT_SECONDS = 12
 
 
 class Offer(NamedTuple):
     """A change to the agent's files, and the version in a trusted repository that it leads to."""
 
     change: Change
-    found: Vouched
+    found: Version
 
 
 def accept_drift(gate: Gate, analyser: Analyser) -> None:
@@ -48,20 +55,48 @@ def accept_drift(gate: Gate, analyser: Analyser) -> None:
     question = (gate.records.digest(POLICY), *tips.values(), *(change.id for change in drift))
     if (examined := hashlib.sha256(ascii(question).encode()).hexdigest()) == gate.records.examined:
         return
+    is_answered = True
     for mirror in tips:
-        with suppress(SkillgateError), mirror.reading(analyser) as branch:
-            # Removals go first: something new may stand where one of those units did.
-            for is_removal in True, False:
-                left = {change.id for change in gate.drift()}
-                offers = [
-                    Offer(change, found)
-                    for change in drift
-                    if change.id in left and is_removal == (not change.after.files)
-                    if (found := _match(gate, mirror, branch, change))
-                    if not objections(gate, analyser, change)
-                ]
-                accept(gate, mirror, branch, offers)
-    gate.records.examined = examined if gate.drift() == drift else ""
+        with suppress(SkillgateError):
+            if not (likely := [c for c in drift if _may_come_from(mirror, gate, c)]):
+                continue
+            if branch := _catalogue(gate.home, mirror):
+                _accept_matches(gate, analyser, mirror, branch, likely)
+            else:
+                is_answered = False
+    gate.records.examined = examined if is_answered and gate.drift() == drift else ""
+
+
+def _may_come_from(mirror: Mirror, gate: Gate, change: Change) -> bool:
+    """Rule out an ordinary edit by one of its files, before any history is read."""
+    new = {*change.after.files} - {*change.before.files}
+    file = min(new, key=lambda file: file.size, default=None)
+    if file is None or file.size > limits.FILE_BYTES:
+        return True
+    return mirror.has_content(b"".join(gate.survey.read(file)))
+
+
+def _catalogue(home: Home, mirror: Mirror) -> Catalogue | None:
+    """Return what a branch vouches for, or None while a long audit goes on in the background."""
+    if stored := mirror.stored_catalogue():
+        return stored
+    background.start(sys.executable, "audit", home.runtime, str(home.path), _AUDIT_WAIT_SECONDS)
+    return mirror.stored_catalogue()
+
+
+def _accept_matches(
+    gate: Gate, analyser: Analyser, mirror: Mirror, branch: Catalogue, drift: Sequence[Change]
+) -> None:
+    removals = [change for change in drift if not change.after.files]
+    others = [change for change in drift if change.after.files]
+    for changes in removals, others:  # Something new may stand where a removed unit did.
+        left = {change.id for change in gate.drift()}
+        offers = []
+        for change in (change for change in changes if change.id in left):
+            found = _match(gate, mirror, branch, change)
+            if found and not objections(gate, analyser, change):
+                offers.append(Offer(change, found))
+        accept(gate, mirror, branch, offers)
 
 
 def objections(gate: Gate, analyser: Analyser, change: Change) -> list[str]:  # 3
@@ -76,7 +111,7 @@ def objections(gate: Gate, analyser: Analyser, change: Change) -> list[str]:  # 
     return list(denials(review, policy))
 
 
-def accept(gate: Gate, mirror: Mirror, branch: Vouching, offers: Sequence[Offer]) -> None:
+def accept(gate: Gate, mirror: Mirror, branch: Catalogue, offers: Sequence[Offer]) -> None:
     """Put versions that the branch vouches for in use."""
     records, pin = gate.records, mirror.trusted.commit
     on_disk = [held for held in records.pending() if held.in_place]
@@ -94,53 +129,55 @@ def accept(gate: Gate, mirror: Mirror, branch: Vouching, offers: Sequence[Offer]
         held.in_place = False
 
 
-def receipt_for(mirror: Mirror, found: Vouched) -> Receipt:
+def receipt_for(mirror: Mirror, found: Version) -> Receipt:
     return Receipt(mirror.trusted.gate, found.commit, found.path, found.ungated)
 
 
-def not_taken_back(versions: Iterable[Vouched], in_use: str) -> list[Vouched]:
-    """Leave out the versions that a later one undid, and those from before the digest in use.
-
-    Both lists are oldest first. A version that the branch went back to counts from its return.
-    """
-    kept: list[Vouched] = []
-    for version in versions:
-        digests = [each.state.digest for each in kept]
-        if digests[-1:] == [version.state.digest]:
+def acceptable(branch: Catalogue, history: Sequence[Version], in_use: str) -> list[Version]:  # 2
+    """Return the good versions in a path's history, from the digest in use on, oldest first."""
+    kept: list[Version] = []
+    for version in history:
+        if not version.standing.is_good:
             continue
-        if version.state.digest == in_use:
+        if version.digest == in_use:
             kept.clear()
-        elif version.state.digest in digests:
-            del kept[digests.index(version.state.digest) :]
-        kept.append(version)
+        if not branch.is_taken_back(version):
+            kept.append(version)
     return kept
 
 
-def _match(gate: Gate, mirror: Mirror, branch: Vouching, change: Change) -> Vouched | None:
-    is_file = change.unit.type is UnitType.SUPPORT
-    for path in _namesakes(gate.home, mirror, branch, change.unit):
-        had = branch.state(mirror.floor, path, is_file=is_file).digest == change.before.digest
-        receipt = gate.records.receipt(change.unit)
+def since_floor(mirror: Mirror, branch: Catalogue, path: str, shape: Shape) -> list[Version]:
+    """List what a path has held from the last accepted commit on. The first is dated to that."""
+    floor = max(mirror.trusted.commit, mirror.floor, key=branch.position)
+    return [
+        replace(version, commit=floor) if branch.is_later(floor, version.commit) else version
+        for version in branch.history(path, shape, since=floor)
+    ]
+
+
+def _match(gate: Gate, mirror: Mirror, branch: Catalogue, change: Change) -> Version | None:
+    shape = shape_of(change.unit)
+    receipt = gate.records.receipt(change.unit)
+    for path in _namesakes(gate.home, branch, change.unit):
+        history = since_floor(mirror, branch, path, shape)
+        had = any(version.digest == change.before.digest for version in history[:1])
         if not (change.after.files or had or (receipt and receipt.path == path)):
             continue  # That the repository lacks a skill is no reason to lose one's own.
-        versions = branch.versions(path, mirror.floor, is_file=is_file)
-        for found in not_taken_back(versions, change.before.digest):  # 2
-            is_same = found.state.digest == change.after.digest  # 1
+        for found in acceptable(branch, history, change.before.digest):
+            is_same = found.digest == change.after.digest  # 1
             if is_same and (not found.ungated or _is_inert(gate.home, gate.survey, change, path)):
                 return found
     return None
 
 
-def _namesakes(home: Home, mirror: Mirror, branch: Vouching, unit: Unit) -> list[str]:
+def _namesakes(home: Home, branch: Catalogue, unit: Unit) -> list[str]:
     """List the paths in the repository that a unit may be a copy of."""
-    place, commits = home.place(unit.path), (mirror.floor, branch.head)
+    place, paths = home.place(unit.path), branch.paths(shape_of(unit))
     if unit.type is UnitType.SKILL:
-        return sorted(
-            f for f in branch.skills(*commits) if f.rpartition("/")[2] in ("", place.name)
-        )
+        return [path for path in paths if path.rpartition("/")[2] in ("", place.name)]
     tops = (top for top in place.parents if top != place.parent or (top / ".git").exists())
-    ends = (place.relative_to(top) for top in tops)
-    return [str(end) for end in ends if branch.has_file(str(end), *commits)]
+    ends = (str(place.relative_to(top)) for top in tops)
+    return [end for end in ends if end in paths]
 
 
 def _is_inert(home: Home, survey: Survey, change: Change, path: str) -> bool:

@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 
-from . import shell
+from . import background, shell
 from .watch import DRAFTS_FOLDER, Watch, is_within, spellings
 
 TIMEOUT_SECONDS = 30
@@ -104,6 +104,7 @@ class Guard:
 
     def before_turn(self, starting_session: str = "") -> str | None:
         """Set drift aside, and give news of it. A failure shows at the next load."""
+        background.sync_if_due(self._python, self._runtime, self._home)
         try:
             is_current = self._watch().is_current()
             return None if is_current else self.ask("news", session=starting_session)

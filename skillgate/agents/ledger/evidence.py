@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import takewhile
 
 from skillgate.agents.ledger import adoption_list
 from skillgate.agents.ledger.ledger import Ledger, authority_of
-from skillgate.agents.ledger.mirrors import mirrors
+from skillgate.agents.ledger.mirrors import mirrors, shape_of
 from skillgate.agents.ledger.records import Held, Receipt, Version
 from skillgate.agents.ledger.units import POLICY, root_of
 from skillgate.core.analyser import Analyser
@@ -37,13 +38,10 @@ from skillgate.core.model import (
     Standing,
     State,
     Unit,
-    UnitType,
 )
 from skillgate.core.policy import Policy
 from skillgate.core.standing import Evidence, standing, standing_after
-from skillgate.repo.trust.vouching import Vouching
-
-_Place = tuple[Unit, str, str, str]  # a unit and its digest, with a commit and a path in a source
+from skillgate.repo.trust.catalogue import Catalogue
 
 
 class Verifier:
@@ -204,33 +202,32 @@ class Verifier:
         return authority_of(self._ledger.store.filled(self._ledger.state(POLICY, digest))).policy
 
     def _voucher(self, version: Version, receipt: Receipt) -> Grounds:
-        found = self._vouched.get((version.unit, version.digest, receipt.commit, receipt.path))
-        return found or NoGrounds(f"no trusted repository vouches for it at {receipt.commit[:12]}")
+        unknown = NoGrounds(f"no trusted repository vouches for it at {receipt.commit[:12]}")
+        if receipt.gate not in self._branches:
+            return unknown
+        trusted, branch = self._branches[receipt.gate]
+        # After a new `trust`, the trusted commit stands for all before it.
+        commit = max(trusted, receipt.commit, key=branch.position)
+        if any(branch.is_later(each.commit, commit) for each in self._receipts_before(version)):
+            return NoGrounds("its receipt is older than one that the agent had already")
+        found = branch.at(commit, receipt.path, shape_of(version.unit))
+        if found is None or found.digest != version.digest or not found.standing.is_good:
+            return unknown
+        if not found.ungated:
+            return Voucher(found.standing)
+        return Adoption() if receipt.ungated or commit == trusted else unknown
+
+    def _receipts_before(self, version: Version) -> list[Receipt]:
+        past = self._ledger.records.versions.get(version.unit, [])
+        earlier = takewhile(lambda each: each is not version, past)
+        return [each.receipt for each in earlier if each.receipt]
 
     @cached_property
-    def _vouched(self) -> dict[_Place, Grounds]:
-        """Check every receipt at once, so that each repository's history is read only once."""
-        versions = self._ledger.records.every_version()
-        vouched: dict[_Place, Grounds] = {}
+    def _branches(self) -> dict[str, tuple[str, Catalogue]]:
+        """The trusted commit and the catalogue of each source that can be read, by its gate."""
+        branches = {}
         for mirror in mirrors(self._ledger):
-            with suppress(SkillgateError), mirror.reading(self._analyser) as branch:
-                for version in versions:
-                    receipt = version.receipt
-                    if not receipt or receipt.gate != mirror.trusted.gate:
-                        continue
-                    if grounds := _confirm(branch, mirror.trusted.commit, version, receipt):
-                        vouched[version.unit, version.digest, receipt.commit, receipt.path] = (
-                            grounds
-                        )
-        return vouched
-
-
-def _confirm(branch: Vouching, trusted: str, version: Version, receipt: Receipt) -> Grounds | None:
-    # After a new `trust`, the trusted commit stands for all before it.
-    commit = max(trusted, receipt.commit, key=branch.position)
-    found = branch.at(commit, receipt.path, is_file=version.unit.type is UnitType.SUPPORT)
-    if found is None or found.state.digest != version.digest:
-        return None
-    if not found.ungated:
-        return Voucher(found.standing)
-    return Adoption() if receipt.ungated or commit == trusted else None
+            with suppress(SkillgateError):
+                catalogue = mirror.catalogue(self._analyser)
+                branches[mirror.trusted.gate] = mirror.trusted.commit, catalogue
+        return branches

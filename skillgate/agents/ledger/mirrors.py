@@ -1,18 +1,25 @@
 """The ledger's copies of the repositories that its policy trusts."""
 
+from skillgate.agents.hook.background import MIRRORS_FOLDER
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Receipt
-from skillgate.core.model import Standing
+from skillgate.core.model import Standing, Unit, UnitType
 from skillgate.core.policy.trusted import Trusted
+from skillgate.repo.trust.catalogue import Shape
 from skillgate.repo.trust.mirror import Mirror
 
 
 def mirror_of(ledger: Ledger, trusted: Trusted) -> Mirror:
-    return Mirror(ledger.folder / "trusted", trusted, ledger.records.accepted.get(trusted.commit))
+    accepted = ledger.records.accepted.get(trusted.commit)
+    return Mirror(ledger.folder / MIRRORS_FOLDER, trusted, accepted)
 
 
 def mirrors(ledger: Ledger) -> list[Mirror]:
     return [mirror_of(ledger, trusted) for trusted in ledger.authority.policy.trusted_by_agent]
+
+
+def shape_of(unit: Unit) -> Shape:
+    return "file" if unit.type is UnitType.SUPPORT else "skill"
 
 
 def origin(receipt: Receipt, standing: Standing) -> str:

@@ -121,6 +121,7 @@ class Records(_Stored):
     landing: list[str] = field(default_factory=list)  # approved, and perhaps not yet written
     shared: Mapping[str, str] = field(default_factory=dict)  # folders, each with its keeper's home
     accepted: Mapping[str, str] = field(default_factory=dict)  # the last commit, by trusted commit
+    synced: Mapping[str, str] = field(default_factory=dict)  # the last time, by a source's gate
     interrupted: list[str] = field(default_factory=list)  # statements that may lack their events
     key_files: list[str] = field(default_factory=list)  # where the keys that signed here lie
     examined: str = ""  # stands for the last drift that no trusted repository had

@@ -107,11 +107,12 @@ def _require_whole(records: Records) -> None:
     digests = {version.digest for version in records.every_version()}
     digests |= {digest for each in held for digest in (each.before, each.after)}
     paths = {*records.roots, *(u.path for u in records.versions), *(h.unit.path for h in held)}
+    times = [*(each.time for each in held), *records.synced.values()]
     wrong = {
         "an unknown change": named - records.held.keys(),
         "a malformed digest": [digest for digest in digests if not _DIGEST.fullmatch(digest)],
         "a malformed path": [path for path in paths if {"", ".."} & {*path.split("/")}],
-        "a time with no zone": [h for h in held if not datetime.fromisoformat(h.time).tzinfo],
+        "a time with no zone": [time for time in times if not datetime.fromisoformat(time).tzinfo],
         "an unknown runtime": records.runtime not in protocols.NAMES,
         "no policy": records.digest(POLICY) == ABSENT,
     }

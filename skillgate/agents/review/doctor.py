@@ -19,6 +19,7 @@ from skillgate.agents.hook.guard import Guard, UnansweredError
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.review import notify, open_keys
 from skillgate.agents.review.selection import Selection
+from skillgate.agents.review.sources import freshness
 from skillgate.agents.runtimes.interface import Check, Home
 from skillgate.core.errors import FileError, SkillgateError
 from skillgate.core.text import some
@@ -166,6 +167,7 @@ def _guard(home: Home) -> list[Check]:
 def _ledger(gate: Gate) -> Iterator[Check]:
     yield _reviewer_list(gate.home, gate.records.reviewers_file)
     yield from open_keys.checks(gate.ledger)
+    yield from freshness.checks(gate.home, gate.ledger)
     for path, problem in gate.survey.problems.items():
         yield Check("skills", "problem", f"{path}: {problem}", "Correct that.")
     for file in gate.ledger.damaged():

@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,13 +12,15 @@ from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger import continuity, storage
 from skillgate.agents.ledger.evidence import Verifier
 from skillgate.agents.ledger.ledger import Ledger
-from skillgate.agents.ledger.mirrors import origin
+from skillgate.agents.ledger.mirrors import mirrors, origin
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.review import inventory, queue
 from skillgate.agents.review.desk import HeldCase, LedgerDesk, report_of
 from skillgate.agents.review.doctor import limits, undeclared
+from skillgate.agents.review.sources import freshness
 from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
+from skillgate.core.errors import SkillgateError
 from skillgate.core.model import Report, State, UnitType
 from skillgate.core.text import count, some
 
@@ -34,6 +37,7 @@ def verified(
     def unsigned(gate: Gate) -> list[queue.Item]:
         if reviewers:
             gate.records.reviewers_file = str(reviewers)
+        _audit_sources(gate.ledger)
         label = f"{gate.home.label}: " if len(homes) > 1 else ""
         holds.extend(label + fault for fault in _faults(gate, active=gate.home.path == first.path))
         notices.extend(label + notice for notice in _notices(gate))
@@ -48,6 +52,13 @@ def verified(
         holds=(*holds, *report.holds),
         notices=tuple(notices),
     ), cases
+
+
+def _audit_sources(ledger: Ledger) -> None:
+    """Read the history of each source again, since what is stored of it could be edited."""
+    for mirror in mirrors(ledger):
+        with suppress(SkillgateError):  # Each of its receipts is then reported.
+            mirror.catalogue(ANALYSER, recheck=True)
 
 
 def _faults(gate: Gate, *, active: bool) -> Iterator[str]:
@@ -95,6 +106,7 @@ def _notices(gate: Gate) -> Iterator[str]:
             by_receipt[origin(receipt, standing)].append(unit.path)
     for source, paths in by_receipt.items():
         yield f"From a trusted repository, {source}: {some(paths)}."
+    yield from (last.sentence for last in freshness.of_ledger(gate.ledger))
     if exempt := gate.ledger.authority.policy.gate.exempt_skills:
         yield f"The policy exempts {', '.join(exempt)}."
     if litter := gate.survey.litter:

@@ -3,7 +3,7 @@
 import argparse
 import shlex
 
-from skillgate.agents.review import proposing, syncing, trusting
+from skillgate.agents.review.sources import proposing, syncing, trusting
 from skillgate.cli import options, output
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, warn

@@ -1,8 +1,7 @@
 """A bare copy of a trusted branch. It only moves on from the last accepted commit."""
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from skillgate.core import atomic
@@ -15,7 +14,6 @@ from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
 from skillgate.repo.trust.catalogue import Catalogue, Version, files_at
 from skillgate.repo.trust.compiling import compile_catalogue
-from skillgate.repo.trust.vouching import Vouching
 
 BRANCHES = "refs/heads/"
 _TIP, _OFFERED = "refs/heads/trusted", "refs/offered"
@@ -43,31 +41,41 @@ class Mirror:
     def open(self) -> Repository:
         return Repository(self.folder)
 
-    @contextmanager
-    def reading(self, analyser: Analyser) -> Iterator[Vouching]:
-        """Audit the branch as far as it has been fetched, to ask what it vouches for."""
-        head = self.tip or self.floor
-        with self.open() as repository:
-            yield Vouching(repository, analyser, self.trusted, head)
-
     def catalogue(self, analyser: Analyser, *, recheck: bool = False) -> Catalogue:
         """Return the versions of the branch, as far as it has been fetched.
 
         The history is audited once for each tip, and the result is stored beside the copy.
         `recheck` audits it anyway, and replaces what was stored.
         """
+        if not recheck and (stored := self.stored_catalogue()):
+            return stored
         head = self.tip or self.floor
-        key = f"{self.trusted.gate} {self.trusted.branch} {self.trusted.commit} {head}"
-        file = self.folder.with_name(f"{self.folder.name}.json")
-        if not recheck:
-            with suppress(OSError):
-                if stored := Catalogue.parse(file.read_bytes(), key):
-                    return stored
         with self.open() as repository:
             catalogue = compile_catalogue(repository, analyser, self.trusted, head)
         with suppress(StorageError):  # It is then worked out again next time.
-            atomic.write_file(file, catalogue.dump(key), 0o600)
+            atomic.write_file(self._catalogue_file, catalogue.dump(self._key(head)), 0o600)
         return catalogue
+
+    def stored_catalogue(self) -> Catalogue | None:
+        """Return the catalogue of the present tip, if that has been worked out already."""
+        try:
+            stored = self._catalogue_file.read_bytes()
+        except OSError:
+            return None
+        return Catalogue.parse(stored, self._key(self.tip or self.floor))
+
+    @property
+    def _catalogue_file(self) -> Path:
+        return self.folder.with_name(f"{self.folder.name}.json")
+
+    def _key(self, head: str) -> str:
+        return f"{self.trusted.gate} {self.trusted.branch} {self.trusted.commit} {head}"
+
+    def has_content(self, content: bytes) -> bool:
+        """Whether any file that was fetched has this content. This reads no history."""
+        with self.open() as repository:
+            blob = repository.run("hash-object", "--stdin", stdin=content).decode().strip()
+            return repository.attempt("cat-file", "-e", blob)[0] == 0
 
     def files(self, version: Version) -> Snapshot:
         """Return the content of a skill or a file that the catalogue lists."""

@@ -17,6 +17,7 @@ _NAME = "skillgate"
 # The files of hook/ that the plugin needs.
 _COPIED = (
     "__init__.py",
+    "background.py",
     "guard.py",
     "hermes.py",
     "mentions.py",

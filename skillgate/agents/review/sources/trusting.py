@@ -7,6 +7,7 @@ from pathlib import Path
 
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened
+from skillgate.agents.hook import background
 from skillgate.agents.ledger.mirrors import mirror_of
 from skillgate.agents.ledger.store import PRIVATE
 from skillgate.agents.ledger.units import POLICY
@@ -109,6 +110,7 @@ def _edit_policy(gate: Gate, trusted: Trusted) -> Change:
         )
 
     mirror_of(gate.ledger, trusted).update()
+    background.schedule_sync(str(gate.home.path), background.SYNC_INTERVAL_SECONDS)
     file = gate.home.state / "policy.toml"
     atomic.write_file(file, edited(file.read_bytes(), trusted.add_to), PRIVATE)
     return Change(POLICY, gate.ledger.signed(POLICY), gate.noted()[POLICY])

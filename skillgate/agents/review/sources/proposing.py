@@ -8,7 +8,7 @@ from skillgate.agents.enforce.opening import opened
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.mirrors import mirror_of
 from skillgate.agents.review.desk import HeldCase
-from skillgate.agents.review.syncing import require_mirrors
+from skillgate.agents.review.sources.syncing import require_mirrors
 from skillgate.analysis.analyser import ANALYSER
 from skillgate.analysis.scan.secrets.detection import find_secrets
 from skillgate.core.errors import UsageError
@@ -18,6 +18,8 @@ from skillgate.core.policy.trusted import Trusted
 from skillgate.core.text import decode, some
 from skillgate.core.tree import join
 from skillgate.repo.branch import Branch
+from skillgate.repo.sources.git_tree import GitTree
+from skillgate.repo.trust.catalogue import files_at
 from skillgate.repo.trust.mirror import BRANCHES
 
 _LONGEST_NAME = 50  # A branch is a file, and a character can take four bytes of its name.
@@ -66,16 +68,25 @@ def _as_branch(ledger: Ledger, change: Change, trusted: Trusted, name: str) -> B
     """Commit a held change on top of the version that it was made from, ready to push."""
     mirror, receipt = mirror_of(ledger, trusted), ledger.records.receipt(change.unit)
     last = change.unit.path.rpartition("/")[2]
-    with mirror.reading(ANALYSER) as branch:
-        base = branch.head
-        folders = sorted(f for f in branch.skills(base) if is_under(f, trusted.folder))
-        home = trusted.folder or next((f.rpartition("/")[0] for f in folders), "skills")
-        path = next((f for f in folders if f.rpartition("/")[2] == last), join(home, last))
-        if receipt and receipt.gate == trusted.gate:
-            path = receipt.path
-        if (there := branch.state(base, path)).digest != change.before.digest:
-            base = receipt.commit if receipt and receipt.gate == trusted.gate else mirror.floor
-            there = branch.state(base, path)
+    branch = mirror.catalogue(ANALYSER)
+    base = branch.head
+    present = (path for path in branch.paths() if not branch.history(path)[-1].is_absent)
+    folders = [path for path in present if is_under(path, trusted.folder)]
+    home = trusted.folder or next((f.rpartition("/")[0] for f in folders), "skills")
+    path = next((f for f in folders if f.rpartition("/")[2] == last), join(home, last))
+    if (
+        receipt
+        and receipt.gate == trusted.gate
+        and (receipt.path in folders or path not in folders)
+    ):
+        path = receipt.path  # Otherwise the skill has moved since it came.
+    with mirror.open() as repository:
+        there = files_at(GitTree(repository, base), "skill", path)
+        if there.digest != change.before.digest:
+            base = mirror.floor
+            if receipt and receipt.gate == trusted.gate:
+                base, path = receipt.commit, receipt.path
+            there = files_at(GitTree(repository, base), "skill", path)
     files = [
         replace(file, stored=b"".join(ledger.store.chunks(file)))
         for file in change.after.moved(path).files

@@ -6,17 +6,20 @@ from skillgate.agents.disk import checkouts
 from skillgate.agents.enforce.accepting import (
     Offer,
     accept,
-    not_taken_back,
+    acceptable,
     objections,
     receipt_for,
+    since_floor,
 )
 from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.enforce.drift import sweep
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.enforce.watchfile import publish
+from skillgate.agents.hook import background
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.mirrors import mirror_of, mirrors, origin
+from skillgate.agents.ledger.records import now
 from skillgate.agents.ledger.units import root_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
@@ -24,8 +27,8 @@ from skillgate.core.errors import SourceError, UsageError
 from skillgate.core.layout import is_under
 from skillgate.core.model import ABSENT, Change, Mode, Unit, UnitType
 from skillgate.core.policy.trusted import Trusted
+from skillgate.repo.trust.catalogue import Catalogue, Version
 from skillgate.repo.trust.mirror import Mirror
-from skillgate.repo.trust.vouching import Vouched, Vouching
 
 
 class Result(NamedTuple):
@@ -48,13 +51,14 @@ class _Skill(NamedTuple):
     """One path of a trusted branch."""
 
     path: str
-    versions: list[Vouched]  # those with good standing, oldest first
-    is_signed_at_head: bool
+    history: list[Version]  # from the last accepted commit on
     is_followed: bool  # the agent's present version came from this path
 
     @property
     def has_files(self) -> bool:
-        return bool(self.versions and self.versions[-1].state.files)
+        """Whether its last version with good standing is more than a removal."""
+        good = [version for version in self.history if version.standing.is_good]
+        return bool(good) and not good[-1].is_absent
 
 
 def sync(home: Home) -> list[Synced]:
@@ -64,13 +68,18 @@ def sync(home: Home) -> list[Synced]:
     synced = []
     for mirror in sources:
         try:
-            mirror.update()  # It may take long, so the ledger is not locked meanwhile.
+            # These may take long, so the ledger is not locked meanwhile.
+            mirror.update()
+            mirror.catalogue(ANALYSER)
         except SourceError as error:
             synced.append(Synced(mirror.trusted.source, [], error))
             continue
         with opened(home) as gate:
             synced.append(Synced(mirror.trusted.source, _install(gate, mirror.trusted)))
+            gate.records.synced = {**gate.records.synced, mirror.trusted.gate: now()}
             publish(gate)
+    if not any(each.failure for each in synced):
+        background.schedule_sync(str(home.path), background.SYNC_INTERVAL_SECONDS)
     return synced
 
 
@@ -86,30 +95,30 @@ def _install(gate: Gate, trusted: Trusted) -> list[Result]:
     mirror, workspace = mirror_of(gate.ledger, trusted), Workspace(gate)
     results: list[Result] = []
     offers = []
-    with mirror.reading(ANALYSER) as branch:
-        for unit, skills in _skills_by_unit(gate, mirror, branch).items():
-            results += (_unsigned(s, branch) for s in skills if not s.is_signed_at_head)
-            chosen, *namesakes = skills
-            for other in (other for other in namesakes if other.has_files):
-                words = f"{chosen.path} has the same name, and takes its place. Rename one of them."
-                results.append(Result(other.path, words, is_held=True))
-            signed = gate.ledger.signed(unit)
-            if not chosen.versions or chosen.versions[-1].state.digest == signed.digest:
-                continue
-            latest = not_taken_back(chosen.versions, signed.digest)[-1]
-            change = Change(unit, signed, latest.state.moved(root_of(unit)))
-            if reasons := _obstacles(gate, trusted, change, chosen):
-                results.append(Result(chosen.path, " ".join(reasons), is_held=True))
-                continue
-            offers.append(Offer(change, latest))
-            whence = origin(receipt_for(mirror, latest), latest.standing)
-            results.append(Result(chosen.path, f"{change.status.capitalize()}: {whence}."))
-        accept(gate, mirror, branch, offers)
+    branch = mirror.catalogue(ANALYSER)
+    for unit, skills in _skills_by_unit(gate, mirror, branch).items():
+        results += (_unsigned(s, branch) for s in skills if not s.history[-1].standing.is_good)
+        chosen, *namesakes = skills
+        for other in (other for other in namesakes if other.has_files):
+            words = f"{chosen.path} has the same name, and takes its place. Rename one of them."
+            results.append(Result(other.path, words, is_held=True))
+        signed = gate.ledger.signed(unit)
+        versions = acceptable(branch, chosen.history, signed.digest)
+        if not versions or (latest := versions[-1]).digest == signed.digest:
+            continue
+        change = Change(unit, signed, mirror.files(latest).moved(root_of(unit)))
+        if reasons := _obstacles(gate, trusted, change, chosen):
+            results.append(Result(chosen.path, " ".join(reasons), is_held=True))
+            continue
+        offers.append(Offer(change, latest))
+        whence = origin(receipt_for(mirror, latest), latest.standing)
+        results.append(Result(chosen.path, f"{change.status.capitalize()}: {whence}."))
+    accept(gate, mirror, branch, offers)
     workspace.stack(gate.ledger.expected_states(), (), "carried forward")
     return results
 
 
-def _skills_by_unit(gate: Gate, mirror: Mirror, branch: Vouching) -> dict[Unit, list[_Skill]]:
+def _skills_by_unit(gate: Gate, mirror: Mirror, branch: Catalogue) -> dict[Unit, list[_Skill]]:
     """Return the branch's skills by the unit that each would become, with the one to follow first.
 
     A skill that was moved has two paths. The one that it has now is followed, so that the loss of
@@ -126,22 +135,21 @@ def _skills_by_unit(gate: Gate, mirror: Mirror, branch: Vouching) -> dict[Unit, 
                 by_name.setdefault(unit.path.rpartition("/")[2], unit)
     new_skills = gate.home.new_skills.resolve()
     found: dict[Unit, list[_Skill]] = {}
-    for path in sorted({*branch.skills(mirror.floor, branch.head), *ours}):
-        if not is_under(path, trusted.folder):
+    for path in branch.paths():
+        history = since_floor(mirror, branch, path, "skill")
+        is_long_gone = path not in ours and all(version.is_absent for version in history)
+        if is_long_gone or not is_under(path, trusted.folder):
             continue
         name = (path or trusted.source.rstrip("/").removesuffix(".git")).rpartition("/")[2]
         new = Unit(UnitType.SKILL, gate.home.name(new_skills / name))
-        versions = list(branch.versions(path, mirror.floor))
-        at_head = branch.state(branch.head, path).digest
-        is_signed = bool(versions) and versions[-1].state.digest == at_head
-        skill = _Skill(path, versions, is_signed, is_followed=path in ours)
+        skill = _Skill(path, history, is_followed=path in ours)
         found.setdefault(ours.get(path) or by_name.get(name, new), []).append(skill)
     for skills in found.values():
         skills.sort(key=lambda skill: (not skill.has_files, not skill.is_followed))
     return found
 
 
-def _unsigned(skill: _Skill, branch: Vouching) -> Result:
+def _unsigned(skill: _Skill, branch: Catalogue) -> Result:
     words = (
         f"Its version at {branch.head[:12]} has no signature that counts here, and an approval "
         "on a forge leaves none. Run `skillgate audit` in the repository to see what to sign."
@@ -152,7 +160,7 @@ def _unsigned(skill: _Skill, branch: Vouching) -> Result:
 def _obstacles(gate: Gate, trusted: Trusted, change: Change, skill: _Skill) -> list[str]:
     unit, receipt = change.unit, gate.records.receipt(change.unit)
     is_from_there = receipt is not None and receipt.gate == trusted.gate
-    is_a_copy = any(version.state.digest == change.before.digest for version in skill.versions)
+    is_a_copy = any(version.digest == change.before.digest for version in skill.history)
     if change.before.files and not (is_from_there or is_a_copy):
         return [f"{unit.path} is the agent's own, and differs. Remove or rename it first."]
     if checkouts.tracks(gate.home.place(unit.path)):
