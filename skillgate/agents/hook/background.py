@@ -55,4 +55,5 @@ def start(python: str, job: str, runtime: str, home: str, seconds: float) -> Non
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     ) as shell:
-        select.select([shell.stdout], [], [], seconds)  # The job writes nothing, until it closes.
+        assert shell.stdout
+        select.select([shell.stdout], [], [], seconds)  # The pipe closes when the job ends.

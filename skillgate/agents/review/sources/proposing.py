@@ -74,18 +74,15 @@ def _as_branch(ledger: Ledger, change: Change, trusted: Trusted, name: str) -> B
     folders = [path for path in present if is_under(path, trusted.folder)]
     home = trusted.folder or next((f.rpartition("/")[0] for f in folders), "skills")
     path = next((f for f in folders if f.rpartition("/")[2] == last), join(home, last))
-    if (
-        receipt
-        and receipt.gate == trusted.gate
-        and (receipt.path in folders or path not in folders)
-    ):
-        path = receipt.path  # Otherwise the skill has moved since it came.
+    if receipt and receipt.gate != trusted.gate:
+        receipt = None
+    has_moved = receipt and receipt.path not in folders and path in folders
+    if receipt and not has_moved:
+        path = receipt.path
     with mirror.open() as repository:
         there = files_at(GitTree(repository, base), "skill", path)
         if there.digest != change.before.digest:
-            base = mirror.floor
-            if receipt and receipt.gate == trusted.gate:
-                base, path = receipt.commit, receipt.path
+            base, path = (receipt.commit, receipt.path) if receipt else (mirror.floor, path)
             there = files_at(GitTree(repository, base), "skill", path)
     files = [
         replace(file, stored=b"".join(ledger.store.chunks(file)))
