@@ -40,26 +40,53 @@ outputs:
 runs:
   using: composite
   steps:
+    # An earlier step may have checked out the change. Python therefore starts outside the
+    # workspace, and -I keeps the current folder and PYTHONPATH off its import path.
+    - id: find
+      name: Look for Python on the runner
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      run: |
+        suits='import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'
+        if [[ -n "${SKILLGATE_VENV-}" ]]; then
+          echo "python=$SKILLGATE_VENV/bin/python" >>"$GITHUB_OUTPUT"
+        elif python3 -I -c "$suits" 2>/dev/null; then
+          echo "python=$(command -v python3)" >>"$GITHUB_OUTPUT"
+        fi
+
     - id: python
+      if: ${{ steps.find.outputs.python == '' }}
       uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
       with:
         python-version: "3.13"
         update-environment: false
 
-    # An earlier step may have checked out the change. Python therefore starts outside the
-    # workspace, and -I keeps the current folder and PYTHONPATH off its import path.
     - id: install
       name: Install skillgate from the pinned commit
       shell: bash
       working-directory: ${{ runner.temp }}
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        FOUND: ${{ steps.find.outputs.python }}
+        DOWNLOADED: ${{ steps.python.outputs.python-path }}
       run: |
-        if [[ "$GITHUB_ACTION_PATH/" == "$GITHUB_WORKSPACE"/* ]]; then
-          echo "::error::This copy of skillgate is in the workspace, where a change could edit it. Use OWNER/NAME@COMMIT."
-          exit 2
+        for folder in "$GITHUB_ACTION_PATH" "${SKILLGATE_VENV-}"; do
+          if [[ "$folder/" == "$GITHUB_WORKSPACE"/* ]]; then
+            echo "::error::This copy of skillgate is in the workspace, where a change could edit it. Use OWNER/NAME@COMMIT."
+            exit 2
+          fi
+        done
+        # The runner's administrator may have installed skillgate once, for every run.
+        if [[ -n "${SKILLGATE_VENV-}" ]]; then
+          ln -sfn "$SKILLGATE_VENV" skillgate-venv
+          exit 0
         fi
-        "$PYTHON" -I -m venv --clear skillgate-venv
+        # setup-python's builds find their own library only in the usual tool cache.
+        if [[ -n "$DOWNLOADED" ]]; then
+          export LD_LIBRARY_PATH="${DOWNLOADED%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+          echo "libraries=$LD_LIBRARY_PATH" >>"$GITHUB_OUTPUT"
+        fi
+        rm -rf skillgate-venv
+        "${FOUND:-$DOWNLOADED}" -I -m venv skillgate-venv
         pinned() {
           skillgate-venv/bin/python -I -m pip install --quiet --disable-pip-version-check \
             --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$@"
@@ -74,18 +101,36 @@ runs:
       working-directory: ${{ runner.temp }}
       env:
         SKILLGATE_TOKEN: ${{ inputs.token }}
+        LIBRARIES: ${{ steps.install.outputs.libraries }}
         COMMENT: ${{ inputs.comment }}
         FORGE: ${{ inputs.forge }}
         STATUS_FOR: ${{ inputs.status-for }}
         NAMED_HOME: ${{ inputs.hermes-home }}
         PROFILE: ${{ inputs.profile }}
       run: |
+        if [[ -n "$LIBRARIES" ]]; then export LD_LIBRARY_PATH="$LIBRARIES"; fi
         skillgate-venv/bin/python -I skillgate-venv/bin/skillgate action --comment="$COMMENT" \
           --forge="$FORGE" --status-for="$STATUS_FOR" \
           ${NAMED_HOME:+"--hermes-home=$NAMED_HOME"} ${PROFILE:+"--profile=$PROFILE"}
 
+    - id: withdraw
+      name: Take down earlier passes, since the check did not start
+      if: ${{ !cancelled() && inputs.status-for != '' && steps.check.outputs.verdict == '' }}
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        SKILLGATE_TOKEN: ${{ inputs.token }}
+        STATUS_FOR: ${{ inputs.status-for }}
+      run: |
+        if [[ "$GITHUB_ACTION_PATH/" != "$GITHUB_WORKSPACE"/* ]]; then
+          python3 -I "$GITHUB_ACTION_PATH/skillgate/repo/forges/actions/withdraw.py"
+        fi
+
+    # GitHub Enterprise Server, whose API is at /api/v3, does not take this kind of artifact.
     - name: Upload the reports
-      if: ${{ !cancelled() && inputs.forge == 'github' && steps.check.outputs.reports != '' }}
+      if: >-
+        ${{ !cancelled() && inputs.forge == 'github' && !endsWith(github.api_url, '/api/v3')
+        && steps.check.outputs.reports != '' }}
       uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
       with:
         name: ${{ inputs.artifact-name }}

@@ -1,9 +1,11 @@
 """One run of the action: judge what the event is about, and say so wherever the forge shows it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import groupby
+from functools import cached_property
+from http import HTTPStatus
 from pathlib import Path
 from typing import Literal
 
@@ -11,18 +13,19 @@ from skillgate import api
 from skillgate.action.annotations import annotations, command
 from skillgate.core.errors import SkillgateError
 from skillgate.core.model import Report
-from skillgate.repo.forges.actions.event import Event, read_events
+from skillgate.repo.forges.actions.event import Event, is_read_only_fork, named_commit, read_events
 from skillgate.repo.forges.actions.runner import Runner
-from skillgate.repo.forges.api import ApiError
+from skillgate.repo.forges.api import ApiError, RefusedError
 from skillgate.repo.forges.interface import PullRequest, State
-from skillgate.repo.forges.judge import Judged, judge
+from skillgate.repo.forges.judge import Judge, Judged
+from skillgate.repo.forges.statuses import Statuses
 from skillgate.report import render, wording
 
 Outcome = Literal["pass", "hold", "error"]
 OUTCOMES: tuple[Outcome, ...] = ("pass", "hold", "error")  # from best to worst
-STATUS = "skillgate"
 
 _STATES: dict[Outcome, State] = {"pass": "success", "hold": "failure", "error": "error"}
+_COULD_NOT_RUN = "It could not run"
 _KEPT_FORMATS = ("html", "json", "sarif")
 _FAILURE = "## skillgate could not run\n\nNothing was passed. [The log]({url}) says why.\n"
 
@@ -42,40 +45,84 @@ class Step:
         self.runner.set_output("verdict", "error")  # This stands if the run dies.
         worst: Outcome = "error"
         with self._reporting_errors(None):
-            events = sorted(read_events(self.runner, self.status_for), key=lambda e: e.head)
-            if not events:
+            due = self._due()
+            if not due:
                 self.runner.summarise("skillgate has nothing to check.\n")
-            by_head = groupby(events, key=lambda event: event.head)
-            outcomes = [
-                self._judge_commit(head, list(own), len(events) > 1) for head, own in by_head
-            ]
+            events = [event for own in due.values() for event in own]
+            advisers = api.advisers()
+            judge = Judge(self.runner, events, self.hermes_home, self.profile, advisers, self.read)
+            with closing(judge):
+                outcomes = [self._judge_commit(judge, head, own) for head, own in due.items()]
             worst = max(outcomes, key=OUTCOMES.index, default="pass")
         self.runner.set_output("verdict", worst)
         return worst
 
-    def _judge_commit(self, head: str, events: list[Event], is_one_of_many: bool) -> Outcome:
-        """Judge a commit and set its status. It passes only if each of its pull requests does."""
-        results = [self._judge_event(event, is_one_of_many) for event in events]
-        outcome, words = max(results, key=lambda result: OUTCOMES.index(result[0]))
-        if self.status_for:
-            with self._reporting_errors(None):
-                link = self.runner.run_url
-                self.runner.forge.keep_status(head, STATUS, _STATES[outcome], words, link)
-                return outcome
-            return "error"
-        return outcome
+    @cached_property
+    def _statuses(self) -> Statuses:
+        return Statuses(self.runner)
 
-    def _judge_event(self, event: Event, is_one_of_many: bool) -> tuple[Outcome, str]:
+    def _due(self) -> dict[str, list[Event]]:
+        """Return the commits to judge, each with its events. None of them has a pass any more."""
+        by_head = defaultdict(list)
+        for event in self._read_events():
+            by_head[event.head].append(event)
+        if not self.status_for:
+            return by_head
+        due = {}
+        for head, events in by_head.items():
+            if self._statuses.is_due(head, events):
+                due[head] = events
+                with suppress(ApiError):  # Setting the verdict tries again, and reports a failure.
+                    self._statuses.withdraw_pass(head)
+        return due
+
+    def _read_events(self) -> list[Event]:
+        try:
+            return read_events(self.runner, self.status_for)
+        except ApiError:
+            if head := named_commit(self.runner):
+                with suppress(ApiError):
+                    self._statuses.set(head, "error", _COULD_NOT_RUN)
+            raise
+
+    def _judge_commit(self, judge: Judge, head: str, events: list[Event]) -> Outcome:
+        """Judge a commit and set its status. It passes only if each of its pull requests does."""
+        judged = list(filter(None, (self._judge_event(judge, event) for event in events)))
+        outcome: Outcome = "error"
+        words = _COULD_NOT_RUN
+        if len(judged) == len(events):
+            worst = min((each.report for each in judged), key=lambda report: report.passed)
+            outcome, words = "pass" if worst.passed else "hold", wording.headline(worst)
+        if not self.status_for:
+            return outcome
+        with self._reporting_errors(None):
+            if outcome != "error":
+                words = self._statuses.describe(words, events, judged)
+            self._set_status(head, outcome, words)
+            return outcome
+        return "error"
+
+    def _set_status(self, head: str, outcome: Outcome, words: str) -> None:
+        try:
+            self._statuses.set(head, _STATES[outcome], words)
+        except RefusedError as error:
+            is_expected = error.status == HTTPStatus.FORBIDDEN and is_read_only_fork(self.runner)
+            had_passed = self._statuses.found(head).state == "success"
+            if not is_expected or (had_passed and outcome != "pass"):
+                raise
+            why = "A fork's run may not set the status. The next scheduled run will."
+            self.log(command("notice", why, "No status yet"))
+
+    def _judge_event(self, judge: Judge, event: Event) -> Judged | None:
         proposal = event.pull_request
         with self._reporting_errors(proposal):
-            judged = judge(
-                self.runner, event, self.hermes_home, self.profile, api.advisers(), self.read
-            )
-            name = f"report-{proposal.number}" if proposal and is_one_of_many else "report"
+            judged = judge.judge(event)
+            name = f"report-{proposal.number}" if proposal and len(judge.events) > 1 else "report"
             report, markdown = judged.report, self._publish(judged, name)
-            self._comment(proposal, markdown, create=bool(report.changes) or not report.passed)
-            return "pass" if report.passed else "hold", wording.headline(report)
-        return "error", "It could not run"
+            if event.is_named or not self._statuses.says_the_same(event.head, report):
+                self._comment(proposal, markdown, create=bool(report.changes) or not report.passed)
+            return judged
+        return None
 
     def _publish(self, judged: Judged, name: str) -> str:
         """Write the log, annotations, files and summary, and return the summary."""

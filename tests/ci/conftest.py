@@ -1,18 +1,34 @@
-"""A stand-in for GitHub's API on loopback."""
+"""Two forges on loopback: a stand-in for GitHub's API, and a real Gitea."""
 
 import json
 import re
+import shutil
+import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+
+from tests.ci.act import Act, local_actions
+from tests.ci.gitea import Gitea, Project
+from tests.ci.hub import Hub
+from tests.support import Repo, require
 
 BOT = {"login": "github-actions[bot]", "type": "Bot"}
 
 
 def at(minute):
     return f"2026-01-01T{minute // 60:02}:{minute % 60:02}:00Z"
+
+
+def actor(user):
+    """GraphQL names an app without the [bot] that REST adds."""
+    if user is None:
+        return None
+    login = user["login"].removesuffix("[bot]")
+    return {"__typename": "User" if login == user["login"] else "Bot", "login": login}
 
 
 class Api(HTTPServer):
@@ -50,26 +66,72 @@ class Api(HTTPServer):
         self.comments.append({"id": len(self.comments), "user": user, "body": body})
         return self.comments[-1]
 
+    def surveyed(self, record):
+        """A pull request as the GraphQL query gets it."""
+        head, status = record["head"]["sha"], self.statuses.get(record["head"]["sha"])
+        ours = status and {"state": status["state"].upper(), "description": status["description"]}
+        reviews = [
+            {
+                "state": review["state"],
+                "submittedAt": review["submitted_at"],
+                "commit": review["commit_id"] and {"oid": review["commit_id"]},
+                "author": actor(review["user"]),
+            }
+            for review in self.reviews_of(record["number"])
+            if review["state"] in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+        ]
+        asked = (e for e in self.events if f"{e['event'].upper()}_EVENT" in self.query)
+        return {
+            "number": record["number"],
+            "updatedAt": record.get("updated_at", at(0)),
+            "headRefOid": head,
+            "baseRefName": record["base"]["ref"],
+            "isCrossRepository": record["head"].get("repo") != record["base"].get("repo"),
+            "maintainerCanModify": record.get("maintainer_can_modify", False),
+            "author": actor(record["user"]),
+            "commits": {"nodes": [{"commit": {"oid": head, "status": ours and {"context": ours}}}]},
+            "reviews": {"pageInfo": {"hasNextPage": len(reviews) > 100}, "nodes": reviews[:100]},
+            "timelineItems": {"nodes": [{"createdAt": e["created_at"]} for e in asked][-1:]},
+        }
+
+    def survey(self, body):
+        if ("GET", "reviews") in self.failures:
+            return {"data": None, "errors": [{"type": "FORBIDDEN"}]}
+        self.query, start = body["query"], int(body["variables"]["after"] or 0)
+        every = self.listed("open")
+        page = {
+            "pageInfo": {"hasNextPage": start + 50 < len(every), "endCursor": str(start + 50)},
+            "nodes": list(map(self.surveyed, every[start : start + 50])),
+        }
+        return {"data": {"repository": {"pullRequests": page}}}
+
+    def listed(self, state):
+        return [each for each in (*self.others, self.pull_request) if each["state"] == state]
+
+    def reviews_of(self, number):
+        return [review for review in self.reviews if review.get("of", number) == number]
+
     def answer(self, method, path, query, body):
         size, page = int(query.get("per_page", [30])[0]), int(query.get("page", [1])[0])
         window = slice(size * (page - 1), size * page)
-        match method, *re.sub("^/repos/acme/skills", "", path).split("/")[1:]:
+        match method, *re.sub("^(/api(/v3)?)?(/repos/acme/skills)?", "", path).split("/")[1:]:
+            case "POST", "graphql":
+                return 200, self.survey(body)
             case "GET", "user":
                 return (200, self.user) if self.user else (403, {})
             case "GET", "pulls":
-                return 200, [*self.others, self.pull_request][window]
+                return 200, self.listed(query.get("state", ["open"])[0])[window]
             case "GET", "commits", commit, "status":
                 return 200, {"statuses": [self.statuses[commit]] if commit in self.statuses else []}
             case "POST", "statuses", commit:
                 self.statuses[commit] = body
                 return 201, body
-            case "GET", "pulls", "8":
-                return 200, self.others[0]
-            case "GET", "pulls", "7":
-                return 200, self.pull_request
-            case "GET", "pulls", "7" | "8", "reviews":
-                return 200, self.reviews[window]
-            case "GET", "issues", "7" | "8", "events":
+            case "GET", "pulls", number:
+                every = (*self.others, self.pull_request)
+                return next(((200, p) for p in every if p["number"] == int(number)), (404, {}))
+            case "GET", "pulls", number, "reviews":
+                return 200, self.reviews_of(int(number))[window]
+            case "GET", "issues", _, "events":
                 return 200, self.events[window]
             case "GET", "issues", "7", "comments":
                 return 200, self.comments[window]
@@ -117,3 +179,40 @@ def api(monkeypatch):
         yield server
         server.shutdown()
         thread.join()
+
+
+@pytest.fixture
+def hub(tmp_path, api, monkeypatch):
+    return Hub(tmp_path / "hub", api, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def actions(tmp_path_factory):
+    return local_actions(tmp_path_factory.mktemp("actions"))
+
+
+@pytest.fixture
+def act(tmp_path, actions):
+    return Act(tmp_path / "act", actions)
+
+
+@pytest.fixture(scope="session")
+def gitea():
+    program = require(shutil.which("gitea"), "Gitea")
+    with tempfile.TemporaryDirectory("-gitea") as home:
+        server = Gitea(program, Path(home))
+        try:
+            for name in ("owner", "rita", "guest"):
+                server.add_user(name)
+            yield server
+        finally:
+            server.close()
+
+
+@pytest.fixture
+def project(gitea, tmp_path, monkeypatch):
+    def make(*reviewers, policy=""):
+        repo = Repo.gated(tmp_path / "repo", *reviewers, policy=policy)
+        return Project(gitea, repo, tmp_path / "runner", monkeypatch)
+
+    return make

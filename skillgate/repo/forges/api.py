@@ -33,6 +33,10 @@ class ApiError(SkillgateError):
 class RefusedError(ApiError):
     """The forge refused a request, and asking again would not help."""
 
+    def __init__(self, cause: str, cure: str, status: int) -> None:
+        super().__init__(cause, cure)
+        self.status = status
+
 
 @dataclass(frozen=True)
 class Api:
@@ -41,6 +45,7 @@ class Api:
     title: str  # the forge's name, for messages
     url: str
     token: str = field(repr=False)
+    status_scope: str = "statuses"  # the permission that a workflow needs to set a status
 
     def call(self, method: str, path: str, body: object = None, *, once: bool = False) -> Any:
         """Send a request, and return the JSON of its answer. Raises ApiError if it fails.
@@ -65,8 +70,12 @@ class Api:
         if response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
             raise ApiError(cause, "Run the job again.")
         if response.status >= HTTPStatus.BAD_REQUEST:
-            raise RefusedError(cause, _permission_advice(path))
+            raise RefusedError(cause, self._permission_advice(path), response.status)
         raise ApiError(cause, f"It redirects to {url}. Check the address of its API.")
+
+    def _permission_advice(self, path: str) -> str:
+        scope = self.status_scope if "/status" in path else "pull-requests"
+        return f"Check that the job's token has the `{scope}` permission."
 
     def _send(self, method: str, url: str, body: object, *, once: bool) -> BaseHTTPResponse:
         headers = {
@@ -148,11 +157,6 @@ def _rate_limit_wait(response: BaseHTTPResponse) -> float | None:
     if response.status == HTTPStatus.TOO_MANY_REQUESTS or b"rate limit" in response.data:
         return _DEFAULT_WAIT_SECONDS
     return None
-
-
-def _permission_advice(path: str) -> str:
-    scope = "statuses" if "/status" in path else "pull-requests"
-    return f"Check that the job's token has the `{scope}` permission."
 
 
 @contextmanager

@@ -7,26 +7,38 @@ from skillgate.repo.sources import remote
 from skillgate.repo.sources.repository import Repository
 
 
+def origin(url: str, token: str) -> remote.Remote:
+    """Return a repository on a forge, to which Git will offer the token."""
+    credential = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    # In the environment the token is neither written to disk nor shown in a process list.
+    environment = {
+        "GIT_CONFIG_COUNT": "2",
+        "GIT_CONFIG_KEY_0": f"http.{url}.extraHeader",
+        "GIT_CONFIG_VALUE_0": f"Authorization: Basic {credential}",
+        # After a redirect, Git would send that header to the new host too.
+        "GIT_CONFIG_KEY_1": "http.followRedirects",
+        "GIT_CONFIG_VALUE_1": "false",
+        "GIT_TERMINAL_PROMPT": "0",
+    }
+    return remote.Remote(url, environment, "Give the job `contents: read`, and run again.")
+
+
 class Clone(Repository):
     def __init__(self, folder: Path, url: str, token: str, *, like: str) -> None:
         """Make an empty repository whose ids have the form of the commit id `like`."""
         remote.create(folder, like=like)
         super().__init__(folder)
-        credential = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-        # In the environment the token is neither written to disk nor shown in a process list.
-        environment = {
-            "GIT_CONFIG_COUNT": "1",
-            "GIT_CONFIG_KEY_0": f"http.{url}.extraHeader",
-            "GIT_CONFIG_VALUE_0": f"Authorization: Basic {credential}",
-            "GIT_TERMINAL_PROMPT": "0",
-        }
-        self._origin = remote.Remote(
-            url, environment, "Give the job `contents: read`, and run again."
-        )
+        self._origin = origin(url, token)
+        self._fetched: set[str] = set()
 
-    def fetch(self, refspec: str) -> None:
-        """Fetch with all history. A fork's commits are there once a pull request offers them."""
-        self._origin.fetch(self.git_dir, refspec)
+    def fetch(self, *refspecs: str) -> None:
+        """Fetch whatever was not fetched before, with all its history.
+
+        A fork's commits are there once a pull request offers them.
+        """
+        if wanted := sorted(set(refspecs) - self._fetched):
+            self._origin.fetch(self.git_dir, *wanted)
+            self._fetched.update(wanted)
 
     def land_alike(self, base: str, first: str, second: str) -> bool:
         """Return whether merging either commit into `base` gives the same files."""

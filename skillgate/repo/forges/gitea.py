@@ -12,7 +12,8 @@ _DECISIONS = {"APPROVED": Decision.APPROVE, "REQUEST_CHANGES": Decision.REJECT}
 class Gitea(Forge):
     name = "gitea"
     run_variable = "GITHUB_RUN_NUMBER"
-    shows_files = False
+    status_scope = "contents: write"
+    forks_may_be_read_only = True
     page_size = "limit=50"
 
     def _decision(self, review: Any) -> Decision | Literal["undecided"] | None:
@@ -20,7 +21,7 @@ class Gitea(Forge):
             return "undecided"
         return None if review["dismissed"] else _DECISIONS[review["state"]]
 
-    def _base_changes(self, number: int) -> Iterable[str]:
+    def _new_diffs(self, number: int) -> Iterable[str]:
         # Comments on code are dropped after paging, so an empty page may not be the last. Asked
         # for no page, the server gives every entry; the pages are for one that would not.
         path = f"issues/{number}/timeline"

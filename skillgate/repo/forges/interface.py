@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -13,7 +13,8 @@ from skillgate.core.policy.forge import FORGES
 from skillgate.repo.forges.api import Api, ApiError, expected_form
 
 COMMENT_MARK = "<!-- skillgate report -->\n"
-State = Literal["success", "failure", "error"]
+STATUS = "skillgate"
+State = Literal["pending", "success", "failure", "error"]
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _RUN_LINK = re.compile(r"/actions/runs/\d+")
@@ -28,6 +29,7 @@ class PullRequest:
     branch: str  # the one that it would land on
     is_open: bool
     is_locked_fork: bool = False  # its reviewers cannot push to it
+    updated: float = field(default=0, compare=False)  # in seconds since 1970
 
     @classmethod
     def parse(cls, record: Any) -> Self:
@@ -36,6 +38,7 @@ class PullRequest:
         base, head = record["base"], record["head"]
         source, target = ((side.get("repo") or {}).get("id") for side in (head, base))
         is_editable = record.get("maintainer_can_modify") or record.get("allow_maintainer_edit")
+        updated = record.get("updated_at")
         return cls(
             number=int(record["number"]),
             head=commit_id(head["sha"]),
@@ -43,6 +46,7 @@ class PullRequest:
             branch=str(base["ref"]),
             is_open=record["state"] == "open",
             is_locked_fork=source != target and not is_editable,
+            updated=datetime.fromisoformat(updated).timestamp() if updated else 0,
         )
 
 
@@ -53,25 +57,39 @@ class Review(NamedTuple):
     time: datetime
 
 
+class Status(NamedTuple):
+    """Our status on a commit. Both fields are empty if it has none."""
+
+    state: str = ""
+    words: str = ""
+
+
 class Forge(ABC):
     """One repository on a forge. A subclass supplies what is particular to its API."""
 
     name: ClassVar[str]  # its table in the policy
     run_variable: ClassVar[str]  # the variable whose value ends the address of a run's page
-    shows_files: ClassVar[bool]  # whether a run's page has annotations and our artifact
+    status_scope: ClassVar[str]  # the permission that a workflow needs to set a status
+    forks_may_be_read_only: ClassVar[bool]  # in a run of the base's workflow
     page_size: ClassVar[str]  # the query that asks for the largest page
 
     def __init__(self, url: str, repository: str, token: str) -> None:
-        self.api = Api(FORGES[self.name], url, token)
+        self.api = Api(FORGES[self.name], url, token, self.status_scope)
+        self.repository = repository
         self._repository = f"repos/{repository}"
+
+    @property
+    def shows_files(self) -> bool:
+        """Whether a run's page has our artifact."""
+        return False
 
     @abstractmethod
     def _decision(self, review: Any) -> Decision | Literal["undecided"] | None:
         """Return the decision in a review's record, or None if it was dismissed."""
 
     @abstractmethod
-    def _base_changes(self, number: int) -> Iterable[str]:
-        """Return each time at which a pull request was given another base."""
+    def _new_diffs(self, number: int) -> Iterable[str]:
+        """Return the times, such as a change of base, before which no approval counts."""
 
     @abstractmethod
     def _is_last(self, page: list[Any]) -> bool:
@@ -113,10 +131,13 @@ class Forge(ABC):
 
     def _on_this_base(self, pull_request: PullRequest, approvals: list[Review]) -> tuple[str, ...]:
         """Return who approved against this base. Another base shows another diff."""
-        if self.pull_request(pull_request.number).branch != pull_request.branch:
+        if self._branch_of(pull_request.number) != pull_request.branch:
             return ()
-        changes = list(map(datetime.fromisoformat, self._base_changes(pull_request.number)))
+        changes = list(map(datetime.fromisoformat, self._new_diffs(pull_request.number)))
         return tuple(a.login for a in approvals if all(a.time > change for change in changes))
+
+    def _branch_of(self, number: int) -> str:
+        return self.pull_request(number).branch
 
     @expected_form()
     def keep_comment(self, number: int, text: str, *, create: bool) -> None:
@@ -134,13 +155,15 @@ class Forge(ABC):
             self.api.call("POST", path, {"body": body}, once=True)
 
     @expected_form()
-    def keep_status(self, commit: str, name: str, state: State, words: str, link: str) -> None:
-        """Set a commit's status, unless it says so already: a forge keeps every one."""
+    def status(self, commit: str) -> Status:
         for status in self._get(f"commits/{commit}/status")["statuses"] or ():
-            said = status["context"], status.get("state") or status["status"], status["description"]
-            if said == (name, state, words):
-                return
-        body = {"context": name, "state": state, "description": words, "target_url": link}
+            if status["context"] == STATUS:
+                return Status(status.get("state") or status["status"], status["description"] or "")
+        return Status()
+
+    @expected_form()
+    def set_status(self, commit: str, state: State, words: str, link: str) -> None:
+        body = {"context": STATUS, "state": state, "description": words, "target_url": link}
         self.api.call("POST", f"{self._repository}/statuses/{commit}", body)
 
     def _get(self, path: str) -> Any:

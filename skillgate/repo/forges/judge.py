@@ -2,13 +2,15 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from skillgate.core.approval.authority import Authority
+from skillgate.core.approval.platform import Attestation
 from skillgate.core.approval.requirement import possible_self_reviews
 from skillgate.core.errors import PolicyError, SourceError
 from skillgate.core.model import Report
@@ -30,24 +32,31 @@ _GATE_VARIABLES = _SYSTEM_VARIABLES | {"HERMES_HOME", "HERMES_MANAGED_DIR"}
 class Judged(NamedTuple):
     report: Report
     for_the_forge: Report  # the same, ending with what a reader of the pull request can do
+    base: str  # the commit whose policy judged it
+    attestation: Attestation | None  # the reviews, if the policy counts them
+    lasts: bool  # whether the verdict depends on nothing outside the repository and its reviews
 
 
-def judge(
-    runner: Runner,
-    event: Event,
-    hermes_home: Path | None,
-    profile: str | None,
-    advisers: Advisers,
-    read: Callable[[Report], Report],
-) -> Judged:
-    """Fetch what an event is about, and judge it by the policy of its base."""
-    forge = runner.forge
-    with (
-        tempfile.TemporaryDirectory("-skillgate", dir=runner.temp) as folder,
-        Clone(Path(folder), runner.repository_url, forge.api.token, like=event.head) as clone,
-    ):
+@dataclass
+class Judge:
+    """Judges the events of one run, from one clone. Close it to delete that clone."""
+
+    runner: Runner
+    events: Sequence[Event]
+    hermes_home: Path | None
+    profile: str | None
+    advisers: Advisers
+    read: Callable[[Report], Report]
+    _open: ExitStack = field(default_factory=ExitStack)
+
+    def close(self) -> None:
+        self._open.close()
+
+    def judge(self, event: Event) -> Judged:
+        """Judge what an event is about, by the policy of its base."""
+        forge, clone = self.runner.forge, self._clone
         base = _fetch(clone, event)
-        policy = _base_policy(clone, base)
+        policy = base_policy(clone, base)
         approvers = {a.reviewer for a in policy.accounts if a.approves and a.forge == forge.name}
         pull_request = event.pull_request
         if event.queued is not None:
@@ -56,14 +65,28 @@ def judge(
         if approvers and pull_request and _is_all_of(clone, base, pull_request, head):
             head, attestation = pull_request.head, forge.attestation(pull_request)
         author = pull_request.author if pull_request else None
-        request = Request(Selector(base, head), author, hermes_home, profile, attestation)
-        with _without_secrets(), Repository(Path(folder)) as repository:
-            report = Inspection(repository, request, advisers).report
-    doubts = possible_self_reviews(report, policy, forge.name)
-    report = read(replace(report, holds=(*report.holds, *doubts)))
-    return Judged(
-        report, _with_next_step(report, pull_request, approvers if attestation else set())
-    )
+        request = Request(Selector(base, head), author, self.hermes_home, self.profile, attestation)
+        with without_secrets(), Repository(clone.git_dir) as repository:
+            inspection = Inspection(repository, request, self.advisers)
+            report = inspection.report
+        doubts = possible_self_reviews(report, policy, forge.name)
+        report = self.read(replace(report, holds=(*report.holds, *doubts)))
+        for_the_forge = _with_next_step(report, pull_request, approvers if attestation else set())
+        lasts = not (self.hermes_home or policy.hermes.home)
+        return Judged(report, for_the_forge, inspection.base.commit, attestation, lasts)
+
+    @cached_property
+    def _clone(self) -> Clone:
+        runner = self.runner
+        scratch = tempfile.TemporaryDirectory("-skillgate", dir=runner.temp)
+        folder = Path(self._open.enter_context(scratch))
+        url, token = runner.repository_url, runner.forge.api.token
+        clone = self._open.enter_context(Clone(folder, url, token, like=self.events[0].head))
+        if len(self.events) > 1:
+            # If one commit is gone, each event fetches its own, and only that one fails.
+            with suppress(SourceError):
+                clone.fetch(*(refspec for event in self.events for refspec in _refspecs(event)))
+        return clone
 
 
 def _with_next_step(report: Report, proposal: PullRequest | None, approvers: set[str]) -> Report:
@@ -87,7 +110,7 @@ def _with_next_step(report: Report, proposal: PullRequest | None, approvers: set
 
 
 @contextmanager
-def _without_secrets() -> Iterator[None]:
+def without_secrets() -> Iterator[None]:
     """Hide the job's variables from the code that reads the change, and from what it starts."""
     hidden = {name: os.environ.pop(name) for name in set(os.environ) - _GATE_VARIABLES}
     try:
@@ -96,11 +119,16 @@ def _without_secrets() -> Iterator[None]:
         os.environ.update(hidden)
 
 
+def _refspecs(event: Event) -> list[str]:
+    if event.previous_tip:
+        return [event.head]
+    return [event.head, f"+refs/heads/{event.branch}:refs/remotes/origin/{event.branch}"]
+
+
 def _fetch(clone: Clone, event: Event) -> str:
     """Fetch the base and the head, and return the base's name."""
-    clone.fetch(event.head)
+    clone.fetch(*_refspecs(event))
     if event.previous_tip is None:
-        clone.fetch(f"+refs/heads/{event.branch}:refs/remotes/origin/{event.branch}")
         return f"origin/{event.branch}"
     # The gate judges the merge of two commits, and a forced push does not land that.
     if not descends(clone, event.head, event.previous_tip):
@@ -111,7 +139,7 @@ def _fetch(clone: Clone, event: Event) -> str:
     return event.previous_tip
 
 
-def _base_policy(clone: Clone, base: str) -> Policy:
+def base_policy(clone: Clone, base: str) -> Policy:
     try:
         return Authority.read(open_base(clone, base).tree).policy
     except PolicyError:

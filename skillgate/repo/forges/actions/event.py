@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -24,16 +25,18 @@ class Event:
     pull_request: PullRequest | None = None
     queued: int | None = None  # the pull request at the end of a merge group
     previous_tip: str | None = None  # where `branch` stood before this push to it
+    is_asked_for: bool = True  # if not, it is judged only if its status is out of date
+    is_named: bool = True  # whether the run is about this commit in particular
 
     @classmethod
-    def of(cls, pull_request: PullRequest) -> Self:
-        return cls(pull_request.branch, pull_request.head, pull_request)
+    def of(cls, proposal: PullRequest, *, asked: bool = True, named: bool = True) -> Self:
+        return cls(proposal.branch, proposal.head, proposal, is_asked_for=asked, is_named=named)
 
 
 def read_events(runner: Runner, kept_current: Collection[str]) -> list[Event]:
     """Return the commits that this run has to judge.
 
-    If `kept_current` names branches, any event has their open pull requests judged again.
+    If `kept_current` names branches, they are those of its open pull requests, newest first.
     """
     name = runner.event_name
     try:
@@ -41,8 +44,7 @@ def read_events(runner: Runner, kept_current: Collection[str]) -> list[Event]:
         if name == "merge_group":
             return [_merge_group(payload["merge_group"])]
         if kept_current:
-            concerned = _concerned(runner.forge, name, payload)
-            return [Event.of(p) for p in concerned if p.is_open and p.branch in kept_current]
+            return _concerned(runner.forge, name, payload, kept_current)
         if name in _OF_A_PULL_REQUEST:
             return [Event.of(PullRequest.parse(payload["pull_request"]))]
         if name == "push":
@@ -59,17 +61,43 @@ def read_events(runner: Runner, kept_current: Collection[str]) -> list[Event]:
     )
 
 
-def _concerned(forge: Forge, name: str, payload: Any) -> list[PullRequest]:
+def named_commit(runner: Runner) -> str | None:
+    """Return the head of the pull request that started the run, without asking the forge."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return _named_commit(runner.event_name, json.loads(runner.event_path.read_bytes()))
+    return None
+
+
+def is_read_only_fork(runner: Runner) -> bool:
+    """Return whether a fork started the run, on a forge that then gives a read-only token."""
+    if not (runner.forge.forks_may_be_read_only and runner.event_name in _OF_A_PULL_REQUEST):
+        return False
+    record = json.loads(runner.event_path.read_bytes())["pull_request"]
+    source, target = ((record[side].get("repo") or {}).get("id") for side in ("head", "base"))
+    return bool(source != target)
+
+
+def _named_commit(name: str, payload: Any) -> str | None:
+    if name in _OF_A_PULL_REQUEST:
+        return commit_id(payload["pull_request"]["head"]["sha"])
+    if name == "workflow_run":
+        return commit_id(payload["workflow_run"]["head_sha"])
+    return None
+
+
+def _concerned(forge: Forge, name: str, payload: Any, branches: Collection[str]) -> list[Event]:
     """Return the pull requests that an event concerns, as the forge has them now."""
-    every = forge.open_pull_requests()
+    every = [each for each in forge.open_pull_requests() if each.branch in branches]
+    every.sort(key=lambda each: -each.updated)
     if name in _OF_A_PULL_REQUEST:
         heads = {each.head for each in every if each.number == payload["pull_request"]["number"]}
-    elif name == "workflow_run":
-        heads = {payload["workflow_run"]["head_sha"]} & {each.head for each in every}
-    else:
-        heads = set()
-    # A list of pull requests leaves out whether their forks can be pushed to.
-    return [forge.pull_request(each.number) for each in every if each.head in heads or not heads]
+        return [Event.of(each) for each in every if each.head in heads]
+    named = _named_commit(name, payload)
+    asks_for_all = name not in ("workflow_run", "schedule")
+    return [
+        Event.of(each, asked=asks_for_all or each.head == named, named=each.head == named)
+        for each in every
+    ]
 
 
 def _merge_group(group: Any) -> Event:
