@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from http import HTTPStatus
 from pathlib import Path
 from typing import Literal
 
@@ -106,7 +105,7 @@ class Step:
         try:
             self._statuses.set(head, _STATES[outcome], words)
         except RefusedError as error:
-            is_expected = error.status == HTTPStatus.FORBIDDEN and is_read_only_fork(self.runner)
+            is_expected = error.is_forbidden and is_read_only_fork(self.runner)
             had_passed = self._statuses.found(head).state == "success"
             if not is_expected or (had_passed and outcome != "pass"):
                 raise

@@ -35,7 +35,8 @@ class RefusedError(ApiError):
 
     def __init__(self, cause: str, cure: str, status: int) -> None:
         super().__init__(cause, cure)
-        self.status = status
+        self.is_forbidden = status == HTTPStatus.FORBIDDEN
+        self.is_missing = status == HTTPStatus.NOT_FOUND
 
 
 @dataclass(frozen=True)
