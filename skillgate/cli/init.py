@@ -65,7 +65,10 @@ def _write_workflows(top: Path, forge: str) -> list[Path]:
         say(f"Wrote {path.relative_to(top)}.")
     if action == workflow.PLACEHOLDER:
         say(f"Replace {action} with your copy of skillgate and a commit of it.")
-    say('In the branch\'s protection, require the status "skillgate".')
+    say(
+        'In the branch\'s protection, require the status "skillgate".',
+        f"`skillgate forge check --forge {forge}` says what else the protection lacks.",
+    )
     return files
 
 

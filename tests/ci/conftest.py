@@ -46,6 +46,7 @@ class Api(HTTPServer):
         self.user = None  # a workflow's token has none
         self.reviews, self.comments, self.requests, self.failures = [], [], [], {}
         self.others, self.statuses, self.headers = [], {}, {"Location": "https://api.example.com/"}
+        self.documents = {}  # other answers, by their path below the repository
         self.events = [{"event": "labeled", "created_at": at(600)}]
 
     def get_request(self):
@@ -140,7 +141,8 @@ class Api(HTTPServer):
             case "PATCH", "issues", "comments", number:
                 self.comments[int(number)].update(body)
                 return 200, self.comments[int(number)]
-        return 404, {}
+        document = self.documents.get(path.partition("/repos/acme/skills/")[2])
+        return (404, {}) if document is None else (200, document)
 
 
 class Handler(BaseHTTPRequestHandler):

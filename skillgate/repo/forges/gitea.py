@@ -25,7 +25,7 @@ class Gitea(Forge):
         # Comments on code are dropped after paging, so an empty page may not be the last. Asked
         # for no page, the server gives every entry; the pages are for one that would not.
         path = f"issues/{number}/timeline"
-        entries = (*(self._get(path) or ()), *self._pages(path))
+        entries = (*(self.get(path) or ()), *self.pages(path))
         return (entry["created_at"] for entry in entries if entry["type"] == "change_target_branch")
 
     def _is_last(self, page: list[Any]) -> bool:

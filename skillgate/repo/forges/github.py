@@ -63,7 +63,7 @@ class GitHub(Forge):
     def _new_diffs(self, number: int) -> Iterable[str]:
         if known := self._with_all_reviews(number):
             return known.new_diffs
-        events = self._pages(f"issues/{number}/events")
+        events = self.pages(f"issues/{number}/events")
         return (event["created_at"] for event in events if event["event"] in NEW_DIFF_EVENTS)
 
     def _with_all_reviews(self, number: int) -> Surveyed | None:

@@ -102,11 +102,11 @@ class Forge(ABC):
 
     @expected_form()
     def pull_request(self, number: int) -> PullRequest:
-        return PullRequest.parse(self._get(f"pulls/{number}"))
+        return PullRequest.parse(self.get(f"pulls/{number}"))
 
     @expected_form()
     def open_pull_requests(self) -> list[PullRequest]:
-        return list(map(PullRequest.parse, self._pages("pulls")))
+        return list(map(PullRequest.parse, self.pages("pulls")))
 
     @expected_form()
     def attestation(self, pull_request: PullRequest) -> Attestation:
@@ -123,7 +123,7 @@ class Forge(ABC):
         )
 
     def _reviews(self, number: int) -> Iterator[Review]:
-        for record in self._pages(f"pulls/{number}/reviews"):
+        for record in self.pages(f"pulls/{number}/reviews"):
             # A deleted account has no user, and nor has a request to a team.
             if record["user"] and (decision := self._decision(record)) != "undecided":
                 time = datetime.fromisoformat(record["submitted_at"])
@@ -143,7 +143,7 @@ class Forge(ABC):
     def keep_comment(self, number: int, text: str, *, create: bool) -> None:
         """Rewrite our comment on a pull request. If it has none, `create` adds one."""
         body = COMMENT_MARK + text
-        comments = self._pages(f"issues/{number}/comments")
+        comments = self.pages(f"issues/{number}/comments")
         marked = [c for c in comments if c["user"] and c["body"].startswith(COMMENT_MARK)]
         # Anyone can post the mark, and could then rewrite a report that was put under it.
         own = next(self._own(marked), None) if marked else None
@@ -156,7 +156,7 @@ class Forge(ABC):
 
     @expected_form()
     def status(self, commit: str) -> Status:
-        for status in self._get(f"commits/{commit}/status")["statuses"] or ():
+        for status in self.get(f"commits/{commit}/status")["statuses"] or ():
             if status["context"] == STATUS:
                 return Status(status.get("state") or status["status"], status["description"] or "")
         return Status()
@@ -166,13 +166,15 @@ class Forge(ABC):
         body = {"context": STATUS, "state": state, "description": words, "target_url": link}
         self.api.call("POST", f"{self._repository}/statuses/{commit}", body)
 
-    def _get(self, path: str) -> Any:
+    def get(self, path: str) -> Any:
+        """Read a document, by its path below the repository."""
         return self.api.call("GET", f"{self._repository}/{path}")
 
-    def _pages(self, path: str) -> Iterator[Any]:
+    def pages(self, path: str, query: str = "") -> Iterator[Any]:
+        """Give every entry of a list. A query starts with `&`."""
         previous = None
         for number in range(1, _PAGES + 1):
-            page = self._get(f"{path}?{self.page_size}&page={number}")
+            page = self.get(f"{path}?{self.page_size}&page={number}{query}")
             # Some of Gitea's lists are null when empty, and some come whole on every page.
             if page is None or page == previous:
                 return

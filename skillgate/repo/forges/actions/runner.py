@@ -8,18 +8,14 @@ from pathlib import Path
 
 from skillgate.core.atomic import write_file
 from skillgate.core.errors import StorageError, UsageError
-from skillgate.repo.forges.gitea import Forgejo, Gitea
-from skillgate.repo.forges.github import GitHub
-from skillgate.repo.forges.interface import Forge
-
-_FORGES: dict[str, type[Forge]] = {kind.name: kind for kind in (GitHub, Gitea, Forgejo)}
+from skillgate.repo.forges.locating import KINDS
 
 
 class Runner:
     """The job that the step runs in. Every forge's runner describes it in GitHub's variables."""
 
     def __init__(self, forge: str) -> None:
-        kind, repository = _FORGES[forge], _variable("GITHUB_REPOSITORY")
+        kind, repository = KINDS[forge], _variable("GITHUB_REPOSITORY")
         self.event_name = _variable("GITHUB_EVENT_NAME")
         self.event_path = Path(_variable("GITHUB_EVENT_PATH"))
         self.repository_url = f"{_variable('GITHUB_SERVER_URL').rstrip('/')}/{repository}"
