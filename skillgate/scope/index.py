@@ -25,6 +25,8 @@ class Places:
 
     def ending_in(self, ending: str) -> Mapping[str, list[str]]:
         """Return the files of each place with this ending, by the folder that precedes it."""
+        if ending in self._by_ending:
+            return self._by_ending[ending]
         for place, path in self._by_name.pop(name_of(ending), ()):  # on the first use of a name
             for folder in ancestors(place):
                 rest = place.removeprefix(folder).lstrip("/")
@@ -34,6 +36,8 @@ class Places:
     def find(self, ending: str, folders: set[str]) -> list[str]:
         """Return the files that a relative path leads to from any of some folders."""
         found = self.ending_in(ending)
+        if found.keys().isdisjoint(folders):
+            return []
         return [path for folder in found.keys() & folders for path in found[folder]]
 
 

@@ -32,15 +32,23 @@ _URL = regex(r"https?://[^\s\"'<>)]*")
 _WORD = regex(r"[\w.@%$+/-]+")
 _ASCII_WORD = regex(r"[\w.@%$+/-]+", re.ASCII)  # Chinese and Japanese put no space around a name.
 _GLOB = regex(r"(?<![\w.$/*-])[\w.$/-]*+\*[\w./*?-]*")
-_GLOB_MARK = regex(r"\*(?:(?<=[\w/\\}.-]\*)(?!\*[^/])|\.\w)")
+_GLOB_MARK = regex(r"\*(?:(?<=[\w/\\}.-]\*)(?!\*[^/\n])|\.\w)")
 # jobs/$name.sh and f"jobs/{name}.sh" may be any of jobs/*.sh.
 _PLACEHOLDER = regex(r"(?<=[\w/-])(?:\$?\{[\w.]*\}|\$(?!root\$)\w+|%s|\?(?=\.\w))")
 _ADDED_IN = regex(r"""/["'] ?\+ ?[\w.]+(?: ?\+ ?["'])?""")  # "jobs/" + name + ".sh"
-_PLACEHOLDER_MARKS = ("/$", "/{", "/%s", "-$", "-{", "_$", "_{", "?.", '/" +', "/' +")
+_PLACEHOLDER_MARKS = {  # A pattern that starts with one plain sign is found far more quickly.
+    "$": regex(r"\$(?<=[/_-].)"),
+    "{": regex(r"\{(?<=[/_-].)"),
+    "%": regex(r"%(?<=/.)s"),
+    "?": regex(r"\?\."),
+    "+": regex(r"""\+(?<=/["'] .)"""),
+}
+_ESCAPED_SPACE = regex(r"\\ ")
 _SHELL_WORD = regex(r"(?:[\w.$/-]|\\ )++")
 _ENCLOSED = regex(r"""(?<=["'`<(])[^"'`<>()\n]{1,200}(?=["'`>)])""")
 # "shared" / "run.py" and join("shared", "run.py") name shared/run.py.
 _JOINED = regex(r"""["'][\w./ -]{1,200}+["'](?:\s*+[,/]\s*+["'][\w./ -]{1,200}+["']){1,20}""")
+_JOINTS = [regex(rf"""{quote}\s*+[,/]\s*+["']""") for quote in "\"'"]  # a quicker first test
 _ATTACHED = regex(r"@(?<![A-Za-z0-9]@)((?:[\w.%$+/-]|\\ ?)+)")
 
 # Reading code.
@@ -72,7 +80,9 @@ class Mentions:
     @cached_property
     def words(self) -> set[str]:
         """Every word, in a sentence or not."""
-        return words_of(self.text) | self._joined
+        words = words_of(self.text)
+        words.update(self._joined)
+        return words
 
     def is_in_code(self, word: str) -> bool:
         """Tell whether a name stands in code. One that is no word was taken from an import."""
@@ -104,40 +114,36 @@ class Mentions:
     def by_last_part(self) -> dict[str, list[str]]:
         """The words that have a slash, each under what follows the last one."""
         found = defaultdict(list)
-        for word in self.words:
-            if "/" in word:
-                found[name_of(word.rstrip("/"))].append(word)
+        for word in self._paths:
+            found[name_of(word.rstrip("/"))].append(word)
         return found
 
     @cached_property
     def parts(self) -> set[str]:
-        """Every part of every word."""
-        return set("/".join(self.words).split("/"))
+        """Every word, and every part of one."""
+        return self.words.union("/".join(self._paths).split("/"))
 
     @cached_property
     def with_spaces(self) -> set[str]:
         """What has a space, as a file's name may: in quotes, in brackets or after a backslash."""
         text = _ROOT_VARIABLE.sub(ROOT, _URL.sub(" ", fold(self.text)))
         found = [each for each in _ENCLOSED.findall(text) if " " in each]
-        for row in _rows_with("\\ ", text):
+        for row in _rows_with(_ESCAPED_SPACE, text):
             found += [each.replace("\\ ", " ") for each in _SHELL_WORD.findall(row)]
         return set(map(_tidy, found))
 
     @cached_property
     def globs(self) -> set[str]:
-        starred = [row for row in self.text.split("\n") if "*" in row and _GLOB_MARK.search(row)]
-        tokens = {token for token in _normalised(" ".join(starred)).split() if "*" in token}
-        found = (glob.rstrip(".") for glob in _GLOB.findall(fold(" ".join(tokens))))
-        return {glob for glob in found if "/" in glob or "*." in glob}
+        """The words with a star that may be patterns for files."""
+        return _globs_of(_normalised(" ".join(_rows_with(_GLOB_MARK, self.text))))
 
     @cached_property
     def templates(self) -> set[str]:
         """The paths with a part that is filled in later, each as a pattern."""
-        rows = {row for mark in _PLACEHOLDER_MARKS for row in _rows_with(mark, self.text)}
+        marks = (mark for sign, mark in _PLACEHOLDER_MARKS.items() if sign in self.text)
+        rows = {row for mark in marks for row in _rows_with(mark, self.text)}
         filled = _PLACEHOLDER.sub("*", _normalised(_ADDED_IN.sub("/*", " ".join(rows))))
-        tokens = " ".join(token for token in filled.split() if "*" in token)
-        found = (glob.rstrip(".") for glob in _GLOB.findall(fold(tokens)))
-        return {glob for glob in found if "/" in glob or "*." in glob} - self.globs
+        return _globs_of(filled) - self.globs
 
     @cached_property
     def attached(self) -> set[str]:
@@ -149,7 +155,7 @@ class Mentions:
     @cached_property
     def dotted(self) -> set[str]:
         """The words that have dots and no slash, and a.b for each `from a import b`."""
-        dotted = {word for word in self.words if "." in word and "/" not in word}
+        dotted = {word for word in self._marked if "." in word and "/" not in word}
         for package, names in _FROM_IMPORT.findall(self.text) if "import" in self.words else ():
             imported = _NAME.findall(_LINE_COMMENT.sub("", names))
             dotted.update(fold(f"{package}.{name}") for name in imported)
@@ -178,6 +184,15 @@ class Mentions:
         return words_of("\n".join((*asking, *using)))
 
     @cached_property
+    def _marked(self) -> list[str]:
+        """The few words that have more than letters and digits. Only they need more work."""
+        return list(filterfalse(str.isalnum, self.words))
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return [word for word in self._marked if "/" in word]
+
+    @cached_property
     def _code_words(self) -> set[str]:
         if not self.is_document:
             return self.words
@@ -185,6 +200,8 @@ class Mentions:
 
     @cached_property
     def _joined(self) -> set[str]:
+        if not any(joint.search(self.text) for joint in _JOINTS):
+            return set()
         return {fold(commands.JOINT.sub("/", each)[1:-1]) for each in _JOINED.findall(self.text)}
 
     @cached_property
@@ -199,25 +216,34 @@ class Mentions:
 def words_of(text: str) -> set[str]:
     """Return the folded words of a text, each also without the marks that may surround a path."""
     # Cutting bytes is several times quicker than a regular expression, and all skills may be cut.
-    spaced = f"{_normalised(text)} ".encode(errors="replace").translate(_TO_WORDS)
-    distinct = b" ".join(set(spaced.replace(b". ", b" ").split())).decode()
+    spaced = _normalised(text).encode(errors="replace").translate(_TO_WORDS)
+    distinct = b" ".join([*set(spaced.split()), b""]).replace(b". ", b" ").decode()
     words = set(distinct.split())
     if not distinct.isascii():
         foreign = fold(" ".join(filterfalse(str.isascii, words)))
         words.update(_WORD.findall(foreign), _ASCII_WORD.findall(foreign))
-    for word in [w for w in words if w[0] in "@_-" or w[-1] == "." or "%" in w]:
+    marked = filterfalse(str.isalnum, words)
+    for word in [w for w in marked if w[0] in "@_-" or w[-1] == "." or "%" in w]:
         words.add(_tidy(word))
         if word[0] == "_":  # emphasis
             words.add(word.rstrip(".").strip("_"))
         elif word[0] == "-" and word[1:2].isalpha():  # an option and its value, as in -Ilib
             words.add(word[2:])
-    return words - {""}
+    words.discard("")
+    return words
 
 
-def _rows_with(mark: str, text: str) -> Iterator[str]:
+def _globs_of(text: str) -> set[str]:
+    tokens = {token for token in text.split() if "*" in token}
+    found = (glob.rstrip(".") for glob in _GLOB.findall(fold(" ".join(tokens))))
+    return {glob for glob in found if "/" in glob or "*." in glob}
+
+
+def _rows_with(mark: re.Pattern[str], text: str) -> Iterator[str]:
     """Yield the lines that hold a mark, without cutting up the rest of the text."""
     end = 0
-    while (place := text.find(mark, end)) >= 0:
+    while found := mark.search(text, end):
+        place = found.start()
         if (end := text.find("\n", place)) < 0:
             end = len(text)
         yield text[text.rfind("\n", 0, place) + 1 : end]

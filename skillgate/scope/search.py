@@ -17,6 +17,7 @@ from skillgate.scope import installed, kinds
 FEW_FILES = 50  # So few are read sooner than they are searched for.
 _MOST_ROUNDS = 4  # Each round searches the tree, so a long chain is cheaper to follow forwards.
 _MOST_WANTED = 40  # With more names than theirs, nearly every skill holds one.
+_WORTH_A_TRY = 4  # If skills have this many times more files, even a doubtful search pays.
 _START_OF_NAME = regex(r"[a-z0-9]+(?=[_-])")
 _PLAIN_RUN = regex(r"[a-z0-9_.-]+")
 
@@ -30,6 +31,8 @@ def starts_towards(
     wanted in the next round. The first of the trees is searched.
     """
     tree = trees[0]
+    if _would_spread(wanted, tree):
+        return set(tree.candidates())
     found = tree.candidates(_clues(wanted, trees))  # Git searches while the files are listed.
     files = tree.files()
     in_skills = _in_skills(files)
@@ -50,6 +53,22 @@ def starts_towards(
         seen |= wanted
         found = tree.candidates(_clues(wanted, trees))
     return set(files)
+
+
+def _would_spread(wanted: set[str], tree: Tree) -> bool:
+    """Tell whether the wanted files are in so large a folder that a search would be wasted.
+
+    The name of a folder such as tests is a clue, and many of the files in it hold that name.
+    """
+    tops = {path.partition("/")[0] for path in wanted}
+    beside = [path for top in tops for path in tree.walk(top, lambda f: not _is_skill(f, tree))]
+    if len(beside) <= _MOST_WANTED:
+        return False
+    return len(beside) * _WORTH_A_TRY > len(_in_skills(tree.files()))
+
+
+def _is_skill(folder: str, tree: Tree) -> bool:
+    return bool(tree.spellings(folder, SKILL_FILE))
 
 
 def _links_to(wanted: set[str], links: set[str], tree: Tree) -> list[str]:

@@ -144,7 +144,7 @@ class _Reading:
 
     def _files(self) -> Iterator[Lead]:
         files = self._index.files
-        words = self._words_ending_in(files.names)
+        words = list(self._file_words)
         if self._index.has_spaces:
             words += self._text.with_spaces
         for word in words:
@@ -160,7 +160,7 @@ class _Reading:
     def _scripts(self) -> Iterator[Lead]:
         """Yield scripts that are run from the PATH, or by a path that starts outside the tree."""
         files = self._index.files
-        for word in self._words_ending_in(files.names):
+        for word in self._file_words:
             if not word.endswith(kinds.SHELL + kinds.PYTHON + kinds.JAVASCRIPT):
                 continue
             if word.count("/") > 1:  # The first part may be the name of the checkout.
@@ -202,10 +202,12 @@ class _Reading:
         modules, text = self._index.modules, self._text
         for word, module in self._module_names():
             for ending in _endings(module):
+                if not modules.ending_in(ending):
+                    continue
                 paths = [*modules.find(ending, self._above), *self._installed(ending, word)]
-                entered = modules.find(ending, self._entered - self._above)
-                if entered and text.is_document and text.is_argument(word):
-                    paths += entered
+                further = modules.find(ending, self._further) if text.is_document else []
+                if further and text.is_argument(word):
+                    paths += further
                 if word.startswith("/"):  # what is left of the aliases @/ and ~/
                     for folder in _RULES["source_folders"]:
                         paths += modules.find(join(folder, ending), self._above)
@@ -222,17 +224,18 @@ class _Reading:
         names = self._index.modules.names
         yield from ((word, word) for word in self._words_ending_in(names))
         for word in self._text.dotted:
-            if not names.isdisjoint(parts := word.strip(".").split(".")[:_MOST_PARTS]):
+            if not names.isdisjoint(word.split(".")):
+                parts = word.strip(".").split(".")[:_MOST_PARTS]
                 ends = (end for end, part in enumerate(parts, 1) if part in names)
                 yield from ((word, "/".join(parts[:end])) for end in ends)
 
     def _installed(self, module: str, word: str) -> Iterator[str]:
         """Yield Python found from elsewhere: a package may be installed from any folder."""
         for folder, paths in self._index.modules.ending_in(module).items():
-            for path in paths:
+            for path in (path for path in paths if path.endswith(kinds.PYTHON)):
                 is_in_package = parent(path) != folder and word in self._text.dotted
                 is_found = is_in_package or name_of(folder) in _RULES["source_folders"]
-                if path.endswith(kinds.PYTHON) and (is_found or self._moves_python_path):
+                if is_found or self._moves_python_path:
                     yield path
 
     @cached_property
@@ -244,7 +247,7 @@ class _Reading:
         for word in self._words_ending_in(programs.names):
             name = name_of(word)
             # Further down, ci.yml is seldom the settings of a program called ci.
-            further = programs.find(name, self._entered - self._above)
+            further = programs.find(name, self._further)
             paths = [path for path in further if not name_of(path).startswith(f"{name}.")]
             paths += programs.find(name, self._above)
             if paths and not word.endswith("/") and self._text.is_in_code(word):
@@ -317,6 +320,10 @@ class _Reading:
         for name in _RULES["javascript_settings"] if self._text.imports_a_package else ():
             yield from (Lead(p, How.IMPORT) for p in self._index.files.find(name, self._above))
 
+    @cached_property
+    def _file_words(self) -> list[str]:
+        return self._words_ending_in(self._index.files.names)
+
     def _words_ending_in(self, names: set[str]) -> list[str]:
         longer = self._text.by_last_part
         return [*(self._text.words & names), *(w for n in longer.keys() & names for w in longer[n])]
@@ -332,6 +339,10 @@ class _Reading:
             pending += below - starts
             starts |= below
         return starts
+
+    @cached_property
+    def _further(self) -> set[str]:
+        return self._entered - self._above
 
     def _is_anchored(self, word: str) -> bool:
         """Tell whether a word surely means this repository, and not one that a skill works on."""

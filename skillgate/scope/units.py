@@ -44,7 +44,7 @@ class Units:
         self._spool = Spool()
         self._rules = rulebook.builtin("units")
         self.owner, self.unowned = cache(self._owner), cache(self._unowned)
-        self.loose = cache(self._loose)
+        self.loose, self.is_skill = cache(self._loose), cache(self._is_skill)
         self._spellings = cache(self._paths_that_fold_alike)
         self._names = cache(self._spellings_by_name)
         self._manifests = cache(self._plugin_manifests)
@@ -146,7 +146,7 @@ class Units:
                 names.setdefault(fold(name), set()).add(join(twin, name))
         return names
 
-    def is_skill(self, folder: str) -> bool:
+    def _is_skill(self, folder: str) -> bool:
         return bool(self._spellings(join(folder, SKILL_FILE)))
 
     def _has_skill_below(self, folder: str) -> bool:

@@ -1,6 +1,6 @@
 """The CI files that run the gate. A change to one could switch the gate off, so it is gated."""
 
-from skillgate.core import rulebook
+from skillgate.core import limits, rulebook
 from skillgate.core.globs import fold
 from skillgate.core.layout import is_under
 from skillgate.core.regex import regex
@@ -10,7 +10,7 @@ from skillgate.scope import kinds
 _FOLDERS = rulebook.builtin("units")["workflow_folders"]  # Each hides those that follow it.
 _CI = (*_FOLDERS, *rulebook.builtin("units")["other_ci"])
 _STEP_SUFFIXES = ("", ".mk", ".yaml", ".yml", *kinds.SHELL)
-_RUNS_IT = regex(r"skillgate\S*[ \t\\\r\n]+(?:action|audit|check)\b")
+_RUNS_IT = regex(r"skillgate\S{0,100}[ \t\\\r\n]+(?:action|audit|check)\b")
 _WORD = regex(r"[\w./-]+")
 _PROGRAM = "skillgate"
 _MAKEFILES = {"make": ("Makefile", "makefile"), "just": ("Justfile", "justfile")}
@@ -23,6 +23,8 @@ def runs_the_gate(path: str, tree: Tree) -> bool:
     if not _is_for_ci(path) or not (file := tree.read(path)):
         return False
     for word in set(_WORD.findall(file.text or "")):
+        if word.count("/") >= limits.FOLDER_DEPTH - 1:
+            continue  # It is encoded data, and no file could stand so deep.
         named = word.removeprefix(".").lstrip("/") if word.startswith(("./", "/")) else word
         places = (named, join(named, "action.yml"), join(named, "action.yaml"))
         if any(_runs_it_itself(place, tree) for place in (*places, *_MAKEFILES.get(word, ()))):

@@ -220,6 +220,14 @@ def test_a_skill_that_holds_no_name_of_a_changed_file_is_not_read(tmp_path, monk
     assert [path for path in read if path in skills] == ["skills/s7/SKILL.md"]
 
 
+def test_no_search_is_made_from_a_folder_that_outnumbers_the_skills(monkeypatch):
+    files = {f"skills/s{n}/SKILL.md": f"Run `sh tests/t{n}.sh`." for n in range(60)}
+    files |= {f"tests/t{n}.sh": "one" for n in range(70)}
+    monkeypatch.setattr(search, "_clues", lambda *_: pytest.fail("A search was started."))
+    edits = {"tests/t7.sh": "two", "tests/t67.sh": "two"}
+    assert units(files, edits, USED) == ["support tests/t7.sh"]
+
+
 @pytest.mark.parametrize(
     ("files", "spared"),
     [
@@ -265,6 +273,10 @@ def test_both_ends_of_a_call_to_the_gate_in_ci_are_gated(caller, call, called):
     files = {caller: call, called: "skillgate check"}
     for path in files:
         assert units(files, {path: "true"}, USED) == [f"support {path}"]
+
+
+def test_a_ci_file_may_hold_a_word_deeper_than_any_path():
+    assert units({}, {".github/workflows/ci.yml": "key: " + "a/" * 5000}, USED) == []
 
 
 def test_an_ungated_manifest_cannot_widen_a_project():
