@@ -5,6 +5,7 @@ A state is accepted when all of this holds:
 1. It equals, byte for byte and under the same name, a version that the branch vouches for.
 2. That version is at the last accepted commit or after it, and the branch has not taken it back.
 3. The agent's own policy denies nothing in it, and no reviewer of the agent has rejected it.
+4. It is not revoked, and is no step from a version that is.
 """
 
 import hashlib
@@ -101,6 +102,8 @@ def _accept_matches(
 
 def objections(gate: Gate, analyser: Analyser, change: Change) -> list[str]:  # 3
     known, policy = gate.records.held.get(change.id), gate.ledger.authority.policy
+    if revoked := gate.ledger.revoked(change.unit, change.after):
+        return [f"It is refused, because {revoked.reason}."]
     if known and known.status == "rejected":
         return ["A reviewer of this agent has rejected it."]
     if change.after.files and (other := gate.ledger.conflict(change.unit)):

@@ -14,7 +14,7 @@ from skillgate.agents.ledger import adoption_list
 from skillgate.agents.ledger.ledger import Ledger, authority_of
 from skillgate.agents.ledger.mirrors import mirrors, shape_of
 from skillgate.agents.ledger.records import Held, Receipt, Version
-from skillgate.agents.ledger.units import POLICY, root_of
+from skillgate.agents.ledger.units import NOTED, POLICY, root_of
 from skillgate.core.analyser import Analyser
 from skillgate.core.approval.requirement import Requirement, anyone_suffices
 from skillgate.core.approval.verdict import is_exempt, signatures_on
@@ -33,6 +33,7 @@ from skillgate.core.model import (
     Approval,
     Change,
     Decision,
+    Revocations,
     Severity,
     Snapshot,
     Standing,
@@ -42,6 +43,11 @@ from skillgate.core.model import (
 from skillgate.core.policy import Policy
 from skillgate.core.standing import Evidence, standing, standing_after
 from skillgate.repo.trust.catalogue import Catalogue
+
+
+def step(unit: Unit, before: str, after: str) -> Transition:
+    """Describe a step that was accepted, to ask only whether it falls with a revoked version."""
+    return Transition(unit, before, after, (), Adoption())
 
 
 class Verifier:
@@ -71,6 +77,8 @@ class Verifier:
         A removal needs signatures like any other version.
         """
         state = self._ledger.state(unit, self._ledger.records.last_content(unit))
+        if revoked := self._ledger.revoked(unit, self._ledger.signed(unit)):
+            return revoked
         if not state.files or is_exempt(Change(unit, state, state), self._ledger.authority.policy):
             return None
         found = self.standing_of(self._ledger.records.signed[unit])
@@ -79,7 +87,20 @@ class Verifier:
     def standing_of(self, version: Version) -> Standing:
         """Return the standing of any version, for one who trusts what it was compared with."""
         state = self._ledger.state(version.unit, version.digest)
+        if revoked := self._ledger.revoked(version.unit, state):
+            return revoked
         return standing(version.unit, state, Evidence([self._transition(version)]))
+
+    def falling_with(self, named: Revocations) -> Revocations:
+        """Add to some revoked versions each that the agent was given as a step from one."""
+        evidence, records = Evidence((), named), self._ledger.records
+        for unit, versions in records.given.items():
+            states = [self._ledger.state(unit, version.digest) for version in versions]
+            if unit in NOTED or not any(map(evidence.revocations.of, states)):
+                continue
+            for version in versions:
+                evidence.add(step(unit, version.before, version.digest))
+        return evidence.revocations
 
     def lineage(self, unit: Unit) -> Iterator[tuple[Version, Standing]]:
         """Give the versions that lead to the one in use, newest first, as far as they count.
@@ -154,7 +175,7 @@ class Verifier:
         is_approved = approval.decision is Decision.APPROVE
         if not is_approved or self._adopted(approval.after).get(version.unit) != version.digest:
             return NoGrounds("this is not what was adopted")
-        is_first = self._ledger.records.versions[version.unit][0] is version
+        is_first = self._ledger.records.given[version.unit][0] is version
         policies = self._policies_for(version.unit, ABSENT, approval.time)
         if not is_first and not any(map(anyone_suffices, policies)):
             return NoGrounds("one reviewer adopted it again, and the policy asks for more")
@@ -219,8 +240,9 @@ class Verifier:
 
     def _receipts_before(self, version: Version) -> list[Receipt]:
         past = self._ledger.records.versions.get(version.unit, [])
-        earlier = takewhile(lambda each: each is not version, past)
-        return [each.receipt for each in earlier if each.receipt]
+        earlier = list(takewhile(lambda each: each is not version, past))
+        has_fallen = len(earlier) == len(past)
+        return [] if has_fallen else [each.receipt for each in earlier if each.receipt]
 
     @cached_property
     def _branches(self) -> dict[str, tuple[str, Catalogue]]:

@@ -19,9 +19,18 @@ from skillgate.core.approval.verdict import is_exempt
 from skillgate.core.errors import PolicyError, SourceError
 from skillgate.core.evidence import Exemption, NoGrounds
 from skillgate.core.files import DISK
-from skillgate.core.model import Change, File, Snapshot, Standing, Unit, UnitType
+from skillgate.core.model import (
+    Change,
+    File,
+    Revocations,
+    Snapshot,
+    Standing,
+    State,
+    Unit,
+    UnitType,
+)
 from skillgate.core.policy.encoding import migrate_to_utf_8
-from skillgate.core.standing import standing_after
+from skillgate.core.standing import Evidence, standing, standing_after
 from skillgate.core.tree import MemoryTree, ancestors
 
 
@@ -32,6 +41,7 @@ class Ledger:
         self.store = store or Store(folder)
         # Each is remembered by all that it depends on, so neither can go stale.
         self._authority = lru_cache(1)(self._read_authority)
+        self._revocations = lru_cache(1)(self._read_revocations)
         self._signed_states = lru_cache(1)(self._read_signed_states)
         self._units_within = lru_cache(1)(self._index_units)
 
@@ -39,6 +49,22 @@ class Ledger:
     def authority(self) -> Authority:
         """The policy and reviewers as last signed. An edit to them has no force until it is."""
         return self._authority(self.records.digest(POLICY), self.records.reviewers_file)
+
+    def authority_at(self, policy: str) -> Authority:
+        """Return the policy and reviewers in an earlier state of the policy unit."""
+        return self._read_authority(policy, self.records.reviewers_file)
+
+    @property
+    def revocations(self) -> Revocations:
+        """The revoked versions, by the agent's own reviewers and by its sources."""
+        return self._revocations(self.records.revision)
+
+    def revoked(self, unit: Unit, state: Snapshot) -> Standing | None:
+        """Return the standing of some files, if they are a revoked version under any name."""
+        if not self.revocations:
+            return None
+        found = standing(unit, state, Evidence((), self.revocations))
+        return found if found.state is State.REVOKED else None
 
     @property
     def signed_states(self) -> dict[Unit, Snapshot]:
@@ -62,8 +88,9 @@ class Ledger:
         That version is taken on trust here, as the base is in `check`. `verify` checks it.
         """
         if is_exempt(found, self.authority.policy):
-            return standing_after(found, Exemption())
-        return standing_after(found, NoGrounds("the files on disk are not the signed ones"))
+            return standing_after(found, Exemption(), self.revocations)
+        grounds = NoGrounds("the files on disk are not the signed ones")
+        return standing_after(found, grounds, self.revocations)
 
     def conflict(self, unit: Unit) -> Unit | None:
         """Return another signed unit that stands where this one would."""
@@ -125,6 +152,10 @@ class Ledger:
         if reviewers_file:
             return authority.listing(read_reviewers(Path(reviewers_file)))
         return authority
+
+    def _read_revocations(self, revision: int) -> Revocations:
+        events = self.records.revoked.values()
+        return Revocations({event.digest: event.fall for event in events if event.fall})
 
     def _read_signed_states(self, revision: int) -> dict[Unit, Snapshot]:
         return {unit: self.signed(unit) for unit in self.records.units() if unit not in NOTED}

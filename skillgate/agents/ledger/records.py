@@ -6,14 +6,14 @@ the decisions on each change are all worked out from them, so the log and the st
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
-from skillgate.agents.ledger.units import NOTED
+from skillgate.agents.ledger.units import NOTED, POLICY
 from skillgate.core.errors import UsageError
 from skillgate.core.layout import is_under
-from skillgate.core.model import ABSENT, Change, Unit, UnitType
+from skillgate.core.model import ABSENT, Change, Fall, Unit, UnitType
 
 # draft: a write that was stopped. drift: bytes found on disk. staged: from Hermes's own queue.
 # noted: a change to something that is only reported. unverified: a signature no longer counts.
@@ -82,9 +82,10 @@ class Event(_Stored):
     by: str = ""
     note: str = ""
     statement: str = ""
-    unit_type: UnitType | None = None  # of what was adopted
-    digest: str = ""  # likewise
-    receipt: Receipt | None = None  # of what was accepted from a trusted repository
+    unit_type: UnitType | None = None  # of what was adopted, or fell back
+    digest: str = ""  # of what was adopted, revoked or lifted, or was fallen back to
+    receipt: Receipt | None = None  # of what came from a trusted repository
+    fall: Fall | None = None  # of what was revoked or lifted
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,11 @@ class Records(_Stored):
     def __post_init__(self) -> None:
         self.versions: dict[Unit, list[Version]] = {}  # oldest first
         self.signed: dict[Unit, Version] = {}  # the last of each
-        self.revision = 0  # rises whenever `signed` changes
+        self.given: dict[Unit, list[Version]] = {}  # `versions`, with those that fell
+        self.revoked: dict[tuple[str, str], Event] = {}  # by the revocation's id and the digest
+        # The agent's own revocations and lifts, each with the digest of the policy at the time.
+        self.revocation_statements: dict[str, str] = {}
+        self.revision = 0  # rises whenever `signed` or `revoked` changes
         self._statements: dict[str, list[str]] = {}  # by change, since it was last proposed
         self._rejections: dict[str, list[str]] = {}  # by change; these outlast a new proposal
         for event in self.events:
@@ -151,6 +156,10 @@ class Records(_Stored):
         elif event.event == "adopted" and event.unit_type:
             unit = Unit(event.unit_type, event.unit)
             self._put_in_use(Version(unit, ABSENT, event.digest, (event.statement,), event))
+        elif event.event in ("revoked", "lift signed", "lifted"):
+            self._follow_revocation(event)
+        elif event.event == "fell back" and event.unit_type:
+            self._go_back(Unit(event.unit_type, event.unit), event.digest)
         elif event.event == "shared":
             self.signed = {
                 unit: version
@@ -159,7 +168,29 @@ class Records(_Stored):
             }
             self.revision += 1
 
+    def _follow_revocation(self, event: Event) -> None:
+        if event.statement:
+            self.revocation_statements.setdefault(event.statement, self.digest(POLICY))
+        if event.fall and event.event == "revoked":
+            self.revoked[event.fall.id, event.digest] = event
+        elif event.fall:
+            self.revoked.pop((event.fall.id, event.digest), None)
+        self.revision += 1
+
+    def _go_back(self, unit: Unit, digest: str) -> None:
+        """Drop a unit's versions since it last had a digest, or all if it never had."""
+        versions = self.versions.get(unit, [])
+        while versions and versions[-1].digest != digest:
+            versions.pop()
+        if versions:
+            self.signed[unit] = versions[-1]
+        else:
+            self.versions.pop(unit, None)
+            self.signed.pop(unit, None)
+        self.revision += 1
+
     def _put_in_use(self, version: Version) -> None:
+        self.given.setdefault(version.unit, []).append(version)
         self.versions.setdefault(version.unit, []).append(version)
         self.signed[version.unit] = version
         self.revision += 1
@@ -169,7 +200,12 @@ class Records(_Stored):
 
     def every_version(self) -> list[Version]:
         """List each version that the agent was ever given."""
-        return [version for past in self.versions.values() for version in past]
+        return [version for past in self.given.values() for version in past]
+
+    def fallen(self) -> list[Version]:
+        """List the versions that a unit has fallen back from."""
+        kept = {id(version) for past in self.versions.values() for version in past}
+        return [version for version in self.every_version() if id(version) not in kept]
 
     def last_content(self, unit: Unit) -> str:
         """Return the digest of a unit's version in use or, if it was removed, of its last one."""
@@ -238,6 +274,27 @@ class Records(_Stored):
         for held in self.pending():
             if (held.unit, held.after) == (unit, digest):
                 self._move(held, "superseded")
+
+    def revoke(
+        self, digest: str, fall: Fall, *, statement: str = "", receipt: Receipt | None = None
+    ) -> None:
+        """Record that a version is revoked, by the agent's own `statement` or by a source."""
+        if (fall.id, digest) not in self.revoked:
+            event = Event(now(), "revoked", fall.path, statement=statement, digest=digest)
+            self.add(replace(event, receipt=receipt, fall=fall))
+
+    def sign_lift(self, unit: Unit, statement: str) -> None:
+        self.add(Event(now(), "lift signed", unit.path, statement=statement))
+
+    def lift(self, revocation: str) -> None:
+        """Record that a revocation is lifted. No version comes back into use by that alone."""
+        for (id, _), event in list(self.revoked.items()):
+            if id == revocation:
+                self.add(replace(event, time=now(), event="lifted", statement=""))
+
+    def fall_back(self, unit: Unit, digest: str) -> None:
+        """Put an earlier version in use, in the place of a revoked one."""
+        self.add(Event(now(), "fell back", unit.path, unit_type=unit.type, digest=digest))
 
     def reject(self, held: Held, note: str, *, statement: str = "", by: str = "") -> None:
         """Record a rejection, with its signed `statement` or else with whom it is `by`."""

@@ -163,6 +163,8 @@ def _adopt(
         records.roots, records.unadopted = roots, []
         return {}
     _require_not_rejected(gate.ledger, digests)
+    for unit in digests:
+        _require_not_revoked(gate.ledger, unit, states[unit])
     listing = adoption_list.as_snapshot(digests)
     subject = Subject(adoption_list.ADOPTION, ABSENT, listing.digest)
     statement = Statement(authority.policy.id, name, (subject,), _NOTE)
@@ -189,6 +191,14 @@ def _require_not_rejected(ledger: Ledger, digests: dict[Unit, str]) -> None:
                 f"as it is on disk (change {held.id}).",
                 "Undo that change, by hand or with `skillgate agent restore`, and run this again.",
             )
+
+
+def _require_not_revoked(ledger: Ledger, unit: Unit, state: Snapshot) -> None:
+    if revoked := ledger.revoked(unit, state):
+        raise SigningError(
+            f"Nothing was adopted. {unit.path} on disk is refused, because {revoked.reason}.",
+            "Remove it, by hand or with `skillgate agent restore`, and run this again.",
+        )
 
 
 def _survey(home: Home, records: Records, policy: AgentPolicy) -> Survey:

@@ -27,6 +27,7 @@ from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.desk import Case, Desk, Outcome
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.requirement import Requirement
+from skillgate.core.approval.reviewers import PublicKey
 from skillgate.core.approval.verdict import decide
 from skillgate.core.errors import PolicyError, SigningError
 from skillgate.core.layout import is_skill_file
@@ -129,6 +130,12 @@ class LedgerDesk(Desk[HeldCase]):
         return [
             self._case(gate.ledger, *pair, verifier) for pair in zip(items, reviews, strict=True)
         ]
+
+    def current_reviewer(self, key: PublicKey) -> str:
+        """Name the holder of a key by the ledger as it is now. Raises SigningError."""
+        with opened(self.home, read_only=True) as gate:
+            self.authority = gate.ledger.authority
+        return self.reviewer(key)
 
     def refreshed(self, cases: Sequence[HeldCase]) -> list[HeldCase]:
         """Judge some cases again after other decisions, and drop those that have gone."""

@@ -56,6 +56,11 @@ def recorded(ledger: Ledger, held: Held) -> Item:
         return item
     if held.status not in ("pending", "rejected"):
         return replace(item, obstacles=(f"It was {held.status}, and can no longer be approved.",))
+    if revoked := _revoked(ledger, item.change):
+        return replace(item, obstacles=revoked)
+    if held.status == "pending" and (base := ledger.revoked(held.unit, item.change.before)):
+        why = f"It was made on top of a revoked version: {base.reason}."
+        return replace(item, obstacles=(f"{why} Carry it forward, or reject it.",), stale=True)
     if held.kind != "unverified" and held.before != ledger.records.digest(held.unit):
         if held.status == "rejected":
             why = "It was rejected, and the signed skill has changed since."
@@ -177,8 +182,14 @@ def _repeats(one: StagedCall, other: StagedCall) -> bool:
     return one.path == other.path or (bool(one.payload) and one.payload == other.payload)
 
 
+def _revoked(ledger: Ledger, change: Change) -> tuple[str, ...]:
+    revoked = ledger.revoked(change.unit, change.after)
+    return (f"It cannot be approved, because {revoked.reason}.",) if revoked else ()
+
+
 def _item(ledger: Ledger, found: Held, change: Change, obstacles: Sequence[str] = ()) -> Item:
     known = ledger.records.held.get(found.id)
+    obstacles = (*_revoked(ledger, change), *obstacles)
     if known and known.status in ("pending", "rejected"):
         return Item(known, change, tuple(obstacles))
     return Item(found, change, tuple(obstacles))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skillgate.agents.enforce import sharing
 from skillgate.agents.enforce.gate import Gate
-from skillgate.agents.ledger import continuity, storage
+from skillgate.agents.ledger import continuity, revocations, storage
 from skillgate.agents.ledger.evidence import Verifier
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.mirrors import mirrors, origin
@@ -89,8 +89,33 @@ def _edits_to(ledger: Ledger) -> Iterator[str]:
         )
     for unit in continuity.out_of_order(ledger.records):
         yield f"The ledger repeats or reorders the versions of {unit.path}. {afresh}"
-    for held in Verifier(ledger, ANALYSER).passed_but_unapplied():
+    verifier = Verifier(ledger, ANALYSER)
+    yield from _edits_to_revocations(ledger, verifier, cure)
+    for held in verifier.passed_but_unapplied():
         yield f"The ledger leaves out the approved change {held.id} to {held.unit.path}. {afresh}"
+
+
+def _edits_to_revocations(ledger: Ledger, verifier: Verifier, cure: str) -> Iterator[str]:
+    register = revocations.CheckedRegister(ledger)
+    for name, said in revocations.left_out(ledger, register):
+        paths = some(sorted({target.unit.path for target in said.targets}))
+        yield f"The ledger leaves out the revocation {name} of {paths}. {cure}."
+    # A source's revocation stands even if the source has lost it, so there is none to check.
+    counting = {
+        event.digest
+        for event in ledger.records.events
+        if event.event == "revoked" and (event.receipt or event.statement in register.statements)
+    }
+    for (name, digest), event in ledger.records.revoked.items():
+        if digest not in counting:
+            why = register.problems.get(name, "it has no statement")
+            yield (
+                f"The revocation {name} of {event.unit} does not count, because {why}. {cure}, "
+                f"or run `skillgate agent revoke --digest {digest}`."
+            )
+    for version in ledger.records.fallen():
+        if version.digest not in counting and verifier.standing_of(version).passes:
+            yield f"The ledger takes {version.unit.path} back with no revocation. {cure}."
 
 
 def _notices(gate: Gate) -> Iterator[str]:
@@ -107,6 +132,8 @@ def _notices(gate: Gate) -> Iterator[str]:
     for source, paths in by_receipt.items():
         yield f"From a trusted repository, {source}: {some(paths)}."
     yield from (last.sentence for last in freshness.of_ledger(gate.ledger))
+    if revoked := gate.ledger.revocations.fallen:
+        yield f"{count(len(revoked), 'version')} revoked: see `skillgate agent log`."
     if exempt := gate.ledger.authority.policy.gate.exempt_skills:
         yield f"The policy exempts {', '.join(exempt)}."
     if litter := gate.survey.litter:

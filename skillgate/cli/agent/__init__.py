@@ -18,6 +18,7 @@ _VERBS = {
     "show": ("reports", "give the full report of a change"),
     "approve": ("decisions", "sign changes, and write those whose quorum is met"),
     "reject": ("decisions", "refuse changes, with a note for the agent"),
+    "revoke": ("revoke", "take back a signed version, and put the last good one in its place"),
     "serve": ("serve", "review drafts in a browser, and sign with a passkey"),
     "edit": ("edit", "open a skill or its draft in your editor, and sign the result"),
     "verify": ("reports", "check that the files on disk are the signed ones; changes nothing"),

@@ -64,7 +64,7 @@ def purge(ledger: Ledger, chosen: Iterable[Held]) -> tuple[list[Held], list[File
     ledger.commit()
 
     everything = ledger.records.held.values()
-    signed = [(unit, entry.digest) for unit, entry in ledger.records.signed.items()]
+    signed = [(version.unit, version.digest) for version in ledger.records.every_version()]
     signed += [(held.unit, held.before) for held in everything]
     signed += [(held.unit, held.after) for held in everything if held.status == "approved"]
     ever_signed = _files(ledger, signed)
