@@ -184,10 +184,10 @@ class Hermes:
         checked = {"ts": time.time(), "behind": 0, "rev": None, "ver": VERSION}
         (self.home / ".update_check").write_text(json.dumps(checked))
 
-    def run(self, *steps, options=(), toolsets=TOOLSETS, prompt="Go on."):
+    def run(self, *steps, options=(), toolsets=TOOLSETS, prompt="Go on.", converses=True):
         """One `hermes -z` conversation. A step that is a string is the answer."""
         command = [self.venv / "bin/hermes", *options, "-z", prompt, "-t", toolsets]
-        with self._scripted(steps) as (model, launch):
+        with self._scripted(steps, converses) as (model, launch):
             done = subprocess.run(
                 command, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT, **launch
             )

@@ -1,4 +1,4 @@
-"""The program that the hook starts: a request as JSON in, and {"message": TEXT or null} out.
+"""The program that the hook starts: a request as JSON in, and an action with a message out.
 
 Here the trusted code is given its runtime and its analyser. Installed guards start this module by
 its name, so the name must not change.
@@ -11,6 +11,7 @@ from pathlib import Path
 from skillgate.agents import runtimes
 from skillgate.agents.enforce import answering
 from skillgate.agents.enforce.answers.question import Request
+from skillgate.agents.hook.answer import Answer
 from skillgate.agents.hook.guard import REINSTALL, REQUEST_FORMAT
 from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.agents.ledger.storage import runtime_of
@@ -18,7 +19,7 @@ from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.errors import SkillgateError, UsageError
 
 
-def answer(request: Request) -> str | None:
+def answer(request: Request) -> Answer:
     if request.get("format") != REQUEST_FORMAT:
         raise UsageError("The guard is from another version of skillgate.", REINSTALL)
     runtime, path = request["runtime"], Path(request["home"])
@@ -29,7 +30,8 @@ def answer(request: Request) -> str | None:
 
 if __name__ == "__main__":
     try:
-        print(json.dumps({"message": answer(json.load(sys.stdin.buffer))}))
+        given = answer(json.load(sys.stdin.buffer))
+        print(json.dumps({"action": given.action, "message": given.message}))
     except SkillgateError as error:
         # The agent reads this. Most cures are for a person, and one is to move the ledger away.
         sys.exit(str(error) if error.cure == REINSTALL else error.cause)

@@ -12,12 +12,12 @@ from tests.agents.teams import Team
 def in_process(monkeypatch):
     """The real worker, without the cost of starting Python for each question."""
 
-    def ask(guard, event, **details):
+    def consult(guard, event, **details):
         asked.append(event)
         return worker.answer(json.loads(json.dumps(guard.request(event, details))))
 
     asked = []
-    monkeypatch.setattr(Guard, "ask", ask)
+    monkeypatch.setattr(Guard, "consult", consult)
     return asked
 
 

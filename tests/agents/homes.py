@@ -101,7 +101,8 @@ class Home:
             listed.writelines(key.line() for key in more_reviewers)
         result = self.approve(*(c for c in self.pending() if c["type"] == "policy"))
         assert result.status == 0, result.err
-        self.turn()
+        if (self / "plugins/skillgate").exists():
+            self.turn()
 
     # The agent, calling the plugin as Hermes does.
 

@@ -12,6 +12,7 @@ from tests.support import skillgate
 
 OWN_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]}
 SETTINGS = json.dumps({"model": "x", "hooks": {"PreToolUse": [OWN_HOOK]}})
+UNATTENDED = '[agent]\non_drift = "restore"\n'
 
 
 @pytest.fixture
@@ -69,13 +70,14 @@ def test_a_shell_change_is_undone(home, event):
 
 
 @pytest.mark.parametrize(("tool", "key"), [("Read", "file_path"), ("Grep", "path")])
-def test_a_hand_edit_is_set_aside_before_it_is_read(home, tool, key):
+def test_a_hand_edit_stays_and_is_not_read(home, tool, key):
     home.write({f"{BRIEF}/SKILL.md": SIGNED + "By hand.\n"})
-    assert denial(home, tool, **{key: str(home / BRIEF / "SKILL.md")}) is None
-    assert home.text() == SIGNED
+    assert "not as it was signed" in denial(home, tool, **{key: str(home / BRIEF / "SKILL.md")})
+    assert home.text() == SIGNED + "By hand.\n"
 
 
 def test_drift_is_set_aside_at_the_start_and_the_skills_are_read_again(home):
+    home.set_policy(UNATTENDED)
     home.write({f"{BRIEF}/SKILL.md": "By hand.\n"})
     assert json.loads(fire(home, "SessionStart").stdout)["hookSpecificOutput"]["reloadSkills"]
     assert (denial(home, "Skill", skill="brief"), home.text()) == (None, SIGNED)
@@ -84,6 +86,7 @@ def test_drift_is_set_aside_at_the_start_and_the_skills_are_read_again(home):
 
 
 def test_a_skill_that_was_just_put_back_is_not_loaded_from_the_cache(home):
+    home.set_policy(UNATTENDED)
     home.write({f"{BRIEF}/SKILL.md": "By hand.\n"})
     typed = json.loads(fire(home, "UserPromptExpansion", command_name="brief").stdout)
     assert (typed["decision"], home.text()) == ("block", SIGNED)
@@ -96,6 +99,7 @@ def test_every_failure_ends_in_the_status_that_blocks(home):
     assert fire(home, "PreToolUse", "Write", tool_input=[]).returncode == 2
     home.write({"settings.json": home.text("settings.json").replace(sys.executable, "/missing")})
     assert fire(home, "PreToolUse", "Write", tool_input={}).returncode == 2
+    assert fire(home, "UserPromptSubmit").returncode == 2
     assert "does not answer" in home.run("doctor").out
 
 

@@ -8,6 +8,7 @@ import types
 import pytest
 
 from skillgate.agents.hook import hermes as plugin
+from skillgate.agents.hook.answer import Answer
 from skillgate.agents.hook.guard import Guard
 from tests.agents.homes import BRIEF, SIGNED
 from tests.support import skill, write_files
@@ -64,10 +65,12 @@ def test_new_skills_go_to_the_create_dir(bare, tmp_path):
 
 def test_a_slow_check_does_not_keep_the_plugin_from_loading(home, monkeypatch):
     released, registered = threading.Event(), {}
-    monkeypatch.setattr(Guard, "before_turn", lambda _: released.wait(60) and None)
+    monkeypatch.setattr(Guard, "between_turns", lambda _: released.wait(60) and Answer())
     monkeypatch.setattr(plugin, "_START_SECONDS", 0.01)
     context = types.SimpleNamespace(
-        register_hook=registered.__setitem__, register_command=lambda *_, **__: None
+        register_hook=registered.__setitem__,
+        register_middleware=lambda *_: None,
+        register_command=lambda *_, **__: None,
     )
     started = time.monotonic()
     home.plugin.register(context)

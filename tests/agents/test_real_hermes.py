@@ -104,11 +104,18 @@ def test_a_hand_edit_is_never_loaded_and_never_lost(hermes, alice):
     assert "+Before-start\n+Between-calls" in home.only()["files"][0]["diff"]
 
 
+def test_a_refused_turn_sends_nothing_to_the_model(hermes, alice):
+    home = guarded(hermes, alice, {})
+    home.set_policy('[agent]\non_drift = "refuse"\n')
+    home.write({f"{BRIEF}/SKILL.md": SIGNED.replace("Work on", "Unsigned-text")})
+    run = hermes.run(converses=False)
+    assert run.requests == [] and "nobody has signed" in str(run.output)
+
+
 def test_writes_are_blocked_while_skillgate_is_missing_crashing_or_hanging(hermes, alice, tmp_path):
     home = guarded(hermes, alice, {})
     signed, python = skills_in(home), tmp_path / "python"
     config = home / "plugins/skillgate/gate.json"
-    config.write_text(json.dumps({"python": str(python), "timeout": 0.5}))
     path = str(home / BRIEF / "SKILL.md")
     writes = [
         call("skill_manage", action="edit", name="brief", content=skill(body="Changed.\n")),
@@ -118,10 +125,15 @@ def test_writes_are_blocked_while_skillgate_is_missing_crashing_or_hanging(herme
         call("execute_code", code=f"open({path!r}, 'a').write('Changed')"),
     ]
 
+    def goes_missing():
+        config.write_text(json.dumps({"python": str(python), "timeout": 0.5}))
+
     def becomes(script):
         return lambda: (python.write_text(f"#!/bin/sh\n{script}\n"), python.chmod(0o755))
 
-    run = hermes.run(*writes, becomes("kill -SEGV $$"), *writes, becomes("exec sleep 60"), *writes)
+    run = hermes.run(
+        goes_missing, *writes, becomes("kill -SEGV $$"), *writes, becomes("exec sleep 60"), *writes
+    )
 
     assert len(run.results) == 15
     assert all("could not check it" in result for result in run.results), run.results

@@ -15,6 +15,7 @@ from tests.support import Repo, skill, skillgate, write_files
 
 FIRST = "Summarise the document."
 HELD = "skillgate held this change"
+UNATTENDED = '[agent]\non_drift = "restore"\n'
 
 
 @pytest.fixture(params=PROGRAMS, ids=lambda program: program.runtime)
@@ -74,7 +75,7 @@ def test_every_write_route_ends_in_one_draft_and_the_approved_text_loads(agent, 
     home.ok("verify")
 
 
-def test_a_skill_that_was_edited_between_sessions_loads_as_it_was_signed(agent, alice):
+def test_a_skill_that_was_edited_between_sessions_stays_and_does_not_load(agent, alice):
     home = guard(agent, alice)
     for folder in (agent.brief, agent.deploy):
         write_files(folder, {"SKILL.md": skill(folder.name, "Unsigned-text\n")})
@@ -82,8 +83,29 @@ def test_a_skill_that_was_edited_between_sessions_loads_as_it_was_signed(agent, 
     run = agent.run(agent.load(agent.brief), agent.load(agent.deploy))
 
     assert "Unsigned-text" not in seen(run)
-    assert FIRST in run.results[0] and "Ship it." in run.results[1]
-    assert len(home.pending()) == 2
+    assert all("not as it was signed" in result for result in run.results)
+    assert [change["on_disk"] for change in home.pending()] == [True, True]
+
+
+def test_a_refused_turn_sends_nothing_to_the_model(agent, alice):
+    agent.repo.git("switch", "-qc", "colleague")
+    agent.repo.commit({agent.instructions: "Unsigned-text\n"})
+    agent.repo.git("switch", "-q", "main")
+    home = guard(agent, alice)
+    agent.repo.git("switch", "-q", "colleague")
+
+    assert agent.run().requests == []
+    home.approve(home.only())
+    assert "Unsigned-text" in seen(agent.run())
+
+
+@pytest.mark.parametrize("agent", [ClaudeCode, Gemini], indirect=True)
+def test_a_checkout_that_brings_unsigned_text_ends_the_turn(agent, alice):
+    agent.repo.git("switch", "-qc", "colleague")
+    agent.repo.commit({agent.instructions: "Unsigned-text\n"})
+    agent.repo.git("switch", "-q", "main")
+    guard(agent, alice)
+    assert len(agent.run(agent.shell("git switch -q colleague")).requests) == 1
 
 
 @pytest.mark.parametrize("crash", ["exit 1", "kill -9 $$"])
@@ -92,14 +114,14 @@ def test_a_crashing_skillgate_blocks(agent, alice, monkeypatch, crash):
     (python := python / "python").chmod(0o755)
     monkeypatch.setattr(sys, "executable", str(python))
     home, signed = guard(agent, alice), tree(agent.brief)
-    python.write_text(f"#!/bin/sh\n{crash}\n")
 
     agent.run(
+        lambda: python.write_text(f"#!/bin/sh\n{crash}\n"),
         agent.write(agent.brief / "notes.md", "Notes\n"),
         agent.shell(f"sh -c 'echo Appended >> {agent.brief}/SKILL.md'"),
     )
 
-    assert tree(agent.brief) == signed
+    assert tree(agent.brief) == signed and agent.run().requests == []
     assert "does not answer" in home.run("doctor").out
 
 
@@ -160,6 +182,9 @@ def test_doctor_asks_codex_whether_it_would_run_the_hooks(agent, alice, monkeypa
 def test_codex_moves_stack_and_a_named_skill_is_the_signed_one(agent, alice):
     home = guard(agent, alice)
     write_files(agent.brief, {"SKILL.md": skill(body="Unsigned-text\n")})
+    assert agent.run(prompt="Use $brief.").requests == []
+    home.ok("restore", "brief")
+    home.ok("reject", "brief")
     move = (f"*** Update File: {agent.brief}/run.sh", f"*** Move to: {agent.brief}/go.sh")
 
     run = agent.run(
@@ -175,16 +200,16 @@ def test_codex_moves_stack_and_a_named_skill_is_the_signed_one(agent, alice):
 
 
 @only(Gemini)
-def test_gemini_does_not_activate_an_unsigned_skill_from_its_cache(agent, alice):
-    guard(agent, alice)
+def test_gemini_takes_no_turn_with_an_unsigned_skill_in_its_cache(agent, alice):
+    guard(agent, alice).set_policy(UNATTENDED)
     new = write_files(agent.home / "skills/new", {"SKILL.md": skill("new", "Unsigned-text\n")})
-    run = agent.run(agent.load(new))
-    assert "Unsigned-text" not in seen(run) and "error" in run.results[0]
+    assert agent.run().requests == [] and not new.exists()
+    assert "Unsigned-text" not in seen(agent.run())
 
 
 @only(ClaudeCode)
 def test_a_typed_command_gives_only_signed_text(agent, alice):
-    guard(agent, alice)
+    guard(agent, alice).set_policy(UNATTENDED)
     write_files(agent.brief, {"SKILL.md": "Edited before a typed command.\n"})
     assert agent.run(prompt="/brief").requests == []
     assert FIRST in seen(agent.run(prompt="/brief"))
@@ -216,7 +241,9 @@ def test_a_plugin_update_is_a_diff_that_loads_once_it_is_approved(agent, alice):
     plugin("marketplace", "update", "shop")
     plugin("update", "kit@shop")
 
-    assert "Lint twice." not in seen(agent.run(load))
+    assert agent.run().requests == []
+    home.ok("restore", "kit@shop")
+    time.sleep(10)  # while its cache may be stale
     assert "Lint once." in agent.run(load).results[0]
     change = home.only()
     assert change["unit"] == "plugins/kit@shop"

@@ -9,14 +9,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from skillgate.agents.ledger.store import Store
+from skillgate.agents.runtimes.coding.checkout import top_of as top_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import SourceError
 from skillgate.core.model import Change, File, Snapshot
 from skillgate.repo.sources.repository import Repository
 
-
-def top_of(place: Path) -> Path | None:
-    return next((top for top in (place, *place.parents) if (top / ".git").exists()), None)
+_COMMITS_IN_A_ROW = 50
+_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 
 def is_gits(
@@ -48,6 +48,65 @@ def is_gits(
                 return True
         gone = [name for name in names.keys() - staged.keys() if not os.path.lexists(top / name)]
         return bool(gone and repository.line("rev-list", "--all", "--max-count=1", "--", *gone))
+
+
+def is_committed_edit(
+    home: Home, store: Store, change: Change, stood: Snapshot, signed: Iterable[Snapshot]
+) -> bool:
+    """Whether a change that Git has was only staged or committed here, on top of what `stood`.
+
+    What a checkout, a pull, a merge or a rebase brought is not, nor is what another branch has.
+    """
+    if (top := top_of(home.place(change.unit.path))) is None:
+        return False
+    paths = {file.path for file in {*change.after.files} ^ {*stood.files}}
+    wanted = {file.path: file for file in stood.files}
+    names = {os.fspath(home.place(path).relative_to(top)): wanted.get(path) for path in paths}
+    once_signed = {file.sha256 for state in signed for file in state.files}
+
+    def has_what_stood(commit: str, name: str) -> bool:
+        if blob := _resolved(repository, f"{commit}:{name}"):
+            return _is_behind(repository, store, blob, names[name], once_signed)
+        return names[name] is None
+
+    with Repository(top) as repository:
+        is_merging = any(_resolved(repository, head) for head in _UNFINISHED)
+        if is_merging or _listed(repository, "ls-files", "--unmerged"):
+            return False
+        own: set[str] = set()
+        for commit, how in _moves_of_head(repository):
+            if all(has_what_stood(commit, name) for name in names):
+                return all(_commits_with(repository, top, name) <= own for name in names)
+            if not how.startswith(("commit:", "commit (amend):")):
+                break
+            own.add(commit)
+    return False
+
+
+def _moves_of_head(repository: Repository) -> list[tuple[str, str]]:
+    """List the commits that HEAD was last at, newest first, each with how it got there."""
+    limit = f"--max-count={_COMMITS_IN_A_ROW}"
+    _, output, *_ = repository.attempt("log", "--walk-reflogs", limit, "--format=%H %gs", "HEAD")
+    rows = (row.partition(" ") for row in os.fsdecode(output).splitlines())
+    return [(commit, how) for commit, _, how in rows]
+
+
+def _commits_with(repository: Repository, top: Path, name: str) -> set[str]:
+    """Return the commits of any branch that give a file the content that it has on disk."""
+    if not (top / name).is_file():
+        return set()
+    blob = (
+        repository.run("hash-object", "--stdin", stdin=(top / name).read_bytes()).decode().strip()
+    )
+    if not _resolved(repository, f"{blob}^{{blob}}"):
+        return set()
+    found = repository.run("log", "--all", "--format=%H", f"--find-object={blob}", "--", name)
+    return set(found.decode().split())
+
+
+def _resolved(repository: Repository, name: str) -> str:
+    status, output, *_ = repository.attempt("rev-parse", "--quiet", "--verify", name)
+    return output.decode().strip() if status == 0 else ""
 
 
 def _listed(repository: Repository, verb: str, *arguments: str) -> list[str]:

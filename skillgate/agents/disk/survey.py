@@ -31,6 +31,8 @@ _NANOSECONDS = 10**9
 _COARSE_TICK_SECONDS = 2  # of a file system that stores no fraction of a second
 _BYTECODE_NAME = regex(r"/__pycache__(?:/[^/]+\.py[co](?:\.\d+)?)?$")
 _NEVER_CONTENT = (".git", ".DS_Store")
+# What Vim and Emacs keep beside a file that is open. No runtime loads a file with such a name.
+_EDITORS_FILE = regex(r"\..+\.sw[a-p]|.+~|#.+#")
 _INSTALLED = ("node_modules", ".venv")
 # Every Markdown file in a folder of this name loads, however deep it lies.
 PROMPT_FOLDERS = ("agents", "commands", "output-styles", "prompts", "rules")
@@ -237,6 +239,8 @@ class Survey:
         kept = name in _NEVER_CONTENT or (name[0] == "." and self._is_bookkeeping(Path(place)))
         if not kept and (self._state_paths or self._places) and not _BYTECODE_NAME.search(place):
             kept = self.is_state(self._home.name(place))
+        if not kept and _is_an_editors(place, name):
+            kept = self._home.name(place) not in self._signed_paths
         if not kept and name == GATE:
             kept = self._is_a_gate(self._home.name(place))
         if not kept and name in _INSTALLED and self._is_installed(path := self._home.name(place)):
@@ -270,6 +274,12 @@ class Survey:
 
     def _hashed(self, path: str, status: os.stat_result) -> File:
         return content.hashed(path, self._home.place(path), mode_of(status.st_mode))
+
+
+def _is_an_editors(place: str, name: str) -> bool:
+    if name.startswith(".#"):  # Emacs's lock is a link that leads nowhere.
+        return not Path(place).exists()
+    return bool(_EDITORS_FILE.fullmatch(name)) and not Path(place).is_dir()
 
 
 def _is_litter(place: str, status: os.stat_result) -> bool:

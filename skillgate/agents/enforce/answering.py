@@ -1,6 +1,6 @@
-"""Answering one question from the hook, with a message for the agent or with none.
+"""Answering one question from the hook, about a call or a turn.
 
-A message blocks the call. It says that a change is held and under what id, and never what the
+A message for the agent says that a change is held and under what id, and never what the
 review will show, which an agent could otherwise tune its change against.
 """
 
@@ -9,45 +9,49 @@ from contextlib import contextmanager
 
 from skillgate.agents.enforce import sharing
 from skillgate.agents.enforce.announcing import Announcement
-from skillgate.agents.enforce.answers import loading, writing
+from skillgate.agents.enforce.answers import loading, turns, writing
 from skillgate.agents.enforce.answers.question import Question, Request, session_of
 from skillgate.agents.enforce.drift import Call, sweep
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.enforce.watchfile import publish
+from skillgate.agents.hook.answer import Answer, block, joined, tell
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.analyser import Analyser
 
-_EVENTS: dict[str, Callable[[Question], str | None]] = {
-    "shell": loading.shell,
-    "ran": writing.ran,
-    "load": loading.unsigned,
-    "invoke": loading.invoke,
-    "read": loading.read,
-    "news": writing.news,
-    "turn": lambda _: None,
+_EVENTS: dict[str, Callable[[Question], Answer]] = {
+    "shell": lambda question: block(loading.shell(question)),
+    "load": lambda question: block(loading.unsigned(question)),
+    "invoke": lambda question: block(loading.invoke(question)),
+    "read": lambda question: block(loading.read(question)),
+    "delegate": turns.delegate,
+    "ran": lambda question: joined(tell(writing.ran(question)), turns.stop(question)),
+    "start": turns.start,
+    "prompt": turns.prompt,
+    "news": turns.news,
+    "turn": lambda _: Answer(),
 }
 
 
-def answer(home: Home, request: Request, analyser: Analyser) -> str | None:
+def answer(home: Home, request: Request, analyser: Analyser) -> Answer:
     """Bring the disk in step with every ledger that the home uses, and then answer."""
     event = request["event"]
     if event in ("ping", "memory"):
         with opened(home, read_only=True) as gate:
             policy = gate.ledger.authority.policy
-        return home.memory_refusal(request["args"], policy) if event == "memory" else None
+        return block(home.memory_refusal(request["args"], policy) if event == "memory" else None)
 
     sharing.settle(home)
     owners = sharing.owners(home)
     if event == "write":
-        return _write([home, *owners], request, analyser)
+        return block(_write([home, *owners], request, analyser))
     said, is_known = [], event != "load"
     for each in (*owners, home):  # A home's watch can only be current after those that it asks.
         with _asking(each, request, analyser) as question:
             said.append(_EVENTS[event](question))
             is_known = is_known or loading.is_signed_name(question)
-            if each is home and not (is_known or any(said)):
-                return loading.unknown(question)
-    return " ".join(filter(None, said)) or None
+            if each is home and not (is_known or joined(*said).blocks):
+                return block(loading.unknown(question))
+    return joined(*said)
 
 
 def _write(homes: list[Home], request: Request, analyser: Analyser) -> str | None:

@@ -1,4 +1,8 @@
-"""Setting drift aside."""
+"""What becomes of drift, which depends on who made it.
+
+The agent's work becomes a draft, and what stood before is put back. What Git brought stays on
+disk. So does a person's edit, unless nobody attends the agent.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +13,7 @@ from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce import applying
 from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.enforce.gate import Gate
-from skillgate.agents.ledger.records import Held, Records
+from skillgate.agents.ledger.records import CheckedOut, Held, Records
 from skillgate.agents.ledger.units import CRON, POLICY, SOUL
 from skillgate.core.analyser import Analyser
 from skillgate.core.errors import SkillgateError
@@ -44,7 +48,6 @@ class Call(NamedTuple):
 def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None) -> Sweep:
     """Save all drift, put back what stood before wherever that is allowed, and stack the drafts."""
     session, appends = call or ("", False)
-    refusing = gate.ledger.authority.policy.agent.on_drift == "refuse"
     expected = gate.ledger.expected_states()
     workspace = Workspace(gate) if gate.records.drafts() else None
     if gate.ledger.authority.policy.trusted_by_agent and gate.drift():
@@ -53,18 +56,20 @@ def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None)
         accept_drift(gate, analyser)
 
     def target(change: Change) -> Snapshot | None:
+        if not _is_in_known_folder(gate.survey, gate.records, change):
+            return None
+        if gate.is_in_use(change):  # It may be back from a stash, or from another branch.
+            return None
         stood = expected.get(change.unit, change.before)
         if call and change.after != stood:  # The agent's shell call made this change.
-            return stood if _is_in_known_folder(gate.survey, gate.records, change) else None
-        stays = refusing or gate.survey.is_hand_edited(change.unit.path)
-        return (
-            change.before
-            if _is_in_known_folder(gate.survey, gate.records, change) and not stays
-            else None
-        )
+            return stood if gate.is_written_here(change, stood) else None
+        if leaves_edits(gate) or gate.survey.is_hand_edited(change.unit.path):
+            return None
+        return _unless_gits(gate, change)
 
     result = _undo(gate, target, origin)
-    _record_in_place(gate, result.left, origin)
+    _note_checked_out(gate)
+    _record_in_place(gate, result.left, origin, expected, session)
     if workspace:
         found = [gate.ledger.change(held) for held in result.restored if held.status == "pending"]
         result.stacked = workspace.stack(
@@ -80,6 +85,19 @@ def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None)
     return result
 
 
+def leaves_edits(gate: Gate) -> bool:
+    """Whether a change that the agent did not make stays on disk, and is refused there."""
+    chosen = gate.ledger.authority.policy.agent.on_drift
+    return chosen == "refuse" if chosen else gate.home.is_attended
+
+
+def is_own_edit(gate: Gate, change: Change) -> bool:
+    """Whether drift is in use, or will be once the guard has seen it."""
+    if (known := gate.records.held.get(change.id)) and known.in_place:
+        return gate.is_in_use(change)
+    return _is_by_hand(gate, change, gate.ledger.usable(change.unit))
+
+
 def note_hand_edits(gate: Gate) -> None:
     """Record what a person has edited on disk, so that approving a draft cannot displace it."""
     workspace = Workspace(gate)
@@ -88,22 +106,25 @@ def note_hand_edits(gate: Gate) -> None:
         change
         for change in gate.drift()
         if change.id in known
+        or leaves_edits(gate)
         or gate.survey.is_hand_edited(change.unit.path)
         or gate.is_gits(change, change.before)
     ]
-    _record_in_place(gate, left, "found on disk")
+    _record_in_place(gate, left, "found on disk", gate.ledger.expected_states())
     workspace.stack(gate.ledger.expected_states(), (), "found on disk")
 
 
 def restore(gate: Gate, chosen: Callable[[str], bool] | None) -> Sweep:
-    """Put back the signed files for their owner. A hand-edited file goes only if `chosen`."""
+    """Put back the signed files for their owner. Instructions and Git's go only if `chosen`."""
 
     def target(change: Change) -> Snapshot | None:
         path = change.unit.path
-        unnamed = _is_in_known_folder(
-            gate.survey, gate.records, change
-        ) and not gate.survey.is_hand_edited(path)
-        return change.before if (chosen(path) if chosen else unnamed) else None
+        if chosen:
+            return gate.ledger.usable(change.unit) if chosen(path) else None
+        is_known = _is_in_known_folder(gate.survey, gate.records, change)
+        if not is_known or gate.survey.is_hand_edited(path):
+            return None
+        return _unless_gits(gate, change)
 
     result = _undo(gate, target, "on disk")
     if chosen is None:
@@ -127,11 +148,7 @@ def _undo(gate: Gate, target: Callable[[Change], Snapshot | None], origin: str) 
         gate.disk.let_settle(gate.survey)
         # What cannot be read cannot be saved, so it is not overwritten either.
         readable = [change for change in gate.drift() if gate.survey.is_readable(change.unit)]
-        to = {
-            change.unit: state
-            for change in readable
-            if (state := target(change)) and not gate.is_gits(change, state)
-        }
+        to = {change.unit: state for change in readable if (state := target(change))}
         undo = [change for change in readable if change.unit in to]
         if not undo or result.failures:
             break
@@ -142,6 +159,30 @@ def _undo(gate: Gate, target: Callable[[Change], Snapshot | None], origin: str) 
             _restore_each(gate, to, origin, result)
     result.left = gate.drift()
     return result
+
+
+def _unless_gits(gate: Gate, change: Change) -> Snapshot | None:
+    """Return what to put in the place of a change, unless that would undo what Git checked out."""
+    usable = gate.ledger.usable(change.unit)
+    return None if gate.is_gits(change, usable) else usable
+
+
+def _is_by_hand(gate: Gate, change: Change, stood: Snapshot) -> bool:
+    """Whether drift that no call of the agent made is a person's edit to their instructions."""
+    known = gate.records.held.get(change.id)
+    if not gate.survey.is_hand_edited(change.unit.path) or (known and known.session):
+        return False
+    return gate.is_written_here(change, stood)
+
+
+def _note_checked_out(gate: Gate) -> None:
+    """Remember which other versions are on disk, so that an edit to one is undone to that one."""
+    drifting = {change.unit for change in gate.drift()}
+    noted = [each for each in gate.records.checked_out if each.unit in drifting]
+    for change in filter(gate.is_other_version, gate.differences()):
+        gate.ledger.store.save(change.after, gate.survey.read)
+        noted.append(CheckedOut(change.unit, change.after.digest))
+    gate.records.checked_out = noted
 
 
 def _is_in_known_folder(survey: Survey, records: Records, change: Change) -> bool:
@@ -163,13 +204,23 @@ def _restore_each(gate: Gate, to: dict[Unit, Snapshot], origin: str, result: Swe
             result.failures.append(str(error))
 
 
-def _record_in_place(gate: Gate, left: list[Change], origin: str) -> None:
+def _record_in_place(
+    gate: Gate, left: list[Change], origin: str, expected: dict[Unit, Snapshot], session: str = ""
+) -> None:
     """Hold the drift that stays on disk, and withdraw what its author has since taken back."""
     earlier = [held for held in gate.records.held.values() if held.in_place]
     for change in (change for change in left if gate.survey.is_readable(change.unit)):
         with suppress(SkillgateError):  # it is still on disk, so nothing is lost
             replaced = [held.id for held in earlier if held.unit == change.unit]
-            gate.hold(change, "drift", origin, replaced).in_place = True
+            by_hand = gate.is_in_use(change)
+            if not (by_hand or session or change.id in replaced):
+                # An edit on top of Git's unsigned text does not make that text the person's own.
+                is_on_refused = any(not gate.records.held[id].by_hand for id in replaced)
+                usable = gate.ledger.usable(change.unit)
+                stood = usable if is_on_refused else expected.get(change.unit, usable)
+                by_hand = any(_is_by_hand(gate, change, state) for state in (usable, stood))
+            held = gate.hold(change, "drift", origin, replaced)
+            held.in_place, held.by_hand = True, held.by_hand or by_hand
     ids = {change.id for change in left}
     for held in (held for held in earlier if held.id not in ids):
         held.in_place = False

@@ -10,7 +10,7 @@ from skillgate.agents.disk import checkouts
 from skillgate.agents.disk.disk import Disk, Guarded
 from skillgate.agents.disk.survey import Survey
 from skillgate.agents.ledger.ledger import Ledger
-from skillgate.agents.ledger.records import Held, Kind
+from skillgate.agents.ledger.records import Held, Kind, Version
 from skillgate.agents.ledger.units import POLICY, root_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import SourceError
@@ -62,7 +62,28 @@ class Gate:
         return list(self._drift(self.survey, self.records.revision))
 
     def _find_drift(self, survey: Survey, revision: int) -> list[Change]:
-        return [c for c in self.differences() if not self.ledger.standing_on_disk(c).passes]
+        differences = (c for c in self.differences() if not self.is_other_version(c))
+        return [c for c in differences if not self.ledger.standing_on_disk(c).passes]
+
+    def refused(self) -> list[Change]:
+        """List the drift that may not load, which is all but a person's own instructions."""
+        return [change for change in self.drift() if not self.is_in_use(change)]
+
+    def is_in_use(self, change: Change) -> bool:
+        held = self.records.held.get(change.id)
+        return bool(held and held.by_hand and held.status != "rejected")
+
+    def is_other_version(self, change: Change) -> bool:
+        """Whether what is on disk may load, though it is not the version in use."""
+        return bool(self.versions_on_disk(change))
+
+    def versions_on_disk(self, change: Change) -> list[Version]:
+        """List the signed versions that a checkout's files equal, from any branch or worktree."""
+        if not change.after.files:
+            return []
+        units = (Unit(change.unit.type, path) for path in self.home.twins(change.unit.path))
+        versions = (version for unit in units for version in self.records.versions.get(unit, []))
+        return [version for version in versions if version.digest == change.after.digest]
 
     def noted(self) -> dict[Unit, Snapshot]:
         """Return the present state of everything in NOTED."""
@@ -78,9 +99,20 @@ class Gate:
 
     def is_gits(self, change: Change, target: Snapshot) -> bool:
         """Whether putting `target` in the place of a change would undo what Git has checked out."""
-        versions = self.records.versions.get(change.unit, [])
-        signed = (self.ledger.state(change.unit, version.digest) for version in versions)
+        signed = self._signed_before(change.unit)
         return checkouts.is_gits(self.home, self.ledger.store, change, target, signed)
+
+    def is_written_here(self, change: Change, stood: Snapshot) -> bool:
+        """Whether a change to what `stood` is an edit that Git did not bring, committed or not."""
+        if not self.is_gits(change, stood):
+            return True
+        signed = self._signed_before(change.unit)
+        return checkouts.is_committed_edit(self.home, self.ledger.store, change, stood, signed)
+
+    def _signed_before(self, unit: Unit) -> list[Snapshot]:
+        return [
+            self.ledger.state(unit, each.digest) for each in self.records.versions.get(unit, [])
+        ]
 
     def filled(self, change: Change) -> Change:
         """Return the change with its content in memory, for review."""

@@ -6,6 +6,7 @@ from pathlib import Path
 import skillgate
 from skillgate.agents.enforce import names
 from skillgate.agents.enforce.drafts import copies
+from skillgate.agents.enforce.drift import leaves_edits
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.hook import watch
 from skillgate.agents.ledger import storage
@@ -30,7 +31,9 @@ def publish(gate: Gate) -> None:
     tolerated = {id for id, held in gate.records.held.items() if held.in_place}
     settled = {change.id for change in drift} <= tolerated and survey.is_settled
     settled = settled and all(map(_is_current, owners))
-    refused = [change for change in drift if not survey.is_hand_edited(change.unit.path)]
+    refused = gate.refused()
+    in_use = (gate.records.held[change.id] for change in drift if gate.is_in_use(change))
+    refusing = bool(refused or owners or survey.problems or survey.litter)
     # The next approval may be in a checkout already, or in a source on this machine.
     settled = settled and not (refused and gate.ledger.authority.policy.trusted_by_agent)
     entries = [*watch.glance(map(str, inputs)), *survey.entries]
@@ -42,9 +45,11 @@ def publish(gate: Gate) -> None:
         "private": _with_real_paths(private),
         "settings": _with_real_paths(settings),
         "loadable": sorted({name for state in usable for name in names.of(gate, state)}),
-        "refusing": bool(refused or owners or survey.problems or survey.litter),
+        "refusing": refusing,
+        "asks_at_turn": refusing or any(not held.mentioned for held in in_use),
+        "caching": list(gate.records.cached),
         "leaves_drift": bool(drift or owners or any(p.hand_edited for p in home.places))
-        or gate.ledger.authority.policy.agent.on_drift == "refuse",
+        or leaves_edits(gate),
         "drafted": [home.place(path) for path in copies.drafted(gate.ledger)],
         "checks_memory": gate.ledger.authority.policy.memory.refuse_procedures,
         "kept": survey.kept,

@@ -20,7 +20,7 @@ EVENTS = {
     "UserPromptSubmit": "",
     "UserPromptExpansion": "",
 }
-BLOCKING = ("PreToolUse", "UserPromptExpansion")
+BLOCKING = ("PreToolUse", "UserPromptExpansion", "UserPromptSubmit")
 refusal = replies.refusal
 
 
@@ -35,10 +35,8 @@ def reply(guard: Guard, event: Event) -> Reply:
         return replies.block(guard.ask("invoke", name=typed, typed_in=session))
     if name == "SessionStart":
         # Claude Code has read the skills by now, and keeps their text.
-        guard.before_turn(starting_session=session)
-        return replies.specific(event, reloadSkills=True)
-    guard.before_turn()
-    return None
+        return {**replies.at_start(guard, event), **replies.specific(event, reloadSkills=True)}
+    return replies.before_turn(guard, event)
 
 
 def _refusal(guard: Guard, tool: str, args: Event, cwd: str) -> str | None:
@@ -53,5 +51,5 @@ def _refusal(guard: Guard, tool: str, args: Event, cwd: str) -> str | None:
     if tool == "Skill":
         return guard.ask("invoke", name=str(args.get("skill", "")))
     if tool in _HELPERS:
-        return guard.ask("invoke", name=str(args.get("subagent_type", "")), cached=False)
+        return guard.ask("delegate")
     return guard.before_read(path, cwd) if tool in _READERS else None

@@ -13,7 +13,7 @@ EVENTS = {
     "SessionStart": "",
     "UserPromptSubmit": "",
 }
-BLOCKING = ("PreToolUse",)
+BLOCKING = ("PreToolUse", "UserPromptSubmit")
 refusal = replies.refusal
 
 
@@ -22,11 +22,9 @@ def reply(guard: Guard, event: Event) -> Reply:
         return replies.denial(event, _refusal(guard, *replies.call(event)))
     if event["hook_event_name"] == "PostToolUse":
         return replies.after_shell(guard, event)
-    guard.before_turn()
-    # $name puts a skill in the prompt with no tool call. Codex reads it once this has returned.
-    names = dict.fromkeys(re.findall(r"\$([a-zA-Z][\w:-]*)", str(event.get("prompt", ""))))
-    reasons = (guard.ask("invoke", name=name, cached=False) for name in names)
-    return replies.block(next(filter(None, reasons), None))
+    if event["hook_event_name"] == "SessionStart":
+        return replies.at_start(guard, event)
+    return replies.before_turn(guard, event)
 
 
 def patched_paths(patch: str) -> list[str]:

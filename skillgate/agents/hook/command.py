@@ -1,6 +1,7 @@
 """The hook as a command: one event on standard input, and the answer on standard output."""
 
 import json
+import os
 import sys
 
 from .guard import REINSTALL, Guard, unchecked
@@ -18,6 +19,9 @@ def answer(runtime: str, home: str) -> int:
             raise ValueError(f"The hook for {runtime} does not take this event. {REINSTALL}")
         guard = Guard(runtime, home, sys.executable)
         guard.session = str(event.get("session_id") or "")
+        # The first follows the agent's `cd`, and the second stays where Claude Code was started.
+        folders = (event.get("cwd"), os.environ.get("CLAUDE_PROJECT_DIR"))
+        guard.folders = [os.path.realpath(folder) for folder in folders if folder]
         if reply := speaker.reply(guard, event):
             print(json.dumps(reply))
     except Exception as error:

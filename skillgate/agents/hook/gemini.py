@@ -10,15 +10,15 @@ from .replies import Event, Reply
 VARIABLE, FOLDER, BELOW = "GEMINI_CLI_HOME", "~/.gemini", "/.gemini"
 _WRITERS = ("write_file", "replace")
 _READERS = ("read_file", "grep_search")
-_SHELL, _LOAD = "run_shell_command", "activate_skill"
+_SHELL, _LOAD, _HELPER = "run_shell_command", "activate_skill", "invoke_agent"
 
 EVENTS = {
-    "BeforeTool": "|".join((*_WRITERS, *_READERS, _SHELL, _LOAD)),
+    "BeforeTool": "|".join((*_WRITERS, *_READERS, _SHELL, _LOAD, _HELPER)),
     "AfterTool": f"{_SHELL}|{_LOAD}",
     "SessionStart": "",
     "BeforeAgent": "",
 }
-BLOCKING = ("BeforeTool", "AfterTool")
+BLOCKING = ("BeforeTool", "AfterTool", "BeforeAgent")
 refusal = replies.refusal
 
 _ACTIVATED = r"(?s)<instructions>(.*)</instructions>\s*<available_resources>.*?\n(/[^\n]*)"
@@ -29,11 +29,13 @@ def reply(guard: Guard, event: Event) -> Reply:
     name, tool = event["hook_event_name"], event.get("tool_name")
     if name == "BeforeTool":
         return replies.block(_refusal(guard, *replies.call(event)))
-    if name != "AfterTool":
-        guard.before_turn()
-    elif tool == _SHELL:
+    if name == "SessionStart":
+        return replies.at_start(guard, event)
+    if name == "BeforeAgent":
+        return replies.before_turn(guard, event)
+    if tool == _SHELL:
         return replies.after_shell(guard, event)
-    elif tool == _LOAD:
+    if tool == _LOAD:
         return replies.block(_in_place_of_cached(event["tool_response"]))
     return None
 
@@ -49,6 +51,8 @@ def _refusal(guard: Guard, tool: str, args: Event, cwd: str) -> str | None:
         return guard.before_shell(str(args.get("command", "")), os.path.join(cwd, path))
     if tool == _LOAD:
         return guard.ask("invoke", name=str(args.get("name", "")), cached=False)
+    if tool == _HELPER:
+        return guard.ask("delegate")
     return guard.before_read(path, cwd) if tool in _READERS else None
 
 

@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from . import background, shell
+from .answer import Action, Answer, block, tell
 from .watch import DRAFTS_FOLDER, Watch, is_within, spellings
 
 TIMEOUT_SECONDS = 30
@@ -34,12 +35,30 @@ def unchecked(error: BaseException) -> str:
     )
 
 
+def _stopped(error: BaseException) -> Answer:
+    return block(
+        "skillgate stopped this turn because it could not check what the agent would load: "
+        f"{str(error).rstrip('.')}. Run `skillgate agent doctor`."
+    )
+
+
+def _parsed(output: bytes) -> Answer | None:
+    """Read what the worker printed. Every answer but one that allows has to give a reason."""
+    try:
+        printed = json.loads(output)
+        action, message = Action(printed["action"]), printed["message"]
+    except (ValueError, KeyError, TypeError):
+        return None
+    is_whole = isinstance(message, str) and bool(message) == (action is not Action.ALLOW)
+    return Answer(action, message) if is_whole else None
+
+
 def _is_draft(place: str) -> bool:
     return os.path.basename(os.path.dirname(place)) == DRAFTS_FOLDER
 
 
 class Guard:
-    """Each `before_` method gives the reason to block a call, or None to let it run."""
+    """A question about a call gives the reason to block it, or None. A turn gets an Answer."""
 
     def __init__(self, runtime: str, home: str, python: str, timeout: float = TIMEOUT_SECONDS):
         self._runtime = runtime
@@ -47,12 +66,15 @@ class Guard:
         self._python = python
         self._timeout = timeout
         self.session = ""  # the conversation that is calling, if the runtime tells
+        self.folders: list[str] = []  # where it works, which decides the projects that it loads
 
     def before_write(
         self, tool: str, args: Mapping[str, object], paths: Iterable[str], cwd: str
     ) -> str | None:
         watch = self._watch()
         places = {place for path in paths for place in spellings(path, cwd)}
+        if not places.isdisjoint(watch.settings):
+            return GATE_IS_CLOSED
         if any(is_within(place, watch.roots) or _is_draft(place) for place in places):
             return self.ask("write", tool=tool, args=args, cwd=cwd)
         if any(is_within(place, watch.private + watch.settings) for place in places):
@@ -84,35 +106,58 @@ class Guard:
     def before_read(self, path: str, cwd: str) -> str | None:
         watch = self._watch()
         places = sorted(place for place in spellings(path, cwd) if is_within(place, watch.roots))
+        if watch.refusing:  # A search from a folder above would show unsigned text too.
+            return self.ask("read", paths=sorted(spellings(path, cwd)))
         is_drafted = any(place in watch.drafted for place in places)
-        if places and (is_drafted or watch.refusing or not watch.is_current()):
+        if places and (is_drafted or not watch.is_current()):
             return self.ask("read", paths=places)
         return None
 
     def before_memory(self, args: Mapping[str, object]) -> str | None:
         return self.ask("memory", args=args) if self._watch().checks_memory else None
 
-    def after_shell(self, tool: str, text: str = "") -> str | None:
-        """Undo what the call did to any skill, and give a note for the agent."""
+    def after_shell(self, tool: str, text: str = "") -> Answer:
+        """Undo what the call did to any skill. The turn stops if that leaves unsigned text live."""
         try:
-            return None if self._watch().is_current() else self.ask("ran", tool=tool, text=text)
+            if self._watch().is_current():
+                return Answer()
+            return self.consult("ran", tool=tool, text=text)
         except Exception as error:
-            return (
-                f"skillgate could not check the skills after this call: {str(error).rstrip('.')}. "
-                "None will load until it can. Ask the user to run `skillgate agent doctor`."
-            )
+            return _stopped(error)
 
-    def before_turn(self, starting_session: str = "") -> str | None:
-        """Set drift aside, and give news of it. A failure shows at the next load."""
+    def at_start(self, *, is_new_process: bool = True) -> Answer:
+        """Note the unsigned text that the runtime has read by now. No hook can block a start."""
         background.sync_if_due(self._python, self._runtime, self._home)
         try:
-            is_current = self._watch().is_current()
-            return None if is_current else self.ask("news", session=starting_session)
+            return self.consult("start", is_new_process=is_new_process)
+        except Exception as error:
+            return tell(_stopped(error).message)
+
+    def before_turn(self, prompt: str = "") -> Answer:
+        """Decide whether the model may be sent anything."""
+        background.sync_if_due(self._python, self._runtime, self._home)
+        try:
+            watch = self._watch()
+            is_concerned = watch.asks_at_turn or self.session in watch.caching
+            if watch.is_current() and not is_concerned:
+                return Answer()
+            return self.consult("prompt", text=prompt)
+        except Exception as error:
+            return _stopped(error)
+
+    def between_turns(self) -> Answer:
+        """Set drift aside, and give news of it. A failure shows at the next turn."""
+        try:
+            return Answer() if self._watch().is_current() else self.consult("news")
         except Exception:
-            return None
+            return Answer()
 
     def ask(self, event: str, **details: object) -> str | None:
         """Return the worker's message for the agent, if it has one. Raises UnansweredError."""
+        return self.consult(event, **details).message or None
+
+    def consult(self, event: str, **details: object) -> Answer:
+        """Return the worker's answer. Raises UnansweredError."""
         import subprocess
 
         request = self.request(event, details)
@@ -129,17 +174,14 @@ class Guard:
             raise UnansweredError(f"it gave no answer in {self._timeout} seconds") from None
         except OSError as error:
             raise UnansweredError(f"{self._python} did not start: {error.strerror}") from None
-        try:
-            message = json.loads(done.stdout)["message"]
-        except (ValueError, KeyError, TypeError):
-            message = ""
-        if done.returncode == 0 and (message is None or (message and isinstance(message, str))):
-            return message
+        if done.returncode == 0 and (answer := _parsed(done.stdout)):
+            return answer
         complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise UnansweredError(complaint or f"it exited with {done.returncode} and no answer")
 
     def request(self, event: str, details: Mapping[str, object]) -> dict[str, object]:
         about = {"runtime": self._runtime, "home": self._home, "asker": self.session}
+        details = {"folders": self.folders, **details}
         return {"format": REQUEST_FORMAT, **about, "event": event, **details}
 
     def _watch(self) -> Watch:

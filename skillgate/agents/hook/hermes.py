@@ -6,10 +6,13 @@ import re
 import sys
 from collections.abc import Mapping
 
+from . import hermes_replies
+from .answer import Answer, joined, tell
 from .guard import Guard, unchecked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 VARIABLE, FOLDER = "HERMES_HOME", "~/.hermes"
@@ -45,6 +48,7 @@ class Plugin:
         self._home = os.path.dirname(os.path.dirname(folder))
         self._notes: dict[str, str] = {}  # by the call whose result is to carry each
         self._news: list[str] = []  # what was set aside between turns
+        self._stops: dict[str, str] = {}  # why the model is sent nothing, by conversation
 
     def register(self, context: "Any") -> None:
         import threading
@@ -54,6 +58,7 @@ class Plugin:
         context.register_hook("transform_tool_result", self.add_note)
         context.register_hook("pre_llm_call", self.before_turn)
         context.register_hook("pre_gateway_dispatch", self.before_message)
+        context.register_middleware("llm_execution", self.call_model)
         context.register_command(
             "skillgate",
             self.chat,
@@ -77,10 +82,14 @@ class Plugin:
         return {"action": "block", "message": message} if message else None
 
     def after_tool(self, tool_name: str, tool_call_id: str = "", **call: object) -> None:
-        if tool_name in _CHECKED and (
-            note := _follow_up(self._guard(call), tool_name, call.get("args"))
-        ):
-            self._notes[tool_call_id] = note
+        if tool_name not in _CHECKED:
+            return
+        guard = self._guard(call)
+        answer = _follow_up(guard, tool_name, call.get("args"))
+        if answer.message:
+            self._notes[tool_call_id] = answer.message
+        if answer.blocks:
+            self._stops[guard.session] = answer.message
 
     def add_note(self, result: str, tool_call_id: str = "", **_: object) -> str | None:
         if not (note := self._notes.pop(tool_call_id, None)):
@@ -90,19 +99,33 @@ class Plugin:
         except (ValueError, TypeError):
             return f"{result}\n\n{note}"
 
-    def before_turn(self, **_: object) -> dict[str, str] | None:
-        self.before_message()
-        news, self._news = self._news, []
-        return {"context": " ".join(dict.fromkeys(news))} if news else None
+    def before_turn(self, is_first_turn: bool = False, **call: object) -> dict[str, str] | None:
+        """Decide on a turn. This hook cannot stop one, so `call_model` does."""
+        guard = self._guard(call)
+        # Hermes has just built the system prompt, which it keeps for the whole conversation.
+        start = guard.at_start() if is_first_turn else Answer()
+        answer = joined(start, guard.before_turn())
+        _forget_skills()
+        if answer.blocks:
+            self._stops[guard.session] = answer.message
+            return None
+        self._stops.pop(guard.session, None)
+        news, self._news = joined(*map(tell, dict.fromkeys(self._news)), answer).message, []
+        return {"context": news} if news else None
+
+    def call_model(
+        self, request: object, next_call: "Callable[[object], object]", **call: object
+    ) -> object:
+        """Send a request to the model or, in a turn that is stopped, answer in its place."""
+        if reason := self._stops.get(str(call.get("session_id") or "")):
+            return hermes_replies.saying(reason, str(call.get("api_mode")))
+        return next_call(request)
 
     def before_message(self, **_: object) -> None:
         """Set drift aside now, because a typed /NAME loads its skill before any turn begins."""
-        if news := self._guard({}).before_turn():
+        if news := self._guard({}).between_turns().message:
             self._news.append(news)
-        # A long-running Hermes caches its list of skills, and does not know of an approval.
-        builder = sys.modules.get("agent.prompt_builder")
-        if forget := getattr(builder, "clear_skills_system_prompt_cache", None):
-            forget()
+        _forget_skills()
 
     async def chat(self, words: str) -> str:
         """Answer /skillgate. Only a person can type it, and the model is not sent the answer."""
@@ -139,11 +162,18 @@ def refusal(message: str) -> dict[str, object] | None:
     return {"action": "block", "message": message}
 
 
-def _follow_up(guard: Guard, tool: str, args: object) -> str | None:
+def _forget_skills() -> None:
+    """Clear the list of skills that Hermes caches, since it does not know of an approval."""
+    builder = sys.modules.get("agent.prompt_builder")
+    if forget := getattr(builder, "clear_skills_system_prompt_cache", None):
+        forget()
+
+
+def _follow_up(guard: Guard, tool: str, args: object) -> Answer:
     if tool in _SHELLS:
         return guard.after_shell(tool, str(args))
     # These can change SOUL.md or a cron job, and a write may not have gone where it seemed to.
-    return guard.before_turn() if tool in (*_WRITERS, *_SCHEDULERS) else None
+    return guard.after_shell(tool) if tool in (*_WRITERS, *_SCHEDULERS) else Answer()
 
 
 def _refusal(guard: Guard, tool: str, args: Mapping[str, object], cwd: str) -> str | None:

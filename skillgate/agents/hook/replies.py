@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from .answer import Answer
 from .guard import Guard
 
 Event = Mapping[str, object]
@@ -15,7 +16,7 @@ def call(event: Event) -> tuple[str, Event, str]:
     return str(event.get("tool_name")), args, str(event.get("cwd", "."))
 
 
-def specific(event: Event, **fields: object) -> Reply:
+def specific(event: Event, **fields: object) -> dict[str, object]:
     return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], **fields}}
 
 
@@ -30,8 +31,27 @@ def block(reason: str | None) -> Reply:
 
 
 def after_shell(guard: Guard, event: Event) -> Reply:
-    note = guard.after_shell(str(event.get("tool_name")), str(event.get("tool_input")))
-    return specific(event, additionalContext=note) if note else None
+    answer = guard.after_shell(str(event.get("tool_name")), str(event.get("tool_input")))
+    if not answer.message:
+        return None
+    stop = {"continue": False, "stopReason": answer.message} if answer.blocks else {}
+    return {**specific(event, additionalContext=answer.message), **stop}
+
+
+def at_start(guard: Guard, event: Event) -> dict[str, object]:
+    # Clearing or compacting a conversation starts it again, and leaves the caches as they are.
+    is_new_process = event.get("source") not in ("clear", "compact")
+    return _shown(guard.at_start(is_new_process=is_new_process))
+
+
+def before_turn(guard: Guard, event: Event) -> Reply:
+    answer = guard.before_turn(str(event.get("prompt", "")))
+    return block(answer.message) if answer.blocks else _shown(answer)
+
+
+def _shown(answer: Answer) -> dict[str, object]:
+    """Return the reply that shows a message to the person."""
+    return {"systemMessage": answer.message} if answer.message else {}
 
 
 def refusal(message: str) -> Reply:

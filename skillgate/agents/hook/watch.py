@@ -97,6 +97,8 @@ class Watch:
         self.settings: list[str] = stored["settings"]  # a call may read these
         self.loadable: list[str] = stored["loadable"]
         self.refusing: bool = stored["refusing"]  # something unsigned is still in place
+        self.asks_at_turn: bool = stored["asks_at_turn"]  # there is something to refuse or tell
+        self.caching: list[str] = stored["caching"]  # conversations that began on unsigned text
         self.leaves_drift: bool = stored["leaves_drift"]
         self.checks_memory: bool = stored["checks_memory"]
         self.drafted: list[str] = stored["drafted"]  # the files that a draft changes

@@ -80,7 +80,13 @@ class Ledger:
     def expected_states(self) -> dict[Unit, Snapshot]:
         """Return the signed states, with what was left on disk unsigned in the place of each."""
         left = (held for held in self.records.held.values() if held.in_place and not held.purged)
-        return self.signed_states | {held.unit: self.change(held).after for held in left}
+        others = {each.unit: self.usable(each.unit) for each in self.records.checked_out}
+        return self.signed_states | others | {held.unit: self.change(held).after for held in left}
+
+    def usable(self, unit: Unit) -> Snapshot:
+        """Return the last state of a unit that was on disk and could load."""
+        digests = (each.digest for each in self.records.checked_out if each.unit == unit)
+        return self.state(unit, next(digests, self.records.digest(unit)))
 
     def standing_on_disk(self, found: Change) -> Standing:
         """Return the standing of files that differ from the version in use.

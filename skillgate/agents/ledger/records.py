@@ -61,6 +61,8 @@ class Held(_Stored):
     told: bool = False  # the agent has heard of the rejection
     author: str = ""  # the reviewer who wrote it with `edit`
     in_place: bool = False  # drift that was left on disk
+    by_hand: bool = False  # a person's own edit to their instructions, which is used at once
+    mentioned: bool = False  # that person has been told how to sign it
     purged: bool = False
     session: str = ""  # the conversation that wrote it
     receipt: Receipt | None = None  # only while a trusted repository's version is being written
@@ -108,6 +110,14 @@ class Version:
 
 
 @dataclass
+class CheckedOut(_Stored):
+    """A state that stood on disk in the place of the version in use, and needs no signature."""
+
+    unit: Unit
+    digest: str
+
+
+@dataclass
 class Records(_Stored):
     """The fields are what ledger.json stores. Add an event only through a method."""
 
@@ -126,6 +136,9 @@ class Records(_Stored):
     interrupted: list[str] = field(default_factory=list)  # statements that may lack their events
     key_files: list[str] = field(default_factory=list)  # where the keys that signed here lie
     examined: str = ""  # stands for the last drift that no trusted repository had
+    # The unsigned changes that a runtime read as it started, by conversation and by folder.
+    cached: Mapping[str, list[str]] = field(default_factory=dict)
+    checked_out: list[CheckedOut] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.versions: dict[Unit, list[Version]] = {}  # oldest first

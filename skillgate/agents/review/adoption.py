@@ -43,7 +43,7 @@ default = 1
 [agent]
 # notify = ["sh", "-c", "mail -s skillgate you@example.com"]  # run for each new held change
 # state_paths = ["**/node_modules", "skills/brief/cache"]  # what running a skill may write
-# on_drift = "refuse"  # leave unsigned files in place and refuse to load them
+# on_drift = "restore"  # set a hand edit aside; "refuse" leaves it on disk, where it cannot load
 
 [memory]
 # refuse_procedures = true

@@ -307,7 +307,7 @@ def _reject(gate: Gate, item: Item, note: str, *, statement: str = "", by: str =
     held = _enter(gate, item)
     gate.records.reject(held, note, statement=statement, by=by)
     found = [change for change in gate.drift() if change.id == held.id]
-    stays = item.in_use or held.unit in NOTED or held.kind == "unverified"
+    stays = held.unit in NOTED or held.kind == "unverified"
     stays = stays or any(gate.is_gits(change, change.before) for change in found)
     if found and not stays:
         applying.put_back(gate, found, "on disk")

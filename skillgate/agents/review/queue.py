@@ -6,6 +6,7 @@ from itertools import chain
 
 from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce.drafts.workspace import Workspace
+from skillgate.agents.enforce.drift import is_own_edit
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger.evidence import Verifier
 from skillgate.agents.ledger.ledger import Ledger
@@ -106,7 +107,7 @@ def _drifted(gate: Gate, drift: Sequence[Change]) -> Iterator[Item]:
         obstacles = [f"It stands where the signed {other.path} belongs."] if other else []
         if not gate.survey.is_readable(change.unit):
             obstacles.append("Part of it cannot be read, so this is not its whole diff.")
-        in_use = gate.survey.is_hand_edited(change.unit.path)
+        in_use = is_own_edit(gate, change)
         remark = _IN_USE if in_use else ""
         yield replace(
             _item(gate.ledger, found, change, obstacles), remark=remark, on_disk=True, in_use=in_use

@@ -126,7 +126,8 @@ class Home(ABC):
     tested: ClassVar[str]  # the newest version of the runtime that the tests drive
     bookkeeping: ClassVar[tuple[str, ...]] = ()  # what the runtime keeps among the skills
     plugins: ClassVar[tuple[str, ...]] = ()  # folders of a home that hold a copy of the guard
-
+    is_attended: ClassVar[bool] = False  # a person is there to answer a refused turn
+    sees_skills_load: ClassVar[bool] = False  # a skill's body loads only after a hook has run
     staging_tools: ClassVar[tuple[str, ...]] = ()  # whose writes go to the runtime's own queue
 
     profile: str | None = None
@@ -196,6 +197,18 @@ class Home(ABC):
 
     def save_projects(self) -> None:
         return
+
+    def loads(self, path: str, folders: Iterable[str]) -> bool:
+        """Whether a conversation that works in these folders loads the unit at a path."""
+        return True
+
+    def twins(self, path: str) -> list[str]:
+        """List the paths that a unit of a checkout has in each worktree, its own among them."""
+        return []
+
+    def reads_again(self, path: str) -> bool:
+        """Whether the runtime reads a unit anew once the guard has seen a conversation start."""
+        return False
 
     def other_homes(self) -> list[Path]:
         """List the other profiles of the same installation."""

@@ -8,7 +8,7 @@ from skillgate.agents.review import log as ledger_log
 from skillgate.agents.review import upkeep
 from skillgate.cli import options
 from skillgate.cli.agent import choosing
-from skillgate.cli.messages import say, say_json, warn
+from skillgate.cli.messages import agrees, on_terminal, say, say_json, warn
 from skillgate.cli.status import Done, Result
 from skillgate.core.errors import UsageError
 from skillgate.core.text import count
@@ -49,12 +49,18 @@ def purge_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="SKILL_OR_ID")
     parser.add_argument("--change", metavar="ID", nargs="+", action="extend", default=[])
     parser.add_argument("--rejected", action="store_true", help="every rejected change")
+    parser.add_argument("--yes", action="store_true", help="do not ask first")
 
 
 def purge(args: argparse.Namespace) -> None:
     names, total = [*args.names, *args.change], 0
     if not (names or args.rejected):
         raise UsageError("Purging cannot be undone.", "Name a skill or an id, or give --rejected.")
+    if on_terminal() and not args.yes:
+        named = " and ".join([*names, *(["every rejected change"] if args.rejected else [])])
+        if not agrees(f"This deletes what is held for {named}, which may be the only copy. Go on?"):
+            say("Nothing was purged.")
+            return
     for home in choosing.guarded(args):
         purged, shared = upkeep.purge(home, names, rejected=args.rejected)
         say(*(f"Purged {held.id} to {held.unit.path}. Its hash stays." for held in purged))

@@ -10,7 +10,7 @@ from skillgate.core.policy.trusted import Trusted
 @dataclass(frozen=True)
 class AgentPolicy:
     notify: tuple[str, ...] = ()  # a program and its arguments, run for each new held change
-    on_drift: Literal["restore", "refuse"] = "restore"
+    on_drift: Literal["restore", "refuse"] | None = None  # by default, as suits the runtime
     state_paths: tuple[str, ...] = ()  # what running a skill may write, from the agent's home
     extra_folders: tuple[str, ...] = ()  # folders of skills that the runtime's settings omit
     trusted: tuple[Trusted, ...] = ()  # where earlier releases wrote an agent's [[trusted]]

@@ -5,8 +5,9 @@ import time
 from pathlib import Path
 
 from skillgate.agents.enforce import names
-from skillgate.agents.enforce.answers.question import Question, Request
+from skillgate.agents.enforce.answers.question import Question, Request, session_of
 from skillgate.agents.enforce.drafts import copies
+from skillgate.agents.hook import shell as shell_text
 from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.agents.ledger.records import timestamp
 from skillgate.agents.ledger.storage import shared_folders
@@ -27,21 +28,28 @@ _ONLY_GIT = re.compile(
 
 def origin(request: Request) -> str:
     """Return where the drift that a request finds is said to come from."""
-    return _AT_START + session if (session := request.get("session")) else "found on disk"
+    return _AT_START + session_of(request) if request["event"] == "start" else "found on disk"
 
 
 def shell(question: Question) -> str | None:
-    cwd, text = question.gate.home.name(question.request["cwd"]), question.request["text"]
+    home, cwd, text = question.gate.home, question.request["cwd"], question.request["text"]
     for path in () if _ONLY_GIT.fullmatch(text) else _unsigned(question):
-        if is_under(cwd, path) or "/".join(path.split("/")[-2:]) in text:
+        is_named = question.is_near(path) and "/".join(path.split("/")[-2:]) in text
+        is_reached = shell_text.names(text, cwd, [str(home.place(path))])
+        if is_named or is_reached or is_under(home.name(cwd), path):
             return _refusal(path)
     return None
 
 
 def read(question: Question) -> str | None:
     paths = [question.gate.home.name(place) for place in question.request["paths"]]
-    unsigned = (path for path in _unsigned(question) if any(is_under(p, path) for p in paths))
-    return next(map(_refusal, unsigned), None) or _draft(question, paths)
+    for path in _unsigned(question):
+        if any(is_under(asked, path) for asked in paths):
+            return _refusal(path)
+        place = question.gate.home.place(path)
+        if place.exists() and any(map(place.is_relative_to, question.request["paths"])):
+            return f"{_refusal(path)} This search would show it, so name a narrower folder."
+    return _draft(question, paths)
 
 
 def _draft(question: Question, paths: list[str]) -> str | None:
@@ -71,10 +79,11 @@ def _draft(question: Question, paths: list[str]) -> str | None:
 def unsigned(question: Question) -> str | None:
     """Return the refusal of a name that stands for something unsigned."""
     gate, paths, asked = question.gate, _unsigned(question), _asked(question)
-    for unit, state in gate.survey.present.items():
-        if unit.path in paths and not asked.isdisjoint(names.of(gate, state)):
-            return _refusal(unit.path)
-    return None
+    present = gate.survey.present.items()
+    called = [unit.path for unit, state in present if not asked.isdisjoint(names.of(gate, state))]
+    # Another project's skill is meant only if none here has the name, as with --add-dir.
+    meant = list(filter(question.is_near, called)) or called
+    return next((_refusal(path) for path in meant if path in paths), None)
 
 
 def invoke(question: Question) -> str | None:
@@ -143,10 +152,10 @@ def _link_target(question: Question) -> str:
 
 def _unsigned(question: Question) -> list[str]:
     """List the units that drift, cannot be read, or hold bytecode that could not be deleted."""
-    survey, left = question.gate.survey, question.swept.left
+    survey = question.gate.survey
     troubled = [*survey.problems, *map(question.gate.home.name, survey.litter)]
     units = (u.path for u in survey.present if any(is_under(p, u.path) for p in troubled))
-    return [*(c.unit.path for c in left if not survey.is_hand_edited(c.unit.path)), *units]
+    return [*(change.unit.path for change in question.gate.refused()), *units]
 
 
 def _refusal(path: str) -> str:

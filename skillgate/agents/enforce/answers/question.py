@@ -18,6 +18,10 @@ class Question(NamedTuple):
     def session(self) -> str:
         return session_of(self.request)
 
+    def is_near(self, path: str) -> bool:
+        """Whether the conversation that asks loads from the place where a unit lies."""
+        return self.gate.home.loads(path, self.request.get("folders") or ())
+
 
 def session_of(request: Request) -> str:
     """Name the conversation that asks. The empty name is kept for what no agent wrote."""

@@ -85,20 +85,6 @@ def ran(question: Question) -> str | None:
     return " ".join([*said, *_rejections(gate.records, paths)]) or None
 
 
-def news(question: Question) -> str | None:
-    """Tell the agent what was set aside between turns, such as an installer's work."""
-    paths = [
-        f"{held.unit.path} ({held.id})" for held in question.swept.held if question.swept.restored
-    ]
-    command = shlex.join((*question.gate.home.command, "approve"))
-    return (
-        f"skillgate has set aside a change to {some(paths)} that was found on disk. It waits for "
-        f"review, and takes effect once a person runs `{command}`. Tell the user."
-        if paths
-        else None
-    )
-
-
 def _copies(home: Home, ledger: Ledger, touched: Sequence[str]) -> list[str]:
     drafted = copies.drafted(ledger).items()
     paths = [path for path, (_, file) in drafted if copies.is_copied(file) and meets(path, touched)]

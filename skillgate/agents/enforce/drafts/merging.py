@@ -22,11 +22,24 @@ class _Edit(NamedTuple):
     def repeats(self, other: "_Edit") -> bool:
         return self == other or (self.start == self.end == other.start and self.text in other.text)
 
+    def is_retyped_as(self, other: "_Edit") -> bool:
+        """Whether another edit is a later state of the same typing, as an autosave gives it."""
+        shorter, longer = sorted([self.text.strip(), other.text.strip()], key=len)
+        first_half = shorter[: (len(shorter) + 1) // 2]
+        return self.start == other.start and longer.startswith(first_half)
+
     def clashes(self, other: "_Edit") -> bool:
         return self.start < other.end and other.start < self.end
 
 
-def merge(store: Store, base: File | None, earlier: File | None, later: File | None) -> Merged:
+def merge(
+    store: Store,
+    base: File | None,
+    earlier: File | None,
+    later: File | None,
+    *,
+    by_hand: bool = False,
+) -> Merged:
     """Merge two edits of a file. Where they clash, the later one wins.
 
     Git would call two edits of neighbouring lines a conflict, and so every second `>>`.
@@ -38,6 +51,8 @@ def merge(store: Store, base: File | None, earlier: File | None, later: File | N
     lines, *sides = (b"".join(store.chunks(f)).splitlines(True) for f in (base, earlier, later))
     old, new = (_edits(lines, side) for side in sides)
     old = [edit for edit in old if not any(map(edit.repeats, new))]
+    if by_hand:
+        old = [edit for edit in old if not any(map(edit.is_retyped_as, new))]
     kept = [edit for edit in old if not any(map(edit.clashes, new))]
     parts, done = [], 0
     for start, end, text in sorted([*kept, *new], key=lambda edit: edit[:2]):

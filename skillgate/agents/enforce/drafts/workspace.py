@@ -180,6 +180,7 @@ class Workspace:
         appends: bool = False,
     ) -> list[Held]:
         """Bring the drafts up to what stands now, and add to them what was `found` and put back."""
+        self._session = session
         gate, drafted = self._gate, [unit.path for unit in self._drafts]
         found = [change for change in found if meets(change.unit.path, drafted)]
         seen = {**expected, **{change.unit: change.after for change in found}}
@@ -191,7 +192,6 @@ class Workspace:
         self._survey = gate.survey
         self._signed = gate.ledger.signed_states
         self._expected = expected
-        self._session = session
         return self.save(origin, touched, found) if touched else []
 
     def _take(
@@ -199,7 +199,10 @@ class Workspace:
     ) -> None:
         """Add to a draft an edit that was made without it."""
         base = self._stood.get(path) or (File.of(path, b"") if appends else None)
-        if merged := merge(self._gate.ledger.store, base, earlier, later).file:
+        drafts = (held for unit, held in self._drafts.items() if is_under(path, unit.path))
+        by_hand = not (self._session or any(held.session for held in drafts))
+        merged = merge(self._gate.ledger.store, base, earlier, later, by_hand=by_hand).file
+        if merged:
             self._files[path] = merged
         else:
             self._files.pop(path, None)

@@ -47,6 +47,9 @@ class ClaudeCodeHome(CodingHome):
         else:
             raise EditError(f"{tool} cannot be turned into a draft. Write the whole file instead.")
 
+    def reads_again(self, path: str) -> bool:
+        return any(self.place(path).is_relative_to(folder.resolve()) for folder in self.folders)
+
     def beyond_reach(self) -> Iterator[Path]:
         yield from super().beyond_reach()
         servers = self.user / ".claude.json"

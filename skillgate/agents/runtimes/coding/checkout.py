@@ -16,6 +16,10 @@ def around(start: Path) -> list[Path]:
     return folders[: top + 1]
 
 
+def top_of(place: Path) -> Path | None:
+    return next((top for top in (place, *place.parents) if (top / ".git").exists()), None)
+
+
 def files_named(top: Path, names: Iterable[str]) -> list[Path]:
     """List the tracked files in subfolders that have one of these names in their path."""
     patterns = [f":(glob)*/**/{name}{below}" for name in names for below in ("", "/**")]

@@ -37,6 +37,7 @@ class Layout:
 
 
 class CodingHome(Home):
+    is_attended = sees_skills_load = True
     program: ClassVar[str]
     package: ClassVar[str]  # on npm
     own: ClassVar[Layout]  # in the user's folder, and in a project's of the same name
@@ -100,6 +101,23 @@ class CodingHome(Home):
             return []
         tops = checkout.around(Path.cwd())
         return [top for top in tops if top != self.user.resolve() and self._loads_from(top)]
+
+    def loads(self, path: str, folders: Iterable[str]) -> bool:
+        project, places = self._project_of(path), list(map(Path, folders))
+        return not (project and places) or any(place.is_relative_to(project) for place in places)
+
+    def twins(self, path: str) -> list[str]:
+        project = self._project_of(path)
+        return [path] if project and checkout.top_of(project) else []
+
+    def _project_of(self, path: str) -> Path | None:
+        """Return the innermost project that has a unit. What the user's folder has is in none."""
+        place = self.place(path)
+        own = () if self.is_project else (self.path, *(self.user / s for s in self.in_user.skills))
+        if any(place.is_relative_to(folder.resolve()) for folder in own):
+            return None
+        around = filter(place.is_relative_to, self.projects)
+        return max(around, key=lambda project: len(project.parts), default=None)
 
     def version(self) -> str | None:
         return program.installed(self.program, self.package)

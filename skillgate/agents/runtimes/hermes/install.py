@@ -17,9 +17,11 @@ _NAME = "skillgate"
 # The files of hook/ that the plugin needs.
 _COPIED = (
     "__init__.py",
+    "answer.py",
     "background.py",
     "guard.py",
     "hermes.py",
+    "hermes_replies.py",
     "mentions.py",
     "own_commands.py",
     "shell.py",

@@ -1,0 +1,143 @@
+"""Whether a turn may go to the model.
+
+A turn is refused while unsigned text would load with no call that the guard could refuse. That
+text is on disk now, or it was there when the runtime started and filled its caches.
+"""
+
+import shlex
+from collections.abc import Sequence
+
+from skillgate.agents.enforce import exposure
+from skillgate.agents.enforce.answers.question import Question
+from skillgate.agents.hook.answer import Answer, block, joined, tell
+from skillgate.agents.ledger.records import Held
+from skillgate.core.model import Change
+from skillgate.core.text import some
+
+_STARTS_KEPT = 200
+
+
+def start(question: Question) -> Answer:
+    """Remember which unsigned changes the runtime has read.
+
+    A conversation that starts in a running program takes over those of the last one in its folder.
+    """
+    gate, swept, request = question
+    folder = next(iter(request.get("folders") or ()), "")
+    left = (gate.records.held.get(change.id) for change in swept.left)
+    set_aside = (held for held in swept.restored if not gate.home.reads_again(held.unit.path))
+    read = [
+        held.id
+        for held in (*filter(None, left), *set_aside)
+        if question.is_near(held.unit.path) and exposure.is_live(gate, gate.ledger.change(held))
+    ]
+    cached = dict(gate.records.cached)
+    if not request["is_new_process"]:
+        read += cached.get(question.session) or cached.get(folder, [])
+    for key in filter(None, (question.session, folder)):
+        cached.pop(key, None)
+        if read:
+            cached[key] = sorted(set(read))
+    gate.records.cached = dict(list(cached.items())[-_STARTS_KEPT:])
+    return news(question)
+
+
+def prompt(question: Question) -> Answer:
+    refusal = stop(question, question.request["text"])
+    return joined(news(question), refusal if refusal.blocks else _reminder(question))
+
+
+def delegate(question: Question) -> Answer:
+    """Decide on a subagent, whose first request is a turn like any other."""
+    return stop(question)
+
+
+def stop(question: Question, typed: str = "") -> Answer:
+    """Block if the next request to the model could hold unsigned text."""
+    gate = question.gate
+    near = (change for change in gate.refused() if question.is_near(change.unit.path))
+    if live := [change for change in near if exposure.is_live(gate, change, typed)]:
+        return block(
+            f"skillgate stopped this turn: the agent would load {_files(question, live)}, which "
+            f"nobody has signed. {_cures(question, live)}"
+        )
+    if unreadable := [path for path in gate.survey.problems if question.is_near(path)]:
+        places = some([str(gate.home.place(path)) for path in unreadable])
+        return block(
+            f"skillgate stopped this turn: it cannot check {places}. "
+            f"Run `{_command(question, 'doctor')}`."
+        )
+    if stale := _stale(question):
+        places = some([str(gate.home.place(held.unit.path)) for held in stale])
+        return block(
+            f"skillgate stopped this turn: {places} was not signed when the agent read it, and "
+            "the agent may still hold that text. Restart the agent, with a new conversation."
+        )
+    return Answer()
+
+
+def news(question: Question) -> Answer:
+    """Tell of what was set aside between turns, such as an installer's work."""
+    gate, swept, _ = question
+    if not (swept.restored and swept.held):
+        return Answer()
+    paths = [f"{held.unit.path} ({held.id})" for held in swept.held]
+    command = shlex.join((*gate.home.command, "approve"))
+    return tell(
+        f"skillgate has set aside a change to {some(paths)} that was found on disk. It waits for "
+        f"review, and takes effect once a person runs `{command}`. Tell the user."
+    )
+
+
+def _reminder(question: Question) -> Answer:
+    """Say how to sign what is on disk. An edit that is in use is mentioned only once."""
+    gate = question.gate
+    near = [c for c in question.swept.left if c.after.files and question.is_near(c.unit.path)]
+    said = []
+    if refused := [change for change in near if not gate.is_in_use(change)]:
+        said.append(
+            f"skillgate: the agent cannot use {_files(question, refused)} until it is signed. "
+            f"{_cures(question, refused)}"
+        )
+    in_use = (change for change in near if gate.is_in_use(change))
+    if own := [change for change in in_use if not gate.records.held[change.id].mentioned]:
+        said.append(
+            f"skillgate: your edit to {_files(question, own)} is in use, and is not signed. "
+            f"{_cures(question, own)}"
+        )
+    for change in own:
+        gate.records.held[change.id].mentioned = True
+    return tell(" ".join(said))
+
+
+def _stale(question: Question) -> list[Held]:
+    """List the changes that the runtime read at its start, and that may not be used now."""
+    records = question.gate.records
+    read = (records.held[id] for id in records.cached.get(question.session, ()))
+    return [held for held in read if not _is_harmless(question, held)]
+
+
+def _is_harmless(question: Question, held: Held) -> bool:
+    if held.by_hand and held.status != "rejected":
+        return True
+    versions = question.gate.records.versions.get(held.unit, [])
+    return any(version.digest == held.after for version in versions)
+
+
+def _files(question: Question, changes: Sequence[Change]) -> str:
+    """Name the files that differ, or the unit of a change that only deletes some."""
+    paths: list[str] = []
+    for change in changes:
+        differing = sorted(file.path for file in {*change.after.files} - {*change.before.files})
+        paths += differing or [change.unit.path]
+    return some([str(question.gate.home.place(path)) for path in paths])
+
+
+def _cures(question: Question, changes: Sequence[Change]) -> str:
+    sign = _command(question, "approve", *(change.id for change in changes))
+    undo = _command(question, "restore", *(change.unit.path for change in changes))
+    return f"To sign it, run `{sign}`. To put back what was signed, run `{undo}`."
+
+
+def _command(question: Question, *words: str) -> str:
+    return shlex.join((*question.gate.home.command, *words))
