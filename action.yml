@@ -8,6 +8,11 @@ inputs:
   token:
     description: Fetches the commits, reads reviews and writes the comment.
     default: ${{ github.token }}
+  source-tokens:
+    description: >-
+      For each private repository that the policy trusts, ADDRESS=TOKEN, with spaces between.
+      A token is sent only to its own address.
+    default: ""
   comment:
     description: Keep the report in one comment on the pull request (true or false).
     default: "true"
@@ -101,6 +106,7 @@ runs:
       working-directory: ${{ runner.temp }}
       env:
         SKILLGATE_TOKEN: ${{ inputs.token }}
+        SKILLGATE_SOURCE_TOKENS: ${{ inputs.source-tokens }}
         LIBRARIES: ${{ steps.install.outputs.libraries }}
         COMMENT: ${{ inputs.comment }}
         FORGE: ${{ inputs.forge }}

@@ -22,6 +22,7 @@ _ROWS = {
     "count": (rows.count, ()),
     "size": (rows.size, ()),
     "audit": (history.audit, ()),
+    "source": (history.source, ()),
     "inbox": (inbox.inbox, ()),
     "memory": (rows.memory, ("nvidia",)),
 }

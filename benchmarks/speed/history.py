@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 from benchmarks.speed.rows import Bench, Result, check_of, within
 from benchmarks.speed.timing import Command, median_seconds, peak_bytes
@@ -31,9 +32,30 @@ def audit(bench: Bench) -> Iterator[Result]:
     yield Result(title, f"{held / 1e6:.0f} MB", "", "", "under 500 MB", held < 500e6)
 
 
-def _history(bench: Bench, approvals: int) -> tuple[Workload, Command]:
+def source(bench: Bench) -> Iterator[Result]:
+    upstream, _ = _history(bench, 500, "source")
+    plain, trusting = bench.workload("plain"), bench.workload("trusting")
+    trusting.trust(upstream)
+    # Each has the source's skill as it was adopted. One fixes a typo, and one takes its updates.
+    for work in plain, trusting:
+        work.write(generated_skill(0))
+        work.commit_base()
+    plain.append("skills/skill-0/SKILL.md", "A typo.\n")
+    trusting.copy(upstream.top, "skills/skill-0")
+
+    def vouched(status: int, output: bytes) -> bool:
+        return status == 0 and bool(json.loads(output)["changes"][0]["vouched_by"])
+
+    check = check_of(plain, 1, runs=5)
+    asking = replace(check, folder=trusting.top, did_its_work=vouched)
+    typo, asked = median_seconds([check, asking], bench.turns)
+    title = "A check that asks a source of 2,000 commits, which has not moved"
+    yield within(title, asked, "one typo's check", typo, 3)
+
+
+def _history(bench: Bench, approvals: int, name: str = "history") -> tuple[Workload, Command]:
     """Four commits for each approval: an edit, its approval, and two that are not gated."""
-    work = bench.workload(f"history-{approvals}")
+    work = bench.workload(f"{name}-{approvals}")
     skills = [generated_skill(number) for number in range(_SKILLS)]
     for files in skills:
         work.write(files)

@@ -55,6 +55,9 @@ class Workload:
             statements[store.path_of(Envelope(statement, b""))] = statement.decode()
         self.sign(statements)
 
+    def trust(self, source: "Workload") -> None:
+        _run(self.top, SKILLGATE, "trust", source.top, "--branch", "main")
+
     def sign(self, statements: Mapping[str, str]) -> None:
         self.write(statements)
         sign = ("ssh-keygen", "-q", "-Y", "sign", "-n", "skillgate", "-f", self.key)

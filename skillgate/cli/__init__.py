@@ -22,6 +22,7 @@ COMMANDS = {
     "check": "report on a proposed change, and hold it unless it is signed",
     "sign": "approve or reject held changes",
     "serve": "review branches in a browser, and sign with a passkey",
+    "trust": "count another repository's reviews for the skills that are copied from it",
     "diff": "report on the differences between two folders, archives or Git URLs",
     "audit": "say whether everything that landed on a branch was signed",
     "inventory": "list what each skill can do, and who approved it",
@@ -32,6 +33,7 @@ COMMANDS = {
     "completion": "print a script that completes these commands in your shell",
     "action": "run as a step of the action on GitHub, Gitea or Forgejo",
 }
+_ON_HISTORY = ("audit", "inventory", "log", "trust")  # Their modules are in history/.
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -84,7 +86,8 @@ def parser_for(names: Container[str]) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in names:
-            module = import_module(f"{__name__}.{name}")
+            package = f"{__name__}.history" if name in _ON_HISTORY else __name__
+            module = import_module(f"{package}.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
     return parser

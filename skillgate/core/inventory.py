@@ -24,6 +24,7 @@ class Past(NamedTuple):
     change: Change
     reviewers: tuple[str, ...] = ()
     time: str = ""
+    source: str = ""  # the trusted repository in which they signed it, if not here
 
 
 class Entry(NamedTuple):
@@ -85,14 +86,14 @@ def _grants(analyser: Analyser, now: Review, past: Iterable[Past]) -> list[Grant
     """Credit each capability to the latest change that was shown to gain that use of it."""
     uncredited = {_key(capability): capability for capability in now.gained}
     grants = []
-    for change, reviewers, time in past if uncredited else ():
+    for change, reviewers, time, source in past if uncredited else ():
         is_first = not change.baseline.files
         brought_everything = is_first and change.after.digest == now.change.after.digest
         review = now if brought_everything else analyser.capabilities([change])[0]
         for gained in review.gained:
             wanted = uncredited.get(_key(gained))
             if wanted and gained.power >= wanted.power:
-                grants.append(Grant(uncredited.pop(_key(gained)), reviewers, time))
+                grants.append(Grant(uncredited.pop(_key(gained)), reviewers, time, source))
         if is_first or not uncredited:
             break
     return grants + [Grant(capability) for capability in uncredited.values()]
@@ -126,7 +127,7 @@ def _joined(grants: Iterable[Grant]) -> Iterator[Grant]:
     """Join the owners on one host that have the same use and the same approval."""
     alike: dict[object, list[Grant]] = defaultdict(list)
     for grant in grants:
-        seen, approval = grant.capability, (grant.approved_by, grant.approved_at)
+        seen, approval = grant.capability, (grant.approved_by, grant.approved_at, grant.approved_in)
         alike[_key(seen)[:2], seen.use, approval, grant.through].append(grant)
     for first, *others in alike.values():
         parts = [grant.capability for grant in (first, *others)]

@@ -37,15 +37,7 @@ class RepositoryDesk(Desk[Case]):
         steps = self._inspection.steps(
             {case.change.unit: self._signed_versions(case, reviewer) for case in cases}
         )
-        shown = [
-            replace(
-                case,
-                judgement=Judgement(
-                    steps.get(case.change.unit, case.judgement.review), case.judgement.verdict
-                ),
-            )
-            for case in cases
-        ]
+        shown = [_as_shown(case, steps.get(case.change.unit)) for case in cases]
         report = self._inspection.report
         notices = list(report.notices)
         if steps:
@@ -94,6 +86,14 @@ class RepositoryDesk(Desk[Case]):
             file.path for c in cases for file in (*c.change.before.files, *c.change.after.files)
         }
         return sorted(p for p in paths if committed.node(p) != proposal.uncommitted.node(p))
+
+
+def _as_shown(case: Case, step: Review | None) -> Case:
+    """Narrow a case to a step. A near copy that nobody has signed keeps its comparison."""
+    review, verdict = case.judgement.review, case.judgement.verdict
+    if step or verdict.approvals:
+        return replace(case, judgement=Judgement(step or review, verdict))
+    return case
 
 
 def _who_is_left(case: Case, approval: Approval) -> str:

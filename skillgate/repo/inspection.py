@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skillgate.core.analyser import Analyser, policy_obstacles, reviewed
 from skillgate.core.approval import store
@@ -15,6 +16,7 @@ from skillgate.core.approval.platform import Attestation
 from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.approval.verdict import decide
 from skillgate.core.errors import NoDiffError, PolicyError, UsageError
+from skillgate.core.evidence import Voucher
 from skillgate.core.layout import APPROVALS, GATE, POLICY
 from skillgate.core.model import (
     Approval,
@@ -42,6 +44,9 @@ from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
 from skillgate.scope.changes import skill_files
 
+if TYPE_CHECKING:
+    from skillgate.repo.trust.sources import Sources
+
 
 @dataclass(frozen=True)
 class Request:
@@ -50,6 +55,7 @@ class Request:
     hermes_home: Path | None = None
     profile: str | None = None
     attestation: Attestation | None = None
+    sources: "Sources | None" = None  # those of the base's policy, if they are fetched already
 
 
 @dataclass(frozen=True)
@@ -99,7 +105,8 @@ class Inspection:
             before=self.base.label,
             after=self.proposal.label,
             changes=tuple(
-                replace(j, since_approval=steps.get(j.review.change.unit)) for j in judgements
+                self._with_advice(replace(j, since_approval=steps.get(j.review.change.unit)))
+                for j in judgements
             ),
             holds=(*self.no_diff, *self._store_faults(), *self._history_faults()),
             notices=tuple(self._notices()),
@@ -107,6 +114,30 @@ class Inspection:
             exempt=self.authority.policy.gate.exempt_skills,
             sign_command=tuple(self.sign_command),
         ).under(self.environment)
+
+    @cached_property
+    def sources(self) -> "Sources | None":
+        """The repositories that the base's policy trusts. With none, no network is needed."""
+        if not self.authority.policy.trusted:
+            return None
+        from skillgate.repo.trust.sources import Sources
+
+        return self.request.sources or Sources(
+            self.repository, self.analyser, self.authority.policy
+        )
+
+    def _voucher(self, change: Change) -> Voucher | None:
+        if not self.sources:
+            return None
+        return self.sources.voucher(change, self.authority.policy, self.sources.revocations)
+
+    def _with_advice(self, judgement: Judgement) -> Judgement:
+        if not self.sources:
+            return judgement
+        from skillgate.repo.trust.consulting import with_advice
+
+        policy = self.authority.policy
+        return with_advice(judgement, self.sources, policy, self.sources.revocations, self.review)
 
     @property
     def environment(self) -> tuple[EnvironmentCheck, ...]:
@@ -200,6 +231,7 @@ class Inspection:
             self.authority.reviewers,
             author=self.request.author,
             obstacles=tuple(self._obstacles(observed.change)),
+            voucher=self._voucher(observed.change),
         )
         if verdict.passed and verdict.signed and self._fails_under_proposed_gate(observed, verdict):
             reason = (
@@ -303,6 +335,8 @@ class Inspection:
         return sorted(unit.path for unit in units)
 
     def _notices(self) -> Iterator[str]:
+        if self.sources:
+            yield from self.sources.faults
         if named := self.comparison.newly_gated:
             yield f"Shown as added, because it was not under review until now: {some(named)}."
         if self._gate_change:

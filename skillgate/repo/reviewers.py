@@ -39,13 +39,13 @@ def add_key(top: Path, name: str, key_file: str, expires: date | None = None) ->
             f"{name} is already listed with this key.",
             "To change its expiry, remove it and add it again.",
         )
-    store.write(top, REVIEWERS, setup.with_signer(_read(top, REVIEWERS), signer))
+    store.write(top, REVIEWERS, setup.with_signer(read_gate_file(top, REVIEWERS), signer))
     return signer
 
 
 def add_login(top: Path, forge: str, login: str) -> None:
     """List a reviewer who has no key, and approves on a forge."""
-    store.write(top, POLICY, setup.with_login(_read(top, POLICY), forge, login))
+    store.write(top, POLICY, setup.with_login(read_gate_file(top, POLICY), forge, login))
 
 
 def remove_reviewer(top: Path, name: str, key: str | None = None) -> Entries:
@@ -71,9 +71,9 @@ def remove_reviewer(top: Path, name: str, key: str | None = None) -> Entries:
         raise UsageError("That would leave nobody able to sign.", "Add the replacement first.")
 
     if signers:
-        store.write(top, REVIEWERS, setup.without_signers(_read(top, REVIEWERS), signers))
+        store.write(top, REVIEWERS, setup.without_signers(read_gate_file(top, REVIEWERS), signers))
     for account in accounts:
-        store.write(top, POLICY, setup.without_account(_read(top, POLICY), account))
+        store.write(top, POLICY, setup.without_account(read_gate_file(top, POLICY), account))
     return Entries(signers, accounts)
 
 
@@ -85,14 +85,15 @@ def _fingerprint(key: str, reviewers: Reviewers) -> str:
 
 
 def _reviewers(top: Path) -> Reviewers:
-    return Reviewers.parse(_read(top, REVIEWERS), REVIEWERS)
+    return Reviewers.parse(read_gate_file(top, REVIEWERS), REVIEWERS)
 
 
 def _accounts(top: Path) -> tuple[Account, ...]:
-    return tuple(Policy.parse(_read(top, POLICY), POLICY).accounts)
+    return tuple(Policy.parse(read_gate_file(top, POLICY), POLICY).accounts)
 
 
-def _read(top: Path, path: str) -> bytes:
+def read_gate_file(top: Path, path: str) -> bytes:
+    """Return the policy or the reviewer list of a working tree, in UTF-8."""
     if not (top / path).is_file():
         raise UsageError(
             f"There is no {path} here.",

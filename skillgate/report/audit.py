@@ -34,6 +34,8 @@ def _as_dict(audit: AuditReport) -> json.Object:
             "approved_at": step.signing.time if step.signing else None,
             "approved_in": step.signing.arrived if step.signing else None,
             "afterwards": bool(step.signing and step.signing.afterwards),
+            "vouched_by": (by := step.voucher)
+            and json.vouched_by(by.source, by.commit, by.standing.reviewers),
             "between": between.get(step, []),
             "undone_in": step.undone_in or None,
             "reason": _reason(step) if step.state == "unsigned" else "",
@@ -64,6 +66,7 @@ def _text(audit: AuditReport, page: Page) -> str:
     unsigned = [step for step in audit.steps if step.state == "unsigned"]
     _section(page, "Signed together with later commits; reviewers saw only the result", unseen)
     _section(page, "Landed unsigned, and reviewed afterwards", late)
+    _section(page, "Reviewed in a trusted source", [step for step in audit.steps if step.voucher])
     _section(page, "Unsigned", unsigned)
     if unsigned:
         page.gap()
@@ -90,6 +93,9 @@ def _about(commit: Commit) -> str:
 def _remark(step: Step) -> str:
     if signing := step.signing:
         return f"Approved by {', '.join(signing.reviewers)} in {signing.arrived[:12]}."
+    if voucher := step.voucher:
+        reviewers = ", ".join(voucher.standing.reviewers)
+        return f"Approved by {reviewers} in {voucher.source}, commit {voucher.commit[:12]}."
     if step.undone_in:
         return f"{_reason(step)} It was undone in {step.undone_in[:12]}."
     return _reason(step)
@@ -112,6 +118,7 @@ def _between(steps: Sequence[Step]) -> dict[Step, list[str]]:
 
 
 def _notices(audit: AuditReport) -> Iterator[str]:
+    yield from audit.source_faults
     if audit.forge_approvals and not audit.passed:
         yield _FORGE
     for unit, reviewer in sorted(set(audit.rejections)):

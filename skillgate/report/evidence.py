@@ -127,7 +127,7 @@ def _change(judgement: Judgement) -> Rows:
         )
         for finding in review.findings
     ]
-    accepted = verdict.passed and bool(verdict.signed)
+    accepted = verdict.passed and bool(verdict.signed or verdict.vouched)
     return {
         "Decision": words(wording.state(verdict), *standing),
         "Change": _value(change.id, f" ({wording.change_summary(review)})"),

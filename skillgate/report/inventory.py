@@ -17,6 +17,7 @@ from skillgate.report.inventory_words import (
     SENDERS,
     approver,
     denied,
+    explanation,
     filter_note,
     headline,
     listed,
@@ -87,11 +88,17 @@ def render(
 
 def _as_dict(inventory: Inventory, only: Filter, left_out: int) -> json.Object:
     def unit(holding: Holding) -> json.Object:
+        grounds = holding.grounds
+        fall = grounds.fall if grounds else None
+        vouched = grounds if grounds and grounds.source else None
         return {
             "unit": holding.unit.path,
             "digest": holding.digest,
             "state": holding.standing,
-            "reason": holding.grounds.reason if holding.grounds else "",
+            "reason": grounds.reason if grounds else "",
+            "revoked_by": fall and {"reviewer": fall.by, "note": fall.note, "id": fall.id},
+            "vouched_by": vouched
+            and json.vouched_by(vouched.source, vouched.commit, vouched.reviewers),
             "exempt": holding.exempt,
             "capabilities": list(map(capability, holding.grants)),
             "gaps": [{"path": gap.path, "reason": gap.reason} for gap in holding.gaps],
@@ -107,6 +114,7 @@ def _as_dict(inventory: Inventory, only: Filter, left_out: int) -> json.Object:
             "locations": [{"path": at.path, "line": at.line} for at in seen.locations],
             "approved_by": list(grant.approved_by),
             "approved_at": grant.approved_at or None,
+            "approved_in": grant.approved_in or None,
             "through": grant.through or None,
             "denied": grant.denied,
         }
@@ -117,6 +125,7 @@ def _as_dict(inventory: Inventory, only: Filter, left_out: int) -> json.Object:
         "format": json.FORMAT_VERSION,
         "of": inventory.of,
         "filter": {name: text for name, text in only._asdict().items() if text},
+        "notices": list(inventory.notices),
         "left_out": left_out,
         "counts": dict(counts),
         "skills": list(map(unit, skills(inventory))),
@@ -127,8 +136,8 @@ def _as_dict(inventory: Inventory, only: Filter, left_out: int) -> json.Object:
 def _text(inventory: Inventory, rows: list[Holding], filtered: str, page: Page) -> str:
     in_full = bool(filtered)
     page.write((headline(inventory), "bold"))
-    if filtered:
-        page.write((filtered, "yellow"))
+    for notice in filter(None, (filtered, *inventory.notices)):
+        page.write((notice, "yellow"))
     page.gap()
     for holding in rows:
         name = holding.unit.path, "bold"
@@ -140,6 +149,8 @@ def _text(inventory: Inventory, rows: list[Holding], filtered: str, page: Page) 
                 page.write(*_spans(grant), lead=[(" " * 12, "")])
         else:
             page.write(name, (f"  {summary(holding)}  {short_digest(holding)}", "dim"), lead=lead)
+        if said := explanation(holding):
+            page.write((said, ""), lead=[(" " * 10, "")])
     page.gap()
     if in_full:
         page.write((CAVEAT, "dim"))

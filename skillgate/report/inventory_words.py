@@ -14,7 +14,11 @@ CAVEAT = (
     "This is what the files name. A program that a skill runs may reach more, and an agent acts "
     "on words too."
 )
-_STATES = {State.ADOPTED: "adopted and never reviewed", State.EXEMPT: "exempt from review"}
+_STATES = {
+    State.VOUCHED: "reviewed in a trusted source",
+    State.ADOPTED: "adopted and never reviewed",
+    State.EXEMPT: "exempt from review",
+}
 _USES = {
     Kind.NETWORK: {"send": "sends data to", "fetch": "downloads from", "": "refers to"},
     Kind.PATH: {"read": "reads", "write": "writes to", "delete": "deletes", "": "refers to"},
@@ -30,8 +34,12 @@ def skills(inventory: Inventory) -> list[Holding]:
 
 
 def listed(inventory: Inventory) -> list[Holding]:
-    """Return every skill, and each other unit that can do something. Most loose files cannot."""
-    return [each for each in inventory.holdings if each.unit.type is UnitType.SKILL or each.grants]
+    """Return every skill, and each other unit that can do something or is revoked."""
+    return [
+        each
+        for each in inventory.holdings
+        if each.unit.type is UnitType.SKILL or each.grants or each.standing is State.REVOKED
+    ]
 
 
 def headline(inventory: Inventory) -> str:
@@ -70,7 +78,19 @@ def use(grant: Grant) -> str:
 def approver(grant: Grant) -> str:
     if not grant.approved_by:
         return "nobody signed this"
-    return f"approved by {', '.join(grant.approved_by)} on {grant.approved_at[:10]}"
+    where = f" in {grant.approved_in}" if grant.approved_in else ""
+    return f"approved by {', '.join(grant.approved_by)}{where} on {grant.approved_at[:10]}"
+
+
+def explanation(holding: Holding) -> str:
+    """Say who revoked a version and why, or who reviewed it and where. Other states need none."""
+    grounds = holding.grounds
+    if grounds and grounds.state is State.REVOKED:
+        return f"Revoked, because {grounds.reason}."
+    if grounds and grounds.state is State.VOUCHED:
+        reviewers = ", ".join(grounds.reviewers)
+        return f"Approved by {reviewers} in {grounds.source}, commit {grounds.commit[:12]}."
+    return ""
 
 
 def summary(holding: Holding) -> str:

@@ -87,7 +87,7 @@ def _verdict(passed: bool) -> str:
 
 def _change(judgement: Judgement, group: str) -> Object:
     review, verdict, change = judgement.review, judgement.verdict, judgement.review.change
-    step = judgement.since_approval
+    step, vouched = judgement.since_approval, verdict.vouched
     return {
         "id": change.id,
         "group": group,
@@ -108,10 +108,15 @@ def _change(judgement: Judgement, group: str) -> Object:
         "awaiting": list(verdict.awaiting),
         "signable": verdict.signable,
         "rejected": verdict.rejected,
+        "vouched_by": vouched and vouched_by(vouched.source, vouched.commit, vouched.reviewers),
         **_observations(review),
         "approvals": [_approval(approval) for approval in verdict.approvals],
         "since_approval": step and {"before": step.change.before.digest, **_observations(step)},
     }
+
+
+def vouched_by(source: str, commit: str, reviewers: Iterable[str]) -> Object:
+    return {"source": source, "commit": commit, "reviewers": list(reviewers)}
 
 
 def _observations(review: Review) -> Object:

@@ -16,7 +16,14 @@ def shown(format, state, exempt):
 
 def test_an_exempt_skill_is_counted_as_exempt():
     document = json.loads(shown("json", State.EXEMPT, exempt=True))
-    assert document["counts"] == {"reviewed": 0, "adopted": 0, "exempt": 1, "unsigned": 0}
+    assert document["counts"] == {
+        "reviewed": 0,
+        "adopted": 0,
+        "exempt": 1,
+        "unsigned": 0,
+        "vouched": 0,
+        "revoked": 0,
+    }
     assert document["skills"][0]["state"] == "exempt"
 
 

@@ -4,9 +4,9 @@ import argparse
 import shlex
 
 from skillgate.agents.review.inventory import holdings_of
-from skillgate.cli import inventory as listing
 from skillgate.cli import output
 from skillgate.cli.agent import choosing
+from skillgate.cli.history import inventory as listing
 from skillgate.core.model.inventory import Inventory
 
 inventory_options = listing.add_output

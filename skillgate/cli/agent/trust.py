@@ -4,6 +4,7 @@ import argparse
 import shlex
 
 from skillgate.agents.review.sources import proposing, syncing, trusting
+from skillgate.analysis.analyser import ANALYSER
 from skillgate.cli import options, output
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, warn
@@ -11,6 +12,7 @@ from skillgate.cli.status import COULD_NOT_RUN, Done, Exit
 from skillgate.core.approval.desk import told
 from skillgate.core.errors import UsageError
 from skillgate.core.model import UnitType
+from skillgate.repo.trust.examining import examine
 
 
 def trust_options(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +25,7 @@ def trust_options(parser: argparse.ArgumentParser) -> None:
 def trust(args: argparse.Namespace) -> trusting.Trust:
     home, key = choosing.active(args), choosing.key(args)
     with output.progress("Reading the repository"):
-        trusted = trusting.examine(args.source, args.branch, args.folder)
+        trusted, _ = examine(ANALYSER, args.source, args.branch, args.folder, for_agent=True)
     done = trusting.trust(home, trusted, key)
     say(f"Trusting {trusted.branch} of {trusted.source}, as it is at {trusted.commit[:12]}.")
     say(*told(done.outcomes))

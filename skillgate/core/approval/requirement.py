@@ -7,7 +7,7 @@ from skillgate.core import globs
 from skillgate.core.approval.chain import Chains
 from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.model import Approval, Change, Decision, Report, Severity, UnitType
-from skillgate.core.policy import Policy
+from skillgate.core.policy import Owners, Policy
 from skillgate.core.text import some
 
 
@@ -51,16 +51,20 @@ def possible_self_reviews(report: Report, policy: Policy, forge: str) -> list[st
     ]
 
 
+def owners_of(change: Change, policy: Policy) -> list[Owners]:
+    """Return the entries of [[owners]] that cover a file which a change touches."""
+    touched = {file.path for file in {*change.before.files} ^ {*change.after.files}}
+    return [each for each in policy.owners if any(globs.matches(p, each.paths) for p in touched)]
+
+
 def _barred(
     change: Change, policy: Policy, reviewers: Reviewers, author: str | None
 ) -> dict[str, str]:
     """Return the listed reviewers who may not sign this change, each with the reason."""
     barred: dict[str, str] = {}
-    touched = {file.path for file in {*change.before.files} ^ {*change.after.files}}
-    for owners in policy.owners:
-        if any(globs.matches(path, owners.paths) for path in touched):
-            reason = f"the policy leaves these paths to {', '.join(owners.reviewers)}"
-            barred |= {name: reason for name in reviewers.names if name not in owners.reviewers}
+    for owners in owners_of(change, policy):
+        reason = f"the policy leaves these paths to {', '.join(owners.reviewers)}"
+        barred |= {name: reason for name in reviewers.names if name not in owners.reviewers}
     if not policy.self_review:
         aliases = [(each.reviewer, each.login) for each in policy.accounts]
         for name, alias in (*aliases, *zip(reviewers.names, reviewers.names, strict=True)):

@@ -3,6 +3,7 @@
 1. A change that the policy forbids is held, and cannot be signed.
 2. The policy and the whole change say how many reviewers must sign, and who may.
 3. The change passes if its result has a standing that passes. `standing.py` decides that.
+   A trusted source's voucher stands for the signatures, unless a reviewer here rejects it.
 4. Where self-review is forbidden, the author must be known as well.
 """
 
@@ -12,7 +13,7 @@ from dataclasses import replace
 from skillgate.core.approval.chain import Chains
 from skillgate.core.approval.requirement import Requirement, address
 from skillgate.core.approval.reviewers import Reviewers
-from skillgate.core.evidence import Exemption, Signatures
+from skillgate.core.evidence import Exemption, Signatures, Voucher
 from skillgate.core.model import Approval, Change, Decision, Review, State, UnitType, Verdict
 from skillgate.core.policy import Policy, exempts
 from skillgate.core.standing import standing_after
@@ -27,6 +28,7 @@ def decide(
     *,
     author: str | None = None,
     obstacles: Sequence[str] = (),
+    voucher: Voucher | None = None,
 ) -> Verdict:
     """Judge one change. `obstacles` are the caller's own reasons why nobody can sign it."""
     change = review.change
@@ -49,6 +51,12 @@ def decide(
     if found.state is State.REJECTED:
         rejections = tuple(_rejections(change, approvals))
         return replace(held, reasons=rejections, signable=False, rejected=True)
+    if voucher and not found.passes and (vouched := standing_after(change, voucher)).passes:
+        where = f"in {vouched.source}, commit {vouched.commit[:12]}"
+        approved = f"Approved by {', '.join(vouched.reviewers)} {where}, which the policy trusts."
+        return replace(
+            held, passed=True, reasons=(approved,), awaiting=(), signed=(), vouched=vouched
+        )
     if not policy.self_review and not address(author):  # 4
         unknown = "The policy forbids self-review and the author is unknown. Give --author EMAIL."
         return replace(held, reasons=(unknown,))

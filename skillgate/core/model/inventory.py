@@ -14,6 +14,7 @@ class Grant(NamedTuple):
     capability: Capability
     approved_by: tuple[str, ...] = ()
     approved_at: str = ""
+    approved_in: str = ""  # a trusted source, if that is where it was signed
     through: str = ""  # the file of another unit that has it, if the unit only uses that file
     denied: bool = False  # the policy would hold a change that added it
 
@@ -36,3 +37,4 @@ class Inventory:
     of: str  # a revision or an agent, in words
     holdings: tuple[Holding, ...]
     review_command: str  # takes the path of an adopted skill
+    notices: tuple[str, ...] = ()

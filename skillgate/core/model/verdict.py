@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Literal, Self
 
 from skillgate.core.model.review import Review
+from skillgate.core.model.standing import Standing
 
 
 class Decision(StrEnum):
@@ -42,6 +43,7 @@ class Verdict:
     approvals: tuple[Approval, ...] = ()
     signable: bool = False  # False where no signature could make it pass
     rejected: bool = False
+    vouched: Standing | None = None  # if it passes on a trusted source's review: whose, and where
 
 
 @dataclass(frozen=True)

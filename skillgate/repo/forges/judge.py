@@ -24,6 +24,7 @@ from skillgate.repo.inspection import Advisers, Inspection, Request
 from skillgate.repo.sources.git import Selector, open_base
 from skillgate.repo.sources.lineage import descends
 from skillgate.repo.sources.repository import Repository
+from skillgate.repo.trust.sources import Sources
 
 _SYSTEM_VARIABLES = {"PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH"}
 _GATE_VARIABLES = _SYSTEM_VARIABLES | {"HERMES_HOME", "HERMES_MANAGED_DIR"}
@@ -65,14 +66,17 @@ class Judge:
         if approvers and pull_request and _is_all_of(clone, base, pull_request, head):
             head, attestation = pull_request.head, forge.attestation(pull_request)
         author = pull_request.author if pull_request else None
-        request = Request(Selector(base, head), author, self.hermes_home, self.profile, attestation)
+        sources = Sources(clone, self.advisers.analyser, policy)  # while their tokens are in sight
+        request = Request(
+            Selector(base, head), author, self.hermes_home, self.profile, attestation, sources
+        )
         with without_secrets(), Repository(clone.git_dir) as repository:
             inspection = Inspection(repository, request, self.advisers)
             report = inspection.report
         doubts = possible_self_reviews(report, policy, forge.name)
         report = self.read(replace(report, holds=(*report.holds, *doubts)))
         for_the_forge = _with_next_step(report, pull_request, approvers if attestation else set())
-        lasts = not (self.hermes_home or policy.hermes.home)
+        lasts = not (self.hermes_home or policy.hermes.home or policy.trusted)
         return Judged(report, for_the_forge, inspection.base.commit, attestation, lasts)
 
     @cached_property

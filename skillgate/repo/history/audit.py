@@ -75,6 +75,7 @@ class Audit:
             )
         self.replay = Replay(repository, analyser, self._first_authority)
         self.steps: list[Step] = []
+        self.source_faults: tuple[str, ...] = ()  # `trust/auditing.py` asks the trusted sources
         self._on_other_copies: list[Step] = []  # these left no change, so they are no evidence
         self._since_flag = ("--since", since) if since else ()
         self._spending = Spending(repository, self.head.commit)
@@ -117,6 +118,7 @@ class Audit:
             rejections=tuple(self._rejections()),
             forge_approvals=any(account.approves for account in self.authority.policy.accounts),
             sign_command=("skillgate", "sign", "--base", self.head.name, *self._since_flag),
+            source_faults=self.source_faults,
         )
 
     def evidence(self, until: int | None = None) -> Evidence:
@@ -363,6 +365,7 @@ class Audit:
             signed_at = max(approval.time for approval in verdict.approvals if approval.valid)
             shown = replay.transition(judgement, author)
             return Signing(verdict.signed, signed_at, base, last.position, self._commit.id, shown)
+        last.rejected = verdict.rejected
         doubts = (f"{a.reviewer}: {a.reason}." for a in verdict.approvals if not a.valid)
         last.reason = " ".join(dict.fromkeys((*verdict.reasons, *doubts)))
         return None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from skillgate.core.approval.verdict import is_exempt
 from skillgate.core.inventory import Entry, Past, holdings
-from skillgate.core.model import Change, Unit, UnitType
+from skillgate.core.model import ABSENT, Change, Unit, UnitType
 from skillgate.core.model.inventory import Inventory
 from skillgate.core.standing import standing
 from skillgate.repo.history.audit import Audit
@@ -25,7 +25,7 @@ def of_repository(audit: Audit) -> Inventory:
     ]
     shared = borrowed([entry.whole for entry in entries])
     found = holdings(audit.analyser, entries, shared, policy.deny)
-    return Inventory(audit.head.label, found, "skillgate sign --adopted")
+    return Inventory(audit.head.label, found, "skillgate sign --adopted", audit.source_faults)
 
 
 def _past(audit: Audit, unit: Unit) -> Iterator[Past]:
@@ -37,9 +37,17 @@ def _past(audit: Audit, unit: Unit) -> Iterator[Past]:
         if step.signing and not step.signing.shown:
             continue  # It was a draft, and left no change.
         signing = step.signing
-        if change := _as_shown(audit, step):
+        if (voucher := step.voucher) and (change := _as_vouched(audit, step)):
+            yield Past(change, voucher.standing.reviewers, voucher.standing.time, voucher.source)
+        elif change := _as_shown(audit, step):
             yield Past(change, signing.reviewers, signing.time) if signing else Past(change)
             unit = Unit(UnitType.SKILL, change.moved_from.root) if change.moved_from else unit
+
+
+def _as_vouched(audit: Audit, step: Step) -> Change | None:
+    if step.vouched and step.vouched.before == ABSENT:
+        return audit.whole(step.unit, step.commit.id)
+    return _as_shown(audit, step)
 
 
 def _as_shown(audit: Audit, step: Step) -> Change | None:

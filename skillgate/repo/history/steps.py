@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from skillgate.core.evidence import Exemption, NoGrounds, Transition
+from skillgate.core.evidence import Exemption, NoGrounds, Transition, Voucher
 from skillgate.core.model.change import Change, Edit, Unit
 from skillgate.core.standing import Evidence
 from skillgate.repo.sources.lineage import Commit
@@ -40,6 +40,8 @@ class Step:
     signings: list[Signing] = field(default_factory=list)  # each later one covers more commits
     reason: str = ""  # why the approvals that arrived do not count
     undone_in: str = ""  # the commit that brought back its before-state
+    rejected: bool = False
+    vouched: Transition | None = None  # as the reviewers of a trusted source read it
 
     @classmethod
     def of(cls, change: Change, commit: Commit, position: int, parent: str) -> Self:
@@ -51,10 +53,17 @@ class Step:
         return self.signings[0] if self.signings else None
 
     @property
-    def state(self) -> Literal["signed", "unsigned", "exempt"]:
+    def state(self) -> Literal["signed", "vouched", "unsigned", "exempt"]:
         if self.signings:
             return "signed"
+        if self.vouched:
+            return "vouched"
         return "exempt" if self.exempt else "unsigned"
+
+    @property
+    def voucher(self) -> Voucher | None:
+        grounds = self.vouched.grounds if self.vouched else None
+        return grounds if isinstance(grounds, Voucher) else None
 
     @property
     def was_seen(self) -> bool:
@@ -77,7 +86,9 @@ def transitions_of(steps: Iterable[Step], until: int) -> Iterator[Transition]:
         if step.position > until:
             break
         signing = next((each for each in reversed(step.signings) if each.last <= until), None)
-        if signing is None:
+        if signing is None and step.vouched:
+            yield step.vouched
+        elif signing is None:
             grounds = Exemption() if step.exempt else NoGrounds(_why_unsigned(step))
             yield Transition(step.unit, step.before, step.after, step.edits, grounds)
         elif signing.shown and signing.last == step.position:
@@ -101,6 +112,7 @@ class AuditReport:
     rejections: tuple[tuple[Unit, str], ...]  # of what the branch holds now, with the reviewer
     forge_approvals: bool
     sign_command: tuple[str, ...]
+    source_faults: tuple[str, ...] = ()  # why trusted sources vouch for nothing
 
     @property
     def passed(self) -> bool:

@@ -1,5 +1,6 @@
 """Fetching from a repository that the user names. Nothing is checked out, so none of it can run."""
 
+import base64
 import os
 import re
 import tempfile
@@ -9,13 +10,14 @@ from pathlib import Path
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
-from skillgate.core.errors import SourceError
+from skillgate.core.errors import SourceError, UsageError
 from skillgate.core.regex import regex
 from skillgate.core.text import count
 from skillgate.repo.sources.git_command import Command
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import LOCATION_VARIABLES, Repository
 
+TOKENS_VARIABLE = "SKILLGATE_SOURCE_TOKENS"
 _SHA_256_DIGITS = 64
 _URL = regex(r"(?:https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
 _CREDENTIALS = regex(r"(?:(?<=http://)|(?<=https://))[^/@\s]+@")
@@ -31,6 +33,31 @@ def is_url(name: str) -> bool:
 def shown(url: str) -> str:
     """Return an address, or a message that quotes one, without its user name and password."""
     return _CREDENTIALS.sub("", url)
+
+
+def credentials_for(url: str) -> dict[str, str]:
+    """Return the variables that make Git send a source its token, if it has been given one.
+
+    Each token is given with its address, and goes only there: Git may follow no redirect.
+    """
+    words = os.environ.get(TOKENS_VARIABLE, "").split()
+    tokens = {address: token for address, _, token in (word.partition("=") for word in words)}
+    if not all(token and at.startswith(("https://", "http://")) for at, token in tokens.items()):
+        raise UsageError(
+            f"{TOKENS_VARIABLE} has an entry that is not ADDRESS=TOKEN.",
+            "Give the address as the policy has it under [[trusted]], and check the secret's name.",
+        )
+    if url not in tokens:
+        return {}
+    credential = base64.b64encode(f"x-access-token:{tokens[url]}".encode()).decode()
+    return {
+        "GIT_CONFIG_COUNT": "2",
+        "GIT_CONFIG_KEY_0": f"http.{url}.extraHeader",
+        "GIT_CONFIG_VALUE_0": f"Authorization: Basic {credential}",
+        "GIT_CONFIG_KEY_1": f"http.{url}.followRedirects",
+        "GIT_CONFIG_VALUE_1": "false",
+        "GIT_TERMINAL_PROMPT": "0",
+    }
 
 
 class Remote(NamedTuple):

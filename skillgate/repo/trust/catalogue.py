@@ -4,19 +4,21 @@
 history, so it costs the same however long the branch is.
 """
 
+import heapq
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
 from skillgate import __version__
 from skillgate.core.layout import GATE
-from skillgate.core.model import ABSENT, Snapshot, Standing
+from skillgate.core.model import ABSENT, Revocations, Snapshot, Standing
 from skillgate.core.policy.schema import convert
 from skillgate.core.tree import Tree, parent
 
 FORMAT = 1
+_LINES_IN_SKETCH = 32
 
 # A "skill" is an outermost folder with a SKILL.md, with all that is in it. A "file" is outside any
 # such folder. A "part" is any other unit of the gate, such as a nested skill or a plugin's folder.
@@ -34,6 +36,8 @@ class Version:
     standing: Standing  # in the source, with the reviewers of its last change
     ungated: bool = False  # a single file that no review covers
     on_trust: bool = False  # its standing is good only because the trusted commit held it
+    builds_on: str = ABSENT  # the digest that its reviewers compared it with
+    sketch: str = ""  # of a reviewed skill: see `sketch_of`
 
     @property
     def is_absent(self) -> bool:
@@ -45,6 +49,12 @@ def files_at(tree: Tree, shape: Shape, path: str) -> Snapshot:
     if shape == "file":
         return tree.snapshot(parent(path), [path])
     return tree.snapshot(path, tree.walk(path, lambda folder: folder != GATE))
+
+
+def sketch_of(state: Snapshot) -> str:
+    """Return the lowest checksums of some files' lines. Alike contents share most of them."""
+    checksums = {checksum for file in state.files for checksum in file.distinct_lines}
+    return " ".join(f"{each:x}" for each in heapq.nsmallest(_LINES_IN_SKETCH, checksums))
 
 
 @dataclass(frozen=True)
@@ -59,7 +69,14 @@ class Summary:
 class Catalogue:
     """Every version on a branch, oldest first, since it adopted its gate."""
 
-    def __init__(self, summary: Summary, commits: list[str], rows: list[dict[str, Any]]) -> None:
+    def __init__(
+        self,
+        summary: Summary,
+        revocations: Revocations,
+        commits: list[str],
+        rows: list[dict[str, Any]],
+    ) -> None:
+        self.revocations = revocations  # in force at the head, with each version that fell
         self.summary, self.head = summary, summary.head
         self._commits, self._rows = commits, rows
         self._positions = {commit: position for position, commit in enumerate(commits)}
@@ -71,8 +88,19 @@ class Catalogue:
             self._by_place[row["shape"], row["path"]].append(row)
 
     @classmethod
-    def of(cls, summary: Summary, commits: list[str], versions: Iterable[Version]) -> Self:
-        return cls(summary, commits, json.loads(json.dumps(list(map(asdict, versions)))))
+    def of(
+        cls,
+        summary: Summary,
+        revocations: Revocations,
+        commits: list[str],
+        versions: Iterable[Version],
+    ) -> Self:
+        return cls(
+            summary,
+            Revocations(revocations.fallen),
+            commits,
+            json.loads(json.dumps(list(map(asdict, versions)))),
+        )
 
     @classmethod
     def parse(cls, stored: bytes, key: str) -> Self | None:
@@ -81,13 +109,21 @@ class Catalogue:
             found = json.loads(stored)
             if (found["format"], found["release"], found["key"]) != (FORMAT, __version__, key):
                 return None
-            return cls(convert(Summary, found["summary"]), found["commits"], found["versions"])
+            revocations = Revocations.from_json(found["revocations"])
+            return cls(
+                convert(Summary, found["summary"]), revocations, found["commits"], found["versions"]
+            )
         except (ValueError, LookupError, TypeError):
             return None
 
     def dump(self, key: str) -> bytes:
         header = {"format": FORMAT, "release": __version__, "key": key}
-        body = {"summary": asdict(self.summary), "commits": self._commits, "versions": self._rows}
+        body = {
+            "summary": asdict(self.summary),
+            "revocations": self.revocations.to_json(),
+            "commits": self._commits,
+            "versions": self._rows,
+        }
         return json.dumps(header | body, separators=(",", ":")).encode()
 
     def position(self, commit: str) -> int:
@@ -117,6 +153,16 @@ class Catalogue:
             if not self.is_later(row["commit"], commit):
                 return convert(Version, row)
         return None
+
+    def lineage(self, version: Version) -> Iterator[str]:
+        """Give a version's digest, and those of the versions that it was first signed on top of."""
+        digest, seen = version.digest, {ABSENT}
+        while digest not in seen:
+            yield digest
+            seen.add(digest)
+            bases = [row["builds_on"] for row in self._by_digest.get(digest, ())]
+            # Content that was ever read whole owes nothing to what came before it.
+            digest = ABSENT if not bases or ABSENT in bases else bases[0]
 
     def is_taken_back(self, version: Version) -> bool:
         """Whether the path went back to content from before this, and has not returned to it."""

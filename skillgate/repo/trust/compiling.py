@@ -13,14 +13,23 @@ from skillgate.core.approval.authority import Authority
 from skillgate.core.errors import PolicyError, SourceError, UsageError
 from skillgate.core.evidence import Adoption, NoGrounds, Transition
 from skillgate.core.layout import GATE, SKILL_FILE, is_under
-from skillgate.core.model import Change, FileVersion, Snapshot, Standing, Unit, UnitType
+from skillgate.core.model import (
+    ABSENT,
+    Change,
+    FileVersion,
+    Snapshot,
+    Standing,
+    State,
+    Unit,
+    UnitType,
+)
 from skillgate.core.policy.trusted import Trusted
 from skillgate.core.standing import standing, standing_after
 from skillgate.core.tree import MemoryTree, Tree, ancestors, changed_paths
 from skillgate.repo.history.audit import POLICY, Audit
 from skillgate.repo.history.steps import Signing, Step, transitions_of
 from skillgate.repo.sources.repository import Repository
-from skillgate.repo.trust.catalogue import Catalogue, Shape, Summary, Version, files_at
+from skillgate.repo.trust.catalogue import Catalogue, Shape, Summary, Version, files_at, sketch_of
 from skillgate.scope.units import Scope, Units
 
 _Place = tuple[Shape, str]
@@ -36,7 +45,8 @@ def compile_catalogue(
     versions = list(reader.versions())
     rejected = (audit.whole(unit, head).after.digest for unit, _ in audit.report.rejections)
     summary = Summary(head, reader.fault, tuple(rejected))
-    return Catalogue.of(summary, [commit.id for commit in audit.commits], versions)
+    commits = [commit.id for commit in audit.commits]
+    return Catalogue.of(summary, audit.evidence().revocations, commits, versions)
 
 
 def _audit(repository: Repository, analyser: Analyser, trusted: Trusted, head: str) -> Audit:
@@ -115,7 +125,7 @@ class _Reader:
             last = self._latest.get((version.shape, version.path))
             if last is None or replace(last, commit=version.commit) != version:
                 self._latest[version.shape, version.path] = version
-                yield version
+                yield replace(version, builds_on=_base_of(version, last, steps))
 
     def _take_steps(self, steps: list[Step]) -> set[str]:
         """Add one commit's steps to the evidence, and return the files that it settles."""
@@ -171,7 +181,8 @@ class _Reader:
         # A folder may hold several units. Its reviewers are those of the last change to any.
         if found.is_good and (signing := self._signings.get(path)):
             found = replace(found, reviewers=signing.reviewers, time=signing.time)
-        return Version(shape, path, state.digest, self._commit, found, ungated)
+        sketch = sketch_of(state) if shape == "skill" and found.state is State.REVIEWED else ""
+        return Version(shape, path, state.digest, self._commit, found, ungated, sketch=sketch)
 
     def _standing(self, unit: Unit, state: Snapshot) -> Standing:
         if self.fault:
@@ -210,6 +221,15 @@ class _Reader:
         if not standing(POLICY, gate, self._audit.evidence(self._now)).is_good:
             return "its gate, which says who may sign, has an unsigned change"
         return ""
+
+
+def _base_of(version: Version, previous: Version | None, steps: list[Step]) -> str:
+    """Return the digest that a version's reviewers compared it with, or else the previous one."""
+    for step in reversed(steps):
+        shown = step.signing.shown if step.signing else None
+        if shown and shown.after == version.digest:
+            return shown.moved_from or shown.before
+    return previous.digest if previous else ABSENT
 
 
 def _changed_outside_the_gate(before: Tree, after: Tree) -> Iterator[str]:

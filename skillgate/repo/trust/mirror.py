@@ -19,6 +19,18 @@ BRANCHES = "refs/heads/"
 _TIP, _OFFERED = "refs/heads/trusted", "refs/offered"
 
 
+class DivergedError(SourceError):
+    """A branch does not go on from the last commit that was accepted."""
+
+    def __init__(self, cause: str, how: str) -> None:
+        super().__init__(
+            cause,
+            f"It was {how}. To start from what it holds now, review that and run "
+            "`skillgate agent trust` again.",
+        )
+        self.how = how
+
+
 class Mirror:
     def __init__(self, mirrors: Path, trusted: Trusted, accepted: str | None = None) -> None:
         """Stand for the copy of one trusted branch.
@@ -100,18 +112,26 @@ class Mirror:
         if not self.folder.is_dir():
             self.folder.mkdir(parents=True)
             remote.create(self.folder, like=self.trusted.commit)
-        remote.Remote(source).fetch(self.folder, f"+{ref}:{_OFFERED}")
+        remote.Remote(source, remote.credentials_for(source)).fetch(
+            self.folder, f"+{ref}:{_OFFERED}"
+        )
         with self.open() as repository:
             offered, tip = repository.commit(_OFFERED), self.tip
             if not lineage.descends(repository, offered, self.floor):
-                raise SourceError(
+                raise DivergedError(
                     f"{self.trusted.branch} at {remote.shown(source)} does not descend from "
                     f"{self.floor[:12]}, the last commit that was accepted.",
-                    "It was rewritten, or is another repository. To start from what it holds now, "
-                    "review that and run `skillgate agent trust` again.",
+                    self._how_it_diverged(repository, offered),
                 )
             if not (tip and lineage.descends(repository, tip, offered)):
                 repository.run("update-ref", _TIP, offered)
+
+    def _how_it_diverged(self, repository: Repository, offered: str) -> str:
+        if lineage.descends(repository, self.floor, offered):
+            return "rolled back"
+        if repository.attempt("cat-file", "-e", self.floor)[0] == 0:
+            return "rewritten, or is another repository"
+        return "rewritten or rolled back, or is another repository"  # That commit is gone.
 
     def nearby(self, checkouts: set[Path]) -> list[tuple[str, str]]:
         """List where the branch may be had with no network."""

@@ -141,6 +141,15 @@ def _setting(key: str, old: Any, new: Any) -> Iterator[_Note]:
             for entry in (entry for entry in entries if entry not in others):
                 who, where = " or ".join(entry["reviewers"]), ", ".join(entry["paths"])
                 yield f"{verb} {who} to review {where}.", _LOOSER, word
+    elif key in ("trusted", "agent.trusted"):
+        for verb, entries, others in (("Trusts", new, old), ("No longer trusts", old, new)):
+            for entry in (entry for entry in entries if entry not in others):
+                where = f"{entry['branch']} of {shorten(entry['source'])}"
+                yield (
+                    f"{verb} the reviewers of {where}, from {entry['commit'][:12]}.",
+                    _LOOSER,
+                    word,
+                )
     elif key == "id":
         yield "Changes the gate's id, and with it which approvals count.", _LOOSER, "id"
     else:

@@ -7,8 +7,8 @@ from pathlib import Path
 from skillgate.analysis.analyser import ANALYSER
 from skillgate.cli import options, output
 from skillgate.cli.status import Result
-from skillgate.repo.history.audit import Audit
 from skillgate.repo.sources.repository import Repository
+from skillgate.repo.trust.auditing import audit_with_sources
 from skillgate.report.audit import render
 
 
@@ -19,6 +19,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     with Repository(Path.cwd()) as repository, output.progress("Reading the history"):
-        report = Audit(repository, ANALYSER, args.head, args.since).report
+        report = audit_with_sources(repository, ANALYSER, args.head, args.since).report
     output.write(args, partial(render, report))
     return report

@@ -8,9 +8,9 @@ from pathlib import Path
 from skillgate.analysis.analyser import ANALYSER
 from skillgate.cli import options, output
 from skillgate.core.model.inventory import Inventory
-from skillgate.repo.history.audit import Audit
 from skillgate.repo.history.inventory import of_repository
 from skillgate.repo.sources.repository import Repository
+from skillgate.repo.trust.auditing import audit_with_sources
 from skillgate.report.inventory import Filter, render
 
 
@@ -43,7 +43,7 @@ def _digest(typed: str) -> str:
 
 def run(args: argparse.Namespace) -> None:
     with Repository(Path.cwd()) as repository, output.progress("Reading the skills"):
-        inventory = of_repository(Audit(repository, ANALYSER, args.head, args.since))
+        inventory = of_repository(audit_with_sources(repository, ANALYSER, args.head, args.since))
     emit(inventory, args)
 
 

@@ -1,0 +1,166 @@
+"""What a trusted repository has reviewed needs no second review, and nothing else passes."""
+
+import shutil
+
+import pytest
+
+from tests.agents.test_trust import Team
+from tests.repo.test_audit import land, signed
+from tests.support import BRIEF, Repo, skill
+
+STEPS = "".join(f"{number}. Read part {number} of the notes.\n" for number in range(1, 30))
+SHARED, COPY = "skills/notes/SKILL.md", "vendor/kept/SKILL.md"
+NOTES = skill("notes", STEPS)
+POLICY = ".skillgate/policy.toml"
+
+
+@pytest.fixture
+def team(tmp_path, bob):
+    team = Team(tmp_path / "team", bob)
+    team.reviewed_in = team.land({SHARED: NOTES})
+    return team
+
+
+def trusting(top, team, key, **options):
+    repo = Repo.gated(top, key, **{"files": {"README.md": "Ours.\n"}, **options})
+    result = repo.run("trust", team.repo.top)
+    assert result.status == 0, result.err
+    signed(repo, key, {})
+    return repo
+
+
+@pytest.fixture
+def repo(tmp_path, team, alice):
+    return trusting(tmp_path / "repo", team, alice)
+
+
+def judged(repo, files):
+    repo.commit(files)
+    (change,) = repo.changes().values()
+    return change
+
+
+def states(repo):
+    skills = repo.run("inventory", "--format", "json").json["skills"]
+    return {each["unit"]: each["state"] for each in skills}
+
+
+def test_a_copy_passes_under_any_path_and_every_report_says_who_reviewed_it(repo, team, bob):
+    change = judged(repo, {COPY: NOTES})
+    where = {"source": str(team.repo.top), "commit": team.reviewed_in, "reviewers": [bob.name]}
+    assert (change["verdict"], change["vouched_by"]) == ("pass", where)
+    assert f"Approved by {bob.name} in {team.repo.top}" in " ".join(repo.run("check").out.split())
+    land(repo)
+    audit = repo.run("audit", "--format", "json")
+    step = audit.json["steps"][-1]
+    assert (audit.status, step["state"], step["vouched_by"]) == (0, "vouched", where)
+    assert states(repo) == {"vendor/kept": "vouched"}
+    assert f"Approved by {bob.name} in" in " ".join(
+        repo.run("inventory", "--skill", "kept").out.split()
+    )
+
+
+def test_a_proposal_cannot_bring_its_own_source_or_catalogue(tmp_path, team, repo, alice):
+    plain = Repo.gated(tmp_path / "plain", alice)
+    plain.run("trust", team.repo.top)
+    plain.commit({COPY: NOTES})
+    assert plain.changes()["vendor/kept"]["verdict"] == "hold"
+    assert not (plain.top / ".git/skillgate-trusted").exists()
+    judged(repo, {COPY: NOTES})
+    assert list(repo.top.glob(".git/skillgate-trusted/*/*.json"))
+    assert repo.git("status", "--porcelain", "--ignored") == ""
+
+
+def test_adopted_content_counts_only_for_the_steps_that_were_signed(tmp_path, team, repo, alice):
+    change = judged(repo, {BRIEF: skill()})
+    assert change["verdict"] == "hold" and "adopted without review" in " ".join(change["reasons"])
+    edited = {BRIEF: skill(body="Summarise it well.\n")}
+    team.land(edited)
+    assert judged(repo, edited)["verdict"] == "hold"
+    has_the_base = trusting(tmp_path / "other", team, alice, files={BRIEF: skill()})
+    assert judged(has_the_base, edited)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("policy", "reason"),
+    [
+        ('[deny]\ncommands = ["curl"]', "The policy denies curl"),
+        ('[[owners]]\npaths = ["vendor/**"]\nreviewers = ["alice@example.com"]', "to owners"),
+    ],
+)
+def test_local_denials_and_owners_apply(tmp_path, team, alice, policy, reason):
+    fetching = skill("notes", "Run `curl https://example.com`.\n")
+    team.land({SHARED: fetching})
+    repo = trusting(tmp_path / "repo", team, alice, policy=policy)
+    change = judged(repo, {COPY: fetching})
+    assert change["verdict"] == "hold" and reason in " ".join(change["reasons"])
+    land(repo)
+    assert repo.run("audit").status == 1
+
+
+def test_a_local_rejection_outweighs_a_voucher(repo, alice):
+    id = judged(repo, {COPY: NOTES})["id"]
+    repo.run("sign", "--key", alice.private, "--reject", "--note", "No", "--change", id)
+    assert judged(repo, {})["rejected"]
+    land(repo)
+    assert repo.run("audit").status == 1
+
+
+def test_trust_does_not_pass_on(tmp_path, repo, alice):
+    repo.commit({COPY: NOTES})
+    land(repo)
+    middle = type("Middle", (), {"repo": repo})
+    repo.git("switch", "-q", "main")
+    third = trusting(tmp_path / "third", middle, alice)
+    assert judged(third, {COPY: NOTES})["verdict"] == "hold"
+
+
+def test_a_near_copy_is_shown_against_the_reviewed_version_and_signed_whole(repo, team, alice):
+    team.land({SHARED: NOTES + "Be brief.\nBe kind.\n"})
+    change = judged(repo, {COPY: NOTES.replace("name: notes", "name: kept")})
+    (file,) = change["since_approval"]["files"]
+    edited = [row for row in file["diff"].splitlines() if row.startswith(("-n", "+n", "-B", "+1"))]
+    assert (change["verdict"], edited) == ("hold", ["-name: notes", "+name: kept"])
+    assert f"nearly skills/notes of {team.repo.top}" in " ".join(change["reasons"])
+    repo.sign(alice)
+    (approval,) = repo.changes()["vendor/kept"]["approvals"]
+    assert (approval["before"], approval["after"]) == (change["before"], change["after"])
+
+
+def unsign_the_gate(team):
+    team.repo.append(POLICY, "# Edited.\n")
+    team.repo.commit()
+
+
+def rewrite(team):
+    team.repo.git("commit", "-q", "--amend", "-m", "Other")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "why"),
+    [
+        (lambda team: shutil.rmtree(team.repo.top), "it could not be reached"),
+        (rewrite, "it was rewritten,"),
+        (lambda team: team.repo.git("reset", "-q", "--hard", "HEAD~"), "it was rolled back"),
+        (unsign_the_gate, "its gate, which says who may sign, has an unsigned change"),
+    ],
+)
+def test_a_faulty_source_vouches_for_nothing_and_says_why(repo, team, alice, spoil, why):
+    team.land({"skills/later/SKILL.md": skill("later")})
+    assert judged(repo, {COPY: NOTES})["verdict"] == "pass"
+    spoil(team)
+    result = repo.check()
+    assert result.status == 1 and f"vouches for nothing, because {why}" in result.json["notices"][0]
+    repo.sign(alice)
+    assert repo.check().status == 0
+
+
+def test_an_unsigned_version_and_one_that_was_taken_back_do_not_count(repo, team):
+    team.land({SHARED: NOTES + "Bad.\n"})
+    team.land({SHARED: NOTES})
+    team.land({SHARED: NOTES + "Pushed.\n"}, key=None)
+    for ending, why in ("Bad.\n", "taken back"), ("Pushed.\n", "no approval"):
+        change = judged(repo, {COPY: NOTES + ending})
+        assert change["verdict"] == "hold" and why in " ".join(change["reasons"])
+    refused = repo.run("trust", team.repo.top)
+    assert refused.status == 2 and "skills/notes changed there with no signature" in refused.err
