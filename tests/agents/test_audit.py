@@ -39,7 +39,7 @@ def force(home, change, copies=1):
         held = gate.records.held[change["id"]]
         for name in gate.records.statements(held) * (copies - 1):
             gate.records.approve(held, name)
-        applying.apply(gate, held)
+        applying.apply(gate, [held])
 
 
 def lower_the_quorum(home):

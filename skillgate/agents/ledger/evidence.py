@@ -250,6 +250,6 @@ class Verifier:
         branches = {}
         for mirror in mirrors(self._ledger):
             with suppress(SkillgateError):
-                catalogue = mirror.catalogue(self._analyser)
+                catalogue = mirror.catalogue(self._analyser, read_only=True)
                 branches[mirror.trusted.gate] = mirror.trusted.commit, catalogue
         return branches

@@ -53,17 +53,21 @@ class Mirror:
     def open(self) -> Repository:
         return Repository(self.folder)
 
-    def catalogue(self, analyser: Analyser, *, recheck: bool = False) -> Catalogue:
+    def catalogue(
+        self, analyser: Analyser, *, recheck: bool = False, read_only: bool = False
+    ) -> Catalogue:
         """Return the versions of the branch, as far as it has been fetched.
 
         The history is audited once for each tip, and the result is stored beside the copy.
-        `recheck` audits it anyway, and replaces what was stored.
+        `recheck` audits it anyway, and replaces what was stored. `read_only` stores nothing.
         """
         if not recheck and (stored := self.stored_catalogue()):
             return stored
         head = self.tip or self.floor
         with self.open() as repository:
             catalogue = compile_catalogue(repository, analyser, self.trusted, head)
+        if read_only:
+            return catalogue
         with suppress(StorageError):  # It is then worked out again next time.
             atomic.write_file(self._catalogue_file, catalogue.dump(self._key(head)), 0o600)
         return catalogue
