@@ -85,6 +85,8 @@ class Reach:
 
     reasons: dict[str, Reason] = field(default_factory=dict)
     steps: set[_Step] = field(default_factory=set)
+    # Steps to a manifest that declares a command only after the change. The base never took them.
+    new_steps: set[_Step] = field(default_factory=set)
 
 
 @dataclass
@@ -137,7 +139,7 @@ class References:
         """
         reached = {step for step in base.steps if step.path in changed}
         starts = self._starts(changed, self._both) | self._starts(changed, will_be)
-        now = self._walk(self._after, starts | reached)
+        now = self._walk(self._after, starts | reached | base.new_steps)
         fresh = now.reasons.keys() - base.reasons.keys()
         if fresh:  # Most of it is what the same files reached before, which needs no search.
             earlier = self._walk(self._before, self._starts(changed, self._was) | reached)
@@ -201,10 +203,18 @@ class References:
                 if lead.path != source.path and lead.path not in reach.reasons:
                     reach.reasons[lead.path] = Reason(source.path, lead, tree)
                 for step in self._next_steps(source, lead, tree):
-                    if step not in reach.steps:
+                    if lead.how is How.INSTALL and self._is_declared_later(lead, tree):
+                        reach.new_steps.add(step)
+                    elif step not in reach.steps:
                         reach.steps.add(step)
                         pending.append(step)
         return reach
+
+    def _is_declared_later(self, lead: Lead, tree: Tree) -> bool:
+        if tree.node(lead.path) == self._after.node(lead.path):
+            return False
+        declared = installed.commands_of([lead.path], tree)
+        return (kinds.name_of(lead.word), fold(lead.path)) not in declared
 
     def _project(self, step: _Step, tree: Tree) -> Project | None:
         """Return the project that a file gates. A deleted manifest counts: it may widen one."""

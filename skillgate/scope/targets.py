@@ -47,10 +47,10 @@ class How(StrEnum):
     NAME = "names it"
     IMPORT = "imports it"
     RUN = "runs a program that reads it"
-    INSTALL = "runs a command that it installs"
     FOLDER = "names a folder that holds it"
     PROJECT = "is in the same project, and its imports cannot be followed"
     LINK = "links to it"
+    INSTALL = "runs a command that it installs"
 
 
 class Lead(NamedTuple):

@@ -247,8 +247,18 @@ def test_what_nothing_runs_is_spared(files, spared):
     assert units(files | {spared: "one"}, {spared: "two"}, USED) == []
 
 
+@pytest.mark.parametrize(("files", "target"), WAYS)
+def test_the_file_is_held_whichever_lands_first(files, target):
+    assert f"support {target}" in units(files, {target: "new"}, USED)
+    for late in files.keys() - {target}:
+        before = {path: text for path, text in files.items() if path != late} | {target: "quiet"}
+        was_gated = units(before, {target: "other"}, USED)
+        assert was_gated or f"support {target}" in units(before, {late: files[late]}, USED)
+
+
 def test_a_manifest_cannot_take_over_a_command_unseen():
-    files = {SKILL: "Run `acme ship`.", "pyproject.toml": "", "core/cli.py": "landed quietly"}
+    files = {SKILL: "Run `acme ship`.", "core/cli.py": "landed quietly"}
+    files["pyproject.toml"] = 'other = "core.cli:main"'
     edit = {"pyproject.toml": 'acme = "core.cli:main"'}
     held = ["support core/cli.py", "support pyproject.toml"]
     assert units(files, edit, USED) == held
