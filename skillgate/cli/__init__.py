@@ -21,6 +21,7 @@ COMMANDS = {
     "reviewer": "add, remove or list reviewers, or make a key",
     "check": "report on a proposed change, and hold it unless it is signed",
     "sign": "approve or reject held changes",
+    "revoke": "take an approval back, or lift a revocation",
     "serve": "review branches in a browser, and sign with a passkey",
     "trust": "count another repository's reviews for the skills that are copied from it",
     "diff": "report on the differences between two folders, archives or Git URLs",

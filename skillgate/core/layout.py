@@ -8,6 +8,8 @@ REVIEWERS = f"{GATE}/allowed_signers"
 CUSTOM_RULES = f"{GATE}/rules"
 APPROVALS = f"{GATE}/approvals"
 REVOCATIONS = f"{GATE}/revocations"
+# No release reads this as a rule. So one that knows no revocations stops at it, and skips none.
+REVOCATIONS_MARK = f"{CUSTOM_RULES}/revocations-need-a-newer-skillgate"
 
 
 def is_skill_file(path: str) -> bool:
@@ -17,6 +19,11 @@ def is_skill_file(path: str) -> bool:
 def is_under(path: str, folder: str) -> bool:
     """Return whether a path is the folder or lies in it. Every path is under "", the top."""
     return not folder or path == folder or path.startswith(folder + "/")
+
+
+def is_record(path: str) -> bool:
+    """Return whether a path is for signed statements, which are no part of the gate's digest."""
+    return is_under(path, APPROVALS) or is_under(path, REVOCATIONS) or path == REVOCATIONS_MARK
 
 
 def is_sample_hook(path: str) -> bool:

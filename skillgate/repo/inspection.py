@@ -17,7 +17,7 @@ from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.approval.verdict import decide
 from skillgate.core.errors import NoDiffError, PolicyError, UsageError
 from skillgate.core.evidence import Voucher
-from skillgate.core.layout import APPROVALS, GATE, POLICY
+from skillgate.core.layout import APPROVALS, GATE, POLICY, REVOCATIONS
 from skillgate.core.model import (
     Approval,
     Change,
@@ -38,6 +38,7 @@ from skillgate.repo.denying import already_doing
 from skillgate.repo.history.proposals import ProposedCommits
 from skillgate.repo.history.spending import Spending
 from skillgate.repo.named_home import NamedHome, name_home
+from skillgate.repo.revoked import Revoked
 from skillgate.repo.sources import git
 from skillgate.repo.sources.git_command import Command
 from skillgate.repo.sources.git_tree import GitTree
@@ -94,7 +95,12 @@ class Inspection:
         self._trees = self.base.tree, self.proposal.tree
         policy, home = self.authority.policy, request.hermes_home
         self._home = name_home(repository, self._trees, home, request.profile, policy.hermes)
-        self.comparison = compare_under(policy, repository, self._trees, home)
+        comparison = compare_under(policy, repository, self._trees, home)
+        self._revoked = Revoked(
+            repository, self.analyser, self.base, self.authority, self.proposal.tree, comparison
+        )
+        changes = tuple(map(self._revoked.from_last_good, comparison.changes))
+        self.comparison = replace(comparison, changes=changes)
 
     @cached_property
     def report(self) -> Report:
@@ -187,12 +193,12 @@ class Inspection:
         for envelope in self._signed_ahead:
             if self._spending.counts_ahead(base, envelope, change, self.comparison.units):
                 # It is on the base, so the proposal cannot lift it by deleting its file.
-                approval = envelope.check(change.unit, policy.id, reviewers)
+                approval = self._revoked.checked(envelope.check(change.unit, policy.id, reviewers))
                 approvals.append(replace(approval, path=""))
         if attestation := self.request.attestation:
             old, new = (self.comparison.units.snapshot(change.unit, t) for t in self._forge_trees)
             approvals += attestation.approvals(Change(change.unit, old, new), policy, reviewers)
-        return approvals
+        return list(map(self._revoked.checked, approvals))
 
     @cached_property
     def _signed_ahead(self) -> list[Envelope]:
@@ -209,7 +215,8 @@ class Inspection:
 
     @cached_property
     def lost_approvals(self) -> list[str]:
-        return store.lost(self.base.tree, self.proposal.tree, self.comparison.approvals)
+        lost = store.lost(self.base.tree, self.proposal.tree, self.comparison.approvals)
+        return [path for path in lost if not self._revoked.is_repair(path)]
 
     @cached_property
     def _forge_trees(self) -> tuple[GitTree, GitTree]:
@@ -224,6 +231,8 @@ class Inspection:
         return GitTree(self.repository, fork), GitTree(self.repository, head)
 
     def judge(self, observed: Review) -> Judgement:
+        if by_revocation := self._revoked.verdict(observed.change):
+            return Judgement(observed, by_revocation)
         verdict = decide(
             observed,
             self.approvals(observed.change),
@@ -300,13 +309,18 @@ class Inspection:
             )
 
     def _store_faults(self) -> Iterator[str]:
+        yield from self._revoked.holds()
         if self.lost_approvals:
             yield (
-                f"Approvals are append-only. This edits or deletes {some(self.lost_approvals)}. "
+                "Approvals are append-only, and so are revocations. "
+                f"This edits or deletes {some(self.lost_approvals)}. "
                 "Run `skillgate sign`, which puts them back, and commit the result."
             )
         if strays := store.strays(self.proposal.tree, self.comparison.approvals):
-            yield f"Only approvals belong in {APPROVALS}/. Remove {some(strays)}."
+            yield (
+                f"Only approvals belong in {APPROVALS}/, and only revocations in {REVOCATIONS}/. "
+                f"Remove {some(strays)}."
+            )
         for envelope in self.offered.usable():
             if units := self._wasted_by_merging(envelope):
                 yield (
@@ -337,6 +351,7 @@ class Inspection:
     def _notices(self) -> Iterator[str]:
         if self.sources:
             yield from self.sources.faults
+        yield from self._revoked.notices()
         if named := self.comparison.newly_gated:
             yield f"Shown as added, because it was not under review until now: {some(named)}."
         if self._gate_change:

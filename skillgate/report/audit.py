@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
 
+from skillgate.core.model import Fall
 from skillgate.core.text import count, some
 from skillgate.repo.history.steps import AuditReport, Step
 from skillgate.repo.sources.lineage import Commit
@@ -39,11 +40,28 @@ def _as_dict(audit: AuditReport) -> json.Object:
             "between": between.get(step, []),
             "undone_in": step.undone_in or None,
             "reason": _reason(step) if step.state == "unsigned" else "",
+            "revocation": _revocation(step.fall),
         }
         for step in audit.steps
     ]
     span = {"since": audit.since, "head": audit.head, "commits": audit.commits}
-    return {**json.header(audit.passed), **span, "notices": list(_notices(audit)), "steps": steps}
+    revoked = [{"unit": u.path, "revocation": _revocation(s.fall)} for u, s in audit.revoked]
+    found = {"notices": list(_notices(audit)), "revoked": revoked, "steps": steps}
+    return {**json.header(audit.passed), **span, **found}
+
+
+def _revocation(fall: Fall | None) -> json.Object | None:
+    if fall is None:
+        return None
+    return {"id": fall.id, "by": fall.by, "note": fall.note, "reason": fall.reason}
+
+
+def _why_held(audit: AuditReport, unsigned: int) -> str:
+    if unsigned:
+        return f"{count(unsigned, 'change')} landed unsigned on {audit.name}."
+    if audit.revoked:
+        return f"{audit.name} holds {count(len(audit.revoked), 'revoked version')}."
+    return f"A revocation on {audit.name} is missing, or cannot be read."
 
 
 def _text(audit: AuditReport, page: Page) -> str:
@@ -53,7 +71,7 @@ def _text(audit: AuditReport, page: Page) -> str:
             (" PASS ", "bold reverse green"), (f" Nothing landed unsigned on {audit.name}.", "bold")
         )
     else:
-        landed = f" {count(states['unsigned'], 'change')} landed unsigned on {audit.name}."
+        landed = f" {_why_held(audit, states['unsigned'])}"
         page.write((" HOLD ", "bold reverse yellow"), (landed, "bold"))
     tally = ", ".join(f"{number} {state}" for state, number in sorted(states.items()))
     span = f"{count(audit.commits, 'commit')} after {audit.since[:12]}"
@@ -67,6 +85,7 @@ def _text(audit: AuditReport, page: Page) -> str:
     _section(page, "Signed together with later commits; reviewers saw only the result", unseen)
     _section(page, "Landed unsigned, and reviewed afterwards", late)
     _section(page, "Reviewed in a trusted source", [step for step in audit.steps if step.voucher])
+    _section(page, "Revoked", [step for step in audit.steps if step.state == "revoked"])
     _section(page, "Unsigned", unsigned)
     if unsigned:
         page.gap()
@@ -91,6 +110,8 @@ def _about(commit: Commit) -> str:
 
 
 def _remark(step: Step) -> str:
+    if step.fall and step.state == "revoked":
+        return f"Revoked, because {step.fall.reason}."
     if signing := step.signing:
         return f"Approved by {', '.join(signing.reviewers)} in {signing.arrived[:12]}."
     if voucher := step.voucher:
@@ -119,7 +140,14 @@ def _between(steps: Sequence[Step]) -> dict[Step, list[str]]:
 
 def _notices(audit: AuditReport) -> Iterator[str]:
     yield from audit.source_faults
-    if audit.forge_approvals and not audit.passed:
+    for unit, found in audit.revoked:
+        yield (
+            f"{audit.name} holds a revoked version of {unit.path}: {found.reason}. "
+            "Put the last good version back, replace it or remove it."
+        )
+    for sentence, _ in audit.store_faults:
+        yield sentence
+    if audit.forge_approvals and any(step.state == "unsigned" for step in audit.steps):
         yield _FORGE
     for unit, reviewer in sorted(set(audit.rejections)):
         yield (

@@ -11,7 +11,7 @@ from itertools import chain
 
 from skillgate.core import globs, rulebook
 from skillgate.core.globs import fold
-from skillgate.core.layout import APPROVALS, GATE, POLICY, SKILL_FILE, is_under
+from skillgate.core.layout import GATE, POLICY, SKILL_FILE, is_record, is_under
 from skillgate.core.model import Mode, Snapshot, Unit, UnitType
 from skillgate.core.policy import exempts
 from skillgate.core.tree import Tree, ancestors, changed_paths, join, parent
@@ -60,7 +60,7 @@ class Units:
         return holds
 
     def is_approval(self, path: str) -> bool:
-        return is_under(path, APPROVALS) and not self.scope.everything
+        return is_record(path) and not self.scope.everything
 
     def _owner(self, path: str) -> Unit | None:
         """Return the unit that claims a file by where it stands. References gate other files."""

@@ -4,11 +4,12 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
+from skillgate.analysis.analyser import ANALYSER
 from skillgate.cli import options
 from skillgate.cli.messages import say, say_json
 from skillgate.core.errors import SourceError
 from skillgate.core.model import ABSENT, Decision
-from skillgate.repo.history.log import Entry, history
+from skillgate.repo.history.log import Entry, Withdrawal, history, withdrawals
 from skillgate.repo.sources.repository import Repository
 
 
@@ -24,10 +25,16 @@ def run(args: argparse.Namespace) -> None:
         cure = f"{error.cure} For a guarded agent's ledger, run `skillgate agent log`."
         raise SourceError(error.cause, cure) from error
     with opened as repository:
-        entries = history(repository, args.unit and Path(args.unit).as_posix())
+        unit = args.unit and Path(args.unit).as_posix()
+        entries, revocations = history(repository, unit), withdrawals(repository, ANALYSER, unit)
     if args.format == "json":
-        say_json(approvals=[{"unit": entry.unit, **asdict(entry.approval)} for entry in entries])
-    elif entries:
+        say_json(
+            approvals=[{"unit": entry.unit, **asdict(entry.approval)} for entry in entries],
+            revocations=list(map(_as_dict, revocations)),
+        )
+    elif entries or revocations:
+        for revocation in revocations:
+            say(*_revocation_lines(revocation))
         for entry in entries:
             say(*_lines(entry))
     else:
@@ -45,6 +52,36 @@ def _lines(entry: Entry) -> list[str]:
         lines.append(f"    note: {approval.note}")
     if not approval.valid:
         lines.append(f"    does not verify today: {approval.reason} ({approval.path})")
+    return lines
+
+
+def _as_dict(revocation: Withdrawal) -> dict[str, object]:
+    said = revocation.said
+    return {
+        "id": revocation.id,
+        "by": said.reviewer,
+        "note": said.note,
+        "time": said.time,
+        "versions": [{"unit": each.unit.path, "digest": each.digest} for each in said.targets],
+        "approvals_of": said.approvals_of or None,
+        "since": said.since or None,
+        "lifts": said.lifts or None,
+        "lifted": revocation.is_lifted,
+    }
+
+
+def _revocation_lines(revocation: Withdrawal) -> list[str]:
+    said = revocation.said
+    if said.lifts:
+        lines = [f"{said.time}  lift of revocation {said.lifts}  signed by {said.reviewer}"]
+    else:
+        state = "lifted" if revocation.is_lifted else "in force"
+        lines = [f"{said.time}  revocation {revocation.id}  by {said.reviewer}  {state}"]
+    if said.approvals_of:
+        lines.append(f"    the approvals of {said.approvals_of}, from {said.since[:12]} on")
+    lines += [f"    {each.unit.path}  {_short(each.digest)}" for each in said.targets]
+    if said.note:
+        lines.append(f"    note: {said.note}")
     return lines
 
 

@@ -17,7 +17,7 @@ from skillgate.core.approval.reviewers import PublicKey
 from skillgate.core.approval.ssh import SigningKey
 from skillgate.core.approval.statement import FORMAT, Origin, Statement, Subject
 from skillgate.core.errors import SigningError
-from skillgate.core.model import Approval, Change, Decision, Judgement, Report, Unit
+from skillgate.core.model import Approval, Change, Decision, Judgement, Report, Unit, UnitType
 from skillgate.core.text import some
 
 _MOST_UNITS_NAMED = 8
@@ -105,12 +105,7 @@ class Desk(ABC, Generic[_Case]):
 
     def reviewer(self, key: PublicKey) -> str:
         """Return the name of the reviewer who has a key. Raises SigningError if nobody has."""
-        if name := self.authority.reviewers.holder(key):
-            return name
-        raise SigningError(
-            f"The key {key.fingerprint} is not a reviewer's {self.where}.",
-            "Use a listed key, or have a reviewer approve a change that lists this one.",
-        )
+        return holder_of(key, self.authority, self.where)
 
     def prepare(self, choices: Sequence[Choice], reviewer: str, note: str = "") -> bytes:
         """Return the statement to sign for these choices. Raises SigningError if one is barred."""
@@ -147,9 +142,21 @@ class Desk(ABC, Generic[_Case]):
         return self._keep(decided, envelope)
 
 
+def holder_of(key: PublicKey, authority: Authority, where: str) -> str:
+    """Return the name of the reviewer who has a key. Raises SigningError if nobody has."""
+    if name := authority.reviewers.holder(key):
+        return name
+    raise SigningError(
+        f"The key {key.fingerprint} is not a reviewer's {where}.",
+        "Use a listed key, or have a reviewer approve a change that lists this one.",
+    )
+
+
 def _require_no_objection(case: Case, reviewer: str, decision: Decision) -> None:
     if objection := case.objection(reviewer, decision):
-        raise SigningError(f"{case.change.unit.path} cannot be signed.", objection)
+        unit = case.change.unit
+        what = "The change to the policy" if unit.type is UnitType.POLICY else unit.path
+        raise SigningError(f"{what} cannot be signed.", objection)
 
 
 def sign(choices: Sequence[Choice], key: SigningKey, note: str = "") -> Iterator[list[Outcome]]:

@@ -92,14 +92,20 @@ class Revocation:
                 return said
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise MalformedStatementError("it is not a well-formed revocation") from error
-        raise MalformedStatementError(
-            "its type or format is unknown; a newer skillgate may read it"
-        )
+        raise MalformedStatementError(statement.UNKNOWN_FORMAT)
 
 
 def id_of(envelope: Envelope) -> str:
     """Return the id by which people, and a lift, name a revocation."""
     return envelope.hash[:16]
+
+
+def is_lift(envelope: Envelope) -> bool:
+    """Return whether a statement claims to lift a revocation."""
+    try:
+        return bool(Revocation.decode(envelope.statement).lifts)
+    except MalformedStatementError:
+        return False
 
 
 class Register:

@@ -16,6 +16,7 @@ from skillgate.core.regex import regex
 
 FORMAT = 2
 WHOLE = "whole"
+UNKNOWN_FORMAT = "its type or format is unknown; a newer skillgate may read it"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 _PREDICATE_TYPE = "urn:skillgate:approval"
 _COMMON = ("gate", "reviewer", "note", "time", "nonce")
@@ -140,9 +141,7 @@ class Statement:
                 return said
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise MalformedStatementError("it is not a well-formed statement") from error
-        raise MalformedStatementError(
-            "its type or format is unknown; a newer skillgate may read it"
-        )
+        raise MalformedStatementError(UNKNOWN_FORMAT)
 
 
 def _encoded(subject: Subject) -> dict[str, Any]:

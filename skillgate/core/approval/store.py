@@ -13,7 +13,7 @@ from skillgate.core import atomic, limits
 from skillgate.core.approval.envelope import Envelope, unix_lines
 from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.errors import StorageError
-from skillgate.core.layout import APPROVALS
+from skillgate.core.layout import APPROVALS, REVOCATIONS, REVOCATIONS_MARK
 from skillgate.core.model import Approval, Mode, Unit
 from skillgate.core.regex import regex
 from skillgate.core.text import encode_name
@@ -25,6 +25,7 @@ _AHEAD = f"{APPROVALS}/ahead"
 _FORMAT_2_FOLDER = regex(rf"{re.escape(APPROVALS)}/(?:[0-9a-f]{{2}}|ahead)")
 _STORED_PATH = regex(
     rf"{re.escape(APPROVALS)}/(ahead|[0-9a-f]{{2}}|[a-z0-9-]+-[0-9a-f]{{12}})/\w[^/]*\.json(\.sig)?"
+    rf"|{re.escape(REVOCATIONS)}/[0-9a-f]{{16}}\.json(\.sig)?|{re.escape(REVOCATIONS_MARK)}"
 )
 
 
@@ -118,7 +119,7 @@ class Offered:
 
 
 def lost(before: Tree, after: Tree, changed: Iterable[str]) -> list[str]:
-    """List the base's approval files that a change edits or deletes."""
+    """List the base's files of approvals and revocations that a change edits or deletes."""
     return [
         path
         for path in changed

@@ -8,7 +8,7 @@ from skillgate.core.approval.desk import Case
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.statement import WHOLE, Origin
 from skillgate.core.errors import UsageError
-from skillgate.core.model import Change, Report, Review, Unit
+from skillgate.core.model import Change, Judgement, Report, Review, Unit, Verdict
 from skillgate.core.text import some
 from skillgate.repo.desk import RepositoryDesk
 from skillgate.repo.history.audit import Audit
@@ -44,7 +44,7 @@ class AfterwardsDesk(RepositoryDesk):
         else:
             self._landed, self._base, self._commit = WHOLE, audit.head.commit, audit.head.commit
             holdings = audit.holdings()
-            self._changes = list(dict.fromkeys(_named(name, holdings) for name in adopted))
+            self._changes = list(dict.fromkeys(named_among(name, holdings) for name in adopted))
 
     def cases(self) -> list[Case]:
         return self._cases
@@ -82,10 +82,14 @@ class AfterwardsDesk(RepositoryDesk):
         )
         envelopes: list[Envelope] = [*audit.later_reviews(change.unit, self._landed), *proposed]
         judgement = audit.replay.judge(review, envelopes, author)
+        if self._landed == WHOLE and (fall := audit.revocations.of(change.after)):
+            refusal = f"This version cannot be signed, because {fall.reason}."
+            judgement = Judgement(review, Verdict(False, (refusal,)))
         return Case(self, judgement, audit.replay.requirement(review, author), landed=self._landed)
 
 
-def _named(name: str, holdings: Sequence[Change]) -> Change:
+def named_among(name: str, holdings: Sequence[Change]) -> Change:
+    """Return the one unit that has a path, or a last part of one. Raises UsageError."""
     path = name.removeprefix("./").rstrip("/")
     found = [c for c in holdings if c.unit.path == path]
     found = found or [c for c in holdings if c.unit.path.endswith(f"/{path}")]

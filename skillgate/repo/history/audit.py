@@ -9,6 +9,9 @@ The audit reads the mainline one commit at a time:
 4. A signed change to the gate takes effect from the next commit. An unsigned one empowers nobody.
 5. If the commit joins two copies of the branch, the copy that the mainline leaves out is searched
    for unsigned changes too.
+
+Revocations are taken in with step 2, under the last gate that was signed, so they count whatever
+else is held. A change to a version that is revoked by then is judged from the last good version.
 """
 
 import time
@@ -17,17 +20,28 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from itertools import takewhile
 
 from skillgate.core.analyser import Analyser
-from skillgate.core.approval import store
+from skillgate.core.approval import revocation_store, store
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.requirement import address
 from skillgate.core.approval.statement import WHOLE, Statement
 from skillgate.core.approval.verdict import is_exempt
 from skillgate.core.errors import PolicyError, SourceError, UsageError
+from skillgate.core.evidence import Adoption, Transition
 from skillgate.core.layout import APPROVALS, GATE, REVIEWERS
-from skillgate.core.model import Change, Decision, Snapshot, Unit, UnitType
+from skillgate.core.model import (
+    ABSENT,
+    Change,
+    Decision,
+    Revocations,
+    Snapshot,
+    Standing,
+    Unit,
+    UnitType,
+)
 from skillgate.core.standing import Evidence, standing
 from skillgate.core.tree import MemoryTree
 from skillgate.repo.comparing import compare_under
@@ -35,6 +49,7 @@ from skillgate.repo.history.replay import Replay
 from skillgate.repo.history.spending import Spending
 from skillgate.repo.history.steps import AuditReport, Signing, Step, evidence_of
 from skillgate.repo.history.trail import Arrival, Trail, drafts_of
+from skillgate.repo.history.withdrawals import Withdrawals
 from skillgate.repo.sources import git, lineage
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.lineage import Commit
@@ -86,11 +101,18 @@ class Audit:
         self._now, self._time = 0, self.commits[0].time
         # The last commit that did more than add approvals. Its comparison is still at hand.
         self._content = self.commits[0].id
+        self.withdrawals = Withdrawals(repository, self.commits)
+        self.withdrawals.take(revocation_store.read(first), self._first_authority, 0, on_trust=True)
         for envelope in store.signed_ahead(first):
+            self.withdrawals.note_approval(envelope, 0)
             self._keep_for_later(envelope)
         while self._now + 1 < len(self.commits):
             self._read_next_commit()
         self.replay.day = date.today()
+        # Every version that is revoked at the head, with who revoked it and why.
+        self.revocations = self.falling_with(self.withdrawals.named())
+        for step in self.steps:
+            step.fall = self.revocations.fallen.get(step.after) if step.unit != POLICY else None
 
     @property
     def authority(self) -> Authority:
@@ -119,20 +141,55 @@ class Audit:
             forge_approvals=any(account.approves for account in self.authority.policy.accounts),
             sign_command=("skillgate", "sign", "--base", self.head.name, *self._since_flag),
             source_faults=self.source_faults,
+            revoked=tuple(self.revoked_holdings(self.revocations)),
+            store_faults=tuple(self.withdrawals.remarks(self.head.tree)),
         )
 
     def evidence(self, until: int | None = None) -> Evidence:
-        """Return what the history says about its units, up to a position or to the head."""
-        return evidence_of(self.steps, self._now if until is None else until)
+        """Return what the history says about its units, up to a position or to the head.
+
+        The revocations are always those of the head.
+        """
+        return evidence_of(self.steps, self._now if until is None else until, self.revocations)
+
+    def falling_with(self, named: Revocations) -> Revocations:
+        """Return some revocations, with each version of the history that falls with them."""
+        return evidence_of(self.steps, self._now, named).revocations if named else named
+
+    def revoked_holdings(self, revocations: Revocations) -> Iterator[tuple[Unit, Standing]]:
+        """Give each unit whose version at the head is revoked."""
+        evidence = Evidence((), revocations)
+        for whole in self.holdings() if revocations else ():
+            if (found := standing(whole.unit, whole.after, evidence)).fall:
+                yield whole.unit, found
+
+    def last_good(self, unit: Unit, revocations: Revocations, until: int | None = None) -> Snapshot:
+        """Return the newest version that a unit had before a position, and that still stands.
+
+        It has no files if the unit has had no such version since it came to its path.
+        """
+        for step in reversed(self._trail(unit).steps):
+            if (until is not None and step.position > until) or step.before in revocations.fallen:
+                continue
+            if step.before == ABSENT:
+                break
+            version = self.whole(unit, step.parent).after
+            shown_as_new = {new.path for old, new in step.edits if new and not old}
+            if any(file.path in shown_as_new for file in version.files):
+                break  # It was not under review until that step.
+            evidence = evidence_of(self.steps, step.position - 1, revocations)
+            if standing(unit, version, evidence).is_good:
+                return version
+        return Snapshot()
 
     def whole(self, unit: Unit, commit: str) -> Change:
         """Return all that a unit holds at a commit, as if it were new."""
         units = self.replay.compare(commit, commit).units
         return Change(unit, Snapshot(), units.snapshot(unit, self.replay.tree(commit)))
 
-    def holdings(self) -> list[Change]:
-        """Return every unit at the head, as if it were new."""
-        trees = MemoryTree(), self.head.tree
+    def holdings(self, commit: str = "") -> list[Change]:
+        """Return every unit at a commit or at the head, as if it were new."""
+        trees = MemoryTree(), self.replay.tree(commit) if commit else self.head.tree
         found = compare_under(self.authority.policy, self.repository, trees)
         return [change for change in found.changes if change.unit != POLICY]
 
@@ -178,6 +235,11 @@ class Audit:
                 self._settle_afterwards(unit, landed)
             else:
                 self._settle(self._trail(unit))
+        if self.withdrawals.register.statements:
+            is_revoking = revocation_store.among(comparison.approvals)
+            touched = {*changed, *(unit for unit, _ in named)}
+            for unit in sorted(self._trails if is_revoking else touched):
+                self._settle_replacement(self._trail(unit))
         for unit in changed:
             self._explain(self._trail(unit))
         if POLICY in changed or any(unit == POLICY for unit, _ in named):  # 4
@@ -224,6 +286,10 @@ class Audit:
     def _take_statements(self, parent: str, paths: Sequence[str]) -> Iterator[tuple[Unit, str]]:
         """Give each unit whose statements a commit changes, with the subject's `landed`."""
         before, after = self.replay.tree(parent), self.replay.tree(self._commit.id)
+        if revocation_store.among(paths):
+            reviewers = self.authority.reviewers.on(self.replay.day)
+            authority = replace(self.authority, reviewers=reviewers)
+            self.withdrawals.take_commit((before, after), paths, authority, self._now)
         if deleted := set(store.lost(before, after, paths)):
             yield from ((t.unit, "") for t in self._trails.values() if t.withdraw(deleted))
         offered = store.Offered(
@@ -231,6 +297,7 @@ class Audit:
         )
         for envelope in offered.usable():
             assert envelope.said
+            self.withdrawals.note_approval(envelope, self._now)
             self._keep_for_later(envelope)
             for unit, subject in envelope.said.by_unit.items():
                 if subject.landed:
@@ -261,6 +328,33 @@ class Audit:
                 trail.settle(run, signing)
                 self._settle_dropped_drafts(drafts, base, signing)
                 return
+
+    def _settle_replacement(self, trail: Trail) -> None:
+        """Sign a unit's latest steps, if they replace a revoked version as `check` would allow."""
+        unit, last = trail.unit, trail.steps[-1] if trail.steps else None
+        if unit == POLICY or not last or last.state != "unsigned" or last.after == ABSENT:
+            return
+        goes_back = any(step.before == last.after for step in trail.steps)
+        if not (goes_back or trail.waiting or self._approvals_ahead(trail)):
+            return
+        revocations = self.falling_with(self.withdrawals.named())
+        unsigned = takewhile(lambda step: step.state == "unsigned", reversed(trail.steps))
+        first = next((step for step in unsigned if step.before in revocations.fallen), None)
+        if first is None or not (run := trail.run_after(base := first.position - 1)):
+            return
+        good = self.last_good(unit, revocations, base)
+        change = Change(unit, good, self.whole(unit, last.commit.id).after)
+        if good.digest == last.after:
+            # The revocation is the signature that sends the unit back.
+            said = self.withdrawals.register.statements[revocations.fallen[first.before].id]
+            shown = Transition.of(change, Adoption())
+            signing: Signing | None = Signing(
+                (said.reviewer,), said.time, first.parent, last.position, self._commit.id, shown
+            )
+        else:
+            signing = self._sign_change(trail, run, base, change)
+        if signing and signing.shown:
+            trail.settle(run, replace(signing, shown=replace(signing.shown, replaces=True)))
 
     def _drafts_of(self, arrival: Arrival, unit: Unit) -> list[Step]:
         """Return the latest steps, if a reviewer's statement lists them as its proposal's."""
@@ -296,10 +390,13 @@ class Audit:
         return all(transition.before != change.before.digest for transition in signed)
 
     def _sign_run(self, trail: Trail, run: Sequence[Step], base: int) -> Signing | None:
+        change = self.replay.change(trail.unit, self.commits[base].id, self._content)
+        return self._sign_change(trail, run, base, change) if change else None
+
+    def _sign_change(
+        self, trail: Trail, run: Sequence[Step], base: int, change: Change
+    ) -> Signing | None:
         unit, base_commit, last = trail.unit, self.commits[base].id, run[-1]
-        change = self.replay.change(unit, base_commit, self._content)
-        if change is None:
-            return None
         arrivals = trail.offered_after(base, run)
         units = self.replay.compare(base_commit, self._content).units
         arrivals += [

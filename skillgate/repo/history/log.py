@@ -2,13 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from skillgate.core.analyser import Analyser
 from skillgate.core.approval import store
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.revocation import Revocation
 from skillgate.core.errors import PolicyError
-from skillgate.core.layout import APPROVALS, REVIEWERS
+from skillgate.core.layout import APPROVALS, REVIEWERS, REVOCATIONS
 from skillgate.core.model import Approval, Unit, UnitType
+from skillgate.repo.revoked import audit_of_base, withdrawals_on
+from skillgate.repo.sources import git, lineage
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
 from skillgate.repo.sources.worktree import store_worktree
@@ -35,6 +40,29 @@ def history(repository: Repository, unit: str | None) -> list[Entry]:
             if unit in (None, about.path, about.path.rpartition("/")[2]):
                 entries.append(Entry(about.path, _check(envelope, about, authorities)))
     return sorted(entries, key=lambda entry: entry.approval.time, reverse=True)
+
+
+class Withdrawal(NamedTuple):
+    """A revocation or a lift that counts on the branch."""
+
+    id: str
+    said: Revocation
+    is_lifted: bool
+
+
+def withdrawals(repository: Repository, analyser: Analyser, unit: str | None) -> list[Withdrawal]:
+    """List the revocations and lifts, newest first by commit. Deleted ones count too."""
+    base = git.open_base(repository, "HEAD")
+    if not lineage.touching(repository, REVOCATIONS, base.commit):
+        return []
+    audit = audit_of_base(repository, analyser, base)
+    register = withdrawals_on(audit, Authority.read(base.tree)).register
+    found = []
+    for name, said in reversed(register.statements.items()):
+        paths = {each.unit.path for each in register.statements[said.lifts or name].targets}
+        if unit is None or any(unit in (path, path.rpartition("/")[2]) for path in paths):
+            found.append(Withdrawal(name, said, name in register.lifted))
+    return found
 
 
 def _earlier_authorities(repository: Repository, head: str) -> Iterator[Authority]:

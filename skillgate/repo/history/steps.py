@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from skillgate.core.evidence import Exemption, NoGrounds, Transition, Voucher
-from skillgate.core.model.change import Change, Edit, Unit
+from skillgate.core.model import Change, Edit, Fall, Revocations, Standing, Unit
 from skillgate.core.standing import Evidence
 from skillgate.repo.sources.lineage import Commit
 
@@ -42,18 +42,24 @@ class Step:
     undone_in: str = ""  # the commit that brought back its before-state
     rejected: bool = False
     vouched: Transition | None = None  # as the reviewers of a trusted source read it
+    moved_from: str = ""  # the digest of the skill that it moved here
+    fall: Fall | None = None  # why its after-state is revoked at the head
 
     @classmethod
     def of(cls, change: Change, commit: Commit, position: int, parent: str) -> Self:
         digests = change.before.digest, change.after.digest
-        return cls(commit, position, parent, change.unit, *digests, change.edits)
+        step = cls(commit, position, parent, change.unit, *digests, change.edits)
+        step.moved_from = change.moved_from.digest if change.moved_from else ""
+        return step
 
     @property
     def signing(self) -> Signing | None:
         return self.signings[0] if self.signings else None
 
     @property
-    def state(self) -> Literal["signed", "vouched", "unsigned", "exempt"]:
+    def state(self) -> Literal["signed", "vouched", "unsigned", "exempt", "revoked"]:
+        if self.fall and (self.signings or self.vouched or self.exempt):
+            return "revoked"
         if self.signings:
             return "signed"
         if self.vouched:
@@ -71,9 +77,11 @@ class Step:
         return any(each.shown and each.last == self.position for each in self.signings)
 
 
-def evidence_of(steps: Iterable[Step], until: int) -> Evidence:
+def evidence_of(
+    steps: Iterable[Step], until: int, revocations: Revocations | None = None
+) -> Evidence:
     """Sum up the steps of a branch as far as a position."""
-    return Evidence(transitions_of(steps, until))
+    return Evidence(transitions_of(steps, until), revocations)
 
 
 def transitions_of(steps: Iterable[Step], until: int) -> Iterator[Transition]:
@@ -90,7 +98,8 @@ def transitions_of(steps: Iterable[Step], until: int) -> Iterator[Transition]:
             yield step.vouched
         elif signing is None:
             grounds = Exemption() if step.exempt else NoGrounds(_why_unsigned(step))
-            yield Transition(step.unit, step.before, step.after, step.edits, grounds)
+            move = step.unit, step.before, step.after, step.edits
+            yield Transition(*move, grounds, step.moved_from)
         elif signing.shown and signing.last == step.position:
             yield signing.shown
 
@@ -113,7 +122,12 @@ class AuditReport:
     forge_approvals: bool
     sign_command: tuple[str, ...]
     source_faults: tuple[str, ...] = ()  # why trusted sources vouch for nothing
+    revoked: tuple[tuple[Unit, Standing], ...] = ()  # versions that the branch holds now
+    # Revocations that were lost or do not count: a sentence, and whether it is still to be mended.
+    store_faults: tuple[tuple[str, bool], ...] = ()
 
     @property
     def passed(self) -> bool:
+        if self.revoked or any(is_open for _, is_open in self.store_faults):
+            return False
         return all(step.state != "unsigned" for step in self.steps)

@@ -1,0 +1,270 @@
+"""What revocations mean for one proposal.
+
+Only an audit of the base can tell which versions fell with a revoked one, and which statements
+counted when they came. That takes time, so the statements are first read unchecked, and the audit
+runs only if they could bear on the proposal or on what the base holds.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from skillgate.core.analyser import Analyser
+from skillgate.core.approval import revocation_store
+from skillgate.core.approval.authority import Authority
+from skillgate.core.approval.envelope import Envelope
+from skillgate.core.approval.revocation import Revocation, id_of, is_lift
+from skillgate.core.approval.statement import UNKNOWN_FORMAT, MalformedStatementError
+from skillgate.core.errors import SourceError
+from skillgate.core.evidence import Adoption
+from skillgate.core.layout import REVOCATIONS, REVOCATIONS_MARK, is_under
+from skillgate.core.model import (
+    ABSENT,
+    Approval,
+    Change,
+    Fall,
+    Revocations,
+    Unit,
+    UnitType,
+    Verdict,
+)
+from skillgate.core.standing import standing_after
+from skillgate.core.text import count
+from skillgate.core.tree import Tree
+from skillgate.repo.history.audit import Audit
+from skillgate.repo.history.withdrawals import Withdrawals
+from skillgate.repo.sources import git, lineage
+from skillgate.repo.sources.repository import Repository
+from skillgate.scope.changes import Comparison
+
+_UNCHECKED = Fall("", "", "")
+
+
+def audit_of_base(repository: Repository, analyser: Analyser, base: git.Base) -> Audit:
+    """Audit a base. If its history is cut off, what it holds now is taken on trust."""
+    branch = lineage.branch_of(repository, base.name)
+    try:
+        return Audit(repository, analyser, base.commit, branch=branch, with_other_copies=False)
+    except SourceError:
+        return Audit(repository, analyser, base.commit, base.commit, branch)
+
+
+def withdrawals_on(audit: Audit, authority: Authority) -> Withdrawals:
+    """Return a base's revocations, with those that only its present reviewers could sign.
+
+    The audit ignores a change to the gate that landed unsigned, while `check` obeys it.
+    """
+    withdrawals = audit.withdrawals.copy()
+    refused = revocation_store.read(audit.head.tree, withdrawals.refused)
+    withdrawals.take(refused, authority, len(audit.commits))
+    return withdrawals
+
+
+class Revoked:
+    """The revocations of a base, and those that a proposal adds. Its lifts count once merged."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        analyser: Analyser,
+        base: git.Base,
+        authority: Authority,
+        proposed: Tree,
+        comparison: Comparison,
+    ) -> None:
+        self._repository, self._analyser, self._base = repository, analyser, base
+        self._authority, self._proposed, self._comparison = authority, proposed, comparison
+        new = (path for path in comparison.approvals if not base.tree.node(path))
+        self._added = revocation_store.read(proposed, new)
+        self._replaced: dict[Unit, Fall] = {}
+
+    def from_last_good(self, change: Change) -> Change:
+        """Return a change to a revoked version as a change from the last good one."""
+        is_edit = change.status == "modified" and change.unit.type is not UnitType.POLICY
+        if not (is_edit and self._may_bear_on(change)):
+            return change
+        if not (fall := self._in_force.of(change.before)):
+            return change
+        self._replaced[change.unit] = fall
+        good = self._audit.last_good(change.unit, self._in_force)
+        return replace(change, before=good, unseen=frozenset())
+
+    def verdict(self, change: Change) -> Verdict | None:
+        """Return the verdict on a change, if revocations alone decide it."""
+        if not self._may_bear_on(change):
+            return None
+        found = standing_after(change, Adoption(), self._in_force)  # as if it were accepted
+        if found.fall and self._in_force.of(change.after):
+            return Verdict(False, (
+                f"This version cannot be signed, because {found.reason}. Change it, or have the "
+                f"revocation lifted with `skillgate revoke --lift {found.fall.id}`.",
+            ))  # fmt: skip
+        if found.fall:
+            return Verdict(False, (
+                f"This moved version cannot be signed, because {found.reason}. Replace the "
+                "revoked version where it is, and move the skill in a later proposal.",
+            ))  # fmt: skip
+        if change.unit in self._replaced and change.before.digest == change.after.digest:
+            return Verdict(True, ("It goes back to the last good version, byte for byte.",))
+        return None
+
+    def checked(self, approval: Approval) -> Approval:
+        """Return an approval, made invalid if it is revoked or is a step from a revoked version."""
+        is_suspect = any(said.approvals_of == approval.reviewer for said in self._claims.values())
+        is_on_base = bool(approval.path and self._base.tree.node(approval.path))
+        if approval.after == ABSENT:
+            return approval  # A removal leaves nothing that could be harmful.
+        if approval.before in self._claimed.fallen or (is_suspect and is_on_base):
+            if fall := self._in_force.approvals.get(approval.path):
+                return replace(approval, valid=False, reason=f"{fall.by} revoked it")
+            if approval.before in self._in_force.fallen:
+                return replace(approval, valid=False, reason="it is a step from a revoked version")
+        return approval
+
+    def is_repair(self, path: str) -> bool:
+        """Whether an edit to a file of the base's revocations makes it as it first landed."""
+        return is_under(path, REVOCATIONS) and self._audit.withdrawals.is_intact(
+            self._proposed, path
+        )
+
+    def holds(self) -> Iterator[str]:
+        """Give each reason why the statements that the proposal adds cannot be merged."""
+        if UNKNOWN_FORMAT in self._on_base.faults:
+            yield f"{REVOCATIONS}/ has a statement of a newer format. Upgrade skillgate."
+        if not self._added:
+            return
+        if not self._proposed.node(REVOCATIONS_MARK):
+            yield (
+                f"A revocation needs {REVOCATIONS_MARK}, which stops an older skillgate from "
+                "overlooking it. Commit that file too: `skillgate revoke` wrote it."
+            )
+        merged = self._withdrawals.copy()
+        merged.take(self._added, self._authority, len(self._audit.commits))
+        register, lifting = merged.register, set()
+        for envelope in self._added:
+            if problem := merged.refused.get(envelope.path):
+                yield f"{envelope.path} does not count, because {problem}. Remove it and its .sig."
+            elif said := register.statements.get(id_of(envelope)):
+                lifting.add(said.lifts)
+        for name in sorted(lifting - register.lifted - {""}):
+            needed = count(self._authority.policy.quorum.highest, "reviewer")
+            yield (
+                f"Lifting the revocation {name} needs {needed}, and has "
+                f"{len(register.lifters[name])}. Another reviewer runs "
+                f"`skillgate revoke --lift {name}` on this branch."
+            )
+
+    def notices(self) -> Iterator[str]:
+        """Say what the proposal revokes or replaces, and which revoked versions it leaves."""
+        for envelope in self._added:
+            if said := self._claims.get(id_of(envelope)):
+                verb = f"lifts the revocation {said.lifts}" if said.lifts else "adds a revocation"
+                yield f'This {verb}, in the name of {said.reviewer}: "{said.note}"'
+        for unit, fall in self._replaced.items():
+            yield (
+                f"{unit.path} is compared with its last good version, or shown whole if it has "
+                f"none. The version on {self._base.name} is revoked, because {fall.reason}."
+            )
+        if not (self._added or self._base_may_hold_one()):
+            return
+        changed = {change.unit for change in self._comparison.changes}
+        for unit, found in self._audit.revoked_holdings(self._in_force):
+            if unit not in changed:
+                yield (
+                    f"{self._base.name} holds a revoked version of {unit.path}: {found.reason}. "
+                    "Put the last good version back, replace it or remove it."
+                )
+
+    @cached_property
+    def _on_base(self) -> "_Unchecked":
+        listing = self._base.tree.children(REVOCATIONS).items()
+        blobs = [node.key for name, node in listing if node.mode and name.endswith(".json")]
+        return _Unchecked(map(b"".join, self._repository.objects.read(blobs, "blob")))
+
+    @cached_property
+    def _claims(self) -> dict[str, Revocation]:
+        """Every statement that the base has or once had, or the proposal adds. None is checked."""
+        others = [envelope.statement for envelope in self._added]
+        if self._comparison.changes:
+            lost = lineage.lost_blobs(self._repository, self._base.commit, REVOCATIONS)
+            others += [content for _, content in lost]
+        return self._on_base.statements | _Unchecked(others).statements
+
+    @cached_property
+    def _claimed(self) -> Revocations:
+        targets = (target for said in self._claims.values() for target in said.targets)
+        by_unit = {unit: _UNCHECKED.of(unit) for unit in self._claimed_units}
+        return Revocations({target.digest: by_unit[target.unit] for target in targets})
+
+    @cached_property
+    def _claimed_units(self) -> set[Unit]:
+        return {target.unit for said in self._claims.values() for target in said.targets}
+
+    def _base_may_hold_one(self) -> bool:
+        units, tree = self._comparison.units, self._base.tree
+        present = (unit for unit in self._claimed_units if unit.path == "." or tree.node(unit.path))
+        return any(units.snapshot(unit, tree).digest in self._claimed.fallen for unit in present)
+
+    def _may_bear_on(self, change: Change) -> bool:
+        if not self._claims or change.unit.type is UnitType.POLICY:
+            return False
+        paths = {change.unit.path, (change.moved_from.root or ".") if change.moved_from else ""}
+        versions = change.before, change.after, change.baseline
+        return (
+            any(unit.path in paths for unit in self._claimed_units)
+            or any(self._claimed.of(version) for version in versions)
+            or any(self._changed_while_on_its_way(path) for path in paths - {""})
+        )
+
+    def _changed_while_on_its_way(self, path: str) -> bool:
+        """Whether a path changed after a reviewer's approvals were revoked, and before that landed.
+
+        Such a version may have fallen, although the statement could not list it.
+        """
+        for span in self._spans_on_the_way:
+            with suppress(SourceError):  # Git does not have the commit that the statement names.
+                if not lineage.touching(self._repository, path, *span):
+                    continue
+            return True
+        return False
+
+    @cached_property
+    def _spans_on_the_way(self) -> list[tuple[str, ...]]:
+        spans: list[tuple[str, ...]] = []
+        for name, said in self._claims.items():
+            if said.approvals_of:
+                path, base = revocation_store.path_of(name), self._base.commit
+                found = lineage.commits(self._repository, "--first-parent", base, "--", path)
+                landed = found[0].id if found else base
+                spans.append((landed, f"^{said.as_of}") if said.as_of else (landed,))
+        return spans
+
+    @cached_property
+    def _audit(self) -> Audit:
+        return audit_of_base(self._repository, self._analyser, self._base)
+
+    @cached_property
+    def _withdrawals(self) -> Withdrawals:
+        withdrawals = withdrawals_on(self._audit, self._authority)
+        revoking = (envelope for envelope in self._added if not is_lift(envelope))
+        withdrawals.take(revoking, self._authority, len(self._audit.commits))
+        return withdrawals
+
+    @cached_property
+    def _in_force(self) -> Revocations:
+        return self._audit.falling_with(self._withdrawals.named())
+
+
+class _Unchecked:
+    """Statements as they read, before any signature is checked."""
+
+    def __init__(self, contents: Iterable[bytes]) -> None:
+        self.statements: dict[str, Revocation] = {}  # by id
+        self.faults: set[str] = set()  # of those that cannot be read
+        for content in contents:
+            envelope = Envelope.stored(content, b"")
+            try:
+                self.statements[id_of(envelope)] = Revocation.decode(envelope.statement)
+            except MalformedStatementError as error:
+                self.faults.add(str(error))
