@@ -34,7 +34,7 @@ COMMANDS = {
     "completion": "print a script that completes these commands in your shell",
     "action": "run as a step of the action on GitHub, Gitea or Forgejo",
 }
-_ON_HISTORY = ("audit", "inventory", "log", "trust")  # Their modules are in history/.
+_ON_HISTORY = ("audit", "inventory", "log", "revoke", "trust")  # Their modules are in history/.
 
 
 def main(argv: list[str] | None = None) -> int:
