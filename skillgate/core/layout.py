@@ -23,7 +23,7 @@ def is_under(path: str, folder: str) -> bool:
 
 def is_record(path: str) -> bool:
     """Return whether a path is for signed statements, which are no part of the gate's digest."""
-    return is_under(path, APPROVALS) or is_under(path, REVOCATIONS) or path == REVOCATIONS_MARK
+    return any(is_under(path, place) for place in (APPROVALS, REVOCATIONS, REVOCATIONS_MARK))
 
 
 def is_sample_hook(path: str) -> bool:

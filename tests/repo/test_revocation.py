@@ -313,6 +313,13 @@ def test_a_revocation_does_not_land_without_the_file_that_stops_older_releases(t
     assert team.check().status == 1
 
 
+def test_no_rule_can_hide_behind_that_file(repo):
+    repo.commit({f"{REVOCATIONS_MARK}/rule.toml": "not a rule"})
+    assert repo.check().status == 1
+    land(repo)
+    assert repo.check().status == 0
+
+
 def test_a_revocation_of_a_newer_format_is_not_skipped(team, alice):
     newer = Revocation("gate", alice.name, WHY, approvals_of="x").encode()
     envelope = Envelope(newer.replace(b'"format": 1', b'"format": 2'), b"")

@@ -8,7 +8,7 @@ from typing import Self
 from skillgate.core import globs, limits
 from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.errors import PolicyError
-from skillgate.core.layout import CUSTOM_RULES, POLICY, REVIEWERS, REVOCATIONS_MARK
+from skillgate.core.layout import CUSTOM_RULES, POLICY, REVIEWERS, is_record
 from skillgate.core.policy import Policy
 from skillgate.core.policy.encoding import migrate_to_utf_8
 from skillgate.core.policy.forge import FORGES
@@ -33,7 +33,7 @@ class Authority:
         custom = {
             path.removeprefix(f"{CUSTOM_RULES}/"): _content(tree, path)
             for path in tree.walk(CUSTOM_RULES)
-            if path != REVOCATIONS_MARK
+            if not is_record(path)
         }
         policy = Policy.parse(migrate_to_utf_8(_content(tree, POLICY)), POLICY)
         reviewers = Reviewers.parse(migrate_to_utf_8(_content(tree, REVIEWERS)), REVIEWERS)
