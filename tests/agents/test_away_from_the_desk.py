@@ -58,9 +58,9 @@ def test_a_change_to_the_soul_or_a_job_is_told_as_its_call_ends(home, notices):
         home.plugin.after_tool(tool_name=tool)
 
     after("write_file", {"SOUL.md": "Be brief.\n"})
-    assert "`SOUL.md` has changed, and is in use unreviewed" in notices()[2]
+    assert "holds a change to `SOUL.md`" in notices()[2]
     after("cronjob", {"cron/jobs.json": json.dumps({"jobs": [JOB]})})
-    assert "`cron` has changed" in notices()[2]
+    assert "holds a change to `cron`" in notices()[2]
     after("terminal", {"cron/jobs.json": json.dumps({"jobs": [JOB | {"last_run_at": "now"}]})})
     after("cronjob_manage", {"cron/jobs.json": json.dumps([JOB | {"schedule_display": "1m"}])})
     assert notices()[0] == next(c["id"] for c in home.pending() if c["unit"] == "cron")

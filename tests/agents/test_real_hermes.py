@@ -236,8 +236,6 @@ def test_an_ordinary_day_is_never_blocked_and_loses_nothing(hermes, alice):
         call("execute_code", code="print(sum(range(10)))"),
         call("search_files", pattern="Summarise", path=str(home / "skills")),
         call("memory", action="add", target="user", content="Prefers short answers."),
-        call("cronjob", action="create", schedule="0 9 * * *", prompt="Summarise the news."),
-        call("write_file", path=str(home / "SOUL.md"), content="Be brief.\n"),
     ]
 
     def edit(name, old, new):
@@ -247,6 +245,8 @@ def test_an_ordinary_day_is_never_blocked_and_loses_nothing(hermes, alice):
         *work,
         edit("scratch", "Summarise", "Translate"),
         call("skill_view", name="scratch"),
+        call("cronjob", action="create", schedule="0 9 * * *", prompt="Summarise the news."),
+        call("write_file", path=str(home / "SOUL.md"), content="Be brief.\n"),
         edit("brief", "Summarise", "Shorten"),
         edit("brief", "Shorten", "Trim"),
         call("terminal", command=f"echo Be kind. >> {home / BRIEF}/SKILL.md"),
@@ -255,14 +255,19 @@ def test_an_ordinary_day_is_never_blocked_and_loses_nothing(hermes, alice):
         toolsets=f"{TOOLSETS},cronjob",
     )
 
-    worked, (_, exempt, *_, read_back, loaded) = run.results[: len(work)], run.results[len(work) :]
+    worked, (_, exempt, job, soul, *_, read_back, loaded) = (
+        run.results[: len(work)],
+        run.results[len(work) :],
+    )
     assert not [result for result in worked if "skillgate" in result or '"error": "' in result]
     assert (hermes.workspace / "scripts/build.sh").read_text() == "echo two\n"
+    assert "has paused the job" in job and "held this change" in soul
     assert "Translate" in exempt and not list((home / "pending").rglob("*.json"))
     assert "Trim" in read_back and "Be kind." in read_back and "Summarise" in loaded
     assert sorted(change["unit"] for change in home.pending()) == ["SOUL.md", "cron", BRIEF]
     assert home.approve().status == 0
     assert home.text().endswith("Trim the document.\nBe kind.\n")
+    assert home.text("SOUL.md") == "Be brief.\n" and "[active]" in hermes.command("cron", "list")
     home.ok("verify")
 
 

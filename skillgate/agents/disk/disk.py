@@ -34,7 +34,9 @@ class Disk:
             home = self._home
             places = [p for p in home.places if home.name(p.path) not in guarded.unadopted]
             shared = list(map(Path, guarded.shared))
-            self._last = guarded, Survey(home, guarded.policy, guarded.signed, places, shared)
+            left_out = [home.place(name) for name in guarded.unadopted]
+            survey = Survey(home, guarded.policy, guarded.signed, places, shared, left_out)
+            self._last = guarded, survey
         return self._last[1]
 
     def land(

@@ -48,6 +48,7 @@ class Survey:
         signed: Mapping[Unit, Snapshot] | None,
         places: Sequence[Place] = (),
         shared: Sequence[Path] = (),
+        left_out: Sequence[Path] = (),
     ) -> None:
         """List the guarded folders.
 
@@ -60,7 +61,8 @@ class Survey:
         self._signed_files = {f.path: f for state in self._signed.values() for f in state.files}
         self._signed_paths = {p for path in self._signed_files for p in (path, *ancestors(path))}
         extra = [home.path / Path(folder).expanduser() for folder in policy.extra_folders]
-        self.leads = {folder: folder.resolve() for folder in (*home.folders, *extra)}
+        folders = (folder for folder in (*home.folders, *extra) if folder not in left_out)
+        self.leads = {folder: folder.resolve() for folder in folders}
         self._local = self.leads[home.folders[0]]
         self._shared = [home.name(folder) for folder in shared]
         self._places: dict[str, Place] = {}  # by the name of the root that each is
@@ -78,11 +80,15 @@ class Survey:
         pending = sorted(set(self.leads.values()), key=lambda root: len(root.parts))
         while pending:
             pending += self._add_root(pending.pop(0))
-        self.leads |= {place.path: place.path.resolve() for place in places}
-        for place in sorted(places, key=lambda place: len(self.leads[place.path].parts)):
-            if not any(map((real := self.leads[place.path]).is_relative_to, self.roots)):
+        self.leads |= {p.path: p.path.resolve() for p in places if not p.is_link_held}
+        reals = {place: self.leads.get(place.path, place.path) for place in places}
+        for place, real in sorted(reals.items(), key=lambda pair: len(pair[1].parts)):
+            if not any(map(real.is_relative_to, self.roots)):
                 self._places[home.name(real)] = place
-                self._add_root(real)
+                behind = self._add_root(real)
+                for target in behind if place.is_link_held else ():
+                    self._places[home.name(target)] = place
+                    self._add_root(target)
 
     def root(self, path: str) -> str | None:
         """Return the guarded folder that a path lies in."""

@@ -23,8 +23,11 @@ _EVENTS: dict[str, Callable[[Question], Answer]] = {
     "load": lambda question: block(loading.unsigned(question)),
     "invoke": lambda question: block(loading.invoke(question)),
     "read": lambda question: block(loading.read(question)),
+    "job": lambda question: turns.job(question, question.request["name"]),
     "delegate": turns.delegate,
-    "ran": lambda question: joined(tell(writing.ran(question)), turns.stop(question)),
+    "ran": lambda question: joined(
+        tell(writing.ran(question)), turns.paused_jobs(question), turns.stop(question)
+    ),
     "start": turns.start,
     "prompt": turns.prompt,
     "news": turns.news,
@@ -40,6 +43,7 @@ def answer(home: Home, request: Request, analyser: Analyser) -> Answer:
             policy = gate.ledger.authority.policy
         return block(home.memory_refusal(request["args"], policy) if event == "memory" else None)
 
+    home = home.covering(request.get("paths", ()) if event == "write" else ())
     sharing.settle(home)
     owners = sharing.owners(home)
     if event == "write":
@@ -74,6 +78,7 @@ def _asking(home: Home, request: Request, analyser: Analyser) -> Iterator[Questi
             swept = sweep(gate, analyser, request["tool"], call)
         else:
             swept = sweep(gate, analyser, loading.origin(request))
+        swept.paused = gate.pause_jobs()
         yield Question(gate, swept, request)
         announcement = Announcement(home, gate.ledger)
         publish(gate)

@@ -14,7 +14,7 @@ from skillgate.agents.enforce import applying
 from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger.records import CheckedOut, Held, Records
-from skillgate.agents.ledger.units import CRON, POLICY, SOUL
+from skillgate.agents.ledger.units import POLICY
 from skillgate.core.analyser import Analyser
 from skillgate.core.errors import SkillgateError
 from skillgate.core.layout import is_under
@@ -28,6 +28,7 @@ _PASSES = 3
 class Sweep:
     restored: list[Held] = field(default_factory=list)
     left: list[Change] = field(default_factory=list)  # unsigned and still on disk
+    paused: list[str] = field(default_factory=list)  # scheduled jobs, by id
     failures: list[str] = field(default_factory=list)
     stacked: list[Held] = field(default_factory=list)  # the drafts that took in some of the above
 
@@ -130,14 +131,9 @@ def restore(gate: Gate, chosen: Callable[[str], bool] | None) -> Sweep:
     if chosen is None:
         return result
     result.left = [change for change in result.left if chosen(change.unit.path)]
-    for unit, state in gate.noted().items():
-        if unit != CRON and chosen(unit.path) and state.digest != gate.records.digest(unit):
-            if not state.files and unit != POLICY:
-                # A runtime's default stands in for a deleted one, and counts as no file.
-                gate.home.place(SOUL.path).unlink(missing_ok=True)
-            result.restored += applying.put_back(
-                gate, [Change(unit, gate.ledger.signed(unit), state)], "on disk"
-            )
+    policy = Change(POLICY, gate.ledger.signed(POLICY), gate.noted()[POLICY])
+    if chosen(POLICY.path) and policy.before.digest != policy.after.digest:
+        result.restored += applying.put_back(gate, [policy], "on disk")
     return result
 
 

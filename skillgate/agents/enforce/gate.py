@@ -11,7 +11,7 @@ from skillgate.agents.disk.disk import Disk, Guarded
 from skillgate.agents.disk.survey import Survey
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Held, Kind, Version
-from skillgate.agents.ledger.units import POLICY, root_of
+from skillgate.agents.ledger.units import CRON, POLICY, root_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import SourceError
 from skillgate.core.files import DISK
@@ -47,7 +47,7 @@ class Gate:
         expected = {
             unit
             for unit in self.ledger.signed_states
-            if not survey.is_reserved(unit.path)
+            if not (survey.is_reserved(unit.path) or self._is_let_go(unit))
             and (survey.root(unit.path) or not os.path.lexists(self.home.place(unit.path)))
         }
         present = survey.present
@@ -56,6 +56,9 @@ class Gate:
             for unit in sorted(expected | present.keys())
             if unit not in present or present[unit].digest != self.records.digest(unit)
         ]
+
+    def _is_let_go(self, unit: Unit) -> bool:
+        return self.survey.root(unit.path) is None and self.home.has_left(unit.path)
 
     def drift(self) -> list[Change]:
         """List the differences that the agent must not use."""
@@ -75,7 +78,8 @@ class Gate:
 
     def is_other_version(self, change: Change) -> bool:
         """Whether what is on disk may load, though it is not the version in use."""
-        return bool(self.versions_on_disk(change))
+        is_default = all(map(self.home.is_default, (change.before, change.after)))
+        return is_default or bool(self.versions_on_disk(change))
 
     def versions_on_disk(self, change: Change) -> list[Version]:
         """List the signed versions that a checkout's files equal, from any branch or worktree."""
@@ -96,6 +100,17 @@ class Gate:
             File.of(self.home.name(p), text) for p, text in contents.items() if text is not None
         )
         return {POLICY: Snapshot.of(POLICY.path, files), **self.home.standing_instructions()}
+
+    def pause_jobs(self) -> list[str]:
+        """Let only the signed jobs run, and list those that had to be paused."""
+        if CRON.path in self.records.unadopted:
+            return []
+        return self.home.pause_jobs(self.ledger.signed(CRON))
+
+    def unsigned_job(self, called: str) -> str | None:
+        if CRON.path in self.records.unadopted:
+            return None
+        return self.home.unsigned_job(self.ledger.signed(CRON), called)
 
     def is_gits(self, change: Change, target: Snapshot) -> bool:
         """Whether putting `target` in the place of a change would undo what Git has checked out."""

@@ -8,6 +8,7 @@ from skillgate.agents.enforce.drafts import copies
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger import storage
 from skillgate.agents.ledger.ledger import Ledger
+from skillgate.agents.ledger.units import SOUL
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import UsageError
 
@@ -23,10 +24,13 @@ def opened(home: Home, *, read_only: bool = False) -> Iterator[Gate]:
         yield gate
         if not read_only:
             gate.ledger.commit()
+            gate.pause_jobs()
             copies.update(home, gate.ledger)
 
 
 def read_ledger(home: Home) -> Ledger:
     """Read a home's ledger without its lock. Only look at it: another process may be writing."""
-    places = [home.name(place.path) for place in home.places]
-    return Ledger(home.state, storage.read(home.state, places))
+    # Every release has recorded SOUL.md.
+    places = [name for place in home.places if (name := home.name(place.path)) != SOUL.path]
+    new = [home.name(path) for path in home.newly_guarded()]
+    return Ledger(home.state, storage.read(home.state, places, new))

@@ -101,12 +101,23 @@ def unsettled(gate: Gate) -> list[tuple[Path, Home]]:
     """List the folders that two guards would fight over, after taking back abandoned ones."""
     taken_back = abandoned(gate.home, gate.records)
     gate.records.shared = {f: at for f, at in gate.records.shared.items() if f not in taken_back}
+    _follow_twins(gate)
     return [
         (folder, other)
         for folder, other in claims(gate.home, gate.survey)
         if gate.survey.root(gate.home.name(folder))
         and not any(map(folder.is_relative_to, storage.shared_folders(other.state)))
     ]
+
+
+def _follow_twins(gate: Gate) -> None:
+    """Leave a worktree's folder to the ledger that has the same folder of the project."""
+    home, records = gate.home, gate.records
+    for folder in list(gate.survey.roots) if records.shared else ():
+        twins = (str(home.place(twin)) for twin in home.twins(home.name(folder)))
+        keeper = next((records.shared[twin] for twin in twins if twin in records.shared), None)
+        if keeper and home.name(folder) not in records.roots and _keeps(Path(keeper), folder, home):
+            records.shared = {**records.shared, str(folder): keeper}
 
 
 def settle(home: Home) -> None:

@@ -33,6 +33,8 @@ def publish(gate: Gate) -> None:
     settled = settled and all(map(_is_current, owners))
     refused = gate.refused()
     in_use = (gate.records.held[change.id] for change in drift if gate.is_in_use(change))
+    jobs = home.standing_instructions().items()
+    has_new_jobs = any(state.digest != gate.records.digest(unit) for unit, state in jobs)
     refusing = bool(refused or owners or survey.problems or survey.litter)
     # The next approval may be in a checkout already, or in a source on this machine.
     settled = settled and not (refused and gate.ledger.authority.policy.trusted_by_agent)
@@ -42,11 +44,13 @@ def publish(gate: Gate) -> None:
         "home": home.path,
         "roots": [*survey.roots, *survey.borrowed],
         "leads": {str(folder): real for folder, real in survey.leads.items()},
+        "checkouts": home.checkouts,
+        "markers": home.markers,
         "private": _with_real_paths(private),
         "settings": _with_real_paths(settings),
         "loadable": sorted({name for state in usable for name in names.of(gate, state)}),
         "refusing": refusing,
-        "asks_at_turn": refusing or any(not held.mentioned for held in in_use),
+        "asks_at_turn": refusing or has_new_jobs or any(not held.mentioned for held in in_use),
         "caching": list(gate.records.cached),
         "leaves_drift": bool(drift or owners or any(p.hand_edited for p in home.places))
         or leaves_edits(gate),

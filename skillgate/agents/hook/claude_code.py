@@ -1,7 +1,7 @@
 """The guard as a Claude Code hook: a decision for each event."""
 
 from . import replies
-from .guard import GATE_IS_CLOSED, Guard
+from .guard import Guard
 from .replies import Event, Reply
 
 VARIABLE, FOLDER = "CLAUDE_CONFIG_DIR", "~/.claude"
@@ -9,7 +9,6 @@ _WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _SHELLS = ("Bash", "PowerShell", "Monitor")
 _READERS = ("Read", "Grep")
 _HELPERS = ("Agent", "Task")
-_SETTINGS = ("/.claude/settings.json", "/.claude/settings.local.json")
 
 # The events that `agent install` subscribes to, each with its matcher.
 EVENTS = {
@@ -42,9 +41,6 @@ def reply(guard: Guard, event: Event) -> Reply:
 def _refusal(guard: Guard, tool: str, args: Event, cwd: str) -> str | None:
     path = str(args.get("file_path") or args.get("notebook_path") or args.get("path") or "")
     if tool in _WRITERS:
-        # Any project's settings can switch off the user's hooks, guarded or not.
-        if f"/{path}".endswith(_SETTINGS) and "disableAllHooks" in str(args):
-            return GATE_IS_CLOSED
         return guard.before_write(tool, args, [path], cwd)
     if tool in _SHELLS:
         return guard.before_shell(str(args.get("command", "")), cwd)

@@ -4,7 +4,7 @@ import os
 import re
 
 from . import replies
-from .guard import GATE_IS_CLOSED, Guard
+from .guard import Guard
 from .replies import Event, Reply
 
 VARIABLE, FOLDER, BELOW = "GEMINI_CLI_HOME", "~/.gemini", "/.gemini"
@@ -43,9 +43,6 @@ def reply(guard: Guard, event: Event) -> Reply:
 def _refusal(guard: Guard, tool: str, args: Event, cwd: str) -> str | None:
     path = str(args.get("file_path") or args.get("dir_path") or "")
     if tool in _WRITERS:
-        # Any project's settings can switch off the user's hooks, guarded or not.
-        if f"/{path}".endswith("/.gemini/settings.json") and "hooksConfig" in str(args):
-            return GATE_IS_CLOSED
         return guard.before_write(tool, args, [path], cwd)
     if tool == _SHELL:
         return guard.before_shell(str(args.get("command", "")), os.path.join(cwd, path))

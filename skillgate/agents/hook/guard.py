@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 
-from . import background, shell
+from . import background, shell, switches
 from .answer import Action, Answer, block, tell
 from .watch import DRAFTS_FOLDER, Watch, is_within, spellings
 
@@ -73,10 +73,10 @@ class Guard:
     ) -> str | None:
         watch = self._watch()
         places = {place for path in paths for place in spellings(path, cwd)}
-        if not places.isdisjoint(watch.settings):
+        if not places.isdisjoint(watch.settings) or switches.turns_off(str(args), places):
             return GATE_IS_CLOSED
-        if any(is_within(place, watch.roots) or _is_draft(place) for place in places):
-            return self.ask("write", tool=tool, args=args, cwd=cwd)
+        if any(watch.may_load(place) or _is_draft(place) for place in places):
+            return self.ask("write", tool=tool, args=args, cwd=cwd, paths=sorted(places))
         if any(is_within(place, watch.private + watch.settings) for place in places):
             return GATE_IS_CLOSED
         return None
@@ -103,6 +103,10 @@ class Guard:
         """Set drift aside before the skills are listed, since a list gives their descriptions."""
         return None if self._watch().is_current() else self.ask("turn")
 
+    def before_job(self, name: str) -> str | None:
+        """Check a scheduled job that is to run now, by its id or its name."""
+        return self.ask("job", name=name)
+
     def before_read(self, path: str, cwd: str) -> str | None:
         watch = self._watch()
         places = sorted(place for place in spellings(path, cwd) if is_within(place, watch.roots))
@@ -119,7 +123,9 @@ class Guard:
     def after_shell(self, tool: str, text: str = "") -> Answer:
         """Undo what the call did to any skill. The turn stops if that leaves unsigned text live."""
         try:
-            if self._watch().is_current():
+            watch = self._watch()
+            # A command that names CLAUDE.md, say, may have made one where none was known.
+            if watch.is_current() and not any(marker in text for marker in watch.markers):
                 return Answer()
             return self.consult("ran", tool=tool, text=text)
         except Exception as error:

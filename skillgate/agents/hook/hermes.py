@@ -34,6 +34,7 @@ _SHELLS = {
 }
 _WRITERS = ("write_file", "patch")
 _SCHEDULERS = ("cronjob", "cronjob_manage")
+_STARTS_A_JOB = ("run", "run_now", "trigger", "resume")
 _READERS = ("skill_view", "skills_list", "read_file", "search_files")
 _CHECKED = {*_SHELLS, *_READERS, *_WRITERS, *_SCHEDULERS, "skill_manage", "memory"}
 _PATCH_HEADER = r"(?m)^\*\*\*\s*(?:Add|Update|Delete|Move)\s+File:\s*(.+)$"
@@ -192,7 +193,9 @@ def _refusal(guard: Guard, tool: str, args: Mapping[str, object], cwd: str) -> s
         return guard.before_shell(text(_SHELLS[tool]), cwd)
     if tool == "skill_view":
         return guard.before_load(text("name"))
-    if tool == "skills_list" or tool in _SCHEDULERS:  # a job can run its script at once
+    if tool in _SCHEDULERS and text("action").strip().lower() in _STARTS_A_JOB:
+        return guard.before_job(text("job_id"))
+    if tool == "skills_list" or tool in _SCHEDULERS:
         return guard.before_listing()
     if tool in ("read_file", "search_files"):
         return guard.before_read(text("path"), cwd)

@@ -3,7 +3,7 @@
 import os
 import re
 
-from . import own_commands
+from . import own_commands, switches
 from .mentions import without_mentions
 from .watch import Watch, is_within, spellings
 
@@ -44,6 +44,8 @@ def tampers(text: str, cwd: str, watch: Watch) -> bool:
                 return True
             if re.search(f"{_SIGNS_OR_UNINSTALLS}|{_SETTINGS_COMMAND}", " ".join(words)):
                 return True
+    if switches.named_in(text) and switches.named_in(without_mentions(text)):
+        return True
     if names(text, cwd, watch.private):
         return True
     if not any(os.path.basename(place) in text for place in watch.settings):

@@ -93,6 +93,8 @@ class Watch:
         if stored["format"] != FORMAT or stored["home"] != home:
             raise ValueError("it was written for another home")
         self.roots: list[str] = stored["roots"]
+        self._checkouts: list[str] = stored["checkouts"]
+        self.markers: list[str] = stored["markers"]  # names that load from any folder of those
         self.private: list[str] = stored["private"]  # no call may name these
         self.settings: list[str] = stored["settings"]  # a call may read these
         self.loadable: list[str] = stored["loadable"]
@@ -106,6 +108,14 @@ class Watch:
         self._inputs: list[str] = stored["inputs"]
         self._leads: dict[str, str] = stored["leads"]  # each skills folder, and its real path
         self._fingerprint: str | None = stored["fingerprint"]
+
+    def may_load(self, place: str) -> bool:
+        """Whether a path is guarded, or would make a project's subfolder one to load from."""
+        if is_within(place, self.roots):
+            return True
+        top = max((top for top in self._checkouts if is_within(place, [top])), key=len, default="")
+        below_a_subfolder = place[len(top) + 1 :].split(os.sep)[1:]
+        return bool(top) and any(step in self.markers for step in below_a_subfolder)
 
     def is_current(self) -> bool:
         if any(os.path.realpath(folder) != real for folder, real in self._leads.items()):

@@ -24,7 +24,9 @@ Stored = dict[str, Any]
 _DECISIONS = {Decision.APPROVE: "approved", Decision.REJECT: "rejected"}
 
 
-def from_format_1(stored: Stored, folder: Path, places: Sequence[str]) -> Stored:
+def from_format_1(
+    stored: Stored, folder: Path, places: Sequence[str], new: Sequence[str]
+) -> Stored:
     """Return the content of format 2 for the parsed content of format 1."""
     stored = dict(stored)
     signed = {_unit(entry): entry for entry in stored.pop("signed")}
@@ -37,7 +39,8 @@ def from_format_1(stored: Stored, folder: Path, places: Sequence[str]) -> Stored
         entry.pop("approvals", None)
         entry["receipt"] = _receipt(entry) if entry["id"] in stored["landing"] else None
     # Release 0.1.0 guarded only skills. The rest waits for `install` to adopt it with a key.
-    stored["unadopted"] = [] if stored.pop("has_places", False) else list(places)
+    earlier = () if stored.pop("has_places", False) else places
+    stored["unadopted"] = list(dict.fromkeys((*earlier, *new)))
     stored["runtime"] = stored.get("runtime") or runtime_of(folder)
     return stored
 

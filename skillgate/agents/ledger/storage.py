@@ -35,14 +35,15 @@ def is_installed(home: Path) -> bool:
     return os.path.lexists(home / STATE_FOLDER / FILE)
 
 
-def read(folder: Path, places: Sequence[str]) -> Records:
+def read(folder: Path, places: Sequence[str], new: Sequence[str] = ()) -> Records:
     """Read a ledger of any format. An earlier one is migrated in memory, and not written.
 
-    `places` names what the agent loads besides its skills, which the migration needs to know.
+    `places` names what the agent loads besides its skills, and `new` what no release with format 1
+    guarded. The migration needs to know both.
     """
     with _reading(folder) as stored:
         if is_migrated := stored.pop("format") == 1:
-            stored = migration.from_format_1(stored, folder, places)
+            stored = migration.from_format_1(stored, folder, places, new)
         held = {each.id: each for each in schema.convert(list[Held], stored.pop("held"))}
         events = schema.convert(list[Event], stored.pop("events"))
         rest = schema.convert(Records, {"roots": None, **stored})

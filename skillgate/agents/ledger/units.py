@@ -9,8 +9,8 @@ from skillgate.core.tree import parent
 
 POLICY = Unit(UnitType.POLICY, STATE_FOLDER)
 SOUL, CRON = Unit(UnitType.SUPPORT, "SOUL.md"), Unit(UnitType.SUPPORT, "cron")
-# Changes to these are reported and signed, and their files are left as they are.
-NOTED = (POLICY, SOUL, CRON)
+# A change to these stays on disk, and has no force until it is signed.
+NOTED = (POLICY, CRON)
 
 
 def root_of(unit: Unit) -> str:

@@ -14,7 +14,7 @@ from skillgate.agents.ledger.ledger import Ledger, authority_of, read_reviewers
 from skillgate.agents.ledger.records import Records
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.ledger.store import PRIVATE
-from skillgate.agents.ledger.units import NOTED, POLICY, overlap
+from skillgate.agents.ledger.units import POLICY, overlap
 from skillgate.agents.review import queue
 from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
@@ -80,7 +80,8 @@ def extend(home: Home, name: str, key: SigningKey, projects: Sequence[Path]) -> 
     with opened(home) as gate:
         _require(gate.ledger.authority.reviewers, name, key, home.state / "allowed_signers")
         known = list(gate.records.roots)
-        unguarded = [*projects, *(home.place(name).resolve() for name in gate.records.unadopted)]
+        places = [home.place(name) for name in gate.records.unadopted]
+        unguarded = [*projects, *places, *(place.resolve() for place in places)]
 
         def is_new(path: str) -> bool:
             is_unguarded = any(map(home.place(path).is_relative_to, unguarded))
@@ -156,7 +157,7 @@ def _adopt(
         unit: state.digest
         for unit, state in states.items()
         if state.digest != records.digest(unit) or unit in doubtful
-        if wanted is None or (unit not in NOTED and wanted(unit.path))
+        if wanted is None or (unit != POLICY and wanted(unit.path))
     }
     roots = sorted({*records.roots, *filter(wanted, map(gate.home.name, survey.roots))})
     if not digests:

@@ -15,6 +15,7 @@ from skillgate.agents import runtimes
 from skillgate.agents.enforce import sharing
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened, read_ledger
+from skillgate.agents.hook import protocols
 from skillgate.agents.hook.guard import Guard, UnansweredError
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.review import notify, open_keys
@@ -23,6 +24,8 @@ from skillgate.agents.review.sources import freshness
 from skillgate.agents.runtimes.interface import Check, Home
 from skillgate.core.errors import FileError, SkillgateError
 from skillgate.core.text import some
+
+NOT_GUARDED = "not guarded"
 
 
 class Examined(NamedTuple):
@@ -49,7 +52,7 @@ def examine_all(selection: Selection) -> Examination:
         active = selection.active()
     except FileError as error:
         return Examination(kind.title, None, [_unreadable(selection.profile, path, error)])
-    homes = [Examined(active.profile, active.path, examine(active))]
+    homes = [Examined(active.profile, active.path, [*examine(active), *other_agents(active)])]
     for other in selection.other_profiles(active):
         try:
             home = kind(other)
@@ -77,22 +80,9 @@ def examine(home: Home) -> list[Check]:
 
 
 def limits(home: Home) -> Iterator[Check]:
-    """Warn of what a pass does not cover."""
-    if is_installed(home.path) and (waiting := _not_adopted(home)):
-        detail = "These steer the agent too, and are guarded once they are adopted:"
-        yield Check("not guarded", "warning", detail, f"Run `{home.install_command}`.", waiting)
-    if is_installed(home.path) and (loaded := tuple(home.unguarded())):
-        fix = "Review these another way."
-        if missing := [path for path in home.projects_here() if path not in home.projects]:
-            projects = (word for path in missing for word in ("--project", str(path)))
-            fix = f"To guard this project, run `{home.install_command} {shlex.join(projects)}`."
-        yield Check(
-            "not guarded",
-            "warning",
-            f"{home.title} loads these, and they are not guarded:",
-            fix,
-            loaded,
-        )
+    """Give a problem for what could be guarded and is not, and a warning for what cannot be."""
+    if is_installed(home.path):
+        yield from _coverage(home)
     if (version := home.version()) and _numbers(version) > _numbers(home.tested):
         yield Check(
             "version",
@@ -103,9 +93,45 @@ def limits(home: Home) -> Iterator[Check]:
         )
 
 
+def _coverage(home: Home) -> Iterator[Check]:
+    if waiting := _not_adopted(home):
+        detail = "These steer the agent too, and are guarded once they are adopted:"
+        yield Check(NOT_GUARDED, "problem", detail, f"Run `{home.install_command}`.", waiting)
+    if left_out := tuple(map(str, home.left_out())):
+        missing = [path for path in home.projects_here() if path not in home.projects]
+        projects = [word for path in missing for word in ("--project", str(path))]
+        if missing:
+            fix = f"To guard this project, run `{home.install_command} {shlex.join(projects)}`."
+        else:
+            fix = f"To guard your own folder, run `{_install_command(home.runtime)}`."
+        detail = f"{home.title} loads these, and they are not guarded:"
+        yield Check(NOT_GUARDED, "problem", detail, fix, left_out)
+    if loaded := tuple(home.unguarded()):
+        detail = f"{home.title} loads these, and no hook can hold them:"
+        yield Check(NOT_GUARDED, "warning", detail, "Review these another way.", loaded)
+
+
+def other_agents(home: Home) -> Iterator[Check]:
+    """Name each other agent of this user's that has no guard."""
+    for name in protocols.NAMES:
+        path = Path(protocols.usual_home(name))
+        if name != home.runtime and path.is_dir() and not _has_ledger(path):
+            detail = f"{runtimes.home_type(name).title} is here too, at {path}, and is not guarded."
+            yield Check("other agent", "warning", detail, f"Run `{_install_command(name)}`.")
+
+
+def _has_ledger(path: Path) -> bool:
+    return any(map(is_installed, (path, *path.glob("profiles/*"))))
+
+
+def _install_command(runtime: str) -> str:
+    return f"skillgate agent --runtime {runtime} install"
+
+
 def _not_adopted(home: Home) -> tuple[str, ...]:
     with suppress(SkillgateError):  # the ledger's own check reports it
-        return tuple(str(home.place(name)) for name in read_ledger(home).records.unadopted)
+        places = map(home.place, read_ledger(home).records.unadopted)
+        return tuple(str(place) for place in places)
     return ()
 
 

@@ -39,7 +39,12 @@ class Installed:
 
     @property
     def problems(self) -> list[Check]:
-        return [check for check in self.checks if check.state == "problem"]
+        """The faults of what was installed. What was not asked for is left to `doctor`."""
+        return [
+            check
+            for check in self.checks
+            if check.state == "problem" and check.name != doctor.NOT_GUARDED
+        ]
 
     @property
     def passed(self) -> bool:
@@ -55,7 +60,7 @@ def install(home: Home, request: Request, find_signer: FindSigner) -> Installed:
     home = type(home)(home.path)  # with the settings as they are now
     drift = adoption.finish(home)
     has_unadopted = bool(read_ledger(home).records.unadopted)
-    checks = doctor.examine(home)
+    checks = [*doctor.examine(home), *doctor.other_agents(home)]
     return Installed(home, list(adopted), bool(files), backup, drift, checks, has_unadopted)
 
 

@@ -12,7 +12,7 @@ from skillgate.agents.ledger.evidence import Verifier
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Held, Records, timestamp
 from skillgate.agents.ledger.storage import is_installed
-from skillgate.agents.ledger.units import NOTED, POLICY, root_of
+from skillgate.agents.ledger.units import NOTED, root_of
 from skillgate.agents.runtimes import edits
 from skillgate.agents.runtimes.edits import EditError, Replace
 from skillgate.agents.runtimes.interface import StagedCall
@@ -119,7 +119,7 @@ def _noted(gate: Gate) -> Iterator[Item]:
         if state.digest != gate.records.digest(unit):
             change = Change(unit, gate.ledger.signed(unit), state)
             item = _item(gate.ledger, Held.of(change, "noted", "on disk"), change)
-            in_use = unit != POLICY
+            in_use = unit.path in gate.records.unadopted
             remark = _IN_USE if in_use else "It has no force until it is approved."
             yield replace(item, remark=remark, on_disk=True, in_use=in_use)
 

@@ -18,7 +18,7 @@ from skillgate.agents.review import inventory, queue
 from skillgate.agents.review.desk import HeldCase, LedgerDesk, report_of
 from skillgate.agents.review.doctor import limits, undeclared
 from skillgate.agents.review.sources import freshness
-from skillgate.agents.runtimes.interface import Home
+from skillgate.agents.runtimes.interface import Check, Home
 from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.errors import SkillgateError
 from skillgate.core.model import Report, State, UnitType
@@ -72,10 +72,26 @@ def _faults(gate: Gate, *, active: bool) -> Iterator[str]:
         cure = "Run `skillgate agent install`."
         yield f"{folder} is left to {keeper}, which does not guard it. {cure}"
     yield from filter(None, [undeclared(gate)])
+    yield from (f"{_in_words(c)}. {c.fix}" for c in limits(gate.home) if c.state == "problem")
+    yield from _unsigned_versions(gate)
     for check in gate.home.environment():
         if check.state == "off":
             # The report ends with the active profile's reason and fix.
             yield f"{check.name} is off." if active else f"{check.reason} {check.fix}"
+
+
+def _in_words(check: Check) -> str:
+    return " ".join(filter(None, [check.detail, ", ".join(check.items)]))
+
+
+def _unsigned_versions(gate: Gate) -> Iterator[str]:
+    """Give each other version that a checkout holds, if its signatures no longer count."""
+    verifier = Verifier(gate.ledger, ANALYSER)
+    for change in gate.differences():
+        standings = [verifier.standing_of(version) for version in gate.versions_on_disk(change)]
+        if standings and not any(standing.is_good for standing in standings):
+            place = gate.home.place(change.unit.path)
+            yield f"{place} is an earlier version, and {standings[-1].reason}. Check out another."
 
 
 def _edits_to(ledger: Ledger) -> Iterator[str]:
@@ -138,7 +154,7 @@ def _notices(gate: Gate) -> Iterator[str]:
         yield f"The policy exempts {', '.join(exempt)}."
     if litter := gate.survey.litter:
         yield f"{count(len(litter), 'bytecode or special file')} will be deleted before any load."
-    yield from (" ".join(filter(None, [c.detail, ", ".join(c.items)])) for c in limits(gate.home))
+    yield from (_in_words(check) for check in limits(gate.home) if check.state != "problem")
     held = {item.held.id for item in queue.staged(gate)} | {h.id for h in gate.records.pending()}
     if held:
         yield f"{count(len(held), 'change')} held for review: see `skillgate agent pending`."

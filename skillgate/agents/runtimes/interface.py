@@ -38,6 +38,8 @@ class Place:
     depth: int | None = None  # each folder this far down is one unit; by default each file is
     hand_edited: bool = False  # held against the agent, and only reported if a person changed it
     bookkeeping: tuple[str, ...] = ()  # names, at any depth, that the runtime keeps there
+    is_new: bool = False  # the releases with ledger format 1 did not guard it
+    is_link_held: bool = False  # if it is a link, that is the unit, as among the skills
 
 
 class Skills(Protocol):
@@ -137,6 +139,8 @@ class Home(ABC):
     inputs: tuple[Path, ...] = ()  # other files that decide the above, or the standing instructions
     queue_folders: tuple[Path, ...] = ()  # where it stages writes by itself
     projects: tuple[Path, ...] = ()  # whose own skills and instructions this home guards too
+    checkouts: tuple[Path, ...] = ()  # the projects and their worktrees
+    markers: tuple[str, ...] = ()  # the names that load from any subfolder of those
     aliases: Mapping[str, Path] = MappingProxyType({})  # lasting names for folders that move
 
     def __init__(self, path: Path) -> None:
@@ -198,6 +202,30 @@ class Home(ABC):
     def save_projects(self) -> None:
         return
 
+    def covering(self, places: Iterable[str]) -> Self:
+        """Return the home with any folder that a write to these paths would make it load from."""
+        return self
+
+    def newly_guarded(self) -> list[Path]:
+        """List what is there, and was not guarded by the releases with ledger format 1."""
+        return [place.path for place in self.places if place.is_new and place.path.exists()]
+
+    def has_left(self, path: str) -> bool:
+        """Whether a unit went with its whole worktree, which is no change to review."""
+        return False
+
+    def is_default(self, state: Snapshot) -> bool:
+        """Whether a state is nothing, or what the runtime writes by itself in the place of that."""
+        return not state.files
+
+    def pause_jobs(self, signed: Snapshot) -> list[str]:
+        """Pause and list the jobs that are not as `signed`, and resume those that now are."""
+        return []
+
+    def unsigned_job(self, signed: Snapshot, called: str) -> str | None:
+        """Return the id of an unsigned job, given its id, its name or the conversation it began."""
+        return None
+
     def loads(self, path: str, folders: Iterable[str]) -> bool:
         """Whether a conversation that works in these folders loads the unit at a path."""
         return True
@@ -219,7 +247,7 @@ class Home(ABC):
         return []
 
     def standing_instructions(self) -> dict[Unit, Snapshot]:
-        """Return what steers the agent besides skills. A change to it is reported, not undone."""
+        """Return the scheduled jobs. A change to one is not undone: the job is paused."""
         return {}
 
     def staged(self) -> Sequence[StagedCall]:
@@ -230,8 +258,12 @@ class Home(ABC):
         """Give what `doctor` says of its settings."""
         return ()
 
+    def left_out(self) -> Iterable[Path]:
+        """Give what a session in the present folder would load, and `install` could guard."""
+        return ()
+
     def unguarded(self) -> Iterable[str]:
-        """Give what this agent loads that the guard does not hold, each as a path or a phrase."""
+        """Give what this agent loads that no hook can hold, each as a path or a phrase."""
         return ()
 
     def version(self) -> str | None:

@@ -96,8 +96,9 @@ def _summary(done: Installed) -> Iterator[str]:
     yield f"Policy: {home.state / 'policy.toml'}"
     yield f"Next: {shlex.join(home.command)} doctor"
     yield from (check.detail for check in done.checks if check.name in ("shared", "state"))
+    yield from (f"{c.detail} {c.fix}" for c in done.checks if c.name == "other agent")
     if done.has_unadopted:
-        yield f"To guard its hooks, scripts and instructions too, run: {home.install_command}"
+        yield f"To guard all else that steers it, run: {home.install_command}"
 
 
 def uninstall(args: argparse.Namespace) -> None:

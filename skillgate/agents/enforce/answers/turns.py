@@ -11,6 +11,7 @@ from skillgate.agents.enforce import exposure
 from skillgate.agents.enforce.answers.question import Question
 from skillgate.agents.hook.answer import Answer, block, joined, tell
 from skillgate.agents.ledger.records import Held
+from skillgate.agents.ledger.units import CRON
 from skillgate.core.model import Change
 from skillgate.core.text import some
 
@@ -43,13 +44,31 @@ def start(question: Question) -> Answer:
 
 
 def prompt(question: Question) -> Answer:
-    refusal = stop(question, question.request["text"])
+    refusal = joined(stop(question, question.request["text"]), job(question, question.session))
     return joined(news(question), refusal if refusal.blocks else _reminder(question))
 
 
 def delegate(question: Question) -> Answer:
     """Decide on a subagent, whose first request is a turn like any other."""
     return stop(question)
+
+
+def job(question: Question, called: str) -> Answer:
+    """Block a scheduled job that nobody has signed."""
+    id = question.gate.unsigned_job(called)
+    return block(id and f"skillgate did not run the job {id}. {_job_waits(question)}")
+
+
+def paused_jobs(question: Question) -> Answer:
+    """Tell the agent of the jobs that its call has left waiting."""
+    ids = some(question.swept.paused) if question.swept.paused else ""
+    return tell(
+        ids and f"skillgate has paused the job {ids}. {_job_waits(question)} Tell the user."
+    )
+
+
+def _job_waits(question: Question) -> str:
+    return f"It waits until a person runs `{_command(question, 'approve', CRON.path)}`."
 
 
 def stop(question: Question, typed: str = "") -> Answer:

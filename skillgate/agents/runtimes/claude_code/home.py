@@ -20,6 +20,7 @@ class ClaudeCodeHome(CodingHome):
         held=("agents", "output-styles", "workflows"),
         hand_edited=("CLAUDE.md", "rules"),
         settings=(SHARED, LOCAL),
+        local_settings=(LOCAL,),
         unguarded=("agent-memory*",),
     )
     only_here = Layout(settings=plugins.LISTS, unguarded=("projects/*/memory/MEMORY.md",))
@@ -46,6 +47,10 @@ class ClaudeCodeHome(CodingHome):
             yield from (replacement(path, step) for step in objects(args, "edits"))
         else:
             raise EditError(f"{tool} cannot be turned into a draft. Write the whole file instead.")
+
+    def unguarded(self) -> Iterator[str]:
+        yield from super().unguarded()
+        yield "everything, under --bare or CLAUDE_CODE_SIMPLE, which run no hooks"
 
     def reads_again(self, path: str) -> bool:
         return any(self.place(path).is_relative_to(folder.resolve()) for folder in self.folders)

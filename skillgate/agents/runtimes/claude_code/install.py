@@ -11,6 +11,7 @@ from skillgate.agents.runtimes.interface import read_text
 from skillgate.core.errors import UsageError
 
 SHARED, LOCAL = "settings.json", "settings.local.json"
+_PLUGINS_ONLY = "strictPluginOnlyCustomization"
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 
 
@@ -46,6 +47,8 @@ class ClaudeCodeHooks(CommandHooks):
 
     def switched_off(self) -> Iterator[str]:
         managed = [Path(folder, "managed-settings.json") for folder in _MANAGED]
+        parts = (Path(folder, "managed-settings.d") for folder in _MANAGED)
+        managed += (file for folder in parts for file in sorted(folder.glob("*.json")))
         here = (top / ".claude" / n for top in checkout.around(Path.cwd()) for n in (SHARED, LOCAL))
         for path in dict.fromkeys((*self.home.settings_files, *here, *managed)):
             keys = ["disableAllHooks"]
@@ -54,3 +57,7 @@ class ClaudeCodeHooks(CommandHooks):
             for key in keys:
                 if settings.read(path).get(key):
                     yield f"{path} sets {key}. Remove that line."
+        for path in managed:
+            locked = settings.read(path).get(_PLUGINS_ONLY)
+            if locked is True or (isinstance(locked, list) and "hooks" in locked):
+                yield f"{path} sets {_PLUGINS_ONLY}, so Claude Code skips the user's hooks."

@@ -1,5 +1,6 @@
 """A .codex folder, and Codex's one writing tool."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterator
@@ -8,16 +9,25 @@ from pathlib import Path
 
 from skillgate.agents.runtimes import v4a
 from skillgate.agents.runtimes.calls import Args, located, text
+from skillgate.agents.runtimes.coding import settings
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout
 from skillgate.agents.runtimes.edits import Edit, EditError
-from skillgate.agents.runtimes.interface import Hook, Skills, read_text
+from skillgate.agents.runtimes.interface import Hook, Place, Skills, read_text
 
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
+# The settings that name a file whose text goes to the model.
+_PROMPT_KEYS = (
+    "model_instructions_file",
+    "experimental_instructions_file",
+    "experimental_compact_prompt_file",
+    "config_file",  # of an agent's role
+)
 
 
 class CodexHome(CodingHome):
     runtime, title, tested = "codex", "Codex", "0.177.3"
     program, package = "codex", "@openai/codex"
+    has_imports = False
     bookkeeping = (".system",)  # its own skills, which each version writes anew
     own = Layout(
         skills=("skills",),
@@ -43,6 +53,23 @@ class CodexHome(CodingHome):
         if re.search(r"(?m)^[^\S\n]+\*\*\* (?:\w+ File|Move to):", patch):
             raise EditError("Start each `***` line of the patch in the first column.")
         return [located(step, cwd, skills) for step in v4a.parse(patch)]
+
+    def _places(self) -> Iterator[Place]:
+        yield from super()._places()
+        yield from (Place(file, hand_edited=True, is_new=True) for file in self._named_prompts())
+
+    def _named_prompts(self) -> Iterator[Path]:
+        """Give the files that the settings name. A relative path starts from their folder."""
+        for folder in (self.path, *(top / self.folder_name() for top in self.tops)):
+            for layer in self._settings_in(folder):
+                for name in (name for key in _PROMPT_KEYS for name in settings.values(layer, key)):
+                    file = Path(os.path.normpath(folder / os.path.expanduser(name)))  # noqa: PTH111
+                    if not file.is_dir():
+                        yield file
+                others = layer.get("project_doc_fallback_filenames")
+                for other in others if isinstance(others, list) else ():
+                    if isinstance(other, str) and other.strip("./") and "/" not in other:
+                        yield from (top / other for top in self.tops)
 
     def _settings_in(self, folder: Path) -> Iterator[dict[str, object]]:
         yield from super()._settings_in(folder)

@@ -1,7 +1,7 @@
 """What a project's Git checkout tells of it. A project need not have one."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,10 +20,45 @@ def top_of(place: Path) -> Path | None:
     return next((top for top in (place, *place.parents) if (top / ".git").exists()), None)
 
 
-def files_named(top: Path, names: Iterable[str]) -> list[Path]:
-    """List the tracked files in subfolders that have one of these names in their path."""
+def worktrees(project: Path) -> list[Path]:
+    """List the folders that stand for a project in its repository's other working trees."""
+    if (top := top_of(project)) is None or not _has_worktrees(top):
+        return []
+    rows = git(top, "worktree", "list", "--porcelain").splitlines()
+    trees = (Path(row.removeprefix("worktree ")) for row in rows if row.startswith("worktree "))
+    checked_out = (tree.resolve() for tree in trees if (tree / ".git").exists())
+    folders = (tree / project.relative_to(top) for tree in checked_out)
+    return [folder for folder in folders if folder != project and folder.is_dir()]
+
+
+def _has_worktrees(top: Path) -> bool:
+    return (top / ".git").is_file() or (top / ".git/worktrees").is_dir()
+
+
+def folders_with(top: Path, names: Collection[str]) -> list[Path]:
+    """List the subfolders that hold something with one of these names, unless Git ignores it."""
     patterns = [f":(glob)*/**/{name}{below}" for name in names for below in ("", "/**")]
-    return [top / name for name in git(top, "ls-files", "-z", "--", *patterns).split("\0") if name]
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    paths = git(top, *listing, "--", *patterns).split("\0") if top_of(top) else ()
+    return sorted({folder for path in paths if (folder := folder_of(top, top / path, names))})
+
+
+def folder_of(top: Path, place: Path, names: Collection[str]) -> Path | None:
+    """Return the subfolder of `top` in which a path first takes one of these names."""
+    steps = place.relative_to(top).parts
+    depth = next((depth for depth, step in enumerate(steps) if step in names), 0)
+    return top.joinpath(*steps[:depth]) if depth else None
+
+
+def records_of_moves(project: Path) -> list[Path]:
+    """List what Git writes when it checks something out, or makes or removes a worktree."""
+    if (top := top_of(project)) is None:
+        return []
+    own = common = top / ".git"
+    if own.is_file():
+        own = Path(git(top, "rev-parse", "--absolute-git-dir"))
+        common = top / git(top, "rev-parse", "--git-common-dir")
+    return [own / "HEAD", own / "logs/HEAD", common / "worktrees"]
 
 
 def git(folder: Path, *arguments: str) -> str:

@@ -14,6 +14,7 @@ from skillgate.agents.ledger.store import PRIVATE
 from skillgate.agents.runtimes.calls import Args, replacement, text
 from skillgate.agents.runtimes.coding import checkout, program, scripts, settings
 from skillgate.agents.runtimes.coding.install import MARK
+from skillgate.agents.runtimes.coding.reach import Reach
 from skillgate.agents.runtimes.edits import Edit, Write
 from skillgate.agents.runtimes.interface import Home, Place, read_text
 from skillgate.core import atomic
@@ -23,6 +24,12 @@ from skillgate.core.files import DISK
 _PROJECTS_FORMAT = 1
 # What a hook writes or installs beside itself.
 _HOOK_DATA = ("*.log", "*.jsonl", "logs", "node_modules", ".venv")
+_IMPORT = re.compile(r"(?<!\S)@(\S*\w)")
+_CODE = re.compile(r"(?s)```.*?```|`[^`\n]*`")
+_BEFORE_THE_GUARD = (
+    "what a branch's settings do as the agent starts: their start-up hooks and servers run beside "
+    "the guard, and they can switch it off"
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,7 @@ class Layout:
     held: tuple[str, ...] = ()
     hand_edited: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
+    local_settings: tuple[str, ...] = ()  # those that the agent's program rewrites as it works
     unguarded: tuple[str, ...] = ()  # patterns, mostly of what the agent's program writes itself
 
 
@@ -44,6 +52,7 @@ class CodingHome(Home):
     only_here: ClassVar[Layout] = Layout()  # in the user's folder alone
     in_user: ClassVar[Layout] = Layout()  # in ~
     in_project: ClassVar[Layout]
+    has_imports: ClassVar[bool] = True  # an instruction file can take in another, as @path
 
     def __init__(self, path: Path, projects: Sequence[Path] | None = None) -> None:
         super().__init__(path)
@@ -55,12 +64,22 @@ class CodingHome(Home):
         listed = self._stored_projects() if projects is None else projects
         # A project that was deleted is not put back.
         self.projects = tuple(project for project in dict.fromkeys(listed) if project.is_dir())
+        own_folders = (Path(name).parts[0] for name in self.in_project.skills)
+        self.markers = (self.folder_name(), *own_folders, *self.instruction_names())
+        self._reach = Reach(self.state / "checkouts.json", self.projects, self.markers)
+        self.checkouts = tuple(self._reach.checkouts)
+        self.tops = tuple(top for top in self._reach.tops if top != self.user.resolve())
         self.folders = tuple(top / name for top, part in self._layouts() for name in part.skills)
         self.settings_files = tuple(
             top / name for top, part in self._layouts() for name in part.settings
         )
-        self.places = tuple(dict.fromkeys(self._places()))
-        self.inputs = (self._projects_file,)
+        places = list(self._places())
+        by_path: dict[Path, Place] = {}
+        for place in (*places, *self._imported(places)):
+            by_path.setdefault(place.path, place)
+        self.places = tuple(by_path.values())
+        moves = (file for top in self.checkouts for file in checkout.records_of_moves(top))
+        self.inputs = (self._projects_file, *dict.fromkeys(moves))
 
     @classmethod
     def usual(cls) -> Path:
@@ -92,6 +111,7 @@ class CodingHome(Home):
         return type(self)(self.path, list(projects))
 
     def save_projects(self) -> None:
+        self._reach.remember(())
         if not self.is_project and (self.projects or self._projects_file.exists()):
             stored = {"format": _PROJECTS_FORMAT, "projects": list(map(str, self.projects))}
             atomic.write_file(self._projects_file, json.dumps(stored, indent=1).encode(), PRIVATE)
@@ -99,39 +119,66 @@ class CodingHome(Home):
     def projects_here(self) -> list[Path]:
         if self.is_project:
             return []
-        tops = checkout.around(Path.cwd())
+        tops = (top for top in checkout.around(Path.cwd()) if not self._is_reached(top))
         return [top for top in tops if top != self.user.resolve() and self._loads_from(top)]
 
+    def _is_reached(self, folder: Path) -> bool:
+        """Whether a folder is guarded as a part of a project, and so needs no entry of its own."""
+        return folder in self.tops and folder not in self.projects
+
+    def covering(self, places: Iterable[str]) -> Self:
+        is_wider = self.state.is_dir() and self._reach.remember(map(Path, places))
+        return type(self)(self.path) if is_wider else self
+
     def loads(self, path: str, folders: Iterable[str]) -> bool:
-        project, places = self._project_of(path), list(map(Path, folders))
-        return not (project and places) or any(place.is_relative_to(project) for place in places)
+        top, places = self._checkout_of(path), list(map(Path, folders))
+        return not (top and places) or any(place.is_relative_to(top) for place in places)
 
     def twins(self, path: str) -> list[str]:
-        project = self._project_of(path)
-        return [path] if project and checkout.top_of(project) else []
+        twins = self._reach.twins(self.place(path)) if self._checkout_of(path) else ()
+        return [self.name(twin) for twin in twins]
 
-    def _project_of(self, path: str) -> Path | None:
-        """Return the innermost project that has a unit. What the user's folder has is in none."""
+    def has_left(self, path: str) -> bool:
+        return self._reach.was_in_worktree(self.place(path))
+
+    def newly_guarded(self) -> list[Path]:
+        tops = [top for top in self.tops if top not in self.projects]
+        further = (path for path in self.loaded() if any(map(path.is_relative_to, tops)))
+        return [*super().newly_guarded(), *filter(Path.exists, further)]
+
+    def _checkout_of(self, path: str) -> Path | None:
+        """Return the project or worktree that has a unit. The user's own folder is in none."""
         place = self.place(path)
         own = () if self.is_project else (self.path, *(self.user / s for s in self.in_user.skills))
         if any(place.is_relative_to(folder.resolve()) for folder in own):
             return None
-        around = filter(place.is_relative_to, self.projects)
-        return max(around, key=lambda project: len(project.parts), default=None)
+        return self._reach.checkout_of(place)
 
     def version(self) -> str | None:
         return program.installed(self.program, self.package)
 
+    def left_out(self) -> Iterator[Path]:
+        whole, held = self._with_all_here()
+        for path in dict.fromkeys(whole.loaded()):
+            has_files = path.is_file() or any(each.is_file() for each in path.rglob("*"))
+            if has_files and not any(map(path.resolve().is_relative_to, held)):
+                yield path
+
     def unguarded(self) -> Iterator[str]:
-        """Give what a session in the present folder would load, and no guard holds."""
-        user = type(self)(self.usual()) if self.is_project else self
-        whole = type(self)(user.path, [*user.projects, *self.projects, *user.projects_here()])
-        guarding = (self, *map(type(self), self.nearby_homes()))
-        held = [path.resolve() for home in guarding for path in home.loaded()]
-        for path in dict.fromkeys((*whole.loaded(), *whole.beyond_reach())):
+        whole, held = self._with_all_here()
+        for path in dict.fromkeys(whole.beyond_reach()):
             if path.exists() and not any(map(path.resolve().is_relative_to, held)):
                 yield str(path)
         yield from (str(path) for name in self.bookkeeping for path in self.folders[0].glob(name))
+        if self.projects:
+            yield _BEFORE_THE_GUARD
+
+    def _with_all_here(self) -> tuple[Self, list[Path]]:
+        """Return the home as a session in the present folder sees it, and what some guard holds."""
+        user = type(self)(self.usual()) if self.is_project else self
+        whole = type(self)(user.path, [*user.projects, *self.projects, *user.projects_here()])
+        guarding = (self, *map(type(self), self.nearby_homes()))
+        return whole, [path.resolve() for home in guarding for path in home.loaded()]
 
     def loaded(self) -> list[Path]:
         return [*self.folders, *(place.path for place in self.places)]
@@ -140,12 +187,6 @@ class CodingHome(Home):
         """Give what loads, and cannot be held without getting in the way of ordinary work."""
         for top, layout in self._layouts():
             yield from (path for pattern in layout.unguarded for path in sorted(top.glob(pattern)))
-        for top in self.projects:
-            yield from checkout.files_named(top, (*self.instruction_names(), self.folder_name()))
-        for file in (p.path for p in self.places if p.hand_edited and p.path.is_file()):
-            named = re.findall(r"(?<!\S)@(\S*\w)", os.fsdecode(DISK.read(file) or b""))
-            imports = (file.parent / os.path.expanduser(name) for name in named)  # noqa: PTH111
-            yield from filter(os.path.isfile, imports) if file.suffix == ".md" else ()
 
     def instruction_names(self) -> Iterable[str]:
         return (name for name in self.in_project.hand_edited if name.endswith(".md"))
@@ -157,7 +198,7 @@ class CodingHome(Home):
                 (self.path, self.only_here),
                 (self.user, self.in_user),
             )
-        for project in self.projects:
+        for project in self.tops:
             yield from ((project / self.folder_name(), self.own), (project, self.in_project))
 
     def _places(self) -> Iterator[Place]:
@@ -167,6 +208,25 @@ class CodingHome(Home):
             if layout is self.own:
                 yield Place(top / "hooks", hand_edited=True, bookkeeping=_HOOK_DATA)
                 yield from (Place(script, hand_edited=True) for script in self._scripts(top))
+            if layout is self.own and (self.is_project or top != self.path):
+                # A project's settings come with each branch, and name hooks and servers to run.
+                shared = (name for name in layout.settings if name not in layout.local_settings)
+                yield from (Place(top / name, hand_edited=True, is_new=True) for name in shared)
+
+    def _imported(self, places: Sequence[Place]) -> Iterator[Place]:
+        """Give the files that the instructions take in, and those that these take in."""
+        own = (place.path for place in places if place.hand_edited and self.has_imports)
+        pending = [file for path in own for file in (path, *sorted(path.glob("**/*.md")))]
+        seen = set(pending)
+        while pending:
+            if not ((file := pending.pop()).suffix == ".md" and file.is_file()):
+                continue
+            for name in _IMPORT.findall(_CODE.sub("", os.fsdecode(DISK.read(file) or b""))):
+                path = Path(os.path.normpath(file.parent / os.path.expanduser(name)))  # noqa: PTH111
+                if path not in seen and os.path.isfile(path):  # noqa: PTH113 - it may be too long
+                    seen.add(path)
+                    pending.append(path)
+                    yield Place(path, hand_edited=True, is_new=True)
 
     def _scripts(self, folder: Path) -> Iterator[Path]:
         """Give the scripts that a folder's hooks run.
@@ -175,12 +235,12 @@ class CodingHome(Home):
         """
         layers = self._settings_in(folder)
         hooks = [layer.get(key) for layer in layers for key in ("hooks", "statusLine")]
-        tops = self.projects if folder == self.path else (folder.parent,)
+        tops = self.checkouts if folder == self.path else (folder.parent,)
         for command in dict.fromkeys(settings.values(hooks, "command")):
             for script in scripts.run_by(command, self.user) if not MARK.search(command) else ():
                 starts = (self.user,) if script.is_absolute() else tops
                 for path in (Path(os.path.normpath(start / script)) for start in starts):
-                    ours = any(map(path.is_relative_to, (self.path, self.user, *self.projects)))
+                    ours = any(map(path.is_relative_to, (self.path, self.user, *self.checkouts)))
                     if ours and not path.is_dir():
                         yield path
 

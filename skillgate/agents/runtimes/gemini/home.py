@@ -53,7 +53,7 @@ class GeminiHome(CodingHome):
         yield from super()._places()
         yield Place(self.path / "extensions", 1, bookkeeping=("extension-enablement.json", ".env"))
         # The settings may give the instruction file other names.
-        for top in (self.path, *self.projects):
+        for top in (self.path, *self.tops):
             for file in (self.path / "settings.json", top / ".gemini/settings.json"):
                 named = settings.value(settings.read(file), "context", "fileName")
                 for name in named if isinstance(named, list) else [named]:

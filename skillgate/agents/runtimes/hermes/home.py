@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
+from skillgate.agents.ledger.units import CRON, SOUL
 from skillgate.agents.runtimes.hermes import standing, tools
 from skillgate.agents.runtimes.interface import Check, Home, Hook, Place
 from skillgate.core.files import DISK, children
@@ -50,11 +51,23 @@ class HermesHome(Home):
             Place(path / bundles.expanduser()),  # a bundle takes over /NAME from a skill
             Place(path / "hooks", depth=1),  # the gateway imports these as it starts
             Place(path / "scripts"),  # cron runs these
+            Place(path / SOUL.path, hand_edited=True, is_link_held=True),
+            *(Place(file, hand_edited=True, is_new=True) for file in self._prefills(variables)),
         )
-        self.inputs = tuple(path / name for name in standing.FILES)
+        self.inputs = (path / standing.JOBS,)
         own = (path / name for name in ("config.yaml", ".env", ".op.env"))
         self.settings_files = (*own, self._top / "active_profile")
         self.queue_folders = (pending.folder(path),)
+
+    def _prefills(self, variables: Mapping[str, str]) -> Iterator[Path]:
+        """Give the files whose messages Hermes may put before each conversation."""
+        keys = ("prefill_messages_file", "agent.prefill_messages_file")
+        names = [self.settings.get(key).value for key in keys]
+        for name in (variables.get("HERMES_PREFILL_MESSAGES_FILE"), *names):
+            if isinstance(name, str) and name.strip():
+                file = self.path / Path(name.strip()).expanduser()
+                if not file.is_dir():
+                    yield file
 
     @classmethod
     def find(cls, path: Path | None, profile: str | None) -> Self:
@@ -97,14 +110,30 @@ class HermesHome(Home):
         return [home.resolve() for home in homes if home.resolve() != self.path]
 
     def others_settings(self) -> list[Path]:
-        names = ("config.yaml", ".env", "skills", "skill-bundles", "hooks", "scripts")
+        names = ("config.yaml", ".env", "skills", "skill-bundles", "hooks", "scripts", SOUL.path)
         return [home / name for home in self.other_homes() for name in names]
 
     def standing_instructions(self) -> dict[Unit, Snapshot]:
         return standing.read(self.path)
 
+    def newly_guarded(self) -> list[Path]:
+        new = super().newly_guarded()
+        if standing.read(self.path)[CRON].files:
+            new.append(self.path / CRON.path)
+        if (self.path / SOUL.path).is_symlink():
+            new.append(self.path / SOUL.path)
+        return new
+
+    def is_default(self, state: Snapshot) -> bool:
+        return standing.is_default_soul(state)
+
+    def pause_jobs(self, signed: Snapshot) -> list[str]:
+        return standing.pause(self.path, signed)
+
+    def unsigned_job(self, signed: Snapshot, called: str) -> str | None:
+        return standing.unsigned(self.path, signed, called)
+
     def unguarded(self) -> Iterator[str]:
-        yield "SOUL.md and cron jobs, whose changes are reported and not held"
         yield "memories/"
         yield _CONTEXT
         for plugin in children(self.path / "plugins"):

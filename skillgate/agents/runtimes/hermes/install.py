@@ -25,6 +25,7 @@ _COPIED = (
     "mentions.py",
     "own_commands.py",
     "shell.py",
+    "switches.py",
     "watch.py",
 )
 _MANIFEST = f"""\

@@ -1,15 +1,21 @@
-"""What steers Hermes besides its skills, and is reported but never undone: SOUL.md and cron."""
+"""What steers Hermes besides its skills: SOUL.md, and the scheduled jobs."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from skillgate.agents.ledger import storage
+from skillgate.agents.ledger.store import PRIVATE
 from skillgate.agents.ledger.units import CRON, SOUL
+from skillgate.core import atomic
 from skillgate.core.files import DISK
 from skillgate.core.model import File, Snapshot, Unit
 
-_JOBS = f"{CRON.path}/jobs.json"
-FILES = (SOUL.path, _JOBS)
+JOBS = f"{CRON.path}/jobs.json"
+_LOCK = f"{CRON.path}/.jobs.lock"  # Hermes holds it while it rewrites the jobs
+_WAITS = "skillgate: waits for a signature"
 # Hermes writes one of these when it first starts, which is no change of the user's.
 _DEFAULT_SOULS = (
     "2765a846e1bb371d78d3b93b403dfb0f8d1ba1a9895edb5f608367abfe81194d",  # 0.19.0
@@ -23,28 +29,81 @@ _JOB_FIELDS = (
 )
 
 
+Job = dict[str, Any]
+
+
+def is_default_soul(state: Snapshot) -> bool:
+    return all(file.path == SOUL.path and file.sha256 in _DEFAULT_SOULS for file in state.files)
+
+
 def read(home: Path) -> dict[Unit, Snapshot]:
-    text = DISK.read(home / SOUL.path)
-    soul = [] if text is None else [File.of(SOUL.path, text)]
-    return {
-        SOUL: Snapshot.of("", (file for file in soul if file.sha256 not in _DEFAULT_SOULS)),
-        CRON: Snapshot.of(CRON.path, _cron_jobs(home / _JOBS)),
-    }
+    content = DISK.read(home / JOBS) or b"[]"
+    parsed = _parsed(content)
+    files = _texts(parsed[1]) if parsed else [File.of(JOBS, content)]
+    return {CRON: Snapshot.of(CRON.path, files)}
 
 
-def _cron_jobs(path: Path) -> Iterator[File]:
-    """Give a text for each job, without the times and counters that change by themselves."""
-    content = DISK.read(path) or b"[]"
+def pause(home: Path, signed: Snapshot) -> list[str]:
+    """Pause and list the jobs that are not as signed. Resume those paused here that now are."""
+    if not _switched(home, signed):
+        return []
+    (home / _LOCK).touch(PRIVATE)
+    with storage.lock(home / _LOCK):
+        if not (switched := _switched(home, signed)):
+            return []
+        stored, paused = switched
+        atomic.write_file((home / JOBS).resolve(), json.dumps(stored, indent=2).encode(), PRIVATE)
+    return paused
+
+
+def unsigned(home: Path, signed: Snapshot, called: str) -> str | None:
+    """Return the id of an unsigned job, given its id, its name or the conversation it began."""
+    _, jobs = _parsed(DISK.read(home / JOBS) or b"[]") or (None, [])
+    meant = re.sub(r"\Acron_(.+)_\d{8}_\d{6}\Z", r"\1", called.strip()).lower()
+    for job in _unsigned(jobs, signed):
+        if meant in (str(job.get("id")).lower(), str(job.get("name")).lower()):
+            return str(job.get("id"))
+    return None
+
+
+def _switched(home: Path, signed: Snapshot) -> tuple[object, list[str]] | None:
+    """Return the jobs file as it should be, with the ids that it pauses. None if it is right."""
+    stored, jobs = _parsed(DISK.read(home / JOBS) or b"[]") or (None, [])
+    waiting = _unsigned(jobs, signed)
+    to_pause = [job for job in waiting if job.get("enabled", True)]
+    to_resume = [job for job in jobs if job.get("paused_reason") == _WAITS and job not in waiting]
+    for job in to_pause:
+        job.update(enabled=False, state="paused", paused_reason=_WAITS)
+    for job in to_resume:
+        job.update(enabled=True, state="scheduled", paused_reason=None)
+    return (stored, [str(job.get("id")) for job in to_pause]) if to_pause or to_resume else None
+
+
+def _unsigned(jobs: list[Job], signed: Snapshot) -> list[Job]:
+    known = {(file.path, file.sha256) for file in signed.files}
+    changed = {file.path for file in _texts(jobs) if (file.path, file.sha256) not in known}
+    return [job for job in jobs if _path(job) in changed]
+
+
+def _parsed(content: bytes) -> tuple[object, list[Job]] | None:
+    """Return all that a jobs file holds, and its jobs. None if it is malformed."""
     try:
         stored = json.loads(content, strict=False)
-        jobs = stored["jobs"] if isinstance(stored, dict) else stored
-        texts: dict[str, str] = {}
-        for job in jobs:
-            name = "".join(c if c.isalnum() else "-" for c in str(job.get("id")))
-            lines = (f"{key}: {job[key]}\n" for key in _JOB_FIELDS if job.get(key))
-            texts[name] = texts.get(name, "") + "".join(lines)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        yield File.of(f"{CRON.path}/{path.name}", content)
-        return
-    for name, text in texts.items():
-        yield File.of(f"{CRON.path}/{name}.md", text.encode(errors="backslashreplace"))
+        jobs = list(stored["jobs"] if isinstance(stored, dict) else stored)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    return (stored, [job for job in jobs if isinstance(job, dict)])
+
+
+def _texts(jobs: list[Job]) -> Iterator[File]:
+    """Give a text for each job, without the times and counters that change by themselves."""
+    texts: dict[str, str] = {}
+    for job in jobs:
+        lines = (f"{key}: {job[key]}\n" for key in _JOB_FIELDS if job.get(key))
+        texts[_path(job)] = texts.get(_path(job), "") + "".join(lines)
+    return (File.of(path, text.encode(errors="backslashreplace")) for path, text in texts.items())
+
+
+def _path(job: Job) -> str:
+    name = "".join(c if c.isalnum() else "-" for c in str(job.get("id")))
+    return f"{CRON.path}/{name}.md"
