@@ -93,6 +93,8 @@ def invoke(question: Question) -> str | None:
         return refusal
     lately = timestamp(time.time() - _RELOAD_SECONDS)
     for event in (event for event in gate.records.events if event.event == "restored"):
+        if gate.records.held[event.change].status == "approved":
+            continue
         if event.by.startswith(_AT_START):
             # The reload that the hook asks for reaches the Skill tool, but not a typed command
             # and not a plugin's skill.
@@ -103,7 +105,8 @@ def invoke(question: Question) -> str | None:
         displaced = (
             gate.ledger.change(gate.records.held[event.change]).after if cached else Snapshot()
         )
-        if not _asked(question).isdisjoint(names.of(gate, displaced)):
+        is_meant = not _asked(question).isdisjoint(names.of(gate, displaced))
+        if is_meant and question.is_near(event.unit):
             return (
                 f"skillgate has put back the signed {event.unit}, and the unsigned text may "
                 f"still be cached. Try again {advice}."

@@ -237,7 +237,10 @@ class Workspace:
         self._files = {p: file for p, file in self._files.items() if not is_under(p, path)}
 
     def _is_root(self, path: str) -> bool:
-        return self._survey.root(path) == path
+        """Whether a path is a guarded folder. A guarded file, such as CLAUDE.md, is not."""
+        place = self._survey.place(path)
+        is_file = place is not None and bool(place.path.suffix) and not place.path.is_dir()
+        return self._survey.root(path) == path and not is_file
 
 
 def _by_path(states: Iterable[Snapshot]) -> dict[str, File]:
