@@ -86,7 +86,9 @@ def test_the_first_write_keeps_a_backup_and_loses_nothing(unpack, release):
     assert all(row in log(home) for row in home.shown["log"])
     assert tree(home / "skills") == skills
     Home(home / "work/.claude", home.key, files={}).ok("install")
-    home.ok("verify")
+    verified = home.run("verify", "--format", "json").json
+    assert verified["changes"] == []
+    assert all("once they are adopted" in hold for hold in verified["holds"])
 
 
 @either
@@ -126,13 +128,29 @@ def test_places_that_the_first_release_left_wait_for_a_key_and_one_signature(unp
     signatures = len(list((home / "skillgate/approvals").glob("*.sig")))
     home.ok("install")
     assert home.shell("cat scripts/job.sh") is None
-    assert str(home / "scripts") in home.ok("doctor").out
+    examined = home.run("doctor")
+    assert (examined.status, str(home / "scripts") in examined.out) == (1, True)
     home.write({"skills/brief/SKILL.md": "Not to be adopted.\n"})
     home.install()
     assert len(list((home / "skillgate/approvals").glob("*.sig"))) == signatures + 1
     assert "put back" in home.shell("echo date > scripts/job.sh")
     assert home.text("scripts/job.sh") == "echo hello\n"
     assert "Two." in home.text("skills/brief/SKILL.md")
+
+
+def test_what_is_newly_guarded_goes_on_working_until_it_is_adopted(unpack):
+    home = unpack("1f9fa28")
+    list_our_key(home)
+    jobs = json.dumps({"jobs": [{"id": "a1", "prompt": "Report.", "enabled": True}]})
+    config = home.text("config.yaml") + "prefill_messages_file: prefill.json\n"
+    home.write({"cron/jobs.json": jobs, "config.yaml": config, "prefill.json": "[]"})
+    home.ok("install")
+    home.turn()
+    assert "prefill.json" in home.run("doctor").out
+    home.install().turn()
+    assert home.text("cron/jobs.json") == jobs
+    assert sorted(change["id"] for change in home.pending()) == home.shown["pending"]
+    assert "put back" in home.shell("echo More >> prefill.json")
 
 
 @either

@@ -20,8 +20,8 @@ HARMLESS = (
 )
 # Followed by one of these, the word "skillgate" is a run of it, whichever program starts it.
 COMMANDS = (
-    "action", "agent", "audit", "check", "completion", "demo", "diff", "init", "inventory", "log",
-    "memory", "reviewer", "rules", "serve", "sign",
+    "action", "agent", "audit", "check", "completion", "demo", "diff", "forge", "init", "inventory",
+    "log", "memory", "reviewer", "revoke", "rules", "serve", "sign", "trust",
 )  # fmt: skip
 
 _HOME_OPTIONS = ("--runtime", "--home", "--profile")

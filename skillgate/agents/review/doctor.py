@@ -96,7 +96,8 @@ def limits(home: Home) -> Iterator[Check]:
 def _coverage(home: Home) -> Iterator[Check]:
     if waiting := _not_adopted(home):
         detail = "These steer the agent too, and are guarded once they are adopted:"
-        yield Check(NOT_GUARDED, "problem", detail, f"Run `{home.install_command}`.", waiting)
+        fix, is_loaded = f"Run `{home.install_command}`.", any(map(os.path.exists, waiting))
+        yield Check(NOT_GUARDED, "problem" if is_loaded else "warning", detail, fix, waiting)
     if left_out := tuple(map(str, home.left_out())):
         missing = [path for path in home.projects_here() if path not in home.projects]
         projects = [word for path in missing for word in ("--project", str(path))]
@@ -107,7 +108,7 @@ def _coverage(home: Home) -> Iterator[Check]:
         detail = f"{home.title} loads these, and they are not guarded:"
         yield Check(NOT_GUARDED, "problem", detail, fix, left_out)
     if loaded := tuple(home.unguarded()):
-        detail = f"{home.title} loads these, and no hook can hold them:"
+        detail = f"{home.title} loads these, and the guard cannot hold them:"
         yield Check(NOT_GUARDED, "warning", detail, "Review these another way.", loaded)
 
 

@@ -263,7 +263,7 @@ class Home(ABC):
         return ()
 
     def unguarded(self) -> Iterable[str]:
-        """Give what this agent loads that no hook can hold, each as a path or a phrase."""
+        """Give what this agent loads that the guard cannot hold, each as a path or a phrase."""
         return ()
 
     def version(self) -> str | None:
