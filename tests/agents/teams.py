@@ -21,6 +21,13 @@ class Team:
         self.repo.git("merge", "-q", "--no-ff", "--no-edit", "change")
         return self.repo.git("rev-parse", "HEAD")
 
+    def revoke(self, *what):
+        """Commit a revocation or a lift to main, and return its id."""
+        signing = "--note", "It leaks.", "--key", self.key.private, "--yes", "--commit"
+        result = self.repo.run("revoke", *what, "--base", "main", *signing, "--format=json")
+        assert result.status == 0, result.out + result.err
+        return result.json["id"]
+
 
 def says(body):
     return {BRIEF: skill(body=body)}

@@ -13,6 +13,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from skillgate.agents.disk import checkouts
@@ -20,6 +21,7 @@ from skillgate.agents.disk.survey import PROMPT_FOLDERS, Survey
 from skillgate.agents.enforce import applying
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.hook import background
+from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.mirrors import mirrors, shape_of
 from skillgate.agents.ledger.records import Receipt
 from skillgate.agents.ledger.units import POLICY
@@ -28,7 +30,7 @@ from skillgate.core import limits
 from skillgate.core.analyser import Analyser, reviewed
 from skillgate.core.approval.verdict import denials
 from skillgate.core.errors import SkillgateError
-from skillgate.core.model import Change, Unit, UnitType
+from skillgate.core.model import Change, Fall, Unit, UnitType
 from skillgate.core.policy import Deny
 from skillgate.repo.trust.catalogue import Catalogue, Shape, Version
 from skillgate.repo.trust.mirror import Mirror
@@ -136,17 +138,30 @@ def receipt_for(mirror: Mirror, found: Version) -> Receipt:
     return Receipt(mirror.trusted.gate, found.commit, found.path, found.ungated)
 
 
-def acceptable(branch: Catalogue, history: Sequence[Version], in_use: str) -> list[Version]:  # 2
+def acceptable(
+    ledger: Ledger, branch: Catalogue, history: Sequence[Version], in_use: str
+) -> list[Version]:
     """Return the good versions in a path's history, from the digest in use on, oldest first."""
     kept: list[Version] = []
     for version in history:
-        if not version.standing.is_good:
+        if not version.standing.is_good or fall_of(ledger, branch, version, in_use):  # 4
             continue
-        if version.digest == in_use:
+        if version.digest == in_use:  # 2
             kept.clear()
         if not branch.is_taken_back(version):
             kept.append(version)
     return kept
+
+
+def fall_of(ledger: Ledger, branch: Catalogue, version: Version, in_use: str) -> Fall | None:
+    """Return why a source's version is revoked, there or here, or None if it is not.
+
+    The version in use has been judged already, so nothing that it builds on is asked about.
+    """
+    for digest in takewhile(lambda digest: digest != in_use, branch.lineage(version)):
+        if fall := ledger.revocations.fallen.get(digest) or branch.revocations.fallen.get(digest):
+            return fall if digest == version.digest else replace(fall, through=digest)
+    return None
 
 
 def since_floor(mirror: Mirror, branch: Catalogue, path: str, shape: Shape) -> list[Version]:
@@ -166,7 +181,7 @@ def _match(gate: Gate, mirror: Mirror, branch: Catalogue, change: Change) -> Ver
         had = any(version.digest == change.before.digest for version in history[:1])
         if not (change.after.files or had or (receipt and receipt.path == path)):
             continue  # That the repository lacks a skill is no reason to lose one's own.
-        for found in acceptable(branch, history, change.before.digest):
+        for found in acceptable(gate.ledger, branch, history, change.before.digest):
             is_same = found.digest == change.after.digest  # 1
             if is_same and (not found.ungated or _is_inert(gate.home, gate.survey, change, path)):
                 return found

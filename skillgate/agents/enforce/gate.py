@@ -74,7 +74,8 @@ class Gate:
 
     def is_in_use(self, change: Change) -> bool:
         held = self.records.held.get(change.id)
-        return bool(held and held.by_hand and held.status != "rejected")
+        is_own = bool(held and held.by_hand and held.status != "rejected")
+        return is_own and not self.ledger.revoked(change.unit, change.after)
 
     def is_other_version(self, change: Change) -> bool:
         """Whether what is on disk may load, though it is not the version in use."""
@@ -83,7 +84,7 @@ class Gate:
 
     def versions_on_disk(self, change: Change) -> list[Version]:
         """List the signed versions that a checkout's files equal, from any branch or worktree."""
-        if not change.after.files:
+        if not change.after.files or self.ledger.revoked(change.unit, change.after):
             return []
         units = (Unit(change.unit.type, path) for path in self.home.twins(change.unit.path))
         versions = (version for unit in units for version in self.records.versions.get(unit, []))

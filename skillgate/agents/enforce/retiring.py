@@ -43,29 +43,41 @@ def record(gate: Gate, verifier: Verifier) -> list[Replacement]:
     found = replacements(gate.ledger, verifier, gate.ledger.revocations)
     for unit, _, instead in found:
         gate.records.fall_back(unit, instead)
+    gate.records.checked_out = [
+        each
+        for each in gate.records.checked_out
+        if not gate.ledger.revoked(each.unit, gate.ledger.state(each.unit, each.digest))
+    ]
     return found
 
 
-def put_in_place(gate: Gate, replaced: Sequence[Replacement]) -> list[Unit]:
-    """Replace the revoked files on disk. Return the units that are Git's, and stay refused."""
+def put_in_place(gate: Gate, replaced: Sequence[Replacement]) -> dict[Unit, str]:
+    """Replace the revoked files on disk, unless they are Git's. Say what became of each unit."""
     gate.note_permissions()
     gate.ledger.commit()
     was = {each.unit: each.revoked for each in replaced}
-    left, in_store, to_save = [], [], []
+    said = {
+        unit: "It is withdrawn." if instead == ABSENT else f"It is back at {instead}."
+        for unit, _, instead in replaced
+    }
+    in_store, to_save = [], []
     for change in gate.drift():
         is_concerned = change.unit in was or gate.ledger.revoked(change.unit, change.after)
         if change.unit in NOTED or not is_concerned or not gate.survey.root(change.unit.path):
             continue
         if not gate.survey.is_readable(change.unit) or gate.is_gits(change, change.before):
-            left.append(change.unit)
+            said[change.unit] = (
+                "It stays on disk, and is refused. Pull or check out a good version."
+            )
         elif change.after.digest == was.get(change.unit):
             in_store.append(change)
         else:
             to_save.append(change)
+            said.setdefault(change.unit, "It is set aside.")
     if to_save:
         applying.put_back(gate, to_save, "found by a revocation")
     for change in in_store:
         gate.ledger.store.save(change.after, gate.survey.read)  # Its copy may be damaged.
     for change in in_store:
         gate.land(change.after, change.before, at_once=True)
-    return left
+    return said

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from skillgate.agents.ledger import adoption_list
 from skillgate.agents.ledger.ledger import Ledger, authority_of
@@ -43,11 +43,6 @@ from skillgate.core.model import (
 from skillgate.core.policy import Policy
 from skillgate.core.standing import Evidence, standing, standing_after
 from skillgate.repo.trust.catalogue import Catalogue
-
-
-def step(unit: Unit, before: str, after: str) -> Transition:
-    """Describe a step that was accepted, to ask only whether it falls with a revoked version."""
-    return Transition(unit, before, after, (), Adoption())
 
 
 class Verifier:
@@ -93,14 +88,23 @@ class Verifier:
 
     def falling_with(self, named: Revocations) -> Revocations:
         """Add to some revoked versions each that the agent was given as a step from one."""
-        evidence, records = Evidence((), named), self._ledger.records
-        for unit, versions in records.given.items():
-            states = [self._ledger.state(unit, version.digest) for version in versions]
-            if unit in NOTED or not any(map(evidence.revocations.of, states)):
-                continue
-            for version in versions:
-                evidence.add(step(unit, version.before, version.digest))
+        evidence = Evidence((), named)
+        for version in self._ledger.records.every_version():
+            if version.unit not in NOTED:
+                for before, after in pairwise(self._steps_to(version)):
+                    # It falls whether or not its own signatures count today.
+                    evidence.add(Transition(version.unit, before, after, (), Adoption()))
         return evidence.revocations
+
+    def _steps_to(self, version: Version) -> list[str]:
+        """List the digests that a version's reviewers went through, which end with its own."""
+        receipt = version.receipt
+        if receipt and receipt.gate in self._branches:
+            _, branch = self._branches[receipt.gate]
+            found = branch.at(receipt.commit, receipt.path, shape_of(version.unit))
+            if found and found.digest == version.digest:
+                return [ABSENT, *reversed(list(branch.lineage(found)))]
+        return [version.before, version.digest]
 
     def lineage(self, unit: Unit) -> Iterator[tuple[Version, Standing]]:
         """Give the versions that lead to the one in use, newest first, as far as they count.
@@ -227,11 +231,13 @@ class Verifier:
         if receipt.gate not in self._branches:
             return unknown
         trusted, branch = self._branches[receipt.gate]
-        # After a new `trust`, the trusted commit stands for all before it.
-        commit = max(trusted, receipt.commit, key=branch.position)
+        # After a new `trust`, the trusted commit stands for any that the branch no longer has.
+        commit = receipt.commit if branch.position(receipt.commit) >= 0 else trusted
         if any(branch.is_later(each.commit, commit) for each in self._receipts_before(version)):
             return NoGrounds("its receipt is older than one that the agent had already")
         found = branch.at(commit, receipt.path, shape_of(version.unit))
+        if not (found and found.standing.is_good) and branch.is_later(trusted, commit):
+            commit, found = trusted, branch.at(trusted, receipt.path, shape_of(version.unit))
         if found is None or found.digest != version.digest or not found.standing.is_good:
             return unknown
         if not found.ungated:

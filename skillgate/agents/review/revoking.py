@@ -146,21 +146,9 @@ def _revoke(gate: Gate, envelope: Envelope, said: Revocation) -> Done:
         for digest, fall in falling.fallen.items():
             gate.records.revoke(digest, fall, statement=name)
         replaced = retiring.record(gate, verifier)
-    left = retiring.put_in_place(gate, replaced)
+    outcomes = retiring.put_in_place(gate, replaced)
     lead = f"Revoked {count(len(falling.fallen), 'version')} as {said.reviewer}. The id is {name}."
-    return Done(name, [lead, *(f"{unit.path}: {words}" for unit, words in told(replaced, left))])
-
-
-def told(replaced: list[Replacement], left: list[Unit]) -> list[tuple[Unit, str]]:
-    """Say what has become of each unit that had a revoked version."""
-    said = {}
-    for unit, _, instead in replaced:
-        said[unit] = "It is withdrawn." if instead == ABSENT else f"It is back at {instead}."
-    for unit in left:
-        said[unit] = (
-            "It stays on disk and is refused. If it is in a Git checkout, replace it there."
-        )
-    return list(said.items())
+    return Done(name, [lead, *(f"{unit.path}: {words}" for unit, words in outcomes.items())])
 
 
 def _lift(gate: Gate, envelope: Envelope, register: CheckedRegister) -> Done:

@@ -3,7 +3,6 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,8 +36,8 @@ def verified(
     def unsigned(gate: Gate) -> list[queue.Item]:
         if reviewers:
             gate.records.reviewers_file = str(reviewers)
-        _audit_sources(gate.ledger)
         label = f"{gate.home.label}: " if len(homes) > 1 else ""
+        holds.extend(label + fault for fault in _audit_sources(gate))
         holds.extend(label + fault for fault in _faults(gate, active=gate.home.path == first.path))
         notices.extend(label + notice for notice in _notices(gate))
         return list(queue.in_place(gate))
@@ -54,11 +53,22 @@ def verified(
     ), cases
 
 
-def _audit_sources(ledger: Ledger) -> None:
-    """Read the history of each source again, since what is stored of it could be edited."""
-    for mirror in mirrors(ledger):
-        with suppress(SkillgateError):  # Each of its receipts is then reported.
-            mirror.catalogue(ANALYSER, recheck=True)
+def _audit_sources(gate: Gate) -> Iterator[str]:
+    """Give each source whose revocations the ledger lacks.
+
+    Its history is read again, since what is stored of it could be edited.
+    """
+    for mirror in mirrors(gate.ledger):
+        try:
+            revocations = mirror.catalogue(ANALYSER, recheck=True).revocations
+        except SkillgateError:
+            continue  # Each of its receipts is reported.
+        if missing := revocations.fallen.keys() - gate.ledger.revocations.fallen.keys():
+            paths = some(sorted({revocations.fallen[digest].path for digest in missing}))
+            yield (
+                f"The ledger leaves out a revocation of {paths} by {mirror.trusted.source}. "
+                f"Run `{shlex.join(gate.home.command)} sync`."
+            )
 
 
 def _faults(gate: Gate, *, active: bool) -> Iterator[str]:

@@ -137,6 +137,8 @@ def _stale(question: Question) -> list[Held]:
 
 
 def _is_harmless(question: Question, held: Held) -> bool:
+    if held.after in question.gate.ledger.revocations.fallen:
+        return False
     if held.by_hand and held.status != "rejected":
         return True
     versions = question.gate.records.versions.get(held.unit, [])

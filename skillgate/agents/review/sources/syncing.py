@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 from skillgate.agents.disk import checkouts
+from skillgate.agents.enforce import retiring
 from skillgate.agents.enforce.accepting import (
     Offer,
     accept,
     acceptable,
+    fall_of,
     objections,
     receipt_for,
     since_floor,
@@ -17,15 +19,16 @@ from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.enforce.watchfile import publish
 from skillgate.agents.hook import background
+from skillgate.agents.ledger.evidence import Verifier
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.mirrors import mirror_of, mirrors, origin
-from skillgate.agents.ledger.records import now
+from skillgate.agents.ledger.records import Receipt, Records, now
 from skillgate.agents.ledger.units import root_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.errors import SourceError, UsageError
 from skillgate.core.layout import is_under
-from skillgate.core.model import ABSENT, Change, Mode, Unit, UnitType
+from skillgate.core.model import ABSENT, Change, Mode, Revocations, Unit, UnitType
 from skillgate.core.policy.trusted import Trusted
 from skillgate.repo.trust.catalogue import Catalogue, Version
 from skillgate.repo.trust.mirror import Mirror
@@ -91,19 +94,28 @@ def require_mirrors(ledger: Ledger) -> list[Mirror]:
 
 def _install(gate: Gate, trusted: Trusted) -> list[Result]:
     """Bring each skill to the latest version that the branch vouches for."""
+    branch = mirror_of(gate.ledger, trusted).catalogue(ANALYSER)
+    results = _take_revocations(gate, trusted, branch)
     sweep(gate, ANALYSER, "found on disk")
     mirror, workspace = mirror_of(gate.ledger, trusted), Workspace(gate)
-    results: list[Result] = []
     offers = []
-    branch = mirror.catalogue(ANALYSER)
     for unit, skills in _skills_by_unit(gate, mirror, branch).items():
-        results += (_unsigned(s, branch) for s in skills if not s.history[-1].standing.is_good)
+        signed = gate.ledger.signed(unit)
+        for skill in skills:
+            if fall := fall_of(gate.ledger, branch, skill.history[-1], signed.digest):
+                words = f"Its version at {branch.head[:12]} is left out, because {fall.reason}."
+                results.append(Result(skill.path, words))
+            elif not skill.history[-1].standing.is_good:
+                results.append(_unsigned(skill, branch))
         chosen, *namesakes = skills
         for other in (other for other in namesakes if other.has_files):
             words = f"{chosen.path} has the same name, and takes its place. Rename one of them."
             results.append(Result(other.path, words, is_held=True))
-        signed = gate.ledger.signed(unit)
-        versions = acceptable(branch, chosen.history, signed.digest)
+        versions = acceptable(gate.ledger, branch, chosen.history, signed.digest)
+        if not versions and fall_of(gate.ledger, branch, chosen.history[0], signed.digest):
+            # Only a revocation takes an agent back to before the last accepted commit.
+            chosen = chosen._replace(history=branch.history(chosen.path))
+            versions = acceptable(gate.ledger, branch, chosen.history, signed.digest)
         if not versions or (latest := versions[-1]).digest == signed.digest:
             continue
         change = Change(unit, signed, mirror.files(latest).moved(root_of(unit)))
@@ -114,8 +126,43 @@ def _install(gate: Gate, trusted: Trusted) -> list[Result]:
         whence = origin(receipt_for(mirror, latest), latest.standing)
         results.append(Result(chosen.path, f"{change.status.capitalize()}: {whence}."))
     accept(gate, mirror, branch, offers)
+    if branch.revocations:
+        # A branch that leaves out a revocation then no longer goes on from what was accepted.
+        gate.records.accepted = {**gate.records.accepted, trusted.commit: branch.head}
     workspace.stack(gate.ledger.expected_states(), (), "carried forward")
     return results
+
+
+def _take_revocations(gate: Gate, trusted: Trusted, branch: Catalogue) -> list[Result]:
+    """Record what a source has revoked or lifted, whatever else on its branch is held."""
+    records, verifier = gate.records, Verifier(gate.ledger, ANALYSER)
+    fallen = branch.revocations.fallen
+    new = {digest: f for digest, f in fallen.items() if (f.id, digest) not in records.revoked}
+    if new:
+        for digest, fall in verifier.falling_with(Revocations(new)).fallen.items():
+            records.revoke(digest, fall, receipt=Receipt(trusted.gate, branch.head, fall.path))
+    in_force = {fall.id for fall in fallen.values()}
+    results = []
+    for id in sorted(_recorded_on(records, trusted, branch) - in_force):
+        records.lift(id)
+        results.append(Result("", f"The revocation {id} is lifted."))
+    if new:
+        outcomes = retiring.put_in_place(gate, retiring.record(gate, verifier))
+        results += (Result(unit.path, f"Revoked. {words}") for unit, words in outcomes.items())
+    return results
+
+
+def _recorded_on(records: Records, trusted: Trusted, branch: Catalogue) -> set[str]:
+    """Return the ids of the revocations that were taken from this history of a source.
+
+    Only these can have been lifted there. A branch that was rolled back has merely lost one.
+    """
+    return {
+        id
+        for (id, _), event in records.revoked.items()
+        if event.receipt and event.receipt.gate == trusted.gate
+        if branch.position(event.receipt.commit) >= 0
+    }
 
 
 def _skills_by_unit(gate: Gate, mirror: Mirror, branch: Catalogue) -> dict[Unit, list[_Skill]]:
