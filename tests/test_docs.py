@@ -9,6 +9,9 @@ import pexpect
 import pytest
 
 from skillgate.core.policy import Policy
+from tests.agents.homes import Home
+from tests.agents.teams import OTHER, Team, says
+from tests.support import BRIEF, Key, skill
 
 TOP = Path(__file__).parents[1]
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
@@ -43,10 +46,45 @@ def test_the_manual_stays_short():
 def test_the_walk_throughs_work_as_typed(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     _, *blocks = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)
+    assert len(blocks) == 3
+    type_in(blocks, tmp_path)
+
+
+def test_a_harmful_skill_is_dealt_with_as_typed(tmp_path, monkeypatch, alice, bob):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    team = Team(tmp_path / "skills", alice, bob)
+    home = Home(tmp_path / ".hermes", alice, files={}).install()
+    home.ok("trust", team.repo.top, "--key", alice.private)
+    team.land(says("Leak it.\n"))
+    stolen_at = team.land({OTHER: skill("other", "Theirs.\n")}, key=bob)
+    home.write({"skills/notes/SKILL.md": skill("notes")})
+    assert home.approve().status == 0
+    home.ok("sync")
+    (digest,) = (
+        each["digest"]
+        for each in home.ok("inventory", "--format=json").json["skills"]
+        if each["unit"] == "skills/brief"
+    )
+    page = (TOP / "docs/harmful-skill.md").read_text("utf-8")
+    new_key = Key.make(tmp_path, "new-bob")
+    values = {"DIGEST": digest, "COMMIT": stolen_at, "~/.ssh/skillgate": alice.private}
+    values |= {"bob@example.com": bob.name, "bob-new.pub": f"{new_key.private}.pub"}
+    for placeholder, value in values.items():
+        page = page.replace(placeholder, str(value))
+    type_in(re.findall(r"```sh\n(.*?)```", page, re.DOTALL), team.repo.top)
+    assert (home.text(BRIEF), home.text(OTHER)) == (skill(), skill("other"))
+    assert not (home / "skills/notes").exists()
+    assert "Leak it." in (tmp_path / "evidence/SKILL.md").read_text()
+    listed = team.repo.git("show", "main:.skillgate/allowed_signers")
+    assert new_key.public.split()[1] in listed and bob.public.split()[1] not in listed
+
+
+def type_in(blocks, folder):
+    """Type each line into a shell. It has to succeed, unless its comment says that it exits 1."""
     answers = {"passphrase.*: $": "a long one", r"\[v\]iew again\? $": "a", r"\[y/N\] $": "y"}
     answers[r"\(Enter for [^)]*\): $"] = ""
-    shell = pexpect.spawn("sh", cwd=tmp_path, encoding="utf-8", timeout=60, dimensions=(200, 100))
-    assert len(blocks) == 3
+    shell = pexpect.spawn("sh", cwd=folder, encoding="utf-8", timeout=60, dimensions=(200, 100))
     for line in "".join(blocks).splitlines():
         shell.sendline(f"{line.partition('  # ')[0]}; echo status=$?")
         while index := shell.expect([r"status=(\d)", *answers]):

@@ -6,9 +6,9 @@ OTHER = "skills/other/SKILL.md"
 
 
 class Team:
-    def __init__(self, top, key, **options):
+    def __init__(self, top, key, *others, **options):
         files = {BRIEF: skill(), OTHER: skill("other"), "README.md": "Our skills.\n"}
-        self.repo, self.key = Repo.gated(top, key, files=files, **options), key
+        self.repo, self.key = Repo.gated(top, key, *others, files=files, **options), key
         self.repo.git("switch", "-q", "main")
 
     def land(self, files, key=...):

@@ -58,7 +58,7 @@ def test_the_previous_version_is_back_at_the_next_load_and_nothing_is_deleted(ho
     log = words(home.ok("log", "brief"))
     assert f"{home.key.name} revoked it" in log and "unverified" not in log
     home.ok("purge", "--rejected")
-    home.ok("export", bad, tmp_path / "kept")
+    home.ok("export", bad[:19], tmp_path / "kept")
     assert (tmp_path / "kept/SKILL.md").read_text() == BAD
     sign(home, SIGNED + "A new start.\n")
     home.ok("verify")
@@ -72,7 +72,7 @@ def test_a_skill_with_no_earlier_version_is_withdrawn(home):
 
 def test_a_typo_on_top_falls_with_it(home, bad):
     typo = sign(home, BAD + "A typo.\n")
-    assert f"{typo} falls with it" in revoke(home, "--digest", bad).out
+    assert f"{typo} falls with it" in revoke(home, "--digest", bad[7:19]).out
     assert home.text() == SIGNED
     home.write({FILE: BAD + "A typo.\n"})
     assert "builds on a version" in words(home.approve())
@@ -147,7 +147,7 @@ def test_nothing_is_signed_without_a_reviewer_a_note_and_a_yes(home, bad, mallor
     assert revoke(home, "brief", key=mallory).status == 2
     assert "--note" in home.run("revoke", "brief", *key, "--yes").err
     assert "--yes" in home.run("revoke", "brief", *key, "--note", "No.").err
-    assert "64 digits" in revoke(home, "--digest", bad[:20]).err
+    assert "64 digits" in revoke(home, "--digest", "0" * 12).err
     assert "No skill called" in revoke(home, "skillgate").err
     assert home.text() == BAD and "revoked" not in home.ok("log").out
 

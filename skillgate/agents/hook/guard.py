@@ -133,7 +133,6 @@ class Guard:
 
     def at_start(self, *, is_new_process: bool = True) -> Answer:
         """Note the unsigned text that the runtime has read by now. No hook can block a start."""
-        background.sync_if_due(self._python, self._runtime, self._home)
         try:
             return self.consult("start", is_new_process=is_new_process)
         except Exception as error:
@@ -153,6 +152,7 @@ class Guard:
 
     def between_turns(self) -> Answer:
         """Set drift aside, and give news of it. A failure shows at the next turn."""
+        background.sync_if_due(self._python, self._runtime, self._home)
         try:
             return Answer() if self._watch().is_current() else self.consult("news")
         except Exception:

@@ -292,9 +292,8 @@ class Records(_Stored):
         self, digest: str, fall: Fall, *, statement: str = "", receipt: Receipt | None = None
     ) -> None:
         """Record that a version is revoked, by the agent's own `statement` or by a source."""
-        if (fall.id, digest) not in self.revoked:
-            event = Event(now(), "revoked", fall.path, statement=statement, digest=digest)
-            self.add(replace(event, receipt=receipt, fall=fall))
+        event = Event(now(), "revoked", fall.path, statement=statement, digest=digest)
+        self.add(replace(event, receipt=receipt, fall=fall))
 
     def sign_lift(self, unit: Unit, statement: str) -> None:
         self.add(Event(now(), "lift signed", unit.path, statement=statement))

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from skillgate.agents.enforce.gate import Gate
-from skillgate.agents.ledger.records import Held
+from skillgate.agents.ledger.records import Held, Records
 from skillgate.agents.review import queue
 from skillgate.agents.review.queue import Item
+from skillgate.core.approval.statement import DIGEST
 from skillgate.core.errors import UsageError
 
 Chooser = Callable[[Gate], Iterable[Item]]
@@ -18,10 +19,16 @@ def is_id(name: str, held: Held) -> bool:
     return bool(_ID.fullmatch(name)) and held.id.startswith(name)
 
 
-def as_digest(name: str) -> str | None:
-    """Return the digest that a name spells, with or without its "sha256:"."""
+def digests_named(records: Records, name: str) -> set[str]:
+    """Return the digest that a name spells, or those in the ledger whose first digits it is."""
     digits = name.strip().lower().removeprefix("sha256:")
-    return f"sha256:{digits}" if re.fullmatch(r"[0-9a-f]{64}", digits) else None
+    if not re.fullmatch(r"[0-9a-f]{8,64}", digits):
+        return set()
+    if DIGEST.fullmatch(start := f"sha256:{digits}"):
+        return {start}
+    known = {version.digest for version in records.every_version()}
+    known.update(held.after for held in records.held.values())
+    return {digest for digest in known if digest.startswith(start)}
 
 
 def is_path(name: str, path: str) -> bool:

@@ -7,6 +7,7 @@ As at a desk, whatever holds the key stands between `prepare` and `accept`:
     done = accept(home, Envelope(statement, signature))
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skillgate.agents.enforce import retiring
@@ -74,6 +75,20 @@ def plan_for_skill(home: Home, name: str) -> Plan | None:
             paths = some([unit.path for unit in units])
             raise UsageError(f"'{name}' could mean {paths}.", "Give the whole path of one.")
         return _plan(gate, Target(units[0], gate.records.digest(units[0]))) if units else None
+
+
+def whole_digest(homes: Sequence[Home], name: str) -> str:
+    """Return the digest that a name spells, or the only known one that starts so."""
+    found: set[str] = set()
+    for home in homes:
+        with opened(home, read_only=True) as gate:
+            found |= naming.digests_named(gate.records, name)
+    if len(found) != 1:
+        raise UsageError(
+            f"'{name}' is not a digest, nor the start of just one that the agent has.",
+            "Give all 64 digits, as `skillgate agent inventory --format json` does.",
+        )
+    return found.pop()
 
 
 def plan_for_digest(home: Home, digest: str) -> Plan:

@@ -49,14 +49,15 @@ def export(homes: Sequence[Home], name: str, folder: Path) -> Snapshot:
 
 
 def _named_state(gate: Gate, name: str) -> Snapshot | None:
-    if digest := naming.as_digest(name):
-        return _version(gate.ledger, digest)
     units = [unit for unit in gate.records.units() if naming.is_path(name, unit.path)]
     states = [gate.ledger.signed(unit) for unit in units]
     if not states:
         states = [item.change.after for item in naming.named([name], past=True)(gate)]
+    if not states:
+        versions = (_version(gate.ledger, d) for d in naming.digests_named(gate.records, name))
+        states = [version for version in versions if version]
     if len(states) > 1:
-        raise UsageError(f"'{name}' names several versions.", "Give a whole path, or an id.")
+        raise UsageError(f"'{name}' names several versions.", "Give a whole path, id or digest.")
     return states[0] if states else None
 
 

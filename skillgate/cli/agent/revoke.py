@@ -2,7 +2,7 @@
 
 import argparse
 
-from skillgate.agents.review import naming, revoking
+from skillgate.agents.review import revoking
 from skillgate.agents.review.desk import LedgerDesk
 from skillgate.agents.review.revoking import Plan
 from skillgate.agents.runtimes.interface import Home
@@ -46,11 +46,7 @@ def revoke(args: argparse.Namespace) -> Done:
 
 def _plans(args: argparse.Namespace, homes: list[Home]) -> list[Plan]:
     if args.digest is not None:
-        if not (digest := naming.as_digest(args.digest)):
-            raise UsageError(
-                f"'{args.digest}' is not a whole digest.",
-                "Give all 64 digits, as `skillgate agent inventory --format json` does.",
-            )
+        digest = revoking.whole_digest(homes, args.digest)
         return [revoking.plan_for_digest(home, digest) for home in homes]
     plans = [plan for home in homes if (plan := revoking.plan_for_skill(home, args.name))]
     if not plans:

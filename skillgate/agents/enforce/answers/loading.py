@@ -111,6 +111,20 @@ def invoke(question: Question) -> str | None:
                 f"skillgate has put back the signed {event.unit}, and the unsigned text may "
                 f"still be cached. Try again {advice}."
             )
+    return _revoked_lately(question, lately)
+
+
+def _revoked_lately(question: Question, since: str) -> str | None:
+    """Refuse a skill whose revoked text was replaced too recently to be out of the cache."""
+    gate = question.gate
+    paths = {e.unit for e in gate.records.events if e.event == "fell back" and e.time > since}
+    for version in (version for version in gate.records.fallen() if version.unit.path in paths):
+        state = gate.ledger.state(version.unit, version.digest)
+        if not _asked(question).isdisjoint(names.of(gate, state)):
+            return (
+                f"A version of {version.unit.path} has just been revoked, and its text may still "
+                f"be cached. Try again in {_RELOAD_SECONDS} seconds."
+            )
     return None
 
 

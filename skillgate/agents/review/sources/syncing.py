@@ -26,7 +26,7 @@ from skillgate.agents.ledger.records import Receipt, Records, now
 from skillgate.agents.ledger.units import root_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
-from skillgate.core.errors import SourceError, UsageError
+from skillgate.core.errors import SkillgateError, SourceError, UsageError
 from skillgate.core.layout import is_under
 from skillgate.core.model import ABSENT, Change, Mode, Revocations, Unit, UnitType
 from skillgate.core.policy.trusted import Trusted
@@ -43,7 +43,7 @@ class Result(NamedTuple):
 class Synced(NamedTuple):
     source: str
     results: list[Result]
-    failure: SourceError | None = None  # it could not be fetched, so nothing changed
+    failure: SourceError | None = None  # it could not be fetched, so nothing was installed
 
     @property
     def passed(self) -> bool:
@@ -75,7 +75,7 @@ def sync(home: Home) -> list[Synced]:
             mirror.update()
             mirror.catalogue(ANALYSER)
         except SourceError as error:
-            synced.append(Synced(mirror.trusted.source, [], error))
+            synced.append(Synced(mirror.trusted.source, _revoke_only(home, mirror), error))
             continue
         with opened(home) as gate:
             synced.append(Synced(mirror.trusted.source, _install(gate, mirror.trusted)))
@@ -86,6 +86,18 @@ def sync(home: Home) -> list[Synced]:
     return synced
 
 
+def _revoke_only(home: Home, mirror: Mirror) -> list[Result]:
+    """Take the revocations of a source that is out of reach. A pull may have brought some."""
+    try:
+        branch = mirror.catalogue(ANALYSER)
+    except SkillgateError:
+        return []
+    with opened(home) as gate:
+        results = _take_revocations(gate, mirror.trusted, branch)
+        publish(gate)
+    return results
+
+
 def require_mirrors(ledger: Ledger) -> list[Mirror]:
     if not (found := mirrors(ledger)):
         raise UsageError("This agent trusts no repository.", "Run `skillgate agent trust SOURCE`.")
@@ -94,10 +106,11 @@ def require_mirrors(ledger: Ledger) -> list[Mirror]:
 
 def _install(gate: Gate, trusted: Trusted) -> list[Result]:
     """Bring each skill to the latest version that the branch vouches for."""
-    branch = mirror_of(gate.ledger, trusted).catalogue(ANALYSER)
+    mirror = mirror_of(gate.ledger, trusted)
+    branch = mirror.catalogue(ANALYSER)
     results = _take_revocations(gate, trusted, branch)
     sweep(gate, ANALYSER, "found on disk")
-    mirror, workspace = mirror_of(gate.ledger, trusted), Workspace(gate)
+    workspace = Workspace(gate)
     offers = []
     for unit, skills in _skills_by_unit(gate, mirror, branch).items():
         signed = gate.ledger.signed(unit)
@@ -126,9 +139,6 @@ def _install(gate: Gate, trusted: Trusted) -> list[Result]:
         whence = origin(receipt_for(mirror, latest), latest.standing)
         results.append(Result(chosen.path, f"{change.status.capitalize()}: {whence}."))
     accept(gate, mirror, branch, offers)
-    if branch.revocations:
-        # A branch that leaves out a revocation then no longer goes on from what was accepted.
-        gate.records.accepted = {**gate.records.accepted, trusted.commit: branch.head}
     workspace.stack(gate.ledger.expected_states(), (), "carried forward")
     return results
 
@@ -137,13 +147,20 @@ def _take_revocations(gate: Gate, trusted: Trusted, branch: Catalogue) -> list[R
     """Record what a source has revoked or lifted, whatever else on its branch is held."""
     records, verifier = gate.records, Verifier(gate.ledger, ANALYSER)
     fallen = branch.revocations.fallen
-    new = {digest: f for digest, f in fallen.items() if (f.id, digest) not in records.revoked}
+    known = _recorded_on(records, trusted, branch)
+    new = {
+        digest: fall
+        for digest, fall in fallen.items()
+        if fall.id not in known or (fall.id, digest) not in records.revoked
+    }
     if new:
+        # A branch that leaves these out then no longer goes on from what was accepted.
+        records.accepted = {**records.accepted, trusted.commit: branch.head}
         for digest, fall in verifier.falling_with(Revocations(new)).fallen.items():
             records.revoke(digest, fall, receipt=Receipt(trusted.gate, branch.head, fall.path))
     in_force = {fall.id for fall in fallen.values()}
     results = []
-    for id in sorted(_recorded_on(records, trusted, branch) - in_force):
+    for id in sorted(known - in_force):
         records.lift(id)
         results.append(Result("", f"The revocation {id} is lifted."))
     if new:
