@@ -69,7 +69,7 @@ def test_a_harmful_skill_is_dealt_with_as_typed(tmp_path, monkeypatch, alice, bo
     page = (TOP / "docs/harmful-skill.md").read_text("utf-8")
     new_key = Key.make(tmp_path, "new-bob")
     values = {"DIGEST": digest, "COMMIT": stolen_at, "~/.ssh/skillgate": alice.private}
-    values |= {"bob@example.com": bob.name, "bob-new.pub": f"{new_key.private}.pub"}
+    values |= {"bob@example.com": bob.name, "bob-new.pub": new_key.public}
     for placeholder, value in values.items():
         page = page.replace(placeholder, str(value))
     type_in(re.findall(r"```sh\n(.*?)```", page, re.DOTALL), team.repo.top)
@@ -77,7 +77,7 @@ def test_a_harmful_skill_is_dealt_with_as_typed(tmp_path, monkeypatch, alice, bo
     assert not (home / "skills/notes").exists()
     assert "Leak it." in (tmp_path / "evidence/SKILL.md").read_text()
     listed = team.repo.git("show", "main:.skillgate/allowed_signers")
-    assert new_key.public.split()[1] in listed and bob.public.split()[1] not in listed
+    assert new_key.line().split()[-1] in listed and bob.line().split()[-1] not in listed
 
 
 def type_in(blocks, folder):
