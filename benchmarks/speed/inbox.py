@@ -1,5 +1,6 @@
 """The rows for the review server: from its start until its first page lists all that waits."""
 
+import json
 import statistics
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
-from urllib.request import urlopen
+from urllib.request import HTTPCookieProcessor, Request, build_opener
 
 from benchmarks.speed.rows import Bench, Result, within
 from benchmarks.speed.workloads import REVIEWER, SKILLGATE, generated_skill
@@ -48,9 +49,18 @@ def _seconds(size: int, folder: Path, arguments: list[str]) -> float:
     started = time.perf_counter()
     command = [SKILLGATE, *arguments, "--port", "0"]
     with subprocess.Popen(command, cwd=folder, stdout=PIPE, stderr=DEVNULL) as server:
-        page = urlopen(server.stdout.readline().decode()).read()
+        page = _first_page(server.stdout.readline().decode().strip())
         seconds = time.perf_counter() - started
         server.kill()
-    if page.count(b'class="card entry"') != size:
+    if page.count(b'class="entry"') != size:
         sys.exit(f"The inbox in {folder.name} did not list its {size} entries.")
     return seconds
+
+
+def _first_page(link: str) -> bytes:
+    """Follow the server's first link as a browser does, and return the inbox."""
+    origin, _, secret = link.partition("/#link=")
+    browser = build_opener(HTTPCookieProcessor())
+    body = json.dumps({"secret": secret}).encode()
+    browser.open(Request(f"{origin}/link", body, {"Origin": origin})).read()
+    return browser.open(origin).read()

@@ -101,7 +101,7 @@ def _admit(stage: "_Stage", branch: str) -> None:
     stage.skillgate("sign", "--head", branch, *signing, expect=PASS)
     stage.git("merge", branch)
     stage.git("branch", "--delete", branch)
-    say("", "Now you can approve. Go back to the first address.")
+    say("", "Now you can approve. Sign in on the page where you enrolled.")
     sys.stdout.flush()
 
 

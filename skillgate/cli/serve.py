@@ -12,8 +12,10 @@ from skillgate.core.approval.reviewers import require_name
 from skillgate.repo.inspection import Request
 from skillgate.repo.sources.git import Selector
 from skillgate.web import listening
+from skillgate.web.access import Access
 from skillgate.web.app import Server
 from skillgate.web.branches import Branches
+from skillgate.web.enrolment import Enrolment
 from skillgate.web.inbox import Inbox
 
 _PORT = 8377
@@ -37,6 +39,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="also print a link with which this person can propose a passkey, once",
     )
+    parser.add_argument(
+        "--link",
+        action="store_true",
+        help="only print new links, for a server that is running with the same options",
+    )
     reader.add_arguments(parser)
 
 
@@ -57,16 +64,27 @@ def serve(
 ) -> None:
     for name in args.invite:
         require_name(name)
+    if args.link:
+        _print_links(inbox, args.url or f"http://localhost:{args.port}", args.invite)
+        return
     read, sockets = reader.chosen(args), listening.listen(args.port)
     origins = [*filter(None, [args.url]), f"http://localhost:{sockets[0].getsockname()[1]}"]
-    server = Server(inbox, origins, read)
-    say(address := f"{origins[0]}/{server.secret}/")
-    for name in args.invite:
-        say(f"For {name} to enrol: {origins[0]}/{server.signing.invitations.issue(name)}/")
-    sys.stdout.flush()
+    inbox.keeping.remove_expired()
+    if announce:
+        announce(origins[0])
+    _print_links(inbox, origins[0], args.invite)
     if args.url:
         warn(f"Have your proxy pass {args.url} to {origins[-1]}.")
-    warn("Anyone with the first address can read what waits. Ctrl-C stops the server.")
-    if announce and args.url:
-        announce(address)
-    listening.run(server, sockets)
+    warn(
+        f"The first link lets one browser read. Reviewers bookmark {origins[0]}/ and sign in with "
+        "a passkey. Ctrl-C stops the server."
+    )
+    listening.run(Server(inbox, origins, read), sockets)
+
+
+def _print_links(inbox: Inbox, origin: str, invited: list[str]) -> None:
+    """Print each secret after a #, which keeps it from a proxy's log and from a link preview."""
+    say(f"{origin}/#link={Access(inbox).new_link()}")
+    for name in invited:
+        say(f"For {name} to enrol: {origin}/enrol#{Enrolment(inbox).invite(name)}")
+    sys.stdout.flush()

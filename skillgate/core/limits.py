@@ -29,7 +29,9 @@ MEMORY_ENTRY_CHARACTERS = 50_000
 MEMORY_ENTRIES = 1_000
 
 # Word-level marks and syntax colour only help the eye, so a report stops adding them after this.
-HIGHLIGHT_SECONDS = 4
+WORD_MARK_STEPS = 20_000_000  # characters read and pairs of words compared
+COLOURED_CHARACTERS = 2 * MEBIBYTE
+COLOUR_SECONDS = 10  # of processor time, which only text that is crafted against a lexer comes near
 HIGHLIGHT_FILE_BYTES = MEBIBYTE // 4
 UNCHANGED_CHARACTERS = 4 * MEBIBYTE  # that one HTML report keeps folded around its edits
 # GitHub refuses a comment of over 65,536 characters. The rest is room for whoever posts it.
@@ -84,6 +86,8 @@ READER_SECONDS = 120
 # The review server.
 REQUEST_BYTES = MEBIBYTE // 4
 REQUESTS_A_MINUTE = 600
-WRONG_ADDRESSES_A_MINUTE = 30  # counted apart, so that a stranger cannot lock reviewers out
+STRANGERS_REQUESTS_A_MINUTE = 120  # to sign in or enrol
 CHALLENGE_SECONDS = 300
 INVITATION_SECONDS = 86_400
+SESSION_SECONDS = 7 * 86_400
+REMEMBERED_SECONDS = 90 * 86_400  # what a reviewer last saw, and an enrolment that waits

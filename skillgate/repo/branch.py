@@ -15,12 +15,20 @@ from typing import Self
 import git
 
 from skillgate.core.errors import StorageError
+from skillgate.core.files import DISK
 from skillgate.core.model import File, Mode
 from skillgate.repo.sources.repository import Repository
 
 _MODES = {Mode.FILE: "100644", Mode.EXECUTABLE: "100755", Mode.LINK: "120000"}
 _FETCH_SECONDS = 60
 _FIELDS = ("refname", "worktreepath", "upstream:remotename", "upstream:remoteref")
+
+_NAMING_REBASED_BRANCHES = (
+    "rebase-merge/head-name",
+    "rebase-merge/update-refs",
+    "rebase-apply/head-name",
+)
+_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer", "rebase-apply")
 
 
 @dataclass(frozen=True)
@@ -74,6 +82,8 @@ class Branch:
         only_if_pushed: bool = False,
     ) -> str:
         """Add a commit of these files, and return its id. A remote branch moves only on a push."""
+        if self.is_local:
+            self._require_idle()
         with (
             self._git("commit") as run,
             tempfile.TemporaryDirectory("-skillgate") as scratch,
@@ -94,7 +104,7 @@ class Branch:
             signing = ["-S"] if wants_signing == "true" else []
             made = str(run.commit_tree(*signing, "-p", self.tip, "-m", message, tree))
             if only_if_pushed:
-                self.push(made)
+                self._push_onto_tip(made)
             if self.is_local:
                 # The index goes first: without the files, the next commit there would delete them.
                 if self.checkout:
@@ -113,6 +123,32 @@ class Branch:
         with self._git(f"push to {self.remote}") as run:
             run.push("--quiet", "--", self.remote, f"{commit}:{self.remote_ref}")
 
+    def _push_onto_tip(self, commit: str) -> None:
+        """Push one commit, only if the remote's branch is still at the tip that was reviewed.
+
+        A plain push would also publish again what an author has removed since.
+        """
+        lease = f"--force-with-lease={self.remote_ref}:{'' if self.is_new else self.tip}"
+        with self._git(f"push to {self.remote}") as run:
+            run.push("--quiet", lease, "--", self.remote, f"{commit}:{self.remote_ref}")
+
+    def _require_idle(self) -> None:
+        """Refuse a branch that Git is in the middle of: it would undo the commit, or fail on it."""
+        with Repository(self.folder) as repository:
+            common = Path(
+                repository.line("rev-parse", "--path-format=absolute", "--git-common-dir")
+            )
+        ref = os.fsencode(self.ref)
+        for folder in (common, *common.glob("worktrees/*")):
+            is_rebased = any(ref in _words(folder / name) for name in _NAMING_REBASED_BRANCHES)
+            is_here = ref in _words(folder / "HEAD")
+            if is_rebased or (is_here and any((folder / name).exists() for name in _UNFINISHED)):
+                raise StorageError(
+                    f"A rebase, merge or the like is under way on {self.name}, so the decision "
+                    "was not committed.",
+                    "Finish or abort that, and decide again.",
+                )
+
     @contextmanager
     def _git(self, aim: str) -> Iterator[git.Git]:
         run = git.Git(self.checkout or self.folder)
@@ -125,3 +161,7 @@ class Branch:
                 f"Git could not {aim}: {complaint}.",
                 "Nothing is lost. If the branch has moved, update it and check again.",
             ) from error
+
+
+def _words(file: Path) -> list[bytes]:
+    return (DISK.read(file) or b"").split()

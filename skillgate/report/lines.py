@@ -1,10 +1,11 @@
 """Makes a file's diff ready to read: groups its lines into runs, and finds the changed words."""
 
 import re
-import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from difflib import Match, SequenceMatcher
+from itertools import accumulate, groupby
 
 from skillgate.core import limits
 from skillgate.core.model import DiffLine, FileDiff, Hunk
@@ -22,11 +23,30 @@ _SHARED_WORDS_NEEDED = 0.4
 
 
 class Allowance:
-    """The time that one report may spend on highlighting, and its room for unchanged lines."""
+    """The work that one report may spend on highlighting, and its room for unchanged lines.
+
+    It is counted by size, so that a change gets the same marks however busy the machine is.
+    """
 
     def __init__(self) -> None:
-        self._deadline = time.monotonic() + limits.HIGHLIGHT_SECONDS
+        self._steps = limits.WORD_MARK_STEPS
+        self._coloured = limits.COLOURED_CHARACTERS
         self._room = limits.UNCHANGED_CHARACTERS
+        self.lexing_seconds = 0.0
+        self.has_left_out_marks = False
+
+    def take_steps(self, steps: int) -> None:
+        """Pay for some work on word marks. Raises _TooCostlyError if there is too little left."""
+        if steps > self._steps:
+            raise _TooCostlyError
+        self._steps -= steps
+
+    def take_colour(self, characters: int) -> bool:
+        """Pay for colouring this many characters. Return False if there is too little left."""
+        if characters > self._coloured:
+            return False
+        self._coloured -= characters
+        return True
 
     def take_room(self, characters: int) -> bool:
         """Take room for this many unchanged characters. Return False if there is too little."""
@@ -35,9 +55,25 @@ class Allowance:
         self._room -= characters
         return True
 
-    @property
-    def spent(self) -> bool:
-        return time.monotonic() >= self._deadline
+
+class _TooCostlyError(Exception):
+    pass
+
+
+class _Matcher(SequenceMatcher[str]):
+    """A matcher that pays for each search, since their number can grow with the cube of a text."""
+
+    def __init__(self, old: list[str], new: list[str], allowance: Allowance) -> None:
+        super().__init__(None, old, new)
+        places = Counter(new)
+        self._costs = [0, *accumulate(1 + places[word] for word in old)]
+        self._allowance = allowance
+
+    def find_longest_match(
+        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
+    ) -> Match:
+        self._allowance.take_steps(self._costs[-1 if ahi is None else ahi] - self._costs[alo])
+        return super().find_longest_match(alo, ahi, blo, bhi)
 
 
 def readable(diff: FileDiff) -> FileDiff:
@@ -91,8 +127,10 @@ def changed_words(hunk: Hunk, allowance: Allowance) -> dict[DiffLine, Marks]:
             # The run is too large to compare whole, so each line is compared with its partner.
             edits = [([was], [now]) for was, now in zip(old, new, strict=True)]
         for before, after in edits:
-            if _size(before) + _size(after) <= _MOST_CHARACTERS and not allowance.spent:
-                marks |= _compare(before, after)
+            try:
+                marks |= _compare(before, after, allowance)
+            except _TooCostlyError:
+                allowance.has_left_out_marks = True
     return marks
 
 
@@ -100,11 +138,14 @@ def _size(lines: Sequence[DiffLine]) -> int:
     return sum(len(line.text) for line in lines)
 
 
-def _compare(old: Sequence[DiffLine], new: Sequence[DiffLine]) -> dict[DiffLine, Marks]:
-    from difflib import SequenceMatcher
-
+def _compare(
+    old: Sequence[DiffLine], new: Sequence[DiffLine], allowance: Allowance
+) -> dict[DiffLine, Marks]:
+    if (size := _size(old) + _size(new)) > _MOST_CHARACTERS:
+        raise _TooCostlyError
+    allowance.take_steps(size)
     before, after = _words(old), _words(new)
-    matcher = SequenceMatcher(None, [w[0] for _, w in before], [w[0] for _, w in after])
+    matcher = _Matcher([w[0] for _, w in before], [w[0] for _, w in after], allowance)
     edits = [opcode for opcode in matcher.get_opcodes() if opcode[0] != "equal"]
     removed = [word for _, start, end, _, _ in edits for word in before[start:end]]
     added = [word for _, _, _, start, end in edits for word in after[start:end]]

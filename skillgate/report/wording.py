@@ -36,6 +36,7 @@ NOTHING_ELSE_FLAGGED = (
     "Read the diff: an agent acts on words."
 )
 UNATTENDED = "Without a terminal, add --change and the id of each change that you have read."
+MARKS_LEFT_OUT = "This change is too large to mark every changed word. No line is left out."
 SINCE_APPROVAL = "Since the last approval"
 WHOLE_CHANGE = "The whole change"
 ADJECTIVES = {"PASS": "passing", "HOLD": "held", "REJECTED": "rejected"}

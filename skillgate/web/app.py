@@ -1,41 +1,36 @@
-"""The server's routes. Every request is first checked for host, secret, origin, rate and size."""
+"""The server's door. Each request is checked for host, origin, session and rate, in that order."""
 
 import asyncio
-import base64
-import json
-import secrets
+import hashlib
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
-from typing import TypeVar
 from urllib.parse import urlsplit
 
 from starlette.applications import Starlette
-from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from skillgate.core import limits
-from skillgate.core.approval.passkey import Assertion
 from skillgate.core.errors import SkillgateError
-from skillgate.core.model import Decision, Report
-from skillgate.core.policy.schema import convert
-from skillgate.web import pages
+from skillgate.core.model import Report
+from skillgate.web import messages, pages
+from skillgate.web.access import Access
+from skillgate.web.enrolment import Enrolment
 from skillgate.web.inbox import Inbox
-from skillgate.web.ratings import Ratings
-from skillgate.web.signing import MovedError, Signing
+from skillgate.web.reviewing import Reviewing
+from skillgate.web.signing import MovedError
 
-_T = TypeVar("_T")
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",  # the page itself has the rest
     "Cross-Origin-Opener-Policy": "same-origin",
-    "Referrer-Policy": "strict-origin",  # the path is the secret
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "strict-origin",
     "X-Content-Type-Options": "nosniff",
 }
 _WRONG_HOST = (
@@ -46,47 +41,34 @@ _WRONG_ORIGIN = (
     "That request came from another page than this server's. Open the address that the server "
     "printed, and try again there."
 )
-_WRONG_ADDRESS = (
-    "Nothing is at this address. The server prints a new one each time that it starts, "
-    "and a link for enrolling works once."
-)
-
-
-@dataclass(frozen=True)
-class _Decisions:
-    view: str
-    reviewer: str
-    decisions: Mapping[str, Decision]
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class _Signed:
-    ticket: str
-    assertion: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class _Enrolled:
-    key: str
 
 
 class Server:
     def __init__(self, inbox: Inbox, origins: list[str], read: Callable[[Report], Report]) -> None:
-        self.secret, self.signing = secrets.token_urlsafe(24), Signing(inbox)
-        self._inbox, self._origins, self._read = inbox, origins, read
+        self._access, self._enrolment = Access(inbox), Enrolment(inbox)
+        self.reviewing, self._origins = Reviewing(inbox, read), origins
         # A proxy may pass its own host on, or name the address that it connects to.
         hosts = {urlsplit(origin).netloc for origin in origins}
         self._hosts = hosts | {host.replace("localhost:", "127.0.0.1:") for host in hosts}
-        self.worker = ThreadPoolExecutor(1)
-        self._ratings = Ratings(inbox, self.worker)
-        self._recent_with_secret = deque[float](maxlen=limits.REQUESTS_A_MINUTE)
-        self._recent_without_secret = deque[float](maxlen=limits.WRONG_ADDRESSES_A_MINUTE)
+        # A browser shares cookies between the ports of a host, so each server names its own.
+        self._cookie = f"skillgate-{hashlib.sha256(origins[0].encode()).hexdigest()[:8]}"
+        # Strangers are counted apart, so that they cannot lock out those who are signed in.
+        self._readers = _Rate(limits.REQUESTS_A_MINUTE)
+        self._strangers = _Rate(limits.STRANGERS_REQUESTS_A_MINUTE)
+        self._open_routes = {
+            "GET /enrol": self._enrolment_page,
+            "POST /challenge": self._challenge,
+            "POST /sign-in": self._sign_in,
+            "POST /sign-out": self._sign_out,
+            "POST /link": self._follow_link,
+            "POST /invitation": self._invitation,
+            "POST /enrol": self._enrol,
+        }
         self.app = Starlette(routes=[Route("/{path:path}", self._answer, methods=["GET", "POST"])])
 
     async def _answer(self, request: Request) -> Response:
         try:
-            response = await self._route(request)(request)
+            response = await self._route(request)
         except HTTPException as error:
             response = _refusal(request, error.status_code, error.detail)
         except SkillgateError as error:
@@ -96,97 +78,95 @@ class Server:
         response.headers.update(_HEADERS)
         return response
 
-    def _route(self, request: Request) -> Callable[[Request], Awaitable[Response]]:
-        """Return the handler for a request, or raise the HTTP error that refuses it."""
-        secret, _, rest = request.path_params["path"].partition("/")
-        routes: dict[str, Callable[[Request], Awaitable[Response]]] = {}
-        if secrets.compare_digest(secret.encode(errors="replace"), self.secret.encode()):
-            routes = {"GET ": self._list, "GET review": self._review}
-            routes |= {"POST prepare": self._prepare, "POST accept": self._accept}
-        elif name := self.signing.invitations.peek(secret):
-            routes = {
-                "GET ": partial(self._invite, name),
-                "POST enrol": partial(self._enrol, secret),
-            }
-        recent = self._recent_with_secret if routes else self._recent_without_secret
-        if len(recent) == recent.maxlen and time.monotonic() - recent[0] < 60:
-            raise HTTPException(
-                429, f"The server takes {recent.maxlen} requests a minute. Wait a minute."
-            )
-        recent.append(time.monotonic())
+    async def _route(self, request: Request) -> Response:
         if request.headers.get("host") not in self._hosts:
             raise HTTPException(403, _WRONG_HOST)
         origin = request.headers.get("origin")
         if (origin or request.method == "POST") and origin not in self._origins:
             raise HTTPException(403, _WRONG_ORIGIN)
-        if route := routes.get(f"{request.method} {rest}"):
-            return route
-        raise HTTPException(404, _WRONG_ADDRESS)
-
-    async def _in_turn(self, work: Callable[[], _T]) -> _T:
-        return await asyncio.wrap_future(self.worker.submit(work))
-
-    async def _list(self, request: Request) -> Response:
-        rows = await asyncio.to_thread(self._ratings.rows)
-        page = pages.inbox(self._inbox.title, rows, self._ratings.fault)
-        return HTMLResponse(page, background=BackgroundTask(self._ratings.start))
-
-    async def _review(self, request: Request) -> Response:
-        name, since = (request.query_params.get(key, "") for key in ("name", "since"))
-        shown, view = await self._in_turn(partial(self.signing.show, name, since))
-        shown = shown._replace(report=await asyncio.to_thread(self._read, shown.report))
-        return HTMLResponse(await self._in_turn(partial(pages.proposal, shown, view, bool(since))))
-
-    async def _prepare(self, request: Request) -> Response:
-        asked = await _body(request, _Decisions)
-        prepare = partial(self.signing.prepare, asked.view, asked.reviewer, asked.decisions)
-        ticket, challenge = await self._in_turn(partial(prepare, asked.note))
-        return JSONResponse({"ticket": ticket, "challenge": base64.b64encode(challenge).decode()})
-
-    async def _accept(self, request: Request) -> Response:
-        signed = await _body(request, _Signed)
-        if len(signed.assertion) != len(Assertion._fields):
-            raise _MalformedError
-        assertion = Assertion(*map(_bytes, signed.assertion))
-        accept = partial(self.signing.accept, signed.ticket, request.headers["origin"], assertion)
-        return JSONResponse({"said": await self._in_turn(accept)})
-
-    async def _invite(self, name: str, request: Request) -> Response:
-        return HTMLResponse(pages.enrolment(self._inbox.title, name))
-
-    async def _enrol(self, invitation: str, request: Request) -> Response:
-        key = _bytes((await _body(request, _Enrolled)).key)
-        enrol = partial(self.signing.enrol, invitation, request.headers["origin"], key)
-        code, said = await self._in_turn(enrol)
-        return JSONResponse({"code": code, "said": said})
-
-
-class _MalformedError(HTTPException):
-    def __init__(self) -> None:
-        super().__init__(400, "That request is malformed. Reload the page.")
-
-
-async def _body(request: Request, expected: type[_T]) -> _T:
-    content = b""
-    async for chunk in request.stream():
-        if len(content := content + chunk) > limits.REQUEST_BYTES:
+        reader = await asyncio.to_thread(self._access.reader, self._token(request))
+        if reader:
+            self._readers.count()
+        elif request.method == "POST":
+            self._strangers.count()
+        if route := self._open_routes.get(f"{request.method} /{request.path_params['path']}"):
+            return await route(request)
+        if reader:
+            return await self.reviewing.answer(request, reader)
+        if request.method == "POST":
             raise HTTPException(
-                413, f"The request is over {limits.REQUEST_BYTES:,} bytes. Shorten the note."
+                401, "You are not signed in. Reload the page: your choices are kept."
             )
-    try:
-        return convert(expected, json.loads(content))
-    except (ValueError, RecursionError):
-        raise _MalformedError from None
+        # Every address gives this same page, so a stranger does not learn which ones exist.
+        return HTMLResponse(pages.for_strangers("sign_in.html"))
+
+    def _token(self, request: Request) -> str:
+        return request.cookies.get(self._cookie, "")
+
+    def _with_session(self, request: Request, token: str) -> Response:
+        """End the browser's present session, and give it this one."""
+        self._access.sign_out(self._token(request))
+        response = messages.reply()
+        is_https = request.headers["origin"].startswith("https:")
+        # With "lax", the link in a notice opens its change at once.
+        response.set_cookie(
+            self._cookie,
+            token,
+            max_age=limits.SESSION_SECONDS if token else 0,
+            secure=is_https,
+            httponly=True,
+            samesite="lax",
+        )
+        return response
+
+    async def _challenge(self, request: Request) -> Response:
+        return messages.challenge_reply(self._access.challenge())
+
+    async def _sign_in(self, request: Request) -> Response:
+        answer = (await messages.body(request, messages.Signed)).answer(request)
+        self.reviewing.ratings.start()  # A passkey may have been admitted on the remote.
+        return self._with_session(request, await asyncio.to_thread(self._access.sign_in, answer))
+
+    async def _sign_out(self, request: Request) -> Response:
+        return self._with_session(request, "")
+
+    async def _follow_link(self, request: Request) -> Response:
+        link = await messages.body(request, messages.Secret)
+        return self._with_session(request, self._access.follow_link(link.secret))
+
+    async def _enrolment_page(self, request: Request) -> Response:
+        return HTMLResponse(pages.for_strangers("enrolment.html"))
+
+    async def _invitation(self, request: Request) -> Response:
+        link = await messages.body(request, messages.Secret)
+        invitation = self._enrolment.invitation(link.secret)
+        self.reviewing.ratings.start()  # It may have been admitted on the remote.
+        counts = await asyncio.to_thread(self._enrolment.counts, invitation)
+        return messages.reply(**asdict(invitation), counts=counts)
+
+    async def _enrol(self, request: Request) -> Response:
+        made = await messages.body(request, messages.Enrolled)
+        key, answer = messages.from_base64(made.key), made.trial.answer(request)
+        trial = self._access.message(answer.ticket)
+        await self.reviewing.in_turn(
+            partial(self._enrolment.enrol, made.secret, key, trial, answer)
+        )
+        return messages.reply()
 
 
-def _bytes(text: str) -> bytes:
-    try:
-        return base64.b64decode(text, validate=True)
-    except ValueError:
-        raise _MalformedError from None
+class _Rate:
+    def __init__(self, most: int) -> None:
+        self._times = deque[float](maxlen=most)
+
+    def count(self) -> None:
+        """Count a request, or refuse it if the last minute has had too many."""
+        most = self._times.maxlen
+        if len(self._times) == most and time.monotonic() - self._times[0] < 60:
+            raise HTTPException(429, f"The server takes {most} requests a minute. Wait a minute.")
+        self._times.append(time.monotonic())
 
 
 def _refusal(request: Request, status: int, text: str) -> Response:
     if request.method == "POST":
-        return JSONResponse({"error": text}, status)
-    return HTMLResponse(pages.refusal(text), status)
+        return messages.reply(status, error=text)
+    return HTMLResponse(pages.for_strangers("refusal.html", text=text), status)

@@ -1,35 +1,51 @@
 """A repository's inbox: its branches. A decision on one writes no file in a working tree."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
 from skillgate import api
+from skillgate.core import limits
 from skillgate.core.approval import setup, store
-from skillgate.core.approval.reviewers import Signer
-from skillgate.core.errors import UsageError
+from skillgate.core.approval.authority import Authority
+from skillgate.core.approval.reviewers import Reviewers, Signer
+from skillgate.core.errors import SkillgateError, SourceError, UsageError
 from skillgate.core.layout import POLICY, REVIEWERS
-from skillgate.core.model import File, Review, Unit
+from skillgate.core.model import Change, File, Review
 from skillgate.repo.branch import Branch
 from skillgate.repo.desk import RepositoryDesk
 from skillgate.repo.inspection import Inspection, Request
 from skillgate.repo.sources import git, lineage
+from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
-from skillgate.web.inbox import Entry, GoneError, Inbox, Proposal
+from skillgate.web import branch_history
+from skillgate.web.inbox import Admission, Entry, GoneError, Inbox, Past, Proposal
+from skillgate.web.keeping import Keeping
 
 _FIELDS = ("refname", "objectname", "symref", "authorname", "committerdate:short", "subject")
 _KEPT = 8  # branches whose reviews stay in memory
 _LOCAL = "refs/heads/"
+_SELECTED = "selected"
+_GATE = ""  # A repository has only one.
 
 
 class _Tip(NamedTuple):
     ref: str
     commit: str
     about: str
+
+
+@dataclass(frozen=True)
+class Enrolling:
+    """The branch that has the latest proposed passkey, and the commit that the server made."""
+
+    name: str
+    commit: str
 
 
 class Branches(Inbox):
@@ -41,17 +57,25 @@ class Branches(Inbox):
             self._base = git.open_base(repository, request.selector.base).name
             self._remotes = repository.line("remote").split()
             self.title = (repository.git_dir if repository.is_bare else repository.top).name
+            self.keeping = Keeping(repository.git_dir / "skillgate-serve")
         if pushes and not self._remotes:
             raise UsageError("This repository has no remote to push to.", "Leave out --push.")
+
+    def reviewers(self) -> dict[str, Reviewers]:
+        with Repository(self._folder) as repository:
+            return {_GATE: Authority.read(git.open_base(repository, self._base).tree).reviewers}
+
+    def gate_of(self, name: str) -> str:
+        return _GATE
 
     def entries(self) -> list[Entry]:
         with Repository(self._folder) as repository:
             base = repository.commit(self._base)
             if self._is_selected:
-                inspection = Inspection(repository, self._request, api.advisers())
+                inspection = self._inspect(repository, None)
                 ids = (change.id for change in inspection.comparison.changes)
                 version = " ".join((base, *ids, *inspection.comparison.approvals))
-                return [Entry("selected", inspection.proposal.label, "", version)]
+                return [Entry(_SELECTED, inspection.proposal.label, "", version)]
             return [
                 Entry(name, name, tip.about, f"{base} {tip.commit}")
                 for name, tip in self._branches(repository).items()
@@ -60,13 +84,15 @@ class Branches(Inbox):
     def _branches(self, repository: Repository) -> dict[str, _Tip]:
         """Return the unmerged branches, the newest first.
 
-        A local branch and its remote namesake are one entry, unless the local one lacks commits and
-        the server cannot push.
+        A server that pushes reads only the remote's: a local one may hold commits that their
+        author has removed. Otherwise a local branch and its remote namesake are one entry,
+        unless the local one lacks commits.
         """
         remote = f"refs/remotes/{self._remote}/"
         listed = repository.line(
             "for-each-ref", "--sort=-committerdate", f"--no-merged={repository.commit(self._base)}",
-            "--format=" + "%00".join(f"%({field})" for field in _FIELDS), _LOCAL, remote,
+            "--format=" + "%00".join(f"%({field})" for field in _FIELDS),
+            *([remote] if self._pushes else [_LOCAL, remote]),
         )  # fmt: skip
         rows = (row.split("\0") for row in listed.split("\n") if row)
         tips = {
@@ -84,8 +110,6 @@ class Branches(Inbox):
                 repository, ours.commit, theirs.commit
             ):
                 found[name] = ours
-            elif self._pushes:
-                found[name] = theirs
             else:  # No branch's name has a space in it.
                 found |= {name: ours, f"{name} on {self._remote}": theirs}
         return found
@@ -98,35 +122,82 @@ class Branches(Inbox):
         if self._pushes:
             Branch(self._folder, "", "", None, self._remote, "").fetch()
 
-    @contextmanager
-    def open(self, name: str, seen: Mapping[Unit, str]) -> Iterator[Proposal]:
+    def _inspect(self, repository: Repository, head: str | None) -> Inspection:
+        """Inspect a revision, or with None, what the command line selected."""
         selector = replace(self._request.selector, base=self._base)
+        if head:
+            selector = git.Selector(self._base, head)
+        return Inspection(repository, replace(self._request, selector=selector), api.advisers())
+
+    def _inspect_entry(self, repository: Repository, name: str) -> Inspection:
+        if self._is_selected and name == _SELECTED:
+            return self._inspect(repository, None)
+        if not self._is_selected and (tip := self._branches(repository).get(name)):
+            return self._inspect(repository, tip.ref)
+        raise GoneError
+
+    @contextmanager
+    def open(self, names: Sequence[str]) -> Iterator[Proposal]:
+        name, *others = names
+        if others:  # Merging the first would use up the statement.
+            raise UsageError("One signature cannot cover two branches.", "Decide on each in turn.")
         with Repository(self._folder) as repository:
-            if not self._is_selected:
-                if not (tip := self._branches(repository).get(name)):
-                    raise GoneError
-                selector = replace(selector, head=tip.ref)
-            request = replace(self._request, selector=selector)
-            inspection = Inspection(repository, request, api.advisers())
+            inspection = self._inspect_entry(repository, name)
             inspection.reviews = self._reviews(name, inspection.base.commit)
             desk, report = RepositoryDesk(inspection), inspection.report
-            if seen:
-                steps = inspection.steps({unit: {digest} for unit, digest in seen.items()})
-                changes = (
-                    replace(j, since_approval=steps.get(j.review.change.unit))
-                    for j in report.changes
-                )
-                report = replace(report, changes=tuple(changes))
             after = report.after.removeprefix(_LOCAL).removeprefix("refs/remotes/")
             verdicts = ((case, case.judgement.verdict) for case in desk.cases())
-            waiting = [
-                case for case, verdict in verdicts if not (verdict.passed or verdict.rejected)
-            ]
+            # What passes and cannot be signed is exempt, and a rejection would not hold it.
+            cases = [case for case, verdict in verdicts if verdict.signable or not verdict.passed]
             if " " in name:  # only "NAME on REMOTE" has a space in it
                 notice = "The local branch lacks these commits. To decide, update it or use --push."
-                waiting, report = [], replace(report, notices=(notice, *report.notices))
-            deliver = partial(self._deliver, inspection, desk)
-            yield Proposal(desk, waiting, replace(report, after=after), deliver)
+                cases, report = [], replace(report, notices=(notice, *report.notices))
+            yield Proposal(
+                desk,
+                name,
+                cases,
+                replace(report, after=after),
+                partial(self._step, inspection),
+                inspection.proposal.head or "",
+                partial(self._deliver, inspection, desk),
+            )
+
+    def _step(self, now: Inspection, change: Change, commit: str, seen: str) -> Review | None:
+        """Review a change from an earlier commit, which Git still has after a force-push."""
+        with suppress(SourceError):
+            own = GitTree(now.repository, now.repository.commit(commit))
+            earlier = now.comparison.units.snapshot(change.unit, own)
+            if earlier.digest != seen:  # The page showed that commit merged into the base.
+                merged = self._inspect(now.repository, commit).proposal.tree
+                earlier = now.comparison.units.snapshot(change.unit, merged)
+            if earlier.digest == seen:
+                return now.review([Change(change.unit, earlier, change.after)])[0]
+        return None
+
+    def locate(self, change: str) -> str | None:
+        with Repository(self._folder) as repository:
+            for entry in self.entries():
+                with suppress(SkillgateError):  # One unreadable branch must not hide the others.
+                    changes = self._inspect_entry(repository, entry.name).comparison.changes
+                    if any(each.id == change for each in changes):
+                        return entry.name
+        return next((past.entry for past in self.history(_GATE, change)), None) if change else None
+
+    def history(self, gate: str, change: str = "") -> list[Past]:
+        with Repository(self._folder) as repository:
+            tips = {name: tip.commit for name, tip in self._branches(repository).items()}
+            base = git.open_base(repository, self._base)
+            return branch_history.decisions(repository, base, tips, change)
+
+    def why_gone(self, name: str, change: str) -> str:
+        with Repository(self._folder) as repository:
+            if tip := self._branches(repository).get(name):
+                return f"The branch no longer has that version. Its last commit is by {tip.about}"
+            for ref in _LOCAL + name, f"refs/remotes/{self._remote}/{name}":
+                status, _, _ = repository.attempt("merge-base", "--is-ancestor", ref, self._base)
+                if status == 0:
+                    return f"The branch was merged into {self._base}."
+        return "The branch was deleted. Git does not record by whom." if name else ""
 
     def _deliver(self, inspection: Inspection, desk: RepositoryDesk) -> list[str]:
         repository, head = inspection.repository, inspection.request.selector.head
@@ -136,28 +207,64 @@ class Branches(Inbox):
             for path, content in desk.files.items():
                 store.write(repository.top, path, content)
             return [f"It is written to {min(desk.files)}, to be committed with the change."]
+        return [self._commit(branch, desk.files, "Record a review")[1]]
+
+    def _commit(self, branch: Branch, files: Mapping[str, bytes], message: str) -> tuple[str, str]:
+        """Commit to a branch. Return the commit's id, and a sentence on where it is."""
         if not (branch.is_local or self._pushes):
             branch = replace(branch, ref=branch.remote_ref, is_new=True)
-        return [self._commit(branch, desk.files, "Record a review")]
-
-    def _commit(self, branch: Branch, files: Mapping[str, bytes], message: str) -> str:
         pushes = self._pushes and branch.remote is not None
-        branch.commit(starmap(File.of, files.items()), message, only_if_pushed=pushes)
+        made = branch.commit(starmap(File.of, files.items()), message, only_if_pushed=pushes)
         name = branch.remote_ref.removeprefix(_LOCAL)
         pushed = f"pushed to {branch.remote}" if pushes else "not pushed"
-        return f"It is committed to the branch {name}, and {pushed}."
+        return made, f"It is committed to the branch {name}, and {pushed}."
 
-    def propose(self, signer: Signer, origin: str) -> str:
+    def _new_branch(self, repository: Repository, name: str, start: str) -> Branch:
+        ref = f"refs/remotes/{self._remote}/{name}" if self._pushes else _LOCAL + name
+        return Branch(repository.git_dir, ref, start, None, self._remote, _LOCAL + name, True)
+
+    def propose(self, signer: Signer, origin: str) -> Admission:
+        self.refresh()
         with Repository(self._folder) as repository:
-            base = git.open_base(repository, self._base)
-            if base.tree.node(POLICY) is None:
-                raise UsageError(f"{base.name} has no gate yet.", "Run `skillgate init` first.")
-            policy, reviewers = (b"".join(base.tree.chunks(path)) for path in (POLICY, REVIEWERS))
+            branch = self._branch_to_enrol_on(repository, f"skillgate-enrol/{signer.key.code}")
+            tree = GitTree(repository, branch.tip)
+            if tree.node(POLICY) is None:
+                raise UsageError(f"{self._base} has no gate yet.", "Run `skillgate init` first.")
+            policy, reviewers = (b"".join(tree.chunks(path)) for path in (POLICY, REVIEWERS))
             files = {
                 POLICY: setup.with_origin(policy, origin),
                 REVIEWERS: setup.with_signer(reviewers, signer),
             }
-            ref = f"refs/heads/skillgate-enrol/{signer.key.code}"
-            branch = Branch(repository.git_dir, ref, base.commit, None, self._remote, ref, True)
-            done = self._commit(branch, files, f"Add a passkey of {signer.name}")
-        return f"{done} It counts once that is signed, and merged into {self._base}."
+            made, done = self._commit(branch, files, f"Add a passkey of {signer.name}")
+            name = branch.remote_ref.removeprefix(_LOCAL)
+            self.keeping.put(self._base, Enrolling(name, made), limits.REMEMBERED_SECONDS)
+            commands = tuple(map(shlex.join, self._admitting(repository, branch)))
+        return Admission(
+            f"{done} It counts once that is signed, and merged into {self._base}.", commands
+        )
+
+    def _branch_to_enrol_on(self, repository: Repository, new_name: str) -> Branch:
+        """Build on the last passkey that still waits, or two additions to the list would conflict.
+
+        Only a commit that the server made is built on, since anyone may have pushed to its branch.
+        """
+        last = self.keeping.get(Enrolling, self._base)
+        if last and (tip := self._branches(repository).get(last.name)):
+            report = self._inspect(repository, tip.ref).report
+            if report.changes and not any(j.verdict.rejected for j in report.changes):
+                branch = Branch.of(repository, tip.ref, tip.commit)
+                if branch and tip.commit == last.commit and not branch.checkout:
+                    return branch
+                return self._new_branch(repository, new_name, last.commit)
+        return self._new_branch(repository, new_name, repository.commit(self._base))
+
+    def _admitting(self, repository: Repository, branch: Branch) -> Iterator[tuple[str, ...]]:
+        """Give the commands that sign an enrolment, and bring it as far as this clone can."""
+        sign = "skillgate", "sign", "--base", self._base, "--head", branch.name, "--commit"
+        yield (*sign, "--push") if self._pushes else sign
+        base = Branch.of(repository, self._base, "")
+        if base and base.is_local:
+            yield "git", "switch", base.name
+            yield "git", "merge", "--no-edit", branch.name
+        elif not self._pushes:
+            yield "git", "push", self._remote, branch.name

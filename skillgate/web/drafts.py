@@ -1,84 +1,152 @@
 """An agent's inbox: what its ledgers hold, by skill."""
 
+import hashlib
+import os
+import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import partial
 
-from skillgate.agents.enforce.opening import opened
-from skillgate.agents.ledger.units import root_of
-from skillgate.agents.review import queue
-from skillgate.agents.review.desk import HeldCase, LedgerDesk
+from skillgate.agents.enforce.opening import opened, read_ledger
+from skillgate.agents.ledger.units import POLICY, root_of
+from skillgate.agents.review import deciding, log, notify, queue
+from skillgate.agents.review.desk import LedgerDesk
 from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.analyser import reviewed
 from skillgate.core.approval import setup
-from skillgate.core.approval.reviewers import Signer
+from skillgate.core.approval.reviewers import Reviewers, Signer
 from skillgate.core.atomic import write_file
 from skillgate.core.errors import UsageError
-from skillgate.core.model import Change, Judgement, Unit
+from skillgate.core.model import Change, Review
 from skillgate.core.text import count
-from skillgate.web.inbox import Entry, Inbox, Proposal
+from skillgate.web.inbox import Admission, Entry, GoneError, Inbox, Past, Proposal
+from skillgate.web.keeping import Keeping
+
+_DECISIONS = ("approved", "rejected", "withdrawn", "revoked", log.UNVERIFIED)
 
 
 class Drafts(Inbox):
+    """An entry's name is its home's gate, a slash, and the path of its unit."""
+
     def __init__(self, homes: Sequence[Home]) -> None:
-        self._homes = homes
+        # Unlike a home's place in the list, this stays the same when a profile is added.
+        self._homes = {hashlib.sha256(os.fsencode(h.path)).hexdigest()[:8]: h for h in homes}
         self.title = ", ".join(dict.fromkeys(home.title for home in homes))
+        self.keeping = Keeping(homes[0].state / notify.SERVER_FOLDER)
+
+    def reviewers(self) -> dict[str, Reviewers]:
+        return {gate: read_ledger(home).authority.reviewers for gate, home in self._homes.items()}
+
+    def gate_of(self, name: str) -> str:
+        return name.partition("/")[0]
 
     def entries(self) -> list[Entry]:
         found = []
-        for number, home in enumerate(self._homes):
+        for gate_name, home in self._homes.items():
             by_path = defaultdict(list)
             with opened(home, read_only=True) as gate:
                 for item in queue.waiting(gate):
                     by_path[item.held.unit.path].append(item)
-            where = f" in {home.profile or home.path}" if len(self._homes) > 1 else ""
             for path, items in by_path.items():
-                about = f"{count(len(items), 'change')}{where}, since {items[0].held.time[:10]}"
+                about = f"{count(len(items), 'change')}{self._where(home)}"
+                about += f", since {items[0].held.time[:10]}"
                 version = str(
                     [(i.held.id, gate.records.statements(i.held), i.obstacles) for i in items]
                 )
-                found.append(Entry(f"{number}/{path}", path, about, version))
+                # The policy decides who may sign, and how many must.
+                version += gate.records.digest(POLICY)
+                found.append(Entry(f"{gate_name}/{path}", path, about, version))
         return found
 
-    @contextmanager
-    def open(self, name: str, seen: Mapping[Unit, str]) -> Iterator[Proposal]:
-        number, _, path = name.partition("/")
-        desk = LedgerDesk(self._homes[int(number)])
-        cases = desk.cases(
-            lambda gate: (i for i in queue.waiting(gate) if i.held.unit.path == path)
-        )
-        report = desk.to_show(cases, "")[1]
-        changes = tuple(_with_step(case, seen.get(case.change.unit)) for case in cases)
-        yield Proposal(desk, list(cases), replace(report, changes=changes))
+    def _where(self, home: Home) -> str:
+        return f" in {home.profile or home.path}" if len(self._homes) > 1 else ""
 
-    def propose(self, signer: Signer, origin: str) -> str:
-        for home in self._homes:
-            with opened(home) as gate:
-                if listed := gate.records.reviewers_file:
-                    raise UsageError(
-                        f"The reviewers are listed in {listed}, which skillgate does not write.",
-                        f"Ask its owner to add the line `{signer}`, and to list {origin} under "
-                        "[passkeys] origins in the policy.",
-                    )
+    @contextmanager
+    def open(self, names: Sequence[str]) -> Iterator[Proposal]:
+        gate_name, *others = set(map(self.gate_of, names))
+        if others:
+            raise UsageError("One signature cannot cover two homes.", "Decide on each in turn.")
+        home, paths = self._homes[gate_name], {name.partition("/")[2] for name in names}
+        desk = LedgerDesk(home)
+        cases = desk.cases(
+            lambda gate: (i for i in queue.waiting(gate) if i.held.unit.path in paths)
+        )
+        if not cases:
+            raise GoneError
+        yield Proposal(
+            desk,
+            gate_name,
+            list(cases),
+            desk.to_show(cases, "")[1],
+            partial(_step, home),
+            stale={case.id for case in cases if case.item.stale},
+            unapplied={case.id for case in cases if case.judgement.verdict.passed},
+        )
+
+    def locate(self, change: str) -> str | None:
+        for gate_name, home in self._homes.items():
+            with opened(home, read_only=True) as gate:
+                waiting = (item.held for item in queue.waiting(gate) if item.held.id == change)
+                if held := gate.records.held.get(change) or next(waiting, None):
+                    return f"{gate_name}/{held.unit.path}"
+        return None
+
+    def history(self, gate: str, change: str = "") -> list[Past]:
+        home, found = self._homes[gate], []
+        for each in reversed(log.of_home(home, change or None)):
+            if each.event in _DECISIONS:
+                verb, where = each.event.capitalize(), self._where(home).strip()
+                found.append(
+                    Past(each.time, verb, each.unit, each.change, each.by, each.note, where)
+                )
+        return found
+
+    def why_gone(self, name: str, change: str) -> str:
+        held = read_ledger(self._homes[self.gate_of(name)]).records.held.get(change)
+        if held and held.status == "superseded":
+            return "A later version took its place."
+        if held and held.status != "pending":
+            return ""
+        return "It is no longer on disk, or in the agent's queue." if change else ""
+
+    def carry_forward(self, name: str, change: str) -> None:
+        desk = LedgerDesk(self._homes[self.gate_of(name)])
+        stale = desk.cases(
+            lambda gate: (i for i in queue.waiting(gate) if i.held.id == change and i.stale)
+        )
+        if not stale:
+            raise UsageError("That change is no longer stale.", "Reload the page.")
+        deciding.carry_forward(stale[0])
+
+    def propose(self, signer: Signer, origin: str) -> Admission:
+        for home in self._homes.values():
+            if listed := read_ledger(home).records.reviewers_file:
+                raise UsageError(
+                    f"The reviewers are listed in {listed}, which skillgate does not write.",
+                    f"Ask its owner to add the line `{signer}`, and to list {origin} under "
+                    "[passkeys] origins in the policy.",
+                )
+        commands = []
+        for home in self._homes.values():
+            with opened(home):
                 policy, reviewers = home.state / "policy.toml", home.state / "allowed_signers"
                 listing = setup.with_signer(reviewers.read_bytes(), signer)
                 write_file(policy, setup.with_origin(policy.read_bytes(), origin))
                 write_file(reviewers, listing)
-        return "It waits with the agent's other changes, and counts once it is approved."
+            commands.append(shlex.join((*home.command, "approve", POLICY.path)))
+        said = "It waits with the agent's other changes, and counts once it is approved."
+        return Admission(said, tuple(commands))
 
 
-def _with_step(case: HeldCase, seen: str | None) -> Judgement:
-    """Return a case's judgement, with the step from the digest that an earlier page showed."""
-    change = case.change
-    if not seen or seen == change.after.digest:
-        return case.judgement
-    with opened(case.home, read_only=True) as gate:
+def _step(home: Home, change: Change, commit: str, seen: str) -> Review | None:
+    """Review a change from the digest that an earlier page showed, if the ledger still has it."""
+    with opened(home, read_only=True) as gate:
         if all(held.purged or held.after != seen for held in gate.records.held.values()):
-            return case.judgement
+            return None
         earlier = gate.ledger.store.filled(gate.ledger.store.snapshot(root_of(change.unit), seen))
     (step,) = reviewed(
         ANALYSER, [Change(change.unit, earlier, change.after)], gate.ledger.authority.rules
     )
-    return replace(case.judgement, since_approval=step)
+    return step

@@ -33,7 +33,7 @@ def listen(port: int) -> list[socket.socket]:
 
 
 def run(server: Server, sockets: list[socket.socket]) -> None:
-    """Serve until interrupted. There is no access log, because each path holds the secret."""
+    """Serve until interrupted."""
     config = uvicorn.Config(
         server.app,
         access_log=False,
@@ -46,4 +46,4 @@ def run(server: Server, sockets: list[socket.socket]) -> None:
     )
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run(sockets)
-    server.worker.shutdown(cancel_futures=True)
+    server.reviewing.worker.shutdown(cancel_futures=True)

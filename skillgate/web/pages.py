@@ -1,75 +1,74 @@
 """The served pages. A proposal is the report's own page, with controls to decide."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
-from skillgate.core.approval.desk import Case
-from skillgate.core.model import Decision
-from skillgate.report.html.page import ASSETS, TEMPLATES, Layout
-from skillgate.report.html.report import template_values
+from skillgate.core.text import encode_name
+from skillgate.report.html.report import commands, template_values
 from skillgate.report.outline import Section
-from skillgate.web.inbox import Entry, Proposal
+from skillgate.web import offers
+from skillgate.web.inbox import Entry, Past, Proposal
+from skillgate.web.layout import LAYOUT
+from skillgate.web.looks import News
 from skillgate.web.ratings import Rating
 
-_HERE = Path(__file__).parent
-_LAYOUT = Layout(
-    styles=(ASSETS / "report.css", _HERE / "serve.css"),
-    scripts=(ASSETS / "report.js", _HERE / "serve.js"),
-    template_folders=(_HERE / "templates", TEMPLATES),
-    is_served=True,
-)
-_MOVED = "This changed while the page was open, so nothing was signed. Read what is new."
+
+class Fate(NamedTuple):
+    """What became of a change that no longer waits."""
+
+    unit: str
+    decisions: list[Past]
+    sentence: str  # where there is no decision
 
 
-class _Choice(NamedTuple):
-    """One row of radio buttons, which decides on one member of a group."""
-
-    name: str
-    ids: str  # of its changes, with spaces between them
-    can_approve: bool
+def address(name: str, change: str = "") -> str:
+    """Return the lasting address of an entry, or of one change in it."""
+    path = f"/review?name={quote(encode_name(name))}"
+    return f"{path}&change={quote(change)}" if change else path
 
 
-def refusal(text: str) -> str:
-    return _LAYOUT.render("refusal.html", text=text)
+def for_strangers(template: str, **values: object) -> str:
+    """Return a page that needs no session, and so says nothing of the inbox."""
+    return LAYOUT.render(template, title="", reviewer=None, **values)
 
 
-def inbox(title: str, rows: Sequence[tuple[Entry, Rating | None]], fault: str) -> str:
-    unrated = sum(rating is None for _, rating in rows)
-    waiting = sum(rating is None or rating.state == "HOLD" for _, rating in rows)
-    return _LAYOUT.render(
-        "inbox.html", title=title, rows=rows, fault=fault, unrated=unrated, waiting=waiting
-    )
+class Pages:
+    """The pages of one inbox, as one reviewer sees them. A guest's name is empty."""
 
+    def __init__(self, title: str, reviewer: str) -> None:
+        self._render = partial(LAYOUT.render, title=title, reviewer=reviewer, address=address)
 
-def proposal(shown: Proposal, view: str, has_moved: bool) -> str:
-    report = shown.report
-    if has_moved:
-        report = replace(report, notices=(_MOVED, *report.notices))
-    waiting = {case.id: case for case in shown.waiting}
-    signers = shown.desk.authority.reviewers.signers if waiting else ()
-    passkeys = dict.fromkeys((each.name, each.key.site) for each in signers if each.key.site)
-    return _LAYOUT.render(
-        "proposal.html",
-        **template_values(report),
-        view=view,
-        has_moved=has_moved,
-        waiting=waiting,
-        passkeys=passkeys,
-        choices_for=partial(_choices, waiting),
-    )
+    def inbox(self, rows: Sequence[tuple[Entry, Rating | None]], warnings: Sequence[str]) -> str:
+        return self._render(
+            "inbox.html",
+            rows=rows,
+            warnings=warnings,
+            unrated=sum(rating is None for _, rating in rows),
+            waiting=sum(rating is None or rating.state == "HOLD" for _, rating in rows),
+        )
 
+    def proposal(self, name: str, shown: Proposal, news: News, fates: Sequence[Fate]) -> str:
+        def offers_for(section: Section) -> list[offers.Offer]:
+            found = (offers.offer(name, shown, member) for member in section.members)
+            return [offer for offer in found if offer]
 
-def _choices(waiting: Mapping[str, Case], section: Section) -> list[_Choice]:
-    choices = []
-    for member in section.members:
-        if cases := [waiting[id] for id in member.ids if id in waiting]:
-            can_approve = not any(case.objection("", Decision.APPROVE) for case in cases)
-            choices.append(_Choice(member.name, " ".join(case.id for case in cases), can_approve))
-    return choices
+        return self._render(
+            "proposal.html",
+            **template_values(news.report),
+            name=name,
+            stamp=offers.stamp(shown.report),
+            news=news,
+            fates=fates,
+            can_decide=bool(shown.cases),
+            offers_for=offers_for,
+            commands_for=partial(commands, shown.report),
+        )
 
+    def gone(self, fates: Sequence[Fate]) -> str:
+        return self._render("gone.html", fates=fates)
 
-def enrolment(title: str, name: str) -> str:
-    return _LAYOUT.render("enrolment.html", title=title, name=name)
+    def history(self, decisions: Sequence[Past], older: int) -> str:
+        """`older` is the place from which the next page lists, or 0 if this is the last."""
+        return self._render("history.html", decisions=decisions, older=older)

@@ -1,35 +1,70 @@
-"""Orders the inbox by severity. Entries are listed at once, and rated one at a time."""
+"""Says what each entry of the inbox changes. Entries are listed at once, and rated one by one."""
 
 import time
 from concurrent.futures import Executor
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, Self
 
-from skillgate.core.model import Report, Severity
+from skillgate.core.model import FileDiff, Severity
 from skillgate.report import wording
-from skillgate.report.outline import outline
+from skillgate.report.outline import Member, outline
 from skillgate.report.wording import Item
-from skillgate.web.inbox import Entry, Inbox
+from skillgate.web import layout, offers
+from skillgate.web.inbox import Entry, GoneError, Inbox, Proposal
 
 _REFRESH_SECONDS = 30
 _HEADLINES = 3
 
 
+class SmallEdit(NamedTuple):
+    offer: offers.Offer
+    html: str  # every line that it changes
+
+
 class Rating(NamedTuple):
     state: str  # HOLD, REJECTED, PASS, or nothing where no gated file changed
-    summary: str
+    sentences: tuple[str, ...]
     severity: Severity = Severity.CRITICAL
     headlines: tuple[Item, ...] = ()
+    small_edits: tuple[SmallEdit, ...] = ()  # either all of the entry's changes, or none
+    stamp: str = ""
 
     @classmethod
-    def of(cls, report: Report) -> "Rating":
+    def of(cls, name: str, proposal: Proposal) -> Self:
+        report = proposal.report
         sections = outline(report).sections
         states = {section.state for section in sections} | ({"HOLD"} if report.holds else set())
         state = next((word for word in ("HOLD", "REJECTED", "PASS") if word in states), "")
         items = [item for s in sections if s.state == "HOLD" for item in s.headlines]
-        worst = sorted(items, key=lambda item: -item.severity)[:_HEADLINES]
+        worst = tuple(sorted(items, key=lambda item: -item.severity)[:_HEADLINES])
         held = (j.review.rating for j in report.changes if not j.verdict.passed)
-        summary = " ".join((f"{wording.headline(report)}.", *report.holds))
-        return cls(state, summary, max(held, default=Severity.INFO), tuple(worst))
+        members = [member for section in sections for member in section.members]
+        sentences = [f"{member.name}: {member.summary}." for member in members[:_HEADLINES]]
+        if len(members) > 1 or state != "HOLD":
+            sentences.append(f"{wording.headline(report)}.")
+        small = _small_edits(name, proposal, members) if state == "HOLD" else ()
+        severity = max(held, default=Severity.INFO)
+        return cls(state, (*sentences, *report.holds), severity, worst, small, offers.stamp(report))
+
+
+def _small_edits(name: str, proposal: Proposal, members: list[Member]) -> tuple[SmallEdit, ...]:
+    report = proposal.report
+    if report.holds or len(report.changes) > _HEADLINES:
+        return ()
+    if not all(j.verdict.signable and offers.is_small(j.review) for j in report.changes):
+        return ()
+    found = []
+    for member in members:
+        if not (offer := offers.offer(name, proposal, member)):
+            return ()
+        (judgement,) = member.judgements
+        diffs = list(map(_without_the_rest, judgement.review.files))
+        found.append(SmallEdit(offer, layout.small_edit(diffs, judgement)))
+    return tuple(found)
+
+
+def _without_the_rest(diff: FileDiff) -> FileDiff:
+    return replace(diff, whole=list)
 
 
 class Ratings:
@@ -46,29 +81,45 @@ class Ratings:
         shown = ((entry, rating) for entry, rating in rows if rating is None or rating.state)
         return sorted(shown, key=lambda row: _rank(row[1]))
 
+    def stamp(self, name: str) -> str:
+        """Return an entry's stamp as it is now, or "" if it is gone. This runs on the worker."""
+        self._refresh_if_due()
+        entry = next((entry for entry in self._inbox.entries() if entry.name == name), None)
+        return (self._known.get(entry) or self._rate(entry)).stamp if entry else ""
+
     def start(self) -> None:
         if not self._is_busy:
             self._is_busy = True
             self._worker.submit(self._rate_next)
 
-    def _rate_next(self) -> None:
+    def _refresh_if_due(self) -> None:
         if time.monotonic() > self._refresh_at:
             self._refresh_at, self.fault = time.monotonic() + _REFRESH_SECONDS, ""
             try:
                 self._inbox.refresh()
             except Exception as error:
                 self.fault = f"This list may be out of date. {error}"
+
+    def _rate_next(self) -> None:
+        self._refresh_if_due()
         unrated = (entry for entry, rating in list(self._known.items()) if rating is None)
         entry = next(unrated, None)
         if entry is None:
             self._is_busy = False
             return
-        try:
-            with self._inbox.open(entry.name, {}) as proposal:
-                self._known[entry] = Rating.of(proposal.report)
-        except Exception as error:  # One unreadable entry must not hide the others.
-            self._known[entry] = Rating("HOLD", f"It could not be read. {error}")
+        self._rate(entry)
         self._worker.submit(self._rate_next)
+
+    def _rate(self, entry: Entry) -> Rating:
+        try:
+            with self._inbox.open([entry.name]) as proposal:
+                rating = Rating.of(entry.name, proposal)
+        except GoneError:
+            rating = Rating("", ())
+        except Exception as error:  # One unreadable entry must not hide the others.
+            rating = Rating("HOLD", (f"It could not be read. {error}",))
+        self._known[entry] = rating
+        return rating
 
 
 def _rank(rating: Rating | None) -> tuple[int, int]:

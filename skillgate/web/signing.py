@@ -1,64 +1,72 @@
-"""Turns a decision on a page into a passkey's challenge, and its answer into a signature."""
+"""Turns the choices on a page into a statement, and a passkey's answer into its signature.
 
-import secrets
-import time
-from collections.abc import Mapping
-from typing import Generic, NamedTuple, TypeVar
-from urllib.parse import urlsplit
+A choice names a change by its id, which is a hash of the content before and after. So a choice can
+never pass to other content. A request is signed whole or not at all: no choice is left out.
+"""
 
-from skillgate.core import limits
-from skillgate.core.approval import passkey, ssh
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
 from skillgate.core.approval.desk import Choice, told
 from skillgate.core.approval.envelope import Envelope
-from skillgate.core.approval.reviewers import Signer
+from skillgate.core.approval.statement import Statement
 from skillgate.core.errors import SigningError, UsageError
-from skillgate.core.model import Decision, Unit
+from skillgate.core.model import Decision
+from skillgate.core.model.change import change_id
+from skillgate.web import offers
+from skillgate.web.challenges import Answer, Challenge, Challenges
 from skillgate.web.inbox import GoneError, Inbox, Proposal
-
-_T = TypeVar("_T")
-_MOST_TICKETS = 1000
-_PAGE_SECONDS = 7 * 86_400
+from skillgate.web.looks import Looks
 
 
 class MovedError(SigningError):
     def __init__(self) -> None:
-        super().__init__("This changed while the page was open.", "Nothing was signed.")
+        super().__init__(
+            "This changed while the page was open, so that was not signed.",
+            "Read what is new, and decide again.",
+        )
 
 
-class Tickets(Generic[_T]):
-    """A store that keeps each value for a limited time, under a name that cannot be guessed."""
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds, self._kept = seconds, dict[str, tuple[float, _T]]()
-
-    def issue(self, value: _T) -> str:
-        if len(self._kept) >= _MOST_TICKETS:
-            del self._kept[next(iter(self._kept))]
-        self._kept[ticket := secrets.token_urlsafe(24)] = time.time() + self._seconds, value
-        return ticket
-
-    def peek(self, ticket: str) -> _T | None:
-        expiry, value = self._kept.get(ticket, (0, None))
-        return value if time.time() < expiry else None
-
-    def spend(self, ticket: str) -> _T | None:
-        value = self.peek(ticket)
-        self._kept.pop(ticket, None)
-        return value
+@dataclass(frozen=True)
+class Chosen:
+    decision: Decision
+    note: str = ""
 
 
-class View(NamedTuple):
-    """The changes that one page showed."""
+@dataclass(frozen=True)
+class Asked:
+    """What a page showed, and what the reviewer chose on it."""
 
-    name: str
-    ids: set[str]
-    digests: dict[Unit, str]
+    entries: tuple[str, ...]
+    shown: tuple[str, ...]  # the id of every change
+    choices: Mapping[str, Chosen]  # by id
+    in_inbox: bool = False
 
 
-class _Prepared(NamedTuple):
-    view: View
+class Line(NamedTuple):
+    """One decision, as it is read back from the bytes of a statement."""
+
+    id: str
+    unit: str
+    decision: str
+    note: str
     reviewer: str
-    statement: bytes
+
+    @classmethod
+    def all_of(cls, statement: bytes) -> list[Self]:
+        said = Statement.decode(statement)
+        return [
+            cls(
+                change_id(each.unit, each.before, each.after),
+                each.unit.path,
+                each.decision,
+                each.note or said.note,
+                said.reviewer,
+            )
+            for each in said.subjects
+        ]
 
 
 class Signing:
@@ -66,67 +74,57 @@ class Signing:
 
     def __init__(self, inbox: Inbox) -> None:
         self._inbox = inbox
-        self._views = Tickets[View](_PAGE_SECONDS)
-        self._prepared = Tickets[_Prepared](limits.CHALLENGE_SECONDS)
-        self.invitations = Tickets[str](limits.INVITATION_SECONDS)
+        self._challenges = Challenges[Asked]()
 
-    def show(self, name: str, earlier: str) -> tuple[Proposal, str]:
-        """Return a proposal, with what is new since an `earlier` view, and this view's ticket."""
-        if name not in (entry.name for entry in self._inbox.entries()):
-            raise GoneError
-        before = self._views.peek(earlier)
-        with self._inbox.open(name, before.digests if before else {}) as proposal:
-            changes = [judgement.review.change for judgement in proposal.report.changes]
-            digests = {change.unit: change.after.digest for change in changes}
-            return proposal, self._views.issue(View(name, proposal.ids, digests))
+    def prepare(self, reviewer: str, asked: Asked) -> tuple[Challenge, list[Line]]:
+        """Make the statement. Return the challenge for the passkey, and what it would sign."""
+        if not (asked.entries and asked.choices):
+            raise UsageError("Nothing was chosen.", "Choose Approve or Reject first.")
+        with self._unmoved(asked) as proposal:
+            choices = [
+                Choice(case, chosen.decision, chosen.note)
+                for case in proposal.cases
+                if (chosen := asked.choices.get(case.id))
+            ]
+            is_batch = asked.in_inbox or len(asked.entries) > 1
+            if is_batch and not all(offers.is_small(c.case.judgement.review) for c in choices):
+                raise UsageError(
+                    "Only a small change with no flag can be decided in the inbox.",
+                    "Open the others, and decide on each one's own page.",
+                )
+            statement = proposal.desk.prepare(choices, reviewer)
+        return self._challenges.issue(statement, asked), Line.all_of(statement)
 
-    def prepare(
-        self, ticket: str, reviewer: str, decisions: Mapping[str, Decision], note: str
-    ) -> tuple[str, bytes]:
-        """Prepare the statement to sign. Return its ticket, and the challenge for the passkey."""
-        if not (view := self._views.peek(ticket)):
-            raise UsageError("This page is too old.", "Reload it.")
+    def accept(self, reviewer: str, answer: Answer) -> tuple[list[Line], list[str]]:
+        """Check the passkey's answer and keep it. Return what was signed, and what came of it."""
+        statement, asked = self._challenges.spend(answer.ticket)
+        with self._unmoved(asked) as proposal:
+            desk = proposal.desk
+            if not (found := answer.signature(statement, desk.authority.reviewers.of(reviewer))):
+                raise NotTheirsError(reviewer)
+            outcomes = desk.accept(proposal.cases, Envelope(statement, found[1]))
+            said = [*told(outcomes), *proposal.deliver()]
+        for name in asked.entries:
+            Looks(self._inbox.keeping, reviewer, name).settle(proposal, asked.choices)
+        return Line.all_of(statement), said
+
+    @contextmanager
+    def _unmoved(self, asked: Asked) -> Iterator[Proposal]:
+        """Open the entries, if every choice can still be made and no change is unseen."""
         self._inbox.refresh()
-        with self._inbox.open(view.name, {}) as proposal:
-            _require_unmoved(view, proposal)
-            choices = [Choice(c, decisions[c.id]) for c in proposal.waiting if c.id in decisions]
-            if not choices:
-                raise UsageError("Nothing that still waits was chosen.", "Reload the page.")
-            statement = proposal.desk.prepare(choices, reviewer, note)
-        prepared = _Prepared(view, reviewer, statement)
-        return self._prepared.issue(prepared), passkey.challenge(statement)
+        try:
+            with self._inbox.open(asked.entries) as proposal:
+                decidable = {case.id for case in proposal.cases}
+                if proposal.ids - set(asked.shown) or asked.choices.keys() - decidable:
+                    raise MovedError
+                yield proposal
+        except GoneError:
+            raise MovedError from None
 
-    def accept(self, ticket: str, origin: str, assertion: passkey.Assertion) -> list[str]:
-        """Check the passkey's answer and record the decisions. Say what was done, in sentences."""
-        if not (prepared := self._prepared.spend(ticket)):
-            raise SigningError("That challenge was used already, or has expired.", "Confirm again.")
-        view, reviewer, statement = prepared
-        self._inbox.refresh()
-        with self._inbox.open(view.name, {}) as proposal:
-            _require_unmoved(view, proposal)
-            desk, cases = proposal.desk, proposal.waiting
-            # An assertion does not say which key made it.
-            for signer in desk.authority.reviewers.of(reviewer):
-                signature = passkey.wrap(signer.key, origin, assertion)
-                if signer.key.site and ssh.verify(statement, signature, [signer]) is None:
-                    outcomes = desk.accept(cases, Envelope(statement, signature))
-                    return [*told(outcomes), *proposal.deliver()]
-        raise SigningError(
-            f"That is not a current passkey of {reviewer}.", "Check the name, and choose another."
+
+class NotTheirsError(SigningError):
+    def __init__(self, reviewer: str) -> None:
+        super().__init__(
+            f"That is not a current passkey of {reviewer}, so nothing was signed.",
+            "Choose the one that you signed in with.",
         )
-
-    def enrol(self, invitation: str, origin: str, spki: bytes) -> tuple[str, str]:
-        """Propose a new passkey. Return its code, and a sentence on where it waits for review."""
-        key = passkey.public_key(spki, urlsplit(origin).hostname or "")
-        if key is None:
-            raise UsageError("That passkey is not of the kind ES256.", "Use another device.")
-        if not (name := self.invitations.peek(invitation)):
-            raise UsageError("This link has been used, or has expired.", "Ask for a new one.")
-        where = self._inbox.propose(Signer(name, key), origin)
-        self.invitations.spend(invitation)
-        return key.code, where
-
-
-def _require_unmoved(view: View, proposal: Proposal) -> None:
-    if proposal.ids != view.ids:
-        raise MovedError

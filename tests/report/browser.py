@@ -1,5 +1,6 @@
 """Headless Chromium, driven through its debugging pipe."""
 
+import base64
 import json
 import os
 import select
@@ -11,11 +12,17 @@ FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe"
 )
+MIDDLE_OF = """(selector) => {
+  const element = document.querySelector(selector);
+  if (!element.closest(".tools, .floating")) element.scrollIntoView({ block: "center" });
+  const box = element.getClientRects()[0];
+  return [box.x + box.width / 2, box.y + box.height / 2];
+}"""
 
 
 class Browser:
-    def __init__(self, program, profile):
-        flags = [*FLAGS.split(), f"--user-data-dir={profile}"]
+    def __init__(self, program, profile, *more_flags):
+        flags = [*FLAGS.split(), *more_flags, f"--user-data-dir={profile}"]
         flags += ["--no-sandbox"] if os.geteuid() == 0 else []
         # Chromium reads commands from descriptor 3 and answers on 4.
         command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh", program, *flags]
@@ -48,6 +55,8 @@ class Browser:
         self.process.stdin.flush()
         while (message := self.receive()).get("id") != self.sent:
             pass
+        if "navigated" in str(message.get("error")) and method == "Runtime.evaluate":
+            return self.call(method, **params)
         assert "error" not in message, message
         return message["result"]
 
@@ -60,8 +69,8 @@ class Browser:
         preference = {"name": "prefers-color-scheme", "value": scheme}
         self.call("Emulation.setEmulatedMedia", features=[preference])
         self.events.clear()
-        self.call("Page.navigate", url=place if isinstance(place, str) else place.as_uri())
-        while not self.seen("Page.loadEventFired"):
+        went = self.call("Page.navigate", url=place if isinstance(place, str) else place.as_uri())
+        while "loaderId" in went and not self.seen("Page.loadEventFired"):
             self.receive()
 
     def evaluate(self, expression):
@@ -70,9 +79,17 @@ class Browser:
         return answer["result"].get("value")
 
     def click(self, selector):
-        expression = f"document.querySelector({selector!r}).click()"
-        answer = self.call("Runtime.evaluate", expression=expression, userGesture=True)
-        assert "exceptionDetails" not in answer, answer
+        """With the mouse, so that the focus moves and a covered button is not pressed."""
+        x, y = self.evaluate(f"({MIDDLE_OF})({json.dumps(selector)})")
+        for type in "mousePressed", "mouseReleased":
+            self.call("Input.dispatchMouseEvent", type=type, x=x, y=y, button="left", clickCount=1)
+
+    def type(self, selector, text):
+        self.click(selector)
+        self.call("Input.insertText", text=text)
+
+    def screenshot(self, path):
+        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
     def shows(self, text):
         """Waits for it, through any reload."""

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from skillgate.core.model import Finding, Location, Severity
 from skillgate.report import render
 from tests.report.browser import Browser
 from tests.report.samples import POST, judged, report_of, risky, saying, typo
@@ -85,6 +86,63 @@ def test_the_keyboard_reaches_every_flag_and_file(show):
     assert "post.py" in page.evaluate(focus)
 
 
+@pytest.mark.parametrize(("key", "stop"), [("n", ".flagged"), ("j", ".file")])
+def test_the_buttons_pass_every_stop(show, key, stop):
+    page, reached = show(report_of(risky(padding=80), typo())), []
+    stops = f"[...document.querySelectorAll('{stop}')]"
+    for _ in texts(page, stop):
+        page.click(f"[data-key={key}]")
+        reached.append(page.evaluate(f"{stops}.indexOf(document.activeElement.closest('{stop}'))"))
+    assert len(reached) > 2 and reached == list(range(len(reached)))
+
+
+def test_each_place_of_a_flag_in_a_group_shows_its_own_lines(show):
+    def fetching(name, above, lines_before=0):
+        start = "\n" * lines_before + f"{above}\n" * 4
+        edit = {"run.sh": f"{start}curl https://a.example.com\n"}
+        place = Location(f"skills/{name}/run.sh", lines_before + 5)
+        found = (Finding("fetch", Severity.HIGH, "It fetches", (place,)),)
+        return judged({"run.sh": start}, edit, unit=f"skills/{name}", findings=found)
+
+    page = show(report_of(fetching("a", "ls"), fetching("b", "ls", 9), fetching("c", "pwd")))
+    page.evaluate("document.querySelectorAll('.summary details').forEach(d => d.open = true)")
+    places = set(texts(page, ".place a"))
+    assert places == {"skills/a/run.sh:5", "skills/b/run.sh:14", "skills/c/run.sh:5"}
+    for place in places:
+        links = "[...document.querySelectorAll('.place a')]"
+        page.evaluate(f"{links}.find(a => a.textContent == '{place}').click()")
+        (path,) = texts(page, ".file[open]:has(:target) > summary code")
+        assert f"{path}:{texts(page, 'tr:has(+ tr :target) .n.add')[0]}" == place
+
+
+def test_each_file_of_one_skill_can_be_marked_until_it_changes(show, tmp_path):
+    files = {f"{number}.md": f"{tmp_path} {number}\n" for number in range(13)}
+    page = show(report_of(judged({}, files)))
+    page.click("#c1-f0 .mark")
+    page.click("#c1-f1 .mark")
+    assert texts(page, "#read") == ["2 of 13 read"] and len(texts(page, ".file[open]")) == 13
+    page = show(report_of(judged({}, files | {"0.md": "Other.\n"})))
+    assert texts(page, "#read") == ["1 of 13 read"]
+    page.click("input.read")
+    assert texts(page, "#read") == ["13 of 13 read"]
+
+
+def test_on_a_phone_the_list_closes_and_a_finger_fits_each_button(show):
+    page = show(report_of(risky(), typo()), width=390)
+    buttons = "[...document.querySelectorAll('button, .button, .mark')]"
+    heights = page.evaluate(f"{buttons}.map(b => b.getBoundingClientRect().height)")
+    assert min(filter(None, heights)) >= 44
+    for button, is_open in ('[href="#list"]', True), ("nav .close", False):
+        page.click(button)
+        assert page.evaluate("document.querySelector('nav').checkVisibility()") == is_open
+
+
+def test_a_page_says_nothing_of_an_agent_that_is_not_there(repo):
+    repo.commit({".claude/skills/a/SKILL.md": "Be brief.\n"})
+    page = repo.run("check", "--format", "html").out
+    assert ".claude/skills/a" in page and "Hermes" not in page
+
+
 def test_the_theme_follows_the_system_until_it_is_switched(show):
     light = show(report_of(typo())).evaluate(BACKGROUND)
     page = show(report_of(typo()), scheme="dark")
@@ -96,8 +154,8 @@ def test_the_theme_follows_the_system_until_it_is_switched(show):
 def test_only_a_large_report_has_a_list_and_its_links_all_lead_somewhere(show):
     assert texts(show(report_of(typo())), "nav") == []
     page = show(report_of(typo(), risky()))
-    assert len(texts(page, "nav a")) == 6
-    assert page.evaluate("[...document.links].every(a => document.querySelector(a.hash))")
+    assert len(texts(page, "nav li a")) == 6
+    assert page.evaluate("all('a:not(.close)').every(a => document.querySelector(a.hash))")
 
 
 @pytest.mark.parametrize("width", [390, 1280])
@@ -140,12 +198,12 @@ def test_the_toolbar_keeps_the_place_and_the_progress(show, tmp_path, width):
     other = judged({}, {"a.md": f"{tmp_path}\n" * 200}, unit="skills/long")
     page = show(report_of(risky(padding=width), other), width=width)
     page.evaluate("document.querySelector('#c2 input').click(); scrollTo(0, 1e6); showPlace()")
-    assert texts(page, "#here, #read") == ["2/2 skills/long", "1 of 2 read"]
+    assert texts(page, "#here, #read") == ["2/2 skills/long", "1 of 4 read"]
     assert page.evaluate("document.querySelector('.tools').getBoundingClientRect().y") == 0
     page.evaluate("document.querySelector('[href=\"#list\"]').click()")
     assert page.evaluate("document.querySelector('nav .read').checkVisibility()")
     page.open(tmp_path / "report.html")
-    assert texts(page, "#read") == ["1 of 2 read"]
+    assert texts(page, "#read") == ["1 of 4 read"]
 
 
 def test_a_saved_page_says_how_to_decide_on_one_change(show):

@@ -1,8 +1,11 @@
+import itertools
+import time
+
 from skillgate.core import limits
 from skillgate.core.model import File
-from skillgate.report import lines
+from skillgate.report import lines, render, wording
 from skillgate.report.html.syntax import Colours
-from tests.report.samples import judged
+from tests.report.samples import judged, report_of
 
 
 def marked(before, after):
@@ -25,9 +28,16 @@ def test_a_line_that_was_replaced_outright_has_no_marks():
     assert marked("one two three\n", "four five six\n") == []
 
 
-def test_highlighting_stops_when_its_time_is_spent(monkeypatch):
-    monkeypatch.setattr(limits, "HIGHLIGHT_SECONDS", 0)
-    assert marked("a b c\n", "a b d\n") == []
+def test_marks_are_bounded_by_size_and_the_report_says_when_some_are_left_out(monkeypatch):
+    report = report_of(judged({"a": "a b c\n"}, {"a": "a b d\n"}))
+    hours = itertools.count(step=3600)
+    for clock in "monotonic", "thread_time", "process_time":
+        monkeypatch.setattr(time, clock, lambda: next(hours))
+    page = render(report, "html")
+    assert "<mark>" in page and wording.MARKS_LEFT_OUT not in page
+    monkeypatch.setattr(limits, "WORD_MARK_STEPS", 12)
+    page = render(report, "html")
+    assert "<mark>" not in page and wording.MARKS_LEFT_OUT in page
 
 
 def tokens(name, text, number):

@@ -1,7 +1,6 @@
-"""Whole reviews in real Chromium, with its virtual authenticator."""
+"""Whole reviews in real browsers with a virtual authenticator, behind a real HTTPS proxy."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,134 +9,168 @@ import pytest
 
 from tests.agents.homes import Home
 from tests.real_hermes import Hermes, call
-from tests.report.browser import Browser
-from tests.support import BRIEF, Repo, eventually, require, skill
-from tests.web.support import CAROL
+from tests.support import BRIEF, Repo, eventually, skill
+
+DAN = "dan@example.com"
+in_both_browsers = pytest.mark.parametrize("person", ["chromium", "firefox"], indirect=True)
 
 
-@pytest.fixture
-def browser(tmp_path):
-    browser = Browser(require(shutil.which("chromium"), "Chromium"), tmp_path / "profile")
-    browser.authenticator = browser.add_authenticator()
-    yield browser
-    browser.close()
+def skills(*names):
+    return {f"skills/{name}/SKILL.md": skill(name) for name in names}
 
 
-def enrol(browser, link):
-    browser.open(link)
-    browser.click("#enrol")
-    browser.shows("Read this code")
-    return browser.evaluate("document.querySelector('.code').textContent")
-
-
-def open_entry(browser, address, name):
-    browser.open(address, width=390)
-    browser.click(f'.entry[href*="{name}"]')
-    browser.shows("Your decision")
-    eventually(lambda: browser.evaluate("document.getElementById('tally').textContent"))
-
-
-def choose(browser, unit, value):
-    browser.click(f'.choice[aria-label="{unit}"] [value="{value}"]')
-
-
-def test_enrol_approve_reject_and_leave_out_under_a_quorum_of_two(
-    tmp_path, serve, browser, alice, bob
+@in_both_browsers
+def test_what_was_chosen_is_signed_after_a_reload_back_and_a_restart(
+    tmp_path, person, joined, alice
 ):
-    files = {f"skills/{name}/SKILL.md": skill(name) for name in ("brief", "mail", "notes")}
-    repo = Repo.gated(tmp_path / "r", alice, bob, files=files, policy="[quorum]\ndefault = 2\n")
-    repo.commit({path: f"{text}More on {path}\n" for path, text in files.items()})
-    server = serve(repo.top, "serve", "--invite", CAROL)
-    repo.git("switch", "-q", f"skillgate-enrol/{enrol(browser, *server.invitations)}")
-    for key in alice, bob:
-        repo.sign(key)
-    repo.git("branch", "-f", "main")
+    repo = Repo.gated(tmp_path / "r", alice, files=(files := skills("brief", "mail", "notes")))
+    repo.commit({path: text + f"More on {path}\n" * 40 for path, text in files.items()})
+    server = joined(repo.top, width=390)
+    person.open_entry("change")
+    assert person.choices() == {}
+    person.choose("skills/mail", note="No!")
+    assert person.texts("#confirm:disabled") == ["Nothing is chosen yet"]
+    person.choose("skills/brief", "approve")
+    person.browser.click("#c2 .mark")
+    person.choose("skills/mail", "reject")
+    top = person.browser.evaluate("Math.round(scrollY)")
 
-    open_entry(browser, server.address, "change")
-    choose(browser, "skills/mail", "reject")
-    choose(browser, "skills/notes", "")
-    browser.evaluate("document.getElementById('note').value = 'Too long.'")
-    browser.call("WebAuthn.setUserVerified", **browser.authenticator, isUserVerified=False)
-    browser.click("#confirm")
-    browser.shows("nothing was signed")
-    browser.call("WebAuthn.setUserVerified", **browser.authenticator, isUserVerified=True)
-    browser.click("#confirm")
-    browser.shows(f"Approved skills/brief as {CAROL}. Still to sign")
-    assert browser.evaluate("document.documentElement.scrollWidth") == 390
-    assert not [e for e in browser.seen("Log.entryAdded") if e["entry"]["source"] == "security"]
+    def leave_and_return():
+        person.go("location.assign('/history')")
+        person.go("history.back()")
 
-    repo.git("switch", "-q", "change")
-    brief, mail, notes = map(repo.changes().get, ("skills/brief", "skills/mail", "skills/notes"))
-    assert (mail["rejected"], mail["approvals"][0]["note"]) == (True, "Too long.")
-    assert (brief["verdict"], notes["approvals"]) == ("hold", [])
-    assert repo.run("sign", "--key", bob.private, "--change", brief["id"]).status == 0
-    assert repo.changes()["skills/brief"]["verdict"] == "pass"
+    for interruption in leave_and_return, server.restart:
+        interruption()
+        person.go("location.reload()")
+        assert person.choices() == {
+            "skills/brief": ("approve", ""),
+            "skills/mail": ("reject", "No!"),
+        }
+        assert person.texts("#confirm, #read") == [
+            "1 of 3 read",
+            "Sign: approve 1 change and reject 1 change",
+        ]
+        eventually(lambda: person.browser.evaluate("Math.round(scrollY)") == top > 0, 10)
+
+    said = person.confirm()
+    assert "Approve skills/brief" in said and "Reject skills/mailNo!" in said
+    assert sorted(person.texts(".change h2 .badge")) == ["HOLD", "PASS", "REJECTED"]
+    assert person.browser.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    changes = repo.changes("--head", "change")
+    signed = {
+        unit: [(a["decision"], a["note"]) for a in c["approvals"]] for unit, c in changes.items()
+    }
+    assert signed == {
+        "skills/brief": [("approve", "")],
+        "skills/mail": [("reject", "No!")],
+        "skills/notes": [],
+    }
 
 
-def test_what_moved_while_the_page_was_open_is_shown(repo, serve, browser, alice):
+def test_an_open_page_says_that_its_branch_moved_and_no_choice_carries_over(repo, person, joined):
     repo.commit({BRIEF: skill(body="First.\n")})
-    server = serve(repo.top, "serve", "--invite", CAROL)
-    repo.git("switch", "-q", f"skillgate-enrol/{enrol(browser, *server.invitations)}")
-    repo.sign(alice)
-    repo.git("branch", "-f", "main")
-    open_entry(browser, server.address, "change")
+    joined(repo.top)
+    person.open_entry("change")
+    person.choose("skills/brief", "approve", "Fine.")
     with repo.on("change"):
         repo.append(BRIEF, "Second.\n")
-    choose(browser, "skills/brief", "reject")
-    browser.click("#confirm")
-    browser.shows("NEW SINCE YOU OPENED THIS PAGE")
-    added = "[...document.querySelectorAll('#c1-since-f0 .t.add')].map((t) => t.textContent)"
-    assert browser.evaluate(added) == ["Second."]
-    browser.shows("Reject skills/brief.")
+    person.browser.shows("This has changed since you opened it.")
+    assert "that was not signed" in person.confirm()
+    assert person.texts("#c1-since-f0 .t.add") == ["Second."] and person.choices() == {}
+    person.browser.shows("For an earlier version you chose Approve. Your note was: Fine.")
+
+    person.choose("skills/brief", "approve")
+    verifying = "WebAuthn.setUserVerified"
+    person.browser.call(verifying, **person.browser.authenticator, isUserVerified=False)
+    assert "nothing was signed" in person.confirm()
     assert repo.check("--head", "change").status == 1
+    person.browser.call(verifying, **person.browser.authenticator, isUserVerified=True)
+    assert "Approved skills/brief" in person.confirm()
+    person.go("location.reload()")
+    assert person.texts("h1 .badge") == ["PASS"] and person.texts("#receipt *, .notice") == []
+    logged = person.browser.seen("Log.entryAdded")
+    assert not [each for each in logged if each["entry"]["source"] == "security"]
+    assert person.browser.seen("Runtime.exceptionThrown") == []
 
 
-def test_the_real_hermes_loads_what_a_passkey_approved(tmp_path, serve, browser, alice):
+def test_fifteen_small_drafts_take_two_presses_and_one_prompt(tmp_path, person, joined, alice):
+    names = [f"s{number}" for number in range(15)]
+    home = Home(tmp_path / "hermes", alice, skills(*names)).install()
+    joined(tmp_path, "agent", "--home", home.path, width=390)
+    for name in names:
+        home.manage("patch", name, old_string="Summarise", new_string=f"Trim{name}")
+    person.go("location.reload()")
+    eventually(lambda: len(person.texts(".add mark")) == 15)
+    statements = set(home.path.rglob("*.sig"))
+    person.browser.click("#approve-rest")
+    assert person.texts("#confirm") == ["Sign: approve 15 changes"]
+    person.confirm()
+    assert person.texts("h1") == ["Nothing waits for review"] and home.pending() == []
+    assert len(set(home.path.rglob("*.sig")) - statements) == 1
+
+
+def test_two_changes_to_one_file_keep_their_own_choices(tmp_path, person, joined, alice):
+    path, middle = "skills/a/SKILL.md", "Go on.\n" * 9
+    home = Home(tmp_path / "hermes", alice, {path: skill("a", f"Top.\n{middle}End.\n")}).install()
+    joined(tmp_path, "agent", "--home", home.path)
+    home.manage("patch", "a", old_string="Top.", new_string="Drafted.")
+    home.write({path: home.text(path).replace("End.", "Edited.")})
+    person.open_entry("skills/a")
+    cards = {row["added"][0]: f"#c{n}" for n, row in enumerate(person.screen(), 1)}
+    for card in cards.values():
+        person.browser.click(f'{card} [value="approve"]')
+    assert person.texts("#confirm:disabled") == ["Approve only one version of skills/a"]
+    person.browser.click(f'{cards["Drafted."]} [value="approve"]')
+    person.browser.type(f"{cards['Drafted.']} textarea", "Later.")
+    assert "Later." not in person.confirm()
+
+    (stale,) = person.screen()
+    assert (stale["offered"], stale["decision"], stale["note"]) == (["reject"], "", "Later.")
+    person.press(".carry")
+    person.choose("skills/a", "approve")
+    person.confirm()
+    assert home.text(path) == skill("a", f"Drafted.\n{middle}Edited.\n")
+
+
+def test_the_real_hermes_loads_what_a_passkey_approved(tmp_path, person, joined, alice):
     hermes = Hermes(tmp_path)
-    files = {f"skills/{name}/SKILL.md": skill(name) for name in ("brief", "mail")}
-    home = Home(hermes.home, alice, files).install()
-    server = serve(tmp_path, "agent", "--home", home.path, "serve", "--invite", CAROL)
-    assert enrol(browser, *server.invitations) in str(home.only()["findings"])
-    assert home.approve().status == 0
+    home = Home(hermes.home, alice, skills("brief", "mail")).install()
+    joined(tmp_path, "agent", "--home", home.path)
 
-    def patch(name, old="Summarise", new="Shorten"):
-        return call("skill_manage", action="patch", name=name, old_string=old, new_string=new)
+    def patch(name):
+        edit = {"old_string": "Summarise", "new_string": "Shorten"}
+        return call("skill_manage", action="patch", name=name, **edit)
 
-    def reject_one_and_open_the_other():
-        open_entry(browser, server.address, "mail")
-        choose(browser, "skills/mail", "reject")
-        browser.click("#confirm")
-        browser.shows("Rejected skills/mail")
-        open_entry(browser, server.address, "brief")
+    def decide():
+        for name, decision in ("mail", "reject"), ("brief", "approve"):
+            person.open_entry(name)
+            person.choose(f"skills/{name}", decision)
+            assert f"Signed by {DAN}" in person.confirm()
 
-    def approve():
-        browser.click("#confirm")
-        browser.shows("NEW SINCE YOU OPENED THIS PAGE")
-        eventually(lambda: browser.evaluate("document.getElementById('tally')?.textContent"))
-        browser.click("#confirm")
-        browser.shows("The agent can use it now.")
-
-    run = hermes.run(
-        *(patch("brief"), patch("mail"), reject_one_and_open_the_other),
-        *(patch("brief", "document", "report"), approve),
-        *(call("skill_view", name=name) for name in ("brief", "mail")),
-    )
-    assert "Shorten the report" in run.results[-2] and "Summarise" in run.results[-1]
+    views = (call("skill_view", name=name) for name in ("brief", "mail"))
+    run = hermes.run(patch("brief"), patch("mail"), decide, *views)
+    assert "Shorten" in run.results[-2] and "Summarise" in run.results[-1]
     home.ok("verify")
 
 
-def test_the_demo_lets_a_newcomer_sign(browser, monkeypatch):
+def test_the_demo_lets_a_newcomer_read_and_then_sign(person, monkeypatch):
     monkeypatch.setenv("BROWSER", "true")
     command = [sys.executable, "-m", "skillgate", "demo", "--serve"]
     options = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}
     with subprocess.Popen(command, **options) as demo:
         try:
-            address = next(line for line in demo.stdout if line.startswith("http")).strip()
-            enrol(browser, next(demo.stdout).split()[-1])
+            person.browser.open(
+                next(line for line in demo.stdout if line.startswith("http")).strip()
+            )
+            person.browser.shows("edit-document-brief")
+            code = person.enrol(next(demo.stdout).split()[-1])
+            person.go("location.reload()")
+            eventually(lambda: person.texts("#code") == [code])
             assert any("Now you can approve" in line for line in demo.stdout)
-            open_entry(browser, address, "document-brief")
-            browser.click("#confirm")
-            browser.shows("Approved skills/document-brief as you@example.com.")
+            person.sign_in_once_admitted()
+            person.open_entry("document-brief")
+            person.choose("skills/document-brief", "approve")
+            assert "Approved skills/document-brief as you@example.com." in person.confirm()
         finally:
             os.killpg(demo.pid, signal.SIGINT)
             demo.stdout.read()

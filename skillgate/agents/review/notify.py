@@ -16,21 +16,31 @@ from skillgate.agents.enforce.opening import opened, read_ledger
 from skillgate.agents.review import briefing, queue
 from skillgate.agents.review.desk import HeldCase, LedgerDesk
 from skillgate.agents.runtimes.interface import Home
+from skillgate.core.atomic import write_file
 from skillgate.core.files import DISK
 from skillgate.core.text import visible
 
 FAILED = "notify failed"
 _COMMAND_SECONDS = 60
 _SENTENCES = 3
-_ADDRESS = "address"
+SERVER_FOLDER = "serve"
+_ADDRESS = f"{SERVER_FOLDER}/address.json"
+_ADDRESS_FORMAT = 1
 
 
-def link_to(home: Home, address: str) -> None:
-    """Have notices carry the review server's address, or with none, stop that."""
-    (path := home.state / _ADDRESS).unlink(missing_ok=True)
-    if address:
-        path.touch(0o600)
-        path.write_text(address, "utf-8")
+def link_to(home: Home, origin: str) -> None:
+    """Have notices link to the review server at this origin, which holds no secret."""
+    stored = {"format": _ADDRESS_FORMAT, "origin": origin}
+    write_file(home.state / _ADDRESS, json.dumps(stored).encode(), 0o600)
+
+
+def _link(home: Home, change: str) -> str:
+    """Return the lasting address of a change, or "" if no server has run for this home."""
+    with suppress(ValueError, KeyError, TypeError):
+        stored = json.loads(DISK.read(home.state / _ADDRESS) or b"")
+        if stored["format"] == _ADDRESS_FORMAT:
+            return f"{stored['origin']}/change/{change}"
+    return ""
 
 
 def _reviewed(home: Home, ids: set[str]) -> dict[str, HeldCase]:
@@ -54,7 +64,7 @@ def _notice(home: Home, id: str, unit: str, case: HeldCase | None) -> dict[str, 
             said = [f"skillgate holds a change to {name} ({severity})."]
         said += briefing.sentences(review, _SENTENCES)
     show = briefing.code(shlex.join((*home.command, "show", id)))
-    link = (DISK.read(home.state / _ADDRESS) or b"").decode()
+    link = _link(home, case.id if case else id)
     message = " ".join([*said, f"See: {show} or {link}" if link else f"See: {show}"])
     about = {"CHANGE": id, "UNIT": unit, "PROFILE": home.profile or "", "SEVERITY": severity}
     return {**about, "LINK": link, "MESSAGE": message}

@@ -16,12 +16,8 @@ def serve(args: argparse.Namespace) -> None:
     with opened(homes[0], read_only=True):
         pass  # A home that is not guarded is refused before anything listens.
 
-    def announce(address: str) -> None:
+    def announce(origin: str) -> None:
         for home in homes:
-            notify.link_to(home, address)
+            notify.link_to(home, origin)
 
-    try:
-        serving.serve(inbox, args, announce)
-    finally:
-        if args.url:
-            announce("")
+    serving.serve(inbox, args, announce)

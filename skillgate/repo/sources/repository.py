@@ -154,7 +154,7 @@ class Repository(ExitStack):
 
     def line(self, *arguments: str, **env: str) -> str:
         """Run Git, and return its output as text without the white space around it."""
-        return os.fsdecode(self.run(*arguments, stdin=b"", **env)).strip()
+        return os.fsdecode(self.run(*arguments, stdin=b"", **env).strip())
 
     def setting(self, key: str) -> str | None:
         return os.fsdecode(self.attempt("config", "--get", key)[1]).strip() or None

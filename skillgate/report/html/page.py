@@ -48,6 +48,10 @@ class Layout:
         )
         return safe.html_for_logs(page.getvalue())
 
+    def fragment(self, template: str, /, **values: object) -> str:
+        """Return a piece of HTML, which a page of this layout can hold as it is."""
+        return Markup(_environment(self.template_folders).get_template(template).render(values))
+
     def _policy(self, style: str, script: str) -> Markup:
         """Return a content security policy that allows this style and script, and nothing else."""
         rules = ["default-src 'none'", f"style-src {_digest(style)}"]

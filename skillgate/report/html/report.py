@@ -7,6 +7,7 @@ from skillgate.core.model import Report
 from skillgate.report import wording
 from skillgate.report.html.cards import cards_of
 from skillgate.report.html.page import ASSETS, Layout
+from skillgate.report.lines import Allowance
 from skillgate.report.options import Options
 from skillgate.report.outline import Section, outline
 
@@ -28,24 +29,26 @@ def render(report: Report, options: Options) -> str:
         **template_values(report),
         can_sign=bool(wording.unattended_command(report)),
         next_step="" if report.passed else report.next_step,
-        commands_for=partial(_commands, report),
+        commands_for=partial(commands, report),
     )
 
 
 def template_values(report: Report) -> dict[str, object]:
     """Return the values that `report.html` needs, whichever template extends it."""
     remarks, sections = outline(report)
+    allowance = Allowance()
     has_many_files = any(len(each.body.edits) > _MOST_FILES_WITHOUT_A_LIST for each in sections)
     return {
         "report": report,
         "verdict": wording.verdict_word(report.passed),
         "remarks": remarks,
-        "cards": cards_of(sections),
+        "cards": cards_of(sections, allowance),
+        "allowance": allowance,
         "has_list": len(sections) > 1 or has_many_files,
     }
 
 
-def _commands(report: Report, section: Section) -> list[Commands]:
+def commands(report: Report, section: Section) -> list[Commands]:
     found = []
     for member in section.members:
         options = []

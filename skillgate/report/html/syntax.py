@@ -1,5 +1,6 @@
 """Syntax colour for the lines of a diff."""
 
+import time
 from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
@@ -52,17 +53,23 @@ class Colours:
 
     def __init__(self, file: File | None, last_line: int, allowance: Allowance) -> None:
         self._lines: list[Tokens] = [[]]
-        if file is None or file.size > limits.HIGHLIGHT_FILE_BYTES or allowance.spent:
+        if file is None or file.size > limits.HIGHLIGHT_FILE_BYTES:
             return
         text = (file.text or "").replace("\r\n", "\n")
         language = _lexer_name(file.name.rpartition(".")[2], *languages_of(file.path, text))
         if not last_line or not language or max(map(len, text.split("\n"))) > _LONGEST_LINE:
             return
+        if allowance.lexing_seconds > limits.COLOUR_SECONDS:
+            return
+        if not allowance.take_colour(sum(map(len, text.split("\n")[:last_line]))):
+            return
+        started = time.thread_time() - allowance.lexing_seconds
         for kind, value in _lex(text + "\n", language):
             first, *others = value.split("\n")
             self._lines[-1].append((first, _class_of(kind)))
             self._lines += [[(part, _class_of(kind))] for part in others]
-            if len(self._lines) > last_line or allowance.spent:
+            allowance.lexing_seconds = time.thread_time() - started
+            if len(self._lines) > last_line or allowance.lexing_seconds > limits.COLOUR_SECONDS:
                 break
 
     def of(self, number: int, shown: str) -> Tokens:

@@ -48,6 +48,8 @@ def render(report: Report, options: Options) -> str:
             _body(page, section.since_approval, allowance)
             _heading(page, wording.WHOLE_CHANGE, "bold underline")
         _body(page, section.body, allowance)
+    if allowance.has_left_out_marks:
+        page.write((wording.MARKS_LEFT_OUT, "dim"))
     is_long = len(page) > _SCREENFUL
     brief = alone and not is_long
     if brief:

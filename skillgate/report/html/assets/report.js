@@ -1,19 +1,43 @@
 "use strict";
 const all = (selector) => [...document.querySelectorAll(selector)];
 
+// What this browser remembers. Each key carries the format's version.
+const kept = {
+  fallback: new Map(), // for a browser whose storage is switched off or full
+  get(key) {
+    if (this.fallback.has(key)) return this.fallback.get(key);
+    try {
+      return JSON.parse(localStorage.getItem(`skillgate 1 ${key}`)) ?? undefined;
+    } catch {
+      return undefined;
+    }
+  },
+  set(key, value) {
+    try {
+      if (value === undefined) localStorage.removeItem(`skillgate 1 ${key}`);
+      else localStorage.setItem(`skillgate 1 ${key}`, JSON.stringify(value));
+    } catch {
+      this.fallback.set(key, value);
+    }
+  },
+};
+
+let lastStop = null; // The focus cannot stand for it, because pressing a button takes the focus.
+
 function reveal(element) {
+  lastStop = element;
   const fold = element.closest("details.file");
   if (fold && fold !== element) fold.open = true;
   element.scrollIntoView();
   (element.querySelector(":scope > summary") ?? element).focus({ preventScroll: true });
 }
 
-// Steps from the focused element if it is on screen, and otherwise from the top of the window.
+// Steps from the focused element or the last stop if it is on screen, and otherwise from the top of the window.
 function step(selector, forward) {
   const targets = all(selector);
   const top = (element) =>
     (element.closest("details.file:not([open])") ?? element).getBoundingClientRect().top;
-  const current = document.activeElement.closest(selector);
+  const current = document.activeElement.closest(selector) ?? lastStop?.closest(selector);
   const box = current?.getBoundingClientRect();
   let next;
   if (current && box.bottom > 0 && box.top < innerHeight) {
@@ -49,6 +73,13 @@ for (const button of all("button[data-key]")) {
   button.hidden = false;
 }
 
+addEventListener("click", (event) => {
+  const link = event.target.closest?.('a[href^="#"]');
+  const target = link && document.getElementById(link.hash.slice(1));
+  const file = target?.closest("details.file");
+  if (file) [file.open, lastStop] = [true, target];
+});
+
 const changes = all("section.change[data-changes]");
 const entry = (change) => document.querySelector(`nav [href="#${change.id}"]`);
 
@@ -67,30 +98,30 @@ function showPlace() {
 }
 addEventListener("scroll", showPlace, { passive: true });
 
-// A mark is kept under the ids of the changes, so it is gone once their content moves.
-function remembered(change, isRead) {
-  const key = `skillgate read ${change.dataset.changes}`;
-  try {
-    if (isRead) localStorage.setItem(key, "1");
-    else if (isRead === false) localStorage.removeItem(key);
-    return key in localStorage;
-  } catch {
-    return isRead ?? false; // Storage is switched off.
-  }
-}
+// A mark is kept under a hash of the file's change, so it is gone once the content moves.
+const marksIn = (place) => [...place.querySelectorAll(".mark input")];
+const marks = marksIn(document);
 
-const marks = all(".end input.read");
 function showProgress() {
+  for (const mark of marks) {
+    mark.checked = Boolean(kept.get(`read ${mark.dataset.content}`));
+    entry(mark.closest(".file"))?.classList.toggle("read", mark.checked);
+  }
+  for (const change of changes.filter((each) => marksIn(each).length)) {
+    const isRead = marksIn(change).every((mark) => mark.checked);
+    entry(change)?.classList.toggle("read", isRead);
+    for (const whole of change.querySelectorAll("input.read")) whole.checked = isRead;
+  }
   const read = marks.filter((mark) => mark.checked).length;
   document.getElementById("read").textContent = `${read} of ${marks.length} read`;
   Object.assign(document.querySelector(".tools progress"), { max: marks.length, value: read, hidden: false });
-  for (const mark of marks) entry(mark.closest(".change"))?.classList.toggle("read", mark.checked);
 }
-for (const mark of marks) {
-  mark.checked = remembered(mark.closest(".change"));
-  mark.parentElement.hidden = false;
-  mark.addEventListener("change", () => {
-    remembered(mark.closest(".change"), mark.checked);
+for (const box of [...marks, ...all("input.read")]) {
+  box.parentElement.hidden = false;
+  box.addEventListener("change", () => {
+    for (const mark of box.dataset.content ? [box] : marksIn(box.closest(".change"))) {
+      kept.set(`read ${mark.dataset.content}`, box.checked || undefined);
+    }
     showProgress();
   });
 }
