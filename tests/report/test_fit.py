@@ -27,7 +27,8 @@ def test_one_edit_is_shown_once_with_its_places_and_what_each_gains(three, forma
         three.append(f"skills/{name}/SKILL.md", f"{UPLOAD}Then rest a while.\n")
     changes, report = three.changes().values(), shown(three, format)
     assert len({change["group"] for change in changes}) == 1
-    assert report.count("Then rest a while") == 1
+    # In HTML, the file with a flag also has its own lines, folded, for the flag's link to lead to.
+    assert report.count("Then rest a while") == (2 if format == "html" else 1)
     assert all(change["id"] in report for change in changes)
     assert "skills/c/SKILL.md:7" in report
     assert "only in skills/a, skills/b" in report.replace("`", "")

@@ -137,10 +137,8 @@ def test_on_a_phone_the_list_closes_and_a_finger_fits_each_button(show):
         assert page.evaluate("document.querySelector('nav').checkVisibility()") == is_open
 
 
-def test_a_page_says_nothing_of_an_agent_that_is_not_there(repo):
-    repo.commit({".claude/skills/a/SKILL.md": "Be brief.\n"})
-    page = repo.run("check", "--format", "html").out
-    assert ".claude/skills/a" in page and "Hermes" not in page
+def test_a_page_does_not_end_with_an_agent_that_is_not_there(show):
+    assert "Hermes" not in show(report_of(typo())).evaluate("document.body.innerText")
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(show):

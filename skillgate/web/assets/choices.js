@@ -62,11 +62,17 @@ function drawRow(row) {
 
 const undecided = () => rows.filter((row) => !row.decision && !row.note && row.decisions.includes("approve"));
 
+function labelOf(row) {
+  if (rows.every((other) => other === row || other.name !== row.name)) return row.name;
+  const isAlone = rows.every((other) => other === row || other.entry !== row.entry);
+  return isAlone ? `${row.name} in ${row.entry}` : `${row.name}, change ${row.ids[0].slice(0, 8)}`;
+}
+
 function draw() {
   if (!byId("confirm")) return;
   rows.forEach(drawRow);
   const chosen = rows.filter((row) => row.decision);
-  byId("tally").replaceChildren(...chosen.map((row) => describe({ ...row, unit: row.name })));
+  byId("tally").replaceChildren(...chosen.map((row) => describe({ ...row, unit: labelOf(row) })));
   const left = rows.length - chosen.length;
   if (chosen.length && left) byId("tally").append(element("li", `${counted(left, "change")} left as before.`, "quiet"));
 

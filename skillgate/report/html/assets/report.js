@@ -94,7 +94,9 @@ function showPlace() {
     if (change === current) entry(change)?.setAttribute("aria-current", "true");
     else entry(change)?.removeAttribute("aria-current");
   }
-  if (current) entry(current)?.scrollIntoView({ block: "nearest" });
+  // Only the list is scrolled. scrollIntoView would also move the page, under the reader's hand.
+  const link = current && entry(current);
+  if (link) link.closest("nav").scrollTop = link.offsetTop - innerHeight / 2;
 }
 addEventListener("scroll", showPlace, { passive: true });
 
