@@ -35,6 +35,7 @@ from skillgate.core.text import count, some
 from skillgate.core.tree import MemoryTree, Tree
 from skillgate.repo.comparing import compare_under
 from skillgate.repo.denying import already_doing
+from skillgate.repo.history.audit import Vouchers
 from skillgate.repo.history.proposals import ProposedCommits
 from skillgate.repo.history.spending import Spending
 from skillgate.repo.named_home import NamedHome, name_home
@@ -97,7 +98,13 @@ class Inspection:
         self._home = name_home(repository, self._trees, home, request.profile, policy.hermes)
         comparison = compare_under(policy, repository, self._trees, home)
         self._revoked = Revoked(
-            repository, self.analyser, self.base, self.authority, self.proposal.tree, comparison
+            repository,
+            self.analyser,
+            self.base,
+            self.authority,
+            self.proposal.tree,
+            comparison,
+            self.vouchers,
         )
         changes = tuple(map(self._revoked.from_last_good, comparison.changes))
         self.comparison = replace(comparison, changes=changes)
@@ -132,10 +139,20 @@ class Inspection:
             self.repository, self.analyser, self.authority.policy
         )
 
+    @cached_property
+    def vouchers(self) -> Vouchers | None:
+        """The same sources, for an audit of the base."""
+        if not self.sources:
+            return None
+        from skillgate.repo.trust.auditing import Asking
+
+        return Asking(self.sources)
+
     def _voucher(self, change: Change) -> Voucher | None:
         if not self.sources:
             return None
-        return self.sources.voucher(change, self.authority.policy, self.sources.revocations)
+        found = self.sources.vouching(change, self.authority.policy, self._revoked.in_force)
+        return found.voucher if found else None
 
     def _with_advice(self, judgement: Judgement) -> Judgement:
         if not self.sources:
@@ -143,7 +160,7 @@ class Inspection:
         from skillgate.repo.trust.consulting import with_advice
 
         policy = self.authority.policy
-        return with_advice(judgement, self.sources, policy, self.sources.revocations, self.review)
+        return with_advice(judgement, self.sources, policy, self._revoked.in_force, self.review)
 
     @property
     def environment(self) -> tuple[EnvironmentCheck, ...]:

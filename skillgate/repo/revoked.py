@@ -32,7 +32,7 @@ from skillgate.core.model import (
 from skillgate.core.standing import standing_after
 from skillgate.core.text import count
 from skillgate.core.tree import Tree
-from skillgate.repo.history.audit import Audit
+from skillgate.repo.history.audit import Audit, Vouchers
 from skillgate.repo.history.withdrawals import Withdrawals
 from skillgate.repo.sources import git, lineage
 from skillgate.repo.sources.repository import Repository
@@ -41,13 +41,22 @@ from skillgate.scope.changes import Comparison
 _UNCHECKED = Fall("", "", "")
 
 
-def audit_of_base(repository: Repository, analyser: Analyser, base: git.Base) -> Audit:
+def audit_of_base(
+    repository: Repository, analyser: Analyser, base: git.Base, vouchers: Vouchers | None = None
+) -> Audit:
     """Audit a base. If its history is cut off, what it holds now is taken on trust."""
     branch = lineage.branch_of(repository, base.name)
     try:
-        return Audit(repository, analyser, base.commit, branch=branch, with_other_copies=False)
+        return Audit(
+            repository,
+            analyser,
+            base.commit,
+            branch=branch,
+            with_other_copies=False,
+            vouchers=vouchers,
+        )
     except SourceError:
-        return Audit(repository, analyser, base.commit, base.commit, branch)
+        return Audit(repository, analyser, base.commit, base.commit, branch, vouchers=vouchers)
 
 
 def withdrawals_on(audit: Audit, authority: Authority) -> Withdrawals:
@@ -72,12 +81,21 @@ class Revoked:
         authority: Authority,
         proposed: Tree,
         comparison: Comparison,
+        vouchers: Vouchers | None = None,
     ) -> None:
+        self._vouchers = vouchers
+        # A source's statements cannot list the versions here that fell, so any change may have.
+        self._has_imported = bool(vouchers and vouchers.revocations)
         self._repository, self._analyser, self._base = repository, analyser, base
         self._authority, self._proposed, self._comparison = authority, proposed, comparison
         new = (path for path in comparison.approvals if not base.tree.node(path))
         self._added = revocation_store.read(proposed, new)
         self._replaced: dict[Unit, Fall] = {}
+
+    @property
+    def in_force(self) -> Revocations:
+        """Every revoked version. The base is audited only if there may be one."""
+        return self._in_force if self._claims or self._has_imported else Revocations()
 
     def from_last_good(self, change: Change) -> Change:
         """Return a change to a revoked version as a change from the last good one."""
@@ -95,6 +113,11 @@ class Revoked:
         if not self._may_bear_on(change):
             return None
         found = standing_after(change, Adoption(), self._in_force)  # as if it were accepted
+        if found.fall and found.fall.id not in self._claims and self._in_force.of(change.after):
+            return Verdict(False, (
+                f"This version cannot be signed, because {found.reason}. That was in a source "
+                "that the policy trusts, and only its reviewers can lift it.",
+            ))  # fmt: skip
         if found.fall and self._in_force.of(change.after):
             return Verdict(False, (
                 f"This version cannot be signed, because {found.reason}. Change it, or have the "
@@ -115,7 +138,8 @@ class Revoked:
         is_on_base = bool(approval.path and self._base.tree.node(approval.path))
         if approval.after == ABSENT:
             return approval  # A removal leaves nothing that could be harmful.
-        if approval.before in self._claimed.fallen or (is_suspect and is_on_base):
+        is_claimed = self._has_imported or approval.before in self._claimed.fallen
+        if is_claimed or (is_suspect and is_on_base):
             if fall := self._in_force.approvals.get(approval.path):
                 return replace(approval, valid=False, reason=f"{fall.by} revoked it")
             if approval.before in self._in_force.fallen:
@@ -166,7 +190,7 @@ class Revoked:
                 f"{unit.path} is compared with its last good version, or shown whole if it has "
                 f"none. The version on {self._base.name} is revoked, because {fall.reason}."
             )
-        if not (self._added or self._base_may_hold_one()):
+        if not (self._added or self._has_imported or self._base_may_hold_one()):
             return
         changed = {change.unit for change in self._comparison.changes}
         for unit, found in self._audit.revoked_holdings(self._in_force):
@@ -207,8 +231,10 @@ class Revoked:
         return any(units.snapshot(unit, tree).digest in self._claimed.fallen for unit in present)
 
     def _may_bear_on(self, change: Change) -> bool:
-        if not self._claims or change.unit.type is UnitType.POLICY:
+        if change.unit.type is UnitType.POLICY:
             return False
+        if self._has_imported or not self._claims:
+            return self._has_imported
         paths = {change.unit.path, (change.moved_from.root or ".") if change.moved_from else ""}
         versions = change.before, change.after, change.baseline
         return (
@@ -242,7 +268,7 @@ class Revoked:
 
     @cached_property
     def _audit(self) -> Audit:
-        return audit_of_base(self._repository, self._analyser, self._base)
+        return audit_of_base(self._repository, self._analyser, self._base, self._vouchers)
 
     @cached_property
     def _withdrawals(self) -> Withdrawals:

@@ -30,6 +30,8 @@ from skillgate.repo.history.withdrawals import Withdrawals
 from skillgate.repo.revoked import audit_of_base, withdrawals_on
 from skillgate.repo.sources import git, lineage
 from skillgate.repo.sources.repository import Repository
+from skillgate.repo.trust.auditing import Asking
+from skillgate.repo.trust.sources import Sources
 
 _SHORTEST_PREFIX = 12
 
@@ -82,7 +84,8 @@ class RevocationDesk:
         self._repository, self._pending = repository, list(pending)
         self.base = git.open_base(repository, base)
         self.authority = Authority.read(self.base.tree)
-        self._audit = audit_of_base(repository, analyser, self.base)
+        sources = Sources(repository, analyser, self.authority.policy)
+        self._audit = audit_of_base(repository, analyser, self.base, Asking(sources))
         self._withdrawals = withdrawals_on(self._audit, self.authority)
         self._fallen = self._audit.falling_with(self._withdrawals.named())
         self._holdings = self._audit.holdings()

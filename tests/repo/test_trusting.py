@@ -6,6 +6,7 @@ import pytest
 
 from tests.agents.test_trust import Team
 from tests.repo.test_audit import land, signed
+from tests.repo.test_revocation import revoke
 from tests.support import BRIEF, Repo, skill
 
 STEPS = "".join(f"{number}. Read part {number} of the notes.\n" for number in range(1, 30))
@@ -164,3 +165,59 @@ def test_an_unsigned_version_and_one_that_was_taken_back_do_not_count(repo, team
         assert change["verdict"] == "hold" and why in " ".join(change["reasons"])
     refused = repo.run("trust", team.repo.top)
     assert refused.status == 2 and "skills/notes changed there with no signature" in refused.err
+
+
+def revoke_in(team, unit):
+    team.repo.git("switch", "-qC", "change")
+    revoke(team.repo, team.key, unit)
+    team.land({}, key=None)
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+def test_a_sources_revocation_counts_even_while_its_history_is_held(repo, team, alice, is_held):
+    repo.commit({COPY: NOTES})
+    land(repo)
+    signed(repo, alice, {COPY: NOTES + "A typo.\n"})
+    if is_held:
+        unsign_the_gate(team)
+    revoke_in(team, "skills/notes")
+    (listed,) = repo.run("inventory", "--format", "json").json["skills"]
+    assert (listed["state"], listed["revoked_by"]["reviewer"]) == ("revoked", team.key.name)
+    assert listed["revoked_by"]["note"] in " ".join(repo.run("inventory").out.split())
+    audit = repo.run("audit", "--format", "json")
+    expected = ["unsigned" if is_held else "revoked", "revoked"]
+    assert (audit.status, [step["state"] for step in audit.json["steps"][1:]]) == (1, expected)
+    team.repo.git("reset", "-q", "--hard", "HEAD~")  # A roll-back does not lift it.
+    change = judged(repo, {"skills/again/SKILL.md": NOTES})
+    assert not change["signable"] and "revoked it" in change["reasons"][0]
+    assert any("holds a revoked version of vendor/kept" in n for n in repo.check().json["notices"])
+
+
+@pytest.mark.parametrize("ending", ["", "Mended.\n"])
+def test_a_revoked_copy_goes_back_or_takes_the_sources_replacement(tmp_path, team, alice, ending):
+    repo = trusting(tmp_path / "repo", team, alice, files={BRIEF: skill()})
+    bad, good = {BRIEF: skill() + "Bad.\n"}, {BRIEF: skill() + ending}
+    team.land(bad)
+    repo.commit(bad)
+    land(repo)
+    revoke_in(team, "skills/brief")
+    team.land(good, key=team.key if ending else None)
+    assert judged(repo, good)["verdict"] == "pass"
+    land(repo)
+    assert repo.run("audit").status == 0
+    assert states(repo) == {"skills/brief": "vouched" if ending else "adopted"}
+
+
+def test_a_sources_typo_does_not_bring_back_what_is_revoked_here(repo, team, alice):
+    repo.commit({COPY: NOTES})
+    land(repo)
+    revoke(repo, alice, "vendor/kept")
+    repo.commit()
+    land(repo)
+    team.land({SHARED: NOTES + "A typo.\n"})
+    change = judged(repo, {COPY: NOTES + "A typo.\n"})
+    assert (change["verdict"], change["since_approval"]) == ("hold", None)
+    assert "builds on a version that alice@example.com revoked" in " ".join(change["reasons"])
+    repo.sign(alice)
+    land(repo, "fast-forward")
+    assert (repo.run("audit").status, states(repo)) == (0, {"vendor/kept": "reviewed"})

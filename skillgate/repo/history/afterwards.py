@@ -25,7 +25,11 @@ class AfterwardsDesk(RepositoryDesk):
             raise UsageError("--adopted and --landed exclude each other.", "Choose one.")
         super().__init__(inspection)
         self._audit = audit = Audit(
-            inspection.repository, inspection.analyser, inspection.base.name, since
+            inspection.repository,
+            inspection.analyser,
+            inspection.base.name,
+            since,
+            vouchers=inspection.vouchers,
         )
         self.authority = audit.authority
         self._flags = ["--landed", landed] if landed else ["--adopted", *adopted]

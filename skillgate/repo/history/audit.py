@@ -6,6 +6,7 @@ The audit reads the mainline one commit at a time:
 2. The commit's new statements are taken in, and those that it deletes are forgotten.
 3. For each unit that they name, the audit looks for a base on which `check` would have passed
    the unit. `trail.py` says which bases to try. The steps since that base are then signed.
+   A step that is still unsigned may have a trusted source vouch for it.
 4. A signed change to the gate takes effect from the next commit. An unsigned one empowers nobody.
 5. If the commit joins two copies of the branch, the copy that the mainline leaves out is searched
    for unsigned changes too.
@@ -16,11 +17,12 @@ else is held. A change to a version that is revoked by then is judged from the l
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from itertools import takewhile
+from typing import Protocol
 
 from skillgate.core.analyser import Analyser
 from skillgate.core.approval import revocation_store, store
@@ -59,6 +61,17 @@ POLICY = Unit(UnitType.POLICY, GATE)
 _COMMITS_IN_MEMORY = 50
 
 
+class Vouchers(Protocol):
+    """The branch's trusted sources, as `trust/auditing.py` presents them."""
+
+    revocations: Revocations
+    faults: tuple[str, ...]
+
+    def ask(self, audit: "Audit", step: Step) -> None: ...
+
+    def falling(self, named: Revocations, steps: Iterable[Step]) -> Revocations: ...
+
+
 class Audit:
     def __init__(
         self,
@@ -69,6 +82,7 @@ class Audit:
         branch: str = "",
         *,
         with_other_copies: bool = True,
+        vouchers: Vouchers | None = None,
     ) -> None:
         """Audit a branch from `since`, or from its adoption of the gate, which is taken on trust.
 
@@ -90,7 +104,8 @@ class Audit:
             )
         self.replay = Replay(repository, analyser, self._first_authority)
         self.steps: list[Step] = []
-        self.source_faults: tuple[str, ...] = ()  # `trust/auditing.py` asks the trusted sources
+        self._vouchers = vouchers
+        self.source_faults = vouchers.faults if vouchers else ()
         self._on_other_copies: list[Step] = []  # these left no change, so they are no evidence
         self._since_flag = ("--since", since) if since else ()
         self._spending = Spending(repository, self.head.commit)
@@ -154,6 +169,8 @@ class Audit:
 
     def falling_with(self, named: Revocations) -> Revocations:
         """Return some revocations, with each version of the history that falls with them."""
+        if self._vouchers:
+            named = self._vouchers.falling(named, self.steps)
         return evidence_of(self.steps, self._now, named).revocations if named else named
 
     def revoked_holdings(self, revocations: Revocations) -> Iterator[tuple[Unit, Standing]]:
@@ -235,12 +252,15 @@ class Audit:
                 self._settle_afterwards(unit, landed)
             else:
                 self._settle(self._trail(unit))
-        if self.withdrawals.register.statements:
+        if self.withdrawals.register.statements or (self._vouchers and self._vouchers.revocations):
             is_revoking = revocation_store.among(comparison.approvals)
             touched = {*changed, *(unit for unit, _ in named)}
             for unit in sorted(self._trails if is_revoking else touched):
                 self._settle_replacement(self._trail(unit))
         for unit in changed:
+            step = self._trail(unit).steps[-1]
+            if self._vouchers and step.state == "unsigned" and not step.rejected:
+                self._vouchers.ask(self, step)
             self._explain(self._trail(unit))
         if POLICY in changed or any(unit == POLICY for unit, _ in named):  # 4
             self.replay.authority = self._signed_authority()
@@ -254,7 +274,13 @@ class Audit:
         if start is None:
             return []  # That side is older than the start of the audit.
         side = Audit(
-            self.repository, self.analyser, other, start, self._branch, with_other_copies=False
+            self.repository,
+            self.analyser,
+            other,
+            start,
+            self._branch,
+            with_other_copies=False,
+            vouchers=self._vouchers,
         )
         known = {(step.commit.id, step.unit) for step in self._all_steps}
         return [
@@ -323,7 +349,7 @@ class Audit:
         drafts = max((self._drafts_of(each, trail.unit) for each in arrivals), key=len, default=[])
         for base in trail.bases(arrivals, drafts):
             run = trail.run_after(base)
-            is_needed = any(step.state == "unsigned" for step in run)
+            is_needed = any(step.state in ("unsigned", "vouched") for step in run)
             if is_needed and (signing := self._sign_run(trail, run, base)):
                 trail.settle(run, signing)
                 self._settle_dropped_drafts(drafts, base, signing)
@@ -346,10 +372,16 @@ class Audit:
         change = Change(unit, good, self.whole(unit, last.commit.id).after)
         if good.digest == last.after:
             # The revocation is the signature that sends the unit back.
-            said = self.withdrawals.register.statements[revocations.fallen[first.before].id]
+            fall = revocations.fallen[first.before]
+            said = self.withdrawals.register.statements.get(fall.id)  # None if it is a source's
             shown = Transition.of(change, Adoption())
             signing: Signing | None = Signing(
-                (said.reviewer,), said.time, first.parent, last.position, self._commit.id, shown
+                (fall.by,),
+                said.time if said else "",
+                first.parent,
+                last.position,
+                self._commit.id,
+                shown,
             )
         else:
             signing = self._sign_change(trail, run, base, change)
@@ -462,7 +494,8 @@ class Audit:
             signed_at = max(approval.time for approval in verdict.approvals if approval.valid)
             shown = replay.transition(judgement, author)
             return Signing(verdict.signed, signed_at, base, last.position, self._commit.id, shown)
-        last.rejected = verdict.rejected
+        if verdict.rejected:
+            last.rejected, last.vouched = True, None
         doubts = (f"{a.reviewer}: {a.reason}." for a in verdict.approvals if not a.valid)
         last.reason = " ".join(dict.fromkeys((*verdict.reasons, *doubts)))
         return None

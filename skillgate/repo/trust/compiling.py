@@ -46,7 +46,7 @@ def compile_catalogue(
     rejected = (audit.whole(unit, head).after.digest for unit, _ in audit.report.rejections)
     summary = Summary(head, reader.fault, tuple(rejected))
     commits = [commit.id for commit in audit.commits]
-    return Catalogue.of(summary, audit.evidence().revocations, commits, versions)
+    return Catalogue.of(summary, audit.revocations, commits, versions)
 
 
 def _audit(repository: Repository, analyser: Analyser, trusted: Trusted, head: str) -> Audit:

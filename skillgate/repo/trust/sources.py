@@ -18,6 +18,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 from operator import or_
 from pathlib import Path
+from typing import NamedTuple
 
 from skillgate.core.analyser import Analyser
 from skillgate.core.approval.requirement import owners_of
@@ -30,6 +31,13 @@ from skillgate.repo.sources import remote
 from skillgate.repo.sources.repository import Repository
 from skillgate.repo.trust.catalogue import Catalogue, Version
 from skillgate.repo.trust.mirror import DivergedError, Mirror
+
+
+class Vouching(NamedTuple):
+    """A source's word for a change."""
+
+    voucher: Voucher
+    lineage: list[str]  # the digest of its result, and of each version that it builds on there
 
 
 class Source:
@@ -70,13 +78,18 @@ class Source:
             self._failure = self._failure or f"its history could not be audited. {error.cause}"
             return None
 
-    def voucher(self, change: Change, revoked: Revocations, *, has_landed: bool) -> Voucher | None:
+    def vouching(
+        self, change: Change, revoked: Revocations, *, has_landed: bool
+    ) -> Vouching | None:
         if self.fault or not self.catalogue:  # 1
             return None
         for version in self._copies(self.catalogue, change):  # 2
-            is_read = _was_read(self.catalogue, version, change)  # 3
+            # A copy of a version that has since been revoked is named as that, not as unsigned.
+            has_fallen = has_landed and version.standing.state is State.REVOKED
+            is_read = has_fallen or _was_read(self.catalogue, version, change)  # 3
             if is_read and not self.doubt(version, revoked, has_landed=has_landed):  # 4
-                return Voucher(version.standing, self.name, version.commit)
+                voucher = Voucher(version.standing, self.name, version.commit)
+                return Vouching(voucher, list(self.catalogue.lineage(version)))
         return None
 
     def doubt(self, version: Version, revoked: Revocations, *, has_landed: bool = False) -> str:
@@ -161,22 +174,22 @@ class Sources:
             gates = {trusted.gate for trusted in policy.trusted}
             yield from (source for source in self.each if source.trusted.gate in gates)
 
-    def voucher(
+    def vouching(
         self, change: Change, policy: Policy, revoked: Revocations, *, has_landed: bool = False
-    ) -> Voucher | None:
+    ) -> Vouching | None:
         """Return the first source's word for a change, if any gives it.
 
         A change that `has_landed` keeps its voucher when the source merely takes the version back.
         """
         for source in self.able_to_vouch(change, policy):
-            if voucher := source.voucher(change, revoked, has_landed=has_landed):
-                return voucher
+            if found := source.vouching(change, revoked, has_landed=has_landed):
+                return found
         return None
 
     def refusals(self, change: Change, policy: Policy, revoked: Revocations) -> Iterator[str]:
         """Say why a change that a source also holds still needs a signature here."""
         for source in self.each if _is_content(change) else ():
-            if owners_of(change, policy) and source.voucher(change, revoked, has_landed=False):
+            if owners_of(change, policy) and source.vouching(change, revoked, has_landed=False):
                 yield f"{source.name} vouches for it, but the policy leaves its paths to owners."
             elif refusal := source.refusal(change, revoked):
                 yield refusal
