@@ -98,3 +98,12 @@ def test_an_agent_keeps_the_sources_that_it_stored_under_its_own_table():
     renewed = Trusted("/a", "a", "main", "b" * 40)
     assert Policy.parse(edited(stored, renewed.add_to)).trusted_by_agent == (b, renewed)
     assert (a.source, Policy.parse(stored).trusted) == ("/a", ())
+
+
+def test_an_unsigned_copy_does_not_hide_what_a_version_builds_on(team):
+    mirror = mirror_of(team)
+    team.land(says("One.\n"))
+    team.land({"skills/copy/SKILL.md": skill(body="One.\n")}, key=None)
+    catalogue = read(mirror)
+    first, second = catalogue.history("skills/brief")
+    assert list(catalogue.lineage(second)) == [second.digest, first.digest]

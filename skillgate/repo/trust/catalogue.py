@@ -160,7 +160,9 @@ class Catalogue:
         while digest not in seen:
             yield digest
             seen.add(digest)
-            bases = [row["builds_on"] for row in self._by_digest.get(digest, ())]
+            copies = self.with_digest(digest)
+            good = [copy for copy in copies if copy.standing.is_good]
+            bases = [copy.builds_on for copy in good or copies]
             # Content that was ever read whole owes nothing to what came before it.
             digest = ABSENT if not bases or ABSENT in bases else bases[0]
 
