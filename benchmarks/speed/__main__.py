@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import skillgate
-from benchmarks.speed import history, inbox, pull_requests, rows
+from benchmarks.speed import history, inbox, pull_requests, revocations, rows
 
 # Each row, with the options that it needs.
 _ROWS = {
@@ -23,6 +23,7 @@ _ROWS = {
     "size": (rows.size, ()),
     "audit": (history.audit, ()),
     "source": (history.source, ()),
+    "revocations": (revocations.revocations, ()),
     "inbox": (inbox.inbox, ()),
     "memory": (rows.memory, ("nvidia",)),
 }

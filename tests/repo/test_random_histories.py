@@ -242,6 +242,37 @@ class Team:
         self.landings.append((" ".join(self.story), commits, held))
 
 
+class RevokingTeam(Team):
+    """A team that also takes approvals back, and then replaces or reverts what fell."""
+
+    def act(self):
+        self.propose()
+        good, self.story = self.git("rev-parse", "main"), [*self.story, "revoke"]
+        self.branch()
+        name = self.edit()
+        self.sign()
+        self.land()
+        bad = self.git("rev-parse", "main")
+        if self.random.random() < 0.5:
+            self.branch()
+            self.edit(name)
+            self.sign()
+            self.land()
+        self.branch()
+        options = "--at", bad, "--note", "It is wrong.", "--yes", "--commit"
+        key = self.random.choice(self.listed)
+        assert self.repo.run("revoke", name, "--key", key.private, *options).status == 0
+        if self.random.random() < 0.5:
+            self.land()
+            self.branch()
+        if self.random.random() < 0.5:
+            self.restore(good, path_of(name))
+        else:
+            self.edit(name)
+            self.sign()
+        self.land()
+
+
 @pytest.fixture(scope="module")
 def carol(tmp_path_factory):
     return Key.make(tmp_path_factory.mktemp("keys"), "carol@example.com")
@@ -264,3 +295,17 @@ def test_the_audit_names_what_check_held_and_nothing_that_it_passed(
         assert held <= named.keys(), story
         assert held or not named, story
     assert (audit["verdict"] == "hold") == any(held for _, _, held in team.landings)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::3])
+def test_what_replaces_a_revoked_version_passes_both_check_and_the_audit(
+    tmp_path, alice, bob, carol, seed
+):
+    team = RevokingTeam(tmp_path, [alice, bob, carol], seed)
+    for _ in range(2):
+        team.act()
+
+    assert not any(held for _, _, held in team.landings), team.story
+    audit = team.repo.run("audit", "--format", "json").json
+    assert audit["verdict"] == "pass", team.story
+    assert sum(step["state"] == "revoked" for step in audit["steps"]) >= 2
