@@ -22,7 +22,9 @@ def revocations(bench: Bench) -> Iterator[Result]:
         _typo(bench, "revocations", _REVOCATIONS, skill=0),
         _typo(bench, "own-revocations", _REVOCATIONS, skill=1),
     )
-    plain, other, own = median_seconds([check_of(work, 1, runs=5) for work in works], bench.turns)
+    # The last one audits the base, which takes long.
+    checks = [check_of(work, 1, runs=runs) for work, runs in zip(works, (5, 5, 1), strict=True)]
+    plain, other, own = median_seconds(checks, bench.turns)
     title = f"A typo's check with {_REVOCATIONS:,} revocations"
     yield within(f"{title} of other skills", other, "with none", plain, 1.1)
     yield within(f"{title}, some of that skill", own, "with none", plain, 1.1)

@@ -11,14 +11,14 @@ from dataclasses import replace
 from functools import cached_property
 
 from skillgate.core.analyser import Analyser
-from skillgate.core.approval import revocation_store
+from skillgate.core.approval import revocation_store, stops
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.revocation import Revocation, id_of, is_lift
 from skillgate.core.approval.statement import UNKNOWN_FORMAT, MalformedStatementError
 from skillgate.core.errors import SourceError
 from skillgate.core.evidence import Adoption
-from skillgate.core.layout import REVOCATIONS, REVOCATIONS_MARK, is_under
+from skillgate.core.layout import REVOCATIONS, is_under
 from skillgate.core.model import (
     ABSENT,
     Approval,
@@ -158,11 +158,12 @@ class Revoked:
             yield f"{REVOCATIONS}/ has a statement of a newer format. Upgrade skillgate."
         if not self._added:
             return
-        if not self._proposed.node(REVOCATIONS_MARK):
-            yield (
-                f"A revocation needs {REVOCATIONS_MARK}, which stops an older skillgate from "
-                "overlooking it. Commit that file too: `skillgate revoke` wrote it."
-            )
+        for path in stops.FILES:
+            if not self._proposed.node(path):
+                yield (
+                    f"A revocation needs {path}, which stops an older skillgate from "
+                    "overlooking it. Commit that file too: `skillgate revoke` wrote it."
+                )
         merged = self._withdrawals.copy()
         merged.take(self._added, self._authority, len(self._audit.commits))
         register, lifting = merged.register, set()

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from skillgate.analysis.analyser import ANALYSER
-from skillgate.core.approval import revocation_store
+from skillgate.core.approval import revocation_store, stops
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.revocation import Revocation
 from skillgate.core.approval.ssh import SigningKey
@@ -307,10 +307,15 @@ def test_a_digest_can_be_revoked_before_the_branch_has_it(team, alice):
     assert WHY in refusal(team, alice)
 
 
-def test_a_revocation_does_not_land_without_the_file_that_stops_older_releases(team, alice):
+@pytest.mark.parametrize("path", stops.FILES)
+def test_a_revocation_does_not_land_without_the_files_that_stop_older_releases(team, alice, path):
     revoke(team, alice, UNIT)
-    (team.top / REVOCATIONS_MARK).unlink()
+    (team.top / path).unlink()
     assert team.check().status == 1
+
+
+def test_the_statement_that_stops_older_releases_never_changes():
+    assert stops.STATEMENT_PATH == ".skillgate/approvals/f0/f0d9f55d68ddea4e.json"
 
 
 def test_no_rule_can_hide_behind_that_file(repo):

@@ -2,16 +2,11 @@
 
 from collections.abc import Iterable
 
-from skillgate.core.approval import store
+from skillgate.core.approval import stops, store
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.revocation import id_of
-from skillgate.core.layout import REVOCATIONS, REVOCATIONS_MARK, is_under
+from skillgate.core.layout import REVOCATIONS, is_under
 from skillgate.core.tree import Tree
-
-_MARK_TEXT = (
-    b"This repository has revocations. A skillgate that would overlook them stops at this file.\n"
-    b"Upgrade skillgate, and leave the file where it is.\n"
-)
 
 
 def path_of(name: str) -> str:
@@ -22,8 +17,8 @@ def path_of(name: str) -> str:
 def files_of(envelope: Envelope, base: Tree) -> dict[str, bytes]:
     """Return the files that store a statement on a base. The statement itself is last."""
     path = path_of(id_of(envelope))
-    mark = {} if base.node(REVOCATIONS_MARK) else {REVOCATIONS_MARK: _MARK_TEXT}
-    return {**mark, f"{path}.sig": envelope.signature, path: envelope.statement}
+    missing = {name: content for name, content in stops.FILES.items() if not base.node(name)}
+    return {**missing, f"{path}.sig": envelope.signature, path: envelope.statement}
 
 
 def among(paths: Iterable[str]) -> list[str]:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from skillgate.core import atomic, limits
+from skillgate.core.approval import stops
 from skillgate.core.approval.envelope import Envelope, unix_lines
 from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.errors import StorageError
@@ -60,7 +61,7 @@ def files_of(envelope: Envelope) -> dict[str, bytes]:
 
 def read(tree: Tree, paths: Iterable[str]) -> Iterator[Envelope]:
     for path in sorted(paths):
-        if path.endswith(_STATEMENT) and tree.node(path):
+        if path.endswith(_STATEMENT) and path != stops.STATEMENT_PATH and tree.node(path):
             yield Envelope.stored(_content(tree, path), _content(tree, path + _SIGNATURE), path)
 
 
