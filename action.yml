@@ -24,6 +24,14 @@ inputs:
       Branches, with spaces between. Each open pull request to them gets the commit status
       "skillgate", whatever started the run. Without it, the job's own result is the verdict.
     default: ""
+  record-for:
+    description: >-
+      A branch. The action then judges nothing, and records the reviews of the pull requests that
+      were merged into it.
+    default: ""
+  record-key:
+    description: The private SSH key that signs those records.
+    default: ""
   artifact-name:
     description: The name of the artifact that holds the HTML, JSON and SARIF reports.
     default: skillgate-report
@@ -111,12 +119,14 @@ runs:
         COMMENT: ${{ inputs.comment }}
         FORGE: ${{ inputs.forge }}
         STATUS_FOR: ${{ inputs.status-for }}
+        RECORD_FOR: ${{ inputs.record-for }}
+        SKILLGATE_RECORD_KEY: ${{ inputs.record-key }}
         NAMED_HOME: ${{ inputs.hermes-home }}
         PROFILE: ${{ inputs.profile }}
       run: |
         if [[ -n "$LIBRARIES" ]]; then export LD_LIBRARY_PATH="$LIBRARIES"; fi
         skillgate-venv/bin/python -I skillgate-venv/bin/skillgate action --comment="$COMMENT" \
-          --forge="$FORGE" --status-for="$STATUS_FOR" \
+          --forge="$FORGE" --status-for="$STATUS_FOR" --record-for="$RECORD_FOR" \
           ${NAMED_HOME:+"--hermes-home=$NAMED_HOME"} ${PROFILE:+"--profile=$PROFILE"}
 
     - id: withdraw

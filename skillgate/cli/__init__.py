@@ -17,7 +17,7 @@ from skillgate.core.errors import SkillgateError
 COMMANDS = {
     "demo": "watch the gate hold, sign and pass a change to the sample skills",
     "init": "set up the gate in a skills repository",
-    "forge": "check the set-up on GitHub, Gitea or Forgejo",
+    "forge": "check the set-up on GitHub, Gitea or Forgejo, or record its reviews",
     "reviewer": "add, remove or list reviewers, or make a key",
     "check": "report on a proposed change, and hold it unless it is signed",
     "sign": "approve or reject held changes",

@@ -21,11 +21,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="",
         help="give each open pull request to these branches a commit status, and exit 0 on a hold",
     )
+    parser.add_argument(
+        "--record-for",
+        metavar="BRANCH",
+        default="",
+        help="judge nothing, and record the reviews of what was merged into this branch",
+    )
     options.add_hermes(parser)
     reader.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> Done | Exit:
+    if args.record_for:
+        from skillgate.action.record import record
+
+        _log(record(Runner(args.forge), args.record_for))
+        return Done()
     branches, comments = args.status_for.split(), args.comment == "true"
     runner, read = Runner(args.forge), reader.chosen(args)
     step = Step(runner, _log, read, comments, branches, args.hermes_home, args.profile)

@@ -4,14 +4,18 @@ import argparse
 import os
 from pathlib import Path
 
+from skillgate.analysis.analyser import ANALYSER
+from skillgate.cli.messages import say
 from skillgate.cli.output import show
 from skillgate.cli.status import Result
+from skillgate.core.approval.ssh import SigningKey
 from skillgate.core.errors import UsageError
 from skillgate.core.policy.forge import FORGES
 from skillgate.repo.forges.actions.workflow import gated_branch
 from skillgate.repo.forges.api import RefusedError
 from skillgate.repo.forges.locating import Located, locate
 from skillgate.repo.forges.protection import read_protection
+from skillgate.repo.forges.recording import record_reviews
 from skillgate.repo.sources.repository import Repository
 from skillgate.report import protection
 
@@ -23,6 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     check = _add_verb(verbs, "check", "ask the forge, read-only, whether the check is binding")
     check.add_argument("--format", choices=("text", "json"), default="text", help="(default: text)")
     check.set_defaults(verb=_check)
+    record = _add_verb(verbs, "record", "record the reviews of merged pull requests, for `audit`")
+    record.add_argument("--key", metavar="FILE", required=True, help="the recorder's private key")
+    record.set_defaults(verb=_record)
 
 
 def run(args: argparse.Namespace) -> Result:
@@ -50,6 +57,13 @@ def _check(args: argparse.Namespace) -> Result:
         raise UsageError(error.cause, cure) from error
     show(protection.render(found, args.format))
     return found
+
+
+def _record(args: argparse.Namespace) -> Result:
+    (forge, url), branch = _target(args)
+    recorded = record_reviews(forge, url, branch, SigningKey.find(args.key), ANALYSER)
+    say(*recorded.sentences())
+    return recorded
 
 
 def _target(args: argparse.Namespace) -> tuple[Located, str]:

@@ -8,10 +8,11 @@ from pathlib import Path
 from skillgate.cli import keys
 from skillgate.cli.messages import on_terminal, question, say
 from skillgate.core.approval import ssh
-from skillgate.core.approval.reviewers import Signer
+from skillgate.core.approval.reviewers import PublicKey, Signer
 from skillgate.core.errors import UsageError
 from skillgate.core.layout import GATE, POLICY, REVIEWERS
 from skillgate.core.policy.forge import FORGES
+from skillgate.repo.reviewers import list_recorder
 from skillgate.repo.setup import Login, has_gate, set_up_gate
 from skillgate.repo.sources.repository import Repository
 
@@ -32,9 +33,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="hold every check unless skills.write_approval is on in this Hermes home",
     )
     parser.add_argument("--ci", choices=FORGES, help="also write a workflow that runs the check")
+    parser.add_argument(
+        "--recorder",
+        metavar="FILE",
+        help="a public SSH key of its own that records the reviews on the forge of --ci, so that "
+        "they count in `audit` too",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.recorder and not args.ci:
+        raise UsageError(
+            "A recorder belongs to a forge.", "Name it with --ci, such as --ci github."
+        )
+    recorder = ssh.read_public_key(args.recorder) if args.recorder else None
     with Repository(Path.cwd()) as repository:
         top, is_new = repository.top, not has_gate(repository)
         if is_new:
@@ -44,7 +56,13 @@ def run(args: argparse.Namespace) -> None:
                 f"This repository already has a gate, in {GATE}/. It was left as it is.",
                 f"Add reviewers with `skillgate reviewer add`, and edit {POLICY} for the rest.",
             )
-    workflows = _write_workflows(top, args.ci) if args.ci else []
+    workflows = _write_workflows(top, args.ci) if args.ci and (is_new or not recorder) else []
+    if recorder:
+        workflows += _set_up_recorder(top, args.ci, recorder)
+        if not is_new:
+            say("It takes effect once a reviewer signs it with a key, and it is merged.")
+    elif args.login:
+        say("A review on the forge counts in `audit` only with a recorder: see --recorder.")
     if is_new:
         written = shlex.join(os.path.relpath(path) for path in (top / GATE, *workflows))
         say(
@@ -72,11 +90,34 @@ def _write_workflows(top: Path, forge: str) -> list[Path]:
     return files
 
 
+def _set_up_recorder(top: Path, forge: str, key: PublicKey) -> list[Path]:
+    from skillgate.repo.forges.actions import workflow
+
+    list_recorder(top, forge, key)
+    say(f"Listed {key.fingerprint} as the recorder in {POLICY}.")
+    if forge != "github":
+        say(
+            f"On {FORGES[forge]}, anyone who can push a branch can read the repository's secrets.",
+            "So keep the private key elsewhere, and run this there every few minutes:",
+            f"  skillgate forge record --forge {forge} --url URL --branch BRANCH --key FILE",
+        )
+        return []
+    action = workflow.action_in_use(top) or workflow.installed_action(forge)
+    files = workflow.write_recorder(top, action)
+    say(
+        f"Wrote {files[0].relative_to(top)}.",
+        'In Settings > Environments, make "skillgate-record" and limit it to the gated branch.',
+        "Put the private key there, as the secret SKILLGATE_RECORD_KEY, and delete your copy.",
+    )
+    return files
+
+
 def _set_up(repository: Repository, args: argparse.Namespace) -> None:
     if args.login and not args.ci:
         raise UsageError("A login belongs to a forge.", "Name it with --ci, such as --ci github.")
     login = Login(args.ci, args.login) if args.login else None
-    signer = None if login and not (args.reviewer or args.key) else _signer(repository, args)
+    needs_a_key = not login or args.reviewer or args.key or args.recorder
+    signer = _signer(repository, args) if needs_a_key else None
     home = args.hermes_home or _ask("The Hermes home to check, such as ~/.hermes (Enter for none)")
     gate = set_up_gate(repository.top, signer, login, home)
 

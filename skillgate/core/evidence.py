@@ -21,6 +21,13 @@ class Signatures:
     requirements: tuple[Requirement, ...]  # one for each policy that may apply; any is enough
 
 
+@dataclass(frozen=True, eq=False)
+class ForgeReviews(Signatures):
+    """Decisions of which some are no signatures, but reviews that a forge's recorder reports."""
+
+    forge: str  # its name, as people write it
+
+
 @dataclass(frozen=True)
 class Adoption:
     """The version was accepted as it was, and nobody reviewed it."""

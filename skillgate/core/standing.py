@@ -19,6 +19,7 @@ from typing import NamedTuple, TypeVar
 from skillgate.core.evidence import (
     Adoption,
     Exemption,
+    ForgeReviews,
     Grounds,
     NoGrounds,
     Signatures,
@@ -39,8 +40,11 @@ from skillgate.core.model import (
     Unit,
     UnitType,
 )
+from skillgate.core.model.standing import FORGE_MARK
 from skillgate.core.text import count, some
 
+_ATTESTED = "some of it was reviewed on a forge, and no reviewer signed that"
+_READ = State.REVIEWED, State.ATTESTED
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
@@ -56,7 +60,7 @@ def standing(unit: Unit, version: Snapshot, evidence: "Evidence") -> Standing:
     2. A version is unsigned if any of its files came, changed or went with no grounds that count.
     3. It is also unsigned if it is not the version that the unit's last transition led to.
     4. It is vouched for if its last transition was. It is reviewed if signed transitions lead
-       to each of its files from nothing.
+       to each of its files from nothing, or only attested if a forge's review is among them.
     5. Otherwise it is adopted: some of it was accepted without a review.
     """
     if unit.type is not UnitType.POLICY and (fall := evidence.revocations.of(version)):  # 0
@@ -72,6 +76,8 @@ def standing(unit: Unit, version: Snapshot, evidence: "Evidence") -> Standing:
         return last
     reviewers, time = (last.reviewers, last.time) if last and last.is_good else ((), "")
     if evidence.is_reviewed(unit, version):  # 4
+        if evidence.rests_on_a_forge(unit):
+            return Standing(State.ATTESTED, _ATTESTED, reviewers, time)
         return Standing(State.REVIEWED, "reviewers signed all of it", reviewers, time)
     return Standing(State.ADOPTED, "some of it was adopted without review", reviewers, time)  # 5
 
@@ -99,6 +105,7 @@ class _Earlier(NamedTuple):
     unsettled: str | None
     # By path: the file, its entry among the unsigned files, and whether it was reviewed.
     files: dict[str, tuple[FileVersion | None, _Unsigned | None, bool]]
+    attested: frozenset[str]  # its paths that rested on a forge's review
 
 
 class Evidence:
@@ -118,6 +125,7 @@ class Evidence:
         self._files: dict[str, FileVersion | None] = {}
         self._unsigned: dict[str, _Unsigned] = {}
         self._reviewed: set[str] = set()
+        self._attested: set[str] = set()  # changed or removed on the word of a forge
         # Unsigned files whose removal was signed. One that turns up elsewhere is still unsigned.
         self._removed_unsigned: dict[FileVersion, _Unsigned] = {}
         for transition in transitions:
@@ -145,6 +153,7 @@ class Evidence:
         else:
             self._add_unsigned(transition)
         self._follow_reviews(transition, outcome)
+        self._follow_forge(transition, outcome)
 
         for path, file in files.items():
             if path in self._unsigned and self._unsigned[path].last_good == file:
@@ -165,7 +174,14 @@ class Evidence:
         """Whether reviewers signed each file of a version, or the removal that left it none."""
         if version.files:
             return all(file.path in self._reviewed for file in version.files)
-        return unit in self._outcomes and self._outcomes[unit].state is State.REVIEWED
+        return unit in self._outcomes and self._outcomes[unit].state in _READ
+
+    def rests_on_a_forge(self, unit: Unit) -> bool:
+        """Whether some change to a unit's files has only a forge's review for its grounds."""
+        return bool(self._attested_in(unit))
+
+    def _attested_in(self, unit: Unit) -> frozenset[str]:
+        return frozenset(path for path in self._attested if _covers(unit, path))
 
     def unsigned_paths(self, unit: Unit, version: Snapshot) -> list[str]:
         """List the files of a unit that no good transition accounts for."""
@@ -183,7 +199,8 @@ class Evidence:
                     known = self._files.get(path, file)
                     files[path] = known, self._unsigned.get(path), path in self._reviewed
         digest = self._digests.get(unit, transition.before)
-        earlier = _Earlier(digest, self._outcomes.get(unit), self._unsettled.get(unit), files)
+        outcome, unsettled = self._outcomes.get(unit), self._unsettled.get(unit)
+        earlier = _Earlier(digest, outcome, unsettled, files, self._attested_in(unit))
         self._past.setdefault(unit, []).append(earlier)
 
     def _only_goes_back(self, transition: Transition) -> bool:
@@ -213,6 +230,7 @@ class Evidence:
                     self._reviewed.add(path)
             if earlier.digest == digest:
                 self._digests[unit] = digest
+                self._attested = self._attested - self._attested_in(unit) | earlier.attested
                 _restore(self._outcomes, unit, earlier.outcome)
                 _restore(self._unsettled, unit, earlier.unsettled)
                 return True
@@ -276,9 +294,20 @@ class Evidence:
                 is_adopted = outcome.state is State.ADOPTED
                 reviewed[new.path] = old.path in self._reviewed and not is_adopted
             elif new and outcome.is_good:
-                reviewed[new.path] = outcome.state is State.REVIEWED
+                reviewed[new.path] = outcome.state in _READ
         self._reviewed.difference_update(reviewed)
         self._reviewed.update(path for path, is_reviewed in reviewed.items() if is_reviewed)
+
+    def _follow_forge(self, transition: Transition, outcome: Standing) -> None:
+        """A file rests on a forge's review until its unit is signed whole. A move keeps that."""
+        grounds = transition.grounds
+        state = grounds.standing.state if isinstance(grounds, Voucher) else outcome.state
+        olds = {old.path for old, _ in transition.edits if old}
+        moves = transition.moved_from and not self._attested.isdisjoint(olds)
+        if state is State.REVIEWED and transition.before == ABSENT and not transition.moved_from:
+            self._attested -= self._attested_in(transition.unit)
+        elif state is State.ATTESTED or moves:
+            self._attested |= olds | {new.path for _, new in transition.edits if new}
 
 
 class _Falling:
@@ -350,6 +379,8 @@ def _weigh(transition: Transition) -> Standing:
     match grounds := transition.grounds:
         case Signatures(before, after) if (before, after) != (transition.before, transition.after):
             return Standing(State.UNSIGNED, "its approval is for other content")
+        case ForgeReviews():
+            return _attest(grounds)
         case Signatures():
             return _count(grounds)
         case Adoption():
@@ -391,6 +422,19 @@ def _count(signatures: Signatures) -> Standing:
             State.UNSIGNED, _shortfall(signatures, requirement.quorum, signers), signers
         )
     return outcome
+
+
+def _attest(reviews: ForgeReviews) -> Standing:
+    """Count reviews as signatures are counted, and name them so that no report mixes the two up."""
+    outcome = _count(reviews)
+    if not outcome.is_good:
+        return outcome
+    on_forge = {each.reviewer for each in reviews.approvals if each.basis == "platform"}
+    names = tuple(
+        f"{name}{FORGE_MARK}{reviews.forge})" if name in on_forge else name
+        for name in outcome.reviewers
+    )
+    return Standing(State.ATTESTED, _ATTESTED, names, outcome.time)
 
 
 def _shortfall(signatures: Signatures, quorum: int, signers: tuple[str, ...]) -> str:

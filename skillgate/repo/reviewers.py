@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 from skillgate.core import limits
 from skillgate.core.approval import setup, ssh, store
-from skillgate.core.approval.reviewers import Reviewers, Signer
+from skillgate.core.approval.authority import Authority
+from skillgate.core.approval.reviewers import PublicKey, Reviewers, Signer
 from skillgate.core.errors import UsageError
 from skillgate.core.layout import POLICY, REVIEWERS
+from skillgate.core.model import File
 from skillgate.core.policy import Policy
 from skillgate.core.policy.encoding import migrate_to_utf_8
-from skillgate.core.policy.forge import Account
+from skillgate.core.policy.forge import FORGES, Account
+from skillgate.core.tree import MemoryTree
 from skillgate.repo.sources.folder import read_bounded
 
 
@@ -46,6 +49,24 @@ def add_key(top: Path, name: str, key_file: str, expires: date | None = None) ->
 def add_login(top: Path, forge: str, login: str) -> None:
     """List a reviewer who has no key, and approves on a forge."""
     store.write(top, POLICY, setup.with_login(read_gate_file(top, POLICY), forge, login))
+
+
+def list_recorder(top: Path, forge: str, key: PublicKey) -> None:
+    """List the key that records a forge's reviews, if the gate can work with one."""
+    policy = setup.with_recorder(read_gate_file(top, POLICY), forge, key)
+    files = File.of(POLICY, policy), File.of(REVIEWERS, read_gate_file(top, REVIEWERS))
+    authority = Authority.read(MemoryTree(files))
+    if not any(account.forge == forge for account in authority.policy.accounts):
+        raise UsageError(
+            f"No reviewer has a login on {FORGES[forge]}, so there is no review to record.",
+            f"Add one with `skillgate reviewer add --login NAME --forge {forge}`.",
+        )
+    if problem := next(authority.dead_ends(), None):
+        raise UsageError(
+            f"The recorder was not listed: {problem}.",
+            "The recorder needs a key of its own, and the gate a reviewer who has another.",
+        )
+    store.write(top, POLICY, policy)
 
 
 def remove_reviewer(top: Path, name: str, key: str | None = None) -> Entries:

@@ -23,9 +23,11 @@ from skillgate.core.approval.revocation import Revocation, Target, id_of
 from skillgate.core.errors import SigningError, UsageError
 from skillgate.core.evidence import Signatures
 from skillgate.core.model import ABSENT, Change, Revocations, Unit, UnitType
+from skillgate.core.model.standing import FORGE_MARK
 from skillgate.core.text import some
 from skillgate.repo.history.afterwards import named_among
 from skillgate.repo.history.audit import POLICY
+from skillgate.repo.history.records import count_records
 from skillgate.repo.history.withdrawals import Withdrawals
 from skillgate.repo.revoked import audit_of_base, withdrawals_on
 from skillgate.repo.sources import git, lineage
@@ -86,6 +88,7 @@ class RevocationDesk:
         self.authority = Authority.read(self.base.tree)
         sources = Sources(repository, analyser, self.authority.policy)
         self._audit = audit_of_base(repository, analyser, self.base, Asking(sources))
+        count_records(self._audit)
         self._withdrawals = withdrawals_on(self._audit, self.authority)
         self._fallen = self._audit.falling_with(self._withdrawals.named())
         self._holdings = self._audit.holdings()
@@ -136,7 +139,8 @@ class RevocationDesk:
                 f"{since} is not a commit of {self.base.name}.",
                 "Name the first commit whose approvals you doubt.",
             )
-        signers = {r for s in self._audit.steps for each in s.signings for r in each.reviewers}
+        named = (r for s in self._audit.steps for each in s.signings for r in each.reviewers)
+        signers = {reviewer.partition(FORGE_MARK)[0] for reviewer in named}
         known = sorted({*signers, *self.authority.reviewers.names})
         spelt = next((each for each in known if each.casefold() == name.strip().casefold()), None)
         if spelt is None:

@@ -8,14 +8,16 @@ from itertools import groupby
 
 from skillgate.core.model import Fall
 from skillgate.core.text import count, some
+from skillgate.repo.history import records
 from skillgate.repo.history.steps import AuditReport, Step
 from skillgate.repo.sources.lineage import Commit
 from skillgate.report import json
 from skillgate.report.text.terminal import Page
 
 _FORGE = (
-    "The policy accepts approvals made on the forge. Those leave no signature, so they count as "
-    "unsigned here until a reviewer signs."
+    "The policy accepts reviews on the forge. Those count here only once they are recorded: set "
+    "that up with `skillgate init --ci FORGE --recorder KEY`, and fetch the branch "
+    f"{records.BRANCH}."
 )
 
 
@@ -37,6 +39,7 @@ def _as_dict(audit: AuditReport) -> json.Object:
             "afterwards": bool(step.signing and step.signing.afterwards),
             "vouched_by": (by := step.voucher)
             and json.vouched_by(by.source, by.commit, by.standing.reviewers),
+            "pull_request": step.signing.pull_request if step.signing else None,
             "between": between.get(step, []),
             "undone_in": step.undone_in or None,
             "reason": _reason(step) if step.state == "unsigned" else "",
@@ -67,9 +70,9 @@ def _why_held(audit: AuditReport, unsigned: int) -> str:
 def _text(audit: AuditReport, page: Page) -> str:
     states = Counter(step.state for step in audit.steps)
     if audit.passed:
-        page.write(
-            (" PASS ", "bold reverse green"), (f" Nothing landed unsigned on {audit.name}.", "bold")
-        )
+        how = "unreviewed" if states["attested"] else "unsigned"
+        landed = f" Nothing landed {how} on {audit.name}."
+        page.write((" PASS ", "bold reverse green"), (landed, "bold"))
     else:
         landed = f" {_why_held(audit, states['unsigned'])}"
         page.write((" HOLD ", "bold reverse yellow"), (landed, "bold"))
@@ -80,11 +83,13 @@ def _text(audit: AuditReport, page: Page) -> str:
     for notice in _notices(audit):
         page.write((notice, "yellow"))
     late = [step for step in audit.steps if step.signing and step.signing.afterwards]
-    unseen = [step for step in audit.steps if step.signing and not step.was_seen]
+    unseen = [step for step in audit.steps if step.state == "signed" and not step.was_seen]
+    attested = [step for step in audit.steps if step.state == "attested"]
     unsigned = [step for step in audit.steps if step.state == "unsigned"]
     _section(page, "Signed together with later commits; reviewers saw only the result", unseen)
     _section(page, "Landed unsigned, and reviewed afterwards", late)
     _section(page, "Reviewed in a trusted source", [step for step in audit.steps if step.voucher])
+    _section(page, "Reviewed on the forge, and signed only by its recorder", attested)
     _section(page, "Revoked", [step for step in audit.steps if step.state == "revoked"])
     _section(page, "Unsigned", unsigned)
     if unsigned:
@@ -113,7 +118,10 @@ def _remark(step: Step) -> str:
     if step.fall and step.state == "revoked":
         return f"Revoked, because {step.fall.reason}."
     if signing := step.signing:
-        return f"Approved by {', '.join(signing.reviewers)} in {signing.arrived[:12]}."
+        where = signing.arrived[:12]
+        if signing.pull_request is not None:
+            where = f"pull request {signing.pull_request}"
+        return f"Approved by {', '.join(signing.reviewers)} in {where}."
     if voucher := step.voucher:
         reviewers = ", ".join(voucher.standing.reviewers)
         return f"Approved by {reviewers} in {voucher.source}, commit {voucher.commit[:12]}."

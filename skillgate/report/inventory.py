@@ -32,6 +32,7 @@ from skillgate.report.text.terminal import Page
 # An inventory reads what landed, so a skill that landed over a rejection is unsigned.
 _STYLES = {
     State.REVIEWED: "green",
+    State.ATTESTED: "cyan",
     State.ADOPTED: "yellow",
     State.EXEMPT: "yellow",
     State.VOUCHED: "green",

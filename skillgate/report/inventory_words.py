@@ -15,6 +15,7 @@ CAVEAT = (
     "on words too."
 )
 _STATES = {
+    State.ATTESTED: "reviewed on a forge",
     State.VOUCHED: "reviewed in a trusted source",
     State.ADOPTED: "adopted and never reviewed",
     State.EXEMPT: "exempt from review",

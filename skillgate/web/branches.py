@@ -19,6 +19,7 @@ from skillgate.core.layout import POLICY, REVIEWERS
 from skillgate.core.model import Change, File, Review
 from skillgate.repo.branch import Branch
 from skillgate.repo.desk import RepositoryDesk
+from skillgate.repo.history import records
 from skillgate.repo.inspection import Inspection, Request
 from skillgate.repo.sources import git, lineage
 from skillgate.repo.sources.git_tree import GitTree
@@ -98,7 +99,7 @@ class Branches(Inbox):
         tips = {
             ref: _Tip(ref, commit, f"{author}, {day}: {subject}")
             for ref, commit, alias, author, day, subject in rows
-            if not alias
+            if not alias and ref not in (_LOCAL + records.BRANCH, remote + records.BRANCH)
         }
         found = {}
         for ref, tip in tips.items():

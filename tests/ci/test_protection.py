@@ -75,7 +75,7 @@ def test_each_setting_of_a_real_gitea_is_read_and_has_its_fix(project, gitea, al
 def check(api, monkeypatch):
     monkeypatch.setenv("SKILLGATE_TOKEN", api.token)
 
-    def run(rules=(), bypassers=(), classic=None, branch="main"):
+    def run(rules=(), bypassers=(), classic=None, branch="main", more=()):
         api.documents = {
             "branches/main": {"protected": bool(rules or classic)}
             | {"protection": {"enabled": bool(classic)}},
@@ -83,6 +83,7 @@ def check(api, monkeypatch):
             "rulesets/1": {} if bypassers is None else {"bypass_actors": list(bypassers)},
             "rulesets/2": {"bypass_actors": [{"actor_type": "OrganizationAdmin"}]},
             "branches/main/protection": classic,
+            **dict(more),
         }
         target = "--forge=github", f"--url={api.url}/acme/skills", f"--branch={branch}"
         result = skillgate("forge", "check", *target, "--format=json")
@@ -113,6 +114,22 @@ def test_githubs_older_protection_is_read_if_the_token_may(check, api):
     assert faults(check(classic=lax)) == {"up_to_date": "missing"}
     api.failures["GET", "protection"] = 403
     assert set(faults(check(classic=CLASSIC)).values()) == {"unknown"}
+
+
+def test_the_recorders_key_must_be_kept_from_other_branches(check):
+    def found(policy, *branches):
+        environment = "environments/skillgate-record"
+        listed = [{"name": name, "type": "branch"} for name in branches]
+        documents = {
+            "contents/.github/workflows/skillgate-record.yml": {},
+            environment: {"deployment_branch_policy": policy},
+            f"{environment}/deployment-branch-policies": {"branch_policies": listed},
+        }
+        return faults(check(RULES, more=documents))
+
+    assert found({"custom_branch_policies": True}, "main") == {}
+    assert found({"custom_branch_policies": True}, "main", "*") == {"record_key": "missing"}
+    assert found(None) == {"record_key": "missing"}
 
 
 def test_a_wrong_branch_or_a_missing_token_is_an_error(check, monkeypatch):

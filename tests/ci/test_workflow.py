@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from skillgate.core.errors import UsageError
-from skillgate.repo.forges.actions.workflow import PLACEHOLDER, write
+from skillgate.repo.forges.actions.workflow import PLACEHOLDER, write, write_recorder
 from tests.support import Repo, require, write_files
 
 ACTION = Path(__file__).parents[2] / "action.yml"
@@ -26,6 +26,11 @@ def lint(repo):
 def test_init_writes_a_workflow_that_actionlint_accepts(repo):
     assert repo.run("init", "--ci", "github").status == 0
     assert PLACEHOLDER in (repo.top / PATH).read_text()
+    lint(repo)
+
+
+def test_actionlint_accepts_the_workflow_that_records(repo):
+    write_recorder(repo.top, PINNED)
     lint(repo)
 
 

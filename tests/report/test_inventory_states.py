@@ -18,6 +18,7 @@ def test_an_exempt_skill_is_counted_as_exempt():
     document = json.loads(shown("json", State.EXEMPT, exempt=True))
     assert document["counts"] == {
         "reviewed": 0,
+        "attested": 0,
         "adopted": 0,
         "exempt": 1,
         "unsigned": 0,

@@ -27,7 +27,8 @@ def origin(receipt: Receipt, standing: Standing) -> str:
     if receipt.ungated:
         how = "not gated"
     elif standing.reviewers:
-        how = f"signed by {', '.join(standing.reviewers)}"
+        verb = "approved" if standing.names_a_forge_review else "signed"
+        how = f"{verb} by {', '.join(standing.reviewers)}"
     else:
         how = "taken on trust"
     return f"commit {receipt.commit[:12]}, {how}"

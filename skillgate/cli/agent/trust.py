@@ -19,13 +19,25 @@ def trust_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", help="a Git URL or a folder")
     parser.add_argument("--branch", metavar="NAME", help="(default: its default branch)")
     parser.add_argument("--folder", metavar="PATH", default="", help="sync only the skills here")
+    parser.add_argument(
+        "--forge-reviews",
+        action="store_true",
+        help="also count its recorded reviews on a forge, which no reviewer signed",
+    )
     options.add_key(parser)
 
 
 def trust(args: argparse.Namespace) -> trusting.Trust:
     home, key = choosing.active(args), choosing.key(args)
     with output.progress("Reading the repository"):
-        trusted, _ = examine(ANALYSER, args.source, args.branch, args.folder, for_agent=True)
+        trusted, _ = examine(
+            ANALYSER,
+            args.source,
+            args.branch,
+            args.folder,
+            for_agent=True,
+            forge_reviews=args.forge_reviews,
+        )
     done = trusting.trust(home, trusted, key)
     say(f"Trusting {trusted.branch} of {trusted.source}, as it is at {trusted.commit[:12]}.")
     say(*told(done.outcomes))

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Self
 
 from skillgate.core import globs, limits
-from skillgate.core.approval.reviewers import Reviewers
+from skillgate.core.approval.reviewers import PublicKey, Reviewers
 from skillgate.core.errors import PolicyError
 from skillgate.core.layout import CUSTOM_RULES, POLICY, REVIEWERS, is_record
 from skillgate.core.policy import Policy
@@ -44,12 +44,19 @@ class Authority:
         """Return this authority with another list of reviewers."""
         return replace(self, reviewers=replace(reviewers, origins=self.policy.passkeys.origins))
 
+    def recorder(self, forge: str) -> PublicKey | None:
+        """Return the key that records a forge's reviews. A reviewer's key never does."""
+        key = PublicKey.parse(getattr(self.policy, forge).recorder)
+        return key if key and not self.reviewers.holder(key) else None
+
     def dead_ends(self) -> Iterator[str]:
         """Give each reason why some change could never be signed under this policy."""
         listed = set(self.reviewers.names)
         able = {signer.name for signer in self.reviewers.signers if signer.counts_on(date.today())}
-        able.update(self.reviewers.keyless)
         needed = self.policy.quorum.highest
+        if self.policy.has_recorder:
+            yield from self._dead_ends_of_recording(able, needed)
+        able.update(self.reviewers.keyless)
         if len(able) < needed:
             yield f"it needs {count(needed, 'reviewer')} and lists {len(able)} with a current key"
         for owners in self.policy.owners:
@@ -64,6 +71,19 @@ class Authority:
         for name, forge, _, _ in self.policy.accounts:
             if name not in listed:
                 yield f"[{forge}.logins] names {name}, who is not a listed reviewer"
+
+    def _dead_ends_of_recording(self, with_keys: set[str], needed: int) -> Iterator[str]:
+        for forge in FORGES:
+            if getattr(self.policy, forge).recorder and not self.recorder(forge):
+                yield f"the recorder under [{forge}] is damaged, or is a reviewer's key as well"
+        for owners in self.policy.owners:
+            if any(globs.matches(path, owners.paths) for path in (POLICY, REVIEWERS)):
+                with_keys = with_keys.intersection(owners.reviewers)
+        if len(with_keys) < needed:
+            yield (
+                f"with a recorder, a change to the gate needs {count(needed, 'reviewer')} with a "
+                f"key, and it lists {len(with_keys)}"
+            )
 
 
 def _content(tree: Tree, path: str) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skillgate.core.approval.reviewers import Reviewers
-from skillgate.core.model import Approval, Change, Decision
+from skillgate.core.model import Approval, Change, Decision, Unit, UnitType
 from skillgate.core.policy import Policy
 from skillgate.core.policy.forge import FORGES
 
@@ -24,9 +24,21 @@ class Attestation:
         decisions |= {login.casefold(): Decision.REJECT for login in self.rejected}
         for name, forge, login, approves in policy.accounts:
             is_listed = approves and forge == self.forge and name in reviewers.names
-            if is_listed and (decision := decisions.get(login.casefold())):
+            decision = decisions.get(login.casefold())
+            if decision is Decision.APPROVE and not reviews_can_approve(seen.unit, policy):
+                continue
+            if is_listed and decision:
                 reason = (
                     f"attested by {FORGES[forge]} for {login} at {self.commit[:12]}, not signed"
                 )
                 step = seen.before.digest, seen.after.digest
                 yield Approval(name, decision, *step, True, reason, basis="platform")
+
+
+def reviews_can_approve(unit: Unit, policy: Policy) -> bool:
+    """Whether a review on a forge can pass a change to a unit.
+
+    No record covers the gate, or the recorder's key could appoint reviewers. So where reviews are
+    recorded, `check` asks for a signature there, as the audit will.
+    """
+    return unit.type is not UnitType.POLICY or not policy.has_recorder

@@ -41,9 +41,7 @@ def possible_self_reviews(report: Report, policy: Policy, forge: str) -> list[st
     """Return a reason to hold if a signer has no known login, and so could be the author."""
     # Not only `verdict.signed`: whoever signed the last step relied on those who signed before.
     approvals = (a for judgement in report.changes for a in judgement.verdict.approvals)
-    signers = {a.reviewer for a in approvals if a.valid and a.decision is Decision.APPROVE}
-    unknown = sorted(signers - {each.reviewer for each in policy.accounts if each.forge == forge})
-    if policy.self_review or not unknown:
+    if not (unknown := possible_authors(approvals, policy, forge)):
         return []
     return [
         f"The policy forbids self-review, and {some(unknown)} could be the author. "
@@ -55,6 +53,14 @@ def owners_of(change: Change, policy: Policy) -> list[Owners]:
     """Return the entries of [[owners]] that cover a file which a change touches."""
     touched = {file.path for file in {*change.before.files} ^ {*change.after.files}}
     return [each for each in policy.owners if any(globs.matches(p, each.paths) for p in touched)]
+
+
+def possible_authors(approvals: Iterable[Approval], policy: Policy, forge: str) -> list[str]:
+    """List the signers with no known login, if the policy forbids self-review."""
+    if policy.self_review:
+        return []
+    signers = {a.reviewer for a in approvals if a.valid and a.decision is Decision.APPROVE}
+    return sorted(signers - {each.reviewer for each in policy.accounts if each.forge == forge})
 
 
 def _barred(

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from skillgate.core.approval.reviewers import Reviewers, Signer
+from skillgate.core.approval.reviewers import PublicKey, Reviewers, Signer
 from skillgate.core.layout import REVIEWERS
 from skillgate.core.policy import FORMAT, new_gate_id
 from skillgate.core.policy.editing import edited
@@ -71,6 +71,18 @@ def with_login(policy: bytes, forge: str, login: str, name: str | None = None) -
             table.setdefault("logins", {})[name] = login
         else:
             table["reviewers"] = [*table.get("reviewers", ()), login]
+
+    return edited(policy, add)
+
+
+def with_recorder(policy: bytes, forge: str, key: PublicKey) -> bytes:
+    """Return the policy with a recorder. If only signers have logins, their reviews now count."""
+
+    def add(document: Any) -> None:
+        table = document.setdefault(forge, {})
+        table["recorder"] = str(key)
+        if not table.get("reviewers"):
+            table["approvals"] = True
 
     return edited(policy, add)
 

@@ -5,9 +5,13 @@ from enum import StrEnum
 
 from skillgate.core.model.revocations import Fall
 
+# It follows the name of a reviewer who signed nothing. No name has a space, so none can mimic it.
+FORGE_MARK = " (review on "
+
 
 class State(StrEnum):
     REVIEWED = "reviewed"  # reviewers signed all of it
+    ATTESTED = "attested"  # all of it was reviewed, and some only on a forge, with no signature
     ADOPTED = "adopted"  # part of it was accepted without review, and every change since is signed
     VOUCHED = "vouched"  # the same bytes have good standing in a trusted source
     EXEMPT = "exempt"  # nobody signed it, and the policy does not ask them to
@@ -28,8 +32,13 @@ class Standing:
 
     @property
     def is_good(self) -> bool:
-        """Whether the version was signed, adopted or vouched for. Others may build on it."""
-        return self.state in (State.REVIEWED, State.ADOPTED, State.VOUCHED)
+        """Whether the version was reviewed, adopted or vouched for. Others may build on it."""
+        return self.state in (State.REVIEWED, State.ATTESTED, State.ADOPTED, State.VOUCHED)
+
+    @property
+    def names_a_forge_review(self) -> bool:
+        """Whether any of its reviewers approved on a forge, and did not sign."""
+        return any(FORGE_MARK in name for name in self.reviewers)
 
     @property
     def passes(self) -> bool:

@@ -151,6 +151,11 @@ class Policy:
         return *self.agent.trusted, *self.trusted
 
     @property
+    def has_recorder(self) -> bool:
+        """Whether the reviews on some forge are recorded."""
+        return any(getattr(self, forge).recorder for forge in FORGES)
+
+    @property
     def needs_analysis(self) -> bool:
         """Whether what a change contains can alter its verdict."""
         return self.quorum.highest > self.quorum.default or self.deny != Deny()

@@ -10,6 +10,7 @@ from skillgate.core.regex import regex
 # By table. A login means one person only on its own forge, so the table names it.
 FORGES = {"github": "GitHub", "gitea": "Gitea", "forgejo": "Forgejo"}
 
+_PUBLIC_KEY = regex(r"(?:ssh|ecdsa)-[\w.-]+ [A-Za-z0-9+/=]+(?: .*)?")
 _LOGIN = regex(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 
 
@@ -29,8 +30,12 @@ class ForgePolicy:
     reviewers: tuple[str, ...] = ()  # the logins of those who have no key
     logins: Mapping[str, str] = field(default_factory=dict)  # of those who have one, by name
     approvals: bool = False  # whether a review from one of `logins` counts too
+    recorder: str = ""  # the public key that signs the records of reviews, and nothing else
 
     def __post_init__(self) -> None:
+        if self.recorder and not _PUBLIC_KEY.fullmatch(self.recorder):
+            cure = "Give the one line of its .pub file, such as 'ssh-ed25519 AAAA...'."
+            raise InvalidValueError("recorder", "is not a public SSH key", cure)
         for login in self.reviewers:
             if not _LOGIN.fullmatch(login):
                 cure = "Write the account's name as its address has it, with no @."

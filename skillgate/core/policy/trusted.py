@@ -16,6 +16,7 @@ class Trusted:
     branch: str
     commit: str  # the branch must go on from this; an agent takes what it held then on trust
     folder: str = ""  # an agent's `sync` installs the skills under this
+    forge_reviews: bool = False  # whether its recorded reviews on a forge count, as signatures do
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", self.commit):

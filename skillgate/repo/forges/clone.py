@@ -1,10 +1,19 @@
 """A bare copy of the commits under review. Nothing is checked out, so none of it can run."""
 
 import base64
+from collections.abc import Mapping
 from pathlib import Path
 
+from skillgate.core.errors import SourceError
 from skillgate.repo.sources import remote
 from skillgate.repo.sources.repository import Repository
+
+_AUTHOR = {
+    "GIT_AUTHOR_NAME": "skillgate",
+    "GIT_AUTHOR_EMAIL": "recorder@skillgate.invalid",
+    "GIT_COMMITTER_NAME": "skillgate",
+    "GIT_COMMITTER_EMAIL": "recorder@skillgate.invalid",
+}
 
 
 def origin(url: str, token: str) -> remote.Remote:
@@ -39,6 +48,25 @@ class Clone(Repository):
         if wanted := sorted(set(refspecs) - self._fetched):
             self._origin.fetch(self.git_dir, *wanted)
             self._fetched.update(wanted)
+
+    def add_to_branch(self, branch: str, files: Mapping[str, bytes], message: str) -> None:
+        """Commit files to a branch of the forge that was fetched as origin's, or that is new."""
+        index = {"GIT_INDEX_FILE": self.scratch_index}
+        tip = self.line("for-each-ref", "--format=%(objectname)", f"refs/remotes/origin/{branch}")
+        self.run("read-tree", tip or "--empty", stdin=b"", **index)
+        for path, content in files.items():
+            blob = self.run("hash-object", "-w", "--stdin", stdin=content).decode().strip()
+            self.line("update-index", "--add", "--cacheinfo", f"100644,{blob},{path}", **index)
+        tree, parents = self.write_tree(self.scratch_index), ("-p", tip) if tip else ()
+        commit = self.line("commit-tree", "--no-gpg-sign", *parents, "-m", message, tree, **_AUTHOR)
+        push = "push", "--quiet", "--", self._origin.url, f"{commit}:refs/heads/{branch}"
+        online = {**self._origin.environment, "GIT_ALLOW_PROTOCOL": "https:http:file"}
+        status, _, complaint = self.attempt(*push, stdin=b"", **online)
+        if status:
+            raise SourceError(
+                f"Git could not push to {branch}: {complaint}",
+                "Let the token write to that branch (`contents: write`), and run again.",
+            )
 
     def land_alike(self, base: str, first: str, second: str) -> bool:
         """Return whether merging either commit into `base` gives the same files."""

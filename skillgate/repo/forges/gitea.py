@@ -14,6 +14,7 @@ class Gitea(Forge):
     run_variable = "GITHUB_RUN_NUMBER"
     status_scope = "contents: write"
     forks_may_be_read_only = True
+    newest_first = "sort=recentupdate"
     page_size = "limit=50"
 
     def _decision(self, review: Any) -> Decision | Literal["undecided"] | None:

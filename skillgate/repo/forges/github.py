@@ -20,6 +20,7 @@ class GitHub(Forge):
     run_variable = "GITHUB_RUN_ID"
     status_scope = "statuses"
     forks_may_be_read_only = False
+    newest_first = "sort=updated&direction=desc"
     page_size = f"per_page={_PAGE_SIZE}"
 
     def __init__(self, url: str, repository: str, token: str) -> None:

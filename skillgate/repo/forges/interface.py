@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from skillgate.core.approval.platform import Attestation
@@ -50,6 +50,13 @@ class PullRequest:
         )
 
 
+class Merged(NamedTuple):
+    pull_request: PullRequest
+    commit: str  # where the merge left the branch
+    fork: str  # the branch's commit that the forge last compared the pull request with
+    time: datetime
+
+
 class Review(NamedTuple):
     login: str
     decision: Decision | None  # None once it is dismissed
@@ -71,6 +78,7 @@ class Forge(ABC):
     run_variable: ClassVar[str]  # the variable whose value ends the address of a run's page
     status_scope: ClassVar[str]  # the permission that a workflow needs to set a status
     forks_may_be_read_only: ClassVar[bool]  # in a run of the base's workflow
+    newest_first: ClassVar[str]  # the query that puts the most recently updated first
     page_size: ClassVar[str]  # the query that asks for the largest page
 
     def __init__(self, url: str, repository: str, token: str) -> None:
@@ -109,9 +117,23 @@ class Forge(ABC):
         return list(map(PullRequest.parse, self.pages("pulls")))
 
     @expected_form()
-    def attestation(self, pull_request: PullRequest) -> Attestation:
+    def merged_since(self, seconds: float) -> list[Merged]:
+        """List the merged pull requests that were last updated after a time."""
+        found = []
+        for record in self.pages("pulls", f"&state=closed&{self.newest_first}"):
+            if (pull_request := PullRequest.parse(record)).updated < seconds:
+                break
+            if record["merged_at"] and record["merge_commit_sha"]:
+                fork = record.get("merge_base") or record["base"]["sha"]
+                time = datetime.fromisoformat(record["merged_at"]).astimezone(UTC)
+                found.append(Merged(pull_request, record["merge_commit_sha"], fork, time))
+        return found
+
+    @expected_form()
+    def attestation(self, pull_request: PullRequest, until: datetime | None = None) -> Attestation:
         """Return each person's latest decision, if it stands and is on the head commit."""
         reviews = sorted(self._reviews(pull_request.number), key=lambda review: review.time)
+        reviews = [review for review in reviews if until is None or review.time <= until]
         latest = {review.login: review for review in reviews}.values()
         standing = [review for review in latest if review.commit == pull_request.head]
         approvals = [review for review in standing if review.decision is Decision.APPROVE]

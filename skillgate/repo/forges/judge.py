@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillgate.core.approval.authority import Authority
-from skillgate.core.approval.platform import Attestation
+from skillgate.core.approval.platform import Attestation, reviews_can_approve
 from skillgate.core.approval.requirement import possible_self_reviews
 from skillgate.core.errors import PolicyError, SourceError
 from skillgate.core.model import Report
@@ -57,7 +57,7 @@ class Judge:
         """Judge what an event is about, by the policy of its base."""
         forge, clone = self.runner.forge, self._clone
         base = _fetch(clone, event)
-        policy = base_policy(clone, base)
+        policy = _base_policy(clone, base)
         approvers = {a.reviewer for a in policy.accounts if a.approves and a.forge == forge.name}
         pull_request = event.pull_request
         if event.queued is not None:
@@ -70,12 +70,15 @@ class Judge:
         request = Request(
             Selector(base, head), author, self.hermes_home, self.profile, attestation, sources
         )
-        with without_secrets(), Repository(clone.git_dir) as repository:
+        with _without_secrets(), Repository(clone.git_dir) as repository:
             inspection = Inspection(repository, request, self.advisers)
             report = inspection.report
         doubts = possible_self_reviews(report, policy, forge.name)
         report = self.read(replace(report, holds=(*report.holds, *doubts)))
-        for_the_forge = _with_next_step(report, pull_request, approvers if attestation else set())
+        units = (judgement.review.change.unit for judgement in report.signable)
+        if not (attestation and all(reviews_can_approve(unit, policy) for unit in units)):
+            approvers = set()
+        for_the_forge = _with_next_step(report, pull_request, approvers)
         lasts = not (self.hermes_home or policy.hermes.home or policy.trusted)
         return Judged(report, for_the_forge, inspection.base.commit, attestation, lasts)
 
@@ -114,7 +117,7 @@ def _with_next_step(report: Report, proposal: PullRequest | None, approvers: set
 
 
 @contextmanager
-def without_secrets() -> Iterator[None]:
+def _without_secrets() -> Iterator[None]:
     """Hide the job's variables from the code that reads the change, and from what it starts."""
     hidden = {name: os.environ.pop(name) for name in set(os.environ) - _GATE_VARIABLES}
     try:
@@ -143,7 +146,7 @@ def _fetch(clone: Clone, event: Event) -> str:
     return event.previous_tip
 
 
-def base_policy(clone: Clone, base: str) -> Policy:
+def _base_policy(clone: Clone, base: str) -> Policy:
     try:
         return Authority.read(open_base(clone, base).tree).policy
     except PolicyError:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
+from skillgate.repo.forges.actions.workflow import RECORD_FILE
 from skillgate.repo.forges.api import RefusedError, expected_form
 from skillgate.repo.forges.interface import STATUS, Forge
 
@@ -72,7 +73,33 @@ def read_protection(forge: Forge, branch: str) -> Protection:
             settings.append(Setting(name, _TITLES[name], "ok", ""))
         else:
             settings.append(Setting(name, _TITLES[name], "missing", f"{place}, {fix}."))
+    if forge.name == "github":
+        settings += _recorders_key(forge, branch)
     return Protection(forge.repository, branch, tuple(settings))
+
+
+def _recorders_key(forge: Forge, branch: str) -> list[Setting]:
+    """If the branch records its reviews, say whether only its own workflows get the key."""
+    try:
+        forge.get(f"contents/.github/workflows/{RECORD_FILE}?ref={quote(branch, safe='')}")
+    except RefusedError as error:
+        if error.is_missing:
+            return []
+    name, title = "record_key", f"Only workflows on {branch} get the recorder's key"
+    environment = "environments/skillgate-record"
+    try:
+        policy = forge.get(environment)["deployment_branch_policy"]
+        if policy and policy["custom_branch_policies"]:
+            listed = forge.get(f"{environment}/deployment-branch-policies")["branch_policies"]
+            if [(each["name"], each.get("type", "branch")) for each in listed] == [
+                (branch, "branch")
+            ]:
+                return [Setting(name, title, "ok", "")]
+    except RefusedError as error:
+        if not error.is_missing:
+            return [Setting(name, title, "unknown", _NOT_VISIBLE)]
+    fix = f'In Settings > Environments, limit "skillgate-record" to the selected branch {branch}.'
+    return [Setting(name, title, "missing", fix)]
 
 
 def _on_gitea(forge: Forge, branch: str) -> _Answers:

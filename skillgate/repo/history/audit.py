@@ -124,6 +124,10 @@ class Audit:
         while self._now + 1 < len(self.commits):
             self._read_next_commit()
         self.replay.day = date.today()
+        self.apply_revocations()
+
+    def apply_revocations(self) -> None:
+        """Work out which versions have fallen. Call it again once more steps are settled."""
         # Every version that is revoked at the head, with who revoked it and why.
         self.revocations = self.falling_with(self.withdrawals.named())
         for step in self.steps:

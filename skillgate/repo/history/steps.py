@@ -22,6 +22,7 @@ class Signing:
     # The change as the reviewers saw it. It is None for drafts that left no change of their own.
     shown: Transition | None
     afterwards: bool = False
+    pull_request: int | None = None  # if it rests on that one's reviews on a forge
 
 
 @dataclass(eq=False)
@@ -57,11 +58,11 @@ class Step:
         return self.signings[0] if self.signings else None
 
     @property
-    def state(self) -> Literal["signed", "vouched", "unsigned", "exempt", "revoked"]:
+    def state(self) -> Literal["signed", "attested", "vouched", "unsigned", "exempt", "revoked"]:
         if self.fall and (self.signings or self.vouched or self.exempt):
             return "revoked"
-        if self.signings:
-            return "signed"
+        if self.signing:
+            return "signed" if self.signing.pull_request is None else "attested"
         if self.vouched:
             return "vouched"
         return "exempt" if self.exempt else "unsigned"

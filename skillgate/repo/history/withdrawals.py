@@ -74,6 +74,10 @@ class Withdrawals:
         if envelope.said:
             self._approvals[envelope.said.reviewer].append((position, envelope.path))
 
+    def note_review(self, reviewer: str, position: int, path: str) -> None:
+        """Note a recorded review on a forge, which can be taken back as an approval can."""
+        self._approvals[reviewer].append((position, path))
+
     def named(self) -> Revocations:
         """Return the versions and the approvals that the revocations in force name."""
         taken_back = {

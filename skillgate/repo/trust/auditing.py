@@ -9,6 +9,7 @@ from skillgate.core.evidence import Transition, Voucher
 from skillgate.core.model import ABSENT, Change, Edit, FileVersion, Revocations, State
 from skillgate.core.policy import Deny
 from skillgate.repo.history.audit import Audit
+from skillgate.repo.history.records import count_records
 from skillgate.repo.history.steps import Step
 from skillgate.repo.sources.repository import Repository
 from skillgate.repo.trust.sources import Sources
@@ -20,10 +21,11 @@ def audit_with_sources(
     """Audit a branch. A source counts for a step if the policy trusted it then, and still does."""
     # Only an audit can tell which policy is the last signed one, and so which sources to ask.
     audit = Audit(repository, analyser, head, since)
-    if not audit.authority.policy.trusted:
-        return audit
-    sources = Sources(repository, analyser, audit.authority.policy)
-    return Audit(repository, analyser, head, since, vouchers=Asking(sources))
+    if audit.authority.policy.trusted:
+        sources = Sources(repository, analyser, audit.authority.policy)
+        audit = Audit(repository, analyser, head, since, vouchers=Asking(sources))
+    count_records(audit)
+    return audit
 
 
 class Asking:

@@ -27,6 +27,7 @@ from skillgate.core.policy.trusted import Trusted
 from skillgate.core.standing import standing, standing_after
 from skillgate.core.tree import MemoryTree, Tree, ancestors, changed_paths
 from skillgate.repo.history.audit import POLICY, Audit
+from skillgate.repo.history.records import count_records
 from skillgate.repo.history.steps import Signing, Step, transitions_of
 from skillgate.repo.sources.repository import Repository
 from skillgate.repo.trust.catalogue import Catalogue, Shape, Summary, Version, files_at, sketch_of
@@ -41,6 +42,8 @@ def compile_catalogue(
 ) -> Catalogue:
     """Audit a branch as far as `head`, and list the versions that it has held."""
     audit = _audit(repository, analyser, trusted, head)
+    if trusted.forge_reviews:
+        count_records(audit)
     reader = _Reader(audit, trusted)
     versions = list(reader.versions())
     rejected = (audit.whole(unit, head).after.digest for unit, _ in audit.report.rejections)

@@ -14,6 +14,7 @@ from skillgate.core.policy.editing import edited
 from skillgate.core.policy.trusted import Trusted
 from skillgate.core.standing import standing
 from skillgate.core.text import some
+from skillgate.repo.history import records
 from skillgate.repo.history.audit import Audit
 from skillgate.repo.reviewers import read_gate_file
 from skillgate.repo.sources import remote
@@ -35,7 +36,13 @@ def trust_in(top: Path, analyser: Analyser, source: str, branch: str | None) -> 
 
 
 def examine(
-    analyser: Analyser, source: str, branch: str | None, folder: str = "", *, for_agent: bool
+    analyser: Analyser,
+    source: str,
+    branch: str | None,
+    folder: str = "",
+    *,
+    for_agent: bool,
+    forge_reviews: bool = False,
 ) -> Examined:
     """Audit a repository, and return what there is to trust. Anything unsigned is an error."""
     if remote.shown(source) != source:
@@ -51,10 +58,20 @@ def examine(
     name = ref.removeprefix(BRANCHES)
     with tempfile.TemporaryDirectory("-skillgate") as scratch:
         remote.create(Path(scratch), like=refs[ref])
-        origin.fetch(Path(scratch), f"{ref}:{ref}")
+        origin.fetch(Path(scratch), f"{ref}:{ref}", records.refspec(BRANCHES, "origin"))
         with Repository(Path(scratch)) as repository:
             audit = Audit(repository, analyser, ref)
             unsigned = _unsigned(audit)
+            records.count_records(audit)
+            without_review = _unsigned(audit)
+    if forge_reviews:
+        unsigned = without_review
+    elif for_agent and unsigned and not without_review:
+        raise SourceError(
+            f"{name} of {source} was not trusted, because {some([u.path for u in unsigned])} "
+            "changed there with a review on the forge, and no signature.",
+            "To let such reviews count for this agent, add --forge-reviews.",
+        )
     policy = audit.authority.policy
     if policy.trusted and not for_agent:
         # What its own sources vouch for is unsigned to others, and counts for nothing there. An
@@ -62,7 +79,7 @@ def examine(
         unsigned = [unit for unit in unsigned if unit.type is UnitType.POLICY]
     if unsigned:
         raise _refusal(unsigned, source, name)
-    trusted = Trusted(source, policy.id, name, audit.head.commit, folder.strip("/"))
+    trusted = Trusted(source, policy.id, name, audit.head.commit, folder.strip("/"), forge_reviews)
     return Examined(trusted, tuple(audit.authority.reviewers.names))
 
 

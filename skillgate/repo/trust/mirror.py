@@ -1,6 +1,7 @@
 """A bare copy of a trusted branch. It only moves on from the last accepted commit."""
 
 import hashlib
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from skillgate.core.analyser import Analyser
 from skillgate.core.errors import SourceError, StorageError
 from skillgate.core.model import Snapshot
 from skillgate.core.policy.trusted import Trusted
+from skillgate.repo.history import records
 from skillgate.repo.sources import lineage, remote
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
@@ -85,7 +87,11 @@ class Mirror:
         return self.folder.with_name(f"{self.folder.name}.json")
 
     def _key(self, head: str) -> str:
-        return f"{self.trusted.gate} {self.trusted.branch} {self.trusted.commit} {head}"
+        key = f"{self.trusted.gate} {self.trusted.branch} {self.trusted.commit} {head}"
+        if self.trusted.forge_reviews and self.folder.is_dir():
+            with self.open() as repository:
+                return " ".join((key, "with records", *records.tips(repository)))
+        return key
 
     def has_content(self, content: bytes) -> bool:
         """Whether any file that was fetched has this content. This reads no history."""
@@ -116,9 +122,12 @@ class Mirror:
         if not self.folder.is_dir():
             self.folder.mkdir(parents=True)
             remote.create(self.folder, like=self.trusted.commit)
-        remote.Remote(source, remote.credentials_for(source)).fetch(
-            self.folder, f"+{ref}:{_OFFERED}"
-        )
+        refspecs = [f"+{ref}:{_OFFERED}"]
+        if self.trusted.forge_reviews:
+            # Each place has its own copy, so that a stale checkout replaces no newer records.
+            place = hashlib.sha256(os.fsencode(source)).hexdigest()[:16]
+            refspecs.append(records.refspec(ref.removesuffix(self.trusted.branch), place))
+        remote.Remote(source, remote.credentials_for(source)).fetch(self.folder, *refspecs)
         with self.open() as repository:
             offered, tip = repository.commit(_OFFERED), self.tip
             if not lineage.descends(repository, offered, self.floor):

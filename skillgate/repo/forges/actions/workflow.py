@@ -3,6 +3,8 @@
 import json
 import os
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from importlib.metadata import distributions
 from pathlib import Path
 from string import Template
@@ -14,6 +16,7 @@ from skillgate.repo.sources.repository import Repository
 
 # GitHub refuses a new account name with two hyphens in a row, so nobody can claim this one.
 PLACEHOLDER = "REPLACE--OWNER/skillgate@REPLACE--COMMIT"
+RECORD_FILE = "skillgate-record.yml"
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FILES = {
@@ -50,7 +53,25 @@ def installed_action(forge: str) -> str:
 
 
 def write(top: Path, forge: str, action: str) -> list[Path]:
-    """Write the workflows in a working tree. It never overwrites."""
+    """Write the workflows of the check in a working tree. It never overwrites."""
+    return _write(top, forge, action, _FILES[forge])
+
+
+def write_recorder(top: Path, action: str) -> list[Path]:
+    """Write GitHub's workflow that records reviews. The other forges could not hide its key."""
+    return _write(top, "github", action, {RECORD_FILE: "github-record.yml"})
+
+
+def action_in_use(top: Path) -> str | None:
+    """Return what the GitHub workflow of the check names in `uses:`, if there is one."""
+    with suppress(OSError, UnicodeDecodeError):
+        text = (top / _FOLDERS["github"][0] / "skillgate.yml").read_text("utf-8-sig")
+        if found := re.search(r"\buses: *(\S+)", text):
+            return found[1]
+    return None
+
+
+def _write(top: Path, forge: str, action: str, sources: Mapping[str, str]) -> list[Path]:
     with Repository(top) as repository:
         branch, folder = gated_branch(repository), _folder_in_use(repository, forge)
     values = {"forge": forge, "action": action, "branch": json.dumps(branch)}
@@ -59,7 +80,7 @@ def write(top: Path, forge: str, action: str) -> list[Path]:
         top / folder / name: Template((_TEMPLATES / source).read_text("utf-8"))
         .safe_substitute(values)
         .encode()
-        for name, source in _FILES[forge].items()
+        for name, source in sources.items()
     }
     for path, content in files.items():
         if path.exists() and not (path.is_file() and path.read_bytes() == content):
