@@ -109,6 +109,8 @@ def _set_up_recorder(top: Path, forge: str, key: PublicKey) -> list[Path]:
         'In Settings > Environments, make "skillgate-record" and limit it to the gated branch.',
         "Put the private key there, as the secret SKILLGATE_RECORD_KEY, and delete your copy.",
     )
+    if action == workflow.PLACEHOLDER:
+        say(f"Replace {action} in that file too.")
     return files
 
 

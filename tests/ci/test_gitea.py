@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from skillgate.repo.forges.api import Api
 from tests.ci.hub import UPLOAD
 from tests.support import BRIEF, write_files
 
@@ -86,3 +87,29 @@ def test_the_schedule_leaves_a_status_alone_until_its_grounds_change(project, al
     assert made.status() == "failure"
     assert history() == ["pending", "success", "pending", "failure"]
     assert "skillgate sign" in made.comment and "--ahead" not in made.comment
+
+
+@pytest.mark.parametrize(
+    ("policy", "state", "idle", "after_a_push"),
+    [("", "failure", 1, 2), ('[gitea]\nreviewers = ["rita"]', "success", 7, 9)],
+)
+def test_what_a_pull_request_costs_in_requests(
+    project, alice, monkeypatch, policy, state, idle, after_a_push
+):
+    made, paths, call = project(alice, policy=policy), [], Api.call
+    made.call("rita", "POST", "/pulls/1/reviews", event="APPROVED")
+    assert made.status() == state
+
+    def counted(api, method, path, *rest, **options):
+        paths.append(path)
+        return call(api, method, path, *rest, **options)
+
+    monkeypatch.setattr(Api, "call", counted)
+    for event, cost in ("schedule", idle), ("push", after_a_push):
+        monkeypatch.setenv("GITHUB_EVENT_NAME", event)
+        paths.clear()
+        assert made.status() == state
+        assert len([path for path in paths if "/pulls?" not in path]) == cost, paths
+        made.repo.git("switch", "-q", "main")
+        made.repo.commit({"notes.txt": event})
+        made.repo.git("push", "-q", "origin", "main")

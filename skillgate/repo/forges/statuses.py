@@ -19,7 +19,6 @@ from skillgate.core.errors import SkillgateError
 from skillgate.core.model import Report
 from skillgate.repo.forges.actions.event import Event
 from skillgate.repo.forges.actions.runner import Runner
-from skillgate.repo.forges.api import ApiError
 from skillgate.repo.forges.clone import origin
 from skillgate.repo.forges.interface import State, Status
 from skillgate.repo.forges.judge import Judged
@@ -36,7 +35,6 @@ class Statuses:
         self._runner, self._forge = runner, runner.forge
         self._found: dict[str, Status] = {}  # before this run
         self._now: dict[str, Status] = {}
-        self._attestations: dict[Event, Attestation] = {}
 
     def is_due(self, head: str, events: Sequence[Event]) -> bool:
         """Return whether a commit has to be judged. In doubt, it has."""
@@ -45,7 +43,10 @@ class Statuses:
             digests = _DIGESTS.fullmatch(self._found[head].words)
             if digests and not any(event.is_asked_for for event in events):
                 tips = [self._tips.get(f"refs/heads/{event.branch}", "") for event in events]
-                reviews = list(map(self._attestation, events))
+                if digests[1] == _inputs(events, tips, [None] * len(events)):
+                    return False  # The policy at that tip counts no reviews.
+                proposals = (event.pull_request for event in events)
+                reviews = [self._forge.attestation(each) if each else None for each in proposals]
                 return digests[1] != _inputs(events, tips, reviews)
         return True
 
@@ -67,12 +68,8 @@ class Statuses:
         """Return the words of a status, followed by its two digests."""
         inputs = "once"
         if all(each.lasts for each in judged):
-            with suppress(ApiError):  # The verdict did not need the reviews, and stands.
-                reviews = [
-                    each.attestation or self._attestation(event)
-                    for event, each in zip(events, judged, strict=True)
-                ]
-                inputs = _inputs(events, [each.base for each in judged], reviews)
+            reviews = [each.attestation for each in judged]
+            inputs = _inputs(events, [each.base for each in judged], reviews)
         verdicts = _verdicts([each.report for each in judged])
         return f"{words[:_WORDS_CHARACTERS]} (ref {inputs}-{verdicts})"
 
@@ -82,11 +79,6 @@ class Statuses:
             self._now.pop(head, None)
             self._forge.set_status(head, state, words, self._runner.run_url)
             self._now[head] = Status(state, words)
-
-    def _attestation(self, event: Event) -> Attestation | None:
-        if event.pull_request and event not in self._attestations:
-            self._attestations[event] = self._forge.attestation(event.pull_request)
-        return self._attestations.get(event)
 
     @cached_property
     def _tips(self) -> dict[str, str]:
@@ -99,11 +91,10 @@ def _inputs(
     events: Sequence[Event], tips: Sequence[str], reviews: Sequence[Attestation | None]
 ) -> str:
     """Digest all that a commit's verdict depends on. The day is there because keys expire."""
-    proposals = [
-        (event.pull_request.number, tip, sorted(review.approved), sorted(review.rejected))
-        for event, tip, review in zip(events, tips, reviews, strict=True)
-        if event.pull_request and review
-    ]
+    proposals = []
+    for event, tip, review in zip(events, tips, reviews, strict=True):
+        decisions = (sorted(review.approved), sorted(review.rejected)) if review else None
+        proposals.append(ascii((event.pull_request and event.pull_request.number, tip, decisions)))
     return _digest((__version__, str(datetime.now(UTC).date()), sorted(proposals)))
 
 
