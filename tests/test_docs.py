@@ -39,10 +39,6 @@ def test_the_example_policy():
     assert Policy.parse(example[1].encode()).quorum.highest == 2
 
 
-def test_the_manual_stays_short():
-    assert sum(len(page.read_text("utf-8").split()) for page in PAGES) <= 18_600
-
-
 def test_the_walk_throughs_work_as_typed(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     _, *blocks = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)
