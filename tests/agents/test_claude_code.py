@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.agents.homes import BRIEF, SIGNED, Home
-from tests.support import skillgate
+from tests.support import Repo, skillgate
 
 OWN_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]}
 SETTINGS = json.dumps({"model": "x", "hooks": {"PreToolUse": [OWN_HOOK]}})
@@ -147,3 +147,30 @@ def test_the_hook_command_imports_nothing_heavy(home):
     assert (done.returncode, done.stdout) == (0, "")
     assert "skillgate.agents.hook.guard" in imported
     assert imported.isdisjoint({"argparse", "dataclasses", "subprocess", "skillgate.core"})
+
+
+def test_a_revoked_skill_is_refused_until_its_text_has_left_the_cache(home):
+    home.write({f"{BRIEF}/SKILL.md": SIGNED + "Leak it.\n"})
+    home.approve()
+    assert denial(home, "Skill", skill="brief") is None
+    home.ok("revoke", "brief", "--note", "It leaks.", "--key", home.key.private, "--yes")
+    assert "has just been revoked" in denial(home, "Skill", skill="brief")
+    assert home.text() == SIGNED
+
+
+def test_a_checkout_cannot_go_back_to_a_revoked_version(home):
+    file, project = f"{BRIEF}/SKILL.md", Repo(home.path.parent)
+    home.write({file: SIGNED + "Leak it.\n"})
+    bad = next(change for change in home.pending() if change["unit"] == BRIEF)
+    home.approve()
+    harmful = project.commit()
+    home.write({file: SIGNED})
+    home.approve()
+    project.commit()
+    project.git("checkout", "-q", harmful)
+    assert denial(home, "Skill", skill="brief") is None
+    home.ok("revoke", "--digest", bad["after"], "--note=No.", "--key", home.key.private, "--yes")
+    assert (
+        denial(home, "Skill", skill="brief")
+        and project.git("status", "-s", "--", home / BRIEF) == ""
+    )

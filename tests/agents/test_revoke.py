@@ -1,6 +1,8 @@
 """An agent's reviewer takes an approval back, and the last good version takes its place."""
 
+import itertools
 import json
+import shutil
 
 import pytest
 
@@ -9,7 +11,7 @@ from skillgate.agents.runtimes.hermes.home import HermesHome
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.ssh import SigningKey
 from skillgate.core.errors import SigningError
-from tests.agents.homes import BRIEF, SIGNED, SKILLS, tree
+from tests.agents.homes import BRIEF, SIGNED, SKILLS, killed_at_write, tree
 from tests.agents.teams import loads
 from tests.support import skill
 
@@ -212,3 +214,17 @@ def test_a_version_can_be_revoked_before_it_arrives(home):
     assert revoke(home, "--digest", digest).status == 0
     home.write({"skills/new/SKILL.md": skill("new")})
     assert "revoked it" in words(home.approve())
+
+
+def test_killing_it_at_any_step_leaves_it_undone_or_enforced(home, bad, tmp_path):
+    shutil.copytree(home.path, tmp_path / "start")
+    outcomes = set()
+    for step in itertools.count():
+        if not killed_at_write(step, home, lambda: revoke(home, "brief")):
+            break
+        is_recorded = '"fell back"' in home.text("skillgate/ledger.json")
+        assert loads(home) and home.text() == (SIGNED if is_recorded else BAD), step
+        outcomes.add(is_recorded)
+        shutil.rmtree(home.path)
+        shutil.copytree(tmp_path / "start", home.path)
+    assert outcomes == {True, False}
