@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillgate import api
+from skillgate.analysis.analyser import ANALYSER
 from skillgate.core import limits
 from skillgate.core.approval import setup, store
 from skillgate.core.approval.authority import Authority
+from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.reviewers import Reviewers, Signer
 from skillgate.core.errors import SkillgateError, SourceError, UsageError
 from skillgate.core.layout import POLICY, REVIEWERS
@@ -21,11 +23,12 @@ from skillgate.repo.branch import Branch
 from skillgate.repo.desk import RepositoryDesk
 from skillgate.repo.history import records
 from skillgate.repo.inspection import Inspection, Request
+from skillgate.repo.revoking import RevocationDesk
 from skillgate.repo.sources import git, lineage
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
-from skillgate.web import branch_history
-from skillgate.web.inbox import Admission, Entry, GoneError, Inbox, Past, Proposal
+from skillgate.web.branch_history import BranchHistory, described
+from skillgate.web.inbox import Admission, Entry, GoneError, Inbox, Past, Proposal, Withdrawal
 from skillgate.web.keeping import Keeping
 
 _FIELDS = ("refname", "objectname", "symref", "authorname", "committerdate:short", "subject")
@@ -182,13 +185,31 @@ class Branches(Inbox):
                     changes = self._inspect_entry(repository, entry.name).comparison.changes
                     if any(each.id == change for each in changes):
                         return entry.name
-        return next((past.entry for past in self.history(_GATE, change)), None) if change else None
+        decided = self.history(_GATE, 1, change) if change else []
+        return decided[0].entry if decided else None
 
-    def history(self, gate: str, change: str = "") -> list[Past]:
+    def history(self, gate: str, most: int, change: str = "") -> list[Past]:
         with Repository(self._folder) as repository:
             tips = {name: tip.commit for name, tip in self._branches(repository).items()}
             base = git.open_base(repository, self._base)
-            return branch_history.decisions(repository, base, tips, change)
+            return BranchHistory(repository, base, tips).newest(change, most)
+
+    @contextmanager
+    def withdrawal(self, gate: str, digest: str) -> Iterator[Withdrawal]:
+        with Repository(self._folder) as repository:
+            desk = RevocationDesk(repository, ANALYSER, self._base)
+            plan = desk.plan_digest(digest)
+
+            def accept(envelope: Envelope) -> list[str]:
+                accepted = desk.accept(plan, envelope)
+                name = f"skillgate-revoke/{accepted.id}"
+                branch = self._new_branch(repository, name, desk.base.commit)
+                _, done = self._commit(branch, accepted.files, "Revoke an approval")
+                return [done, f"It counts once that is merged into {self._base}."]
+
+            digests = list(dict.fromkeys(target.digest for target in plan.draft.targets))
+            sentences = list(described(plan, self._base))
+            yield Withdrawal(digests, sentences, partial(desk.prepare, plan), accept)
 
     def why_gone(self, name: str, change: str) -> str:
         with Repository(self._folder) as repository:
@@ -198,7 +219,7 @@ class Branches(Inbox):
                 status, _, _ = repository.attempt("merge-base", "--is-ancestor", ref, self._base)
                 if status == 0:
                     return f"The branch was merged into {self._base}."
-        return "The branch was deleted. Git does not record by whom." if name else ""
+        return "No branch has that name now. Git does not record who deletes one." if name else ""
 
     def _deliver(self, inspection: Inspection, desk: RepositoryDesk) -> list[str]:
         repository, head = inspection.repository, inspection.request.selector.head
@@ -240,9 +261,8 @@ class Branches(Inbox):
             name = branch.remote_ref.removeprefix(_LOCAL)
             self.keeping.put(self._base, Enrolling(name, made), limits.REMEMBERED_SECONDS)
             commands = tuple(map(shlex.join, self._admitting(repository, branch)))
-        return Admission(
-            f"{done} It counts once that is signed, and merged into {self._base}.", commands
-        )
+        left = f"It counts once that is signed, and merged into the server's {self._base}."
+        return Admission(f"{done} {left}", commands)
 
     def _branch_to_enrol_on(self, repository: Repository, new_name: str) -> Branch:
         """Build on the last passkey that still waits, or two additions to the list would conflict.
@@ -261,10 +281,13 @@ class Branches(Inbox):
 
     def _admitting(self, repository: Repository, branch: Branch) -> Iterator[tuple[str, ...]]:
         """Give the commands that sign an enrolment, and bring it as far as this clone can."""
-        sign = "skillgate", "sign", "--base", self._base, "--head", branch.name, "--commit"
-        yield (*sign, "--push") if self._pushes else sign
+        selection: tuple[str, ...] = "--base", self._base, "--head", branch.name
+        if self._request.author:
+            selection += "--author", self._request.author
+        yield "skillgate", "sign", *selection, "--push" if self._pushes else "--commit"
         base = Branch.of(repository, self._base, "")
         if base and base.is_local:
+            yield "skillgate", "check", *selection  # It may have been rejected, or lack a quorum.
             yield "git", "switch", base.name
             yield "git", "merge", "--no-edit", branch.name
         elif not self._pushes:

@@ -9,19 +9,22 @@ from contextlib import contextmanager
 from functools import partial
 
 from skillgate.agents.enforce.opening import opened, read_ledger
-from skillgate.agents.ledger.units import POLICY, root_of
-from skillgate.agents.review import deciding, log, notify, queue
+from skillgate.agents.ledger.units import NOTED, POLICY, root_of
+from skillgate.agents.review import deciding, log, notify, queue, revoking
 from skillgate.agents.review.desk import LedgerDesk
+from skillgate.agents.review.sources import freshness
 from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.analyser import reviewed
 from skillgate.core.approval import setup
 from skillgate.core.approval.reviewers import Reviewers, Signer
+from skillgate.core.approval.statement import DIGEST
 from skillgate.core.atomic import write_file
 from skillgate.core.errors import UsageError
-from skillgate.core.model import Change, Review
+from skillgate.core.model import ABSENT, Change, Review
 from skillgate.core.text import count
-from skillgate.web.inbox import Admission, Entry, GoneError, Inbox, Past, Proposal
+from skillgate.report.wording import Remark
+from skillgate.web.inbox import Admission, Entry, GoneError, Inbox, Past, Proposal, Withdrawal
 from skillgate.web.keeping import Keeping
 
 _DECISIONS = ("approved", "rejected", "withdrawn", "revoked", log.UNVERIFIED)
@@ -93,14 +96,44 @@ class Drafts(Inbox):
                     return f"{gate_name}/{held.unit.path}"
         return None
 
-    def history(self, gate: str, change: str = "") -> list[Past]:
+    def history(self, gate: str, most: int, change: str = "") -> list[Past]:
+        ledger = read_ledger(home := self._homes[gate])
+        events = [each for each in log.of_home(home, change or None) if each.event in _DECISIONS]
+        found = []
+        for each in events[::-1][:most]:
+            verb, where = each.event.capitalize(), self._where(home).strip()
+            past = Past(each.time, verb, each.unit, each.change, each.by, each.note, where)
+            held = ledger.records.held.get(each.change)
+            if held and each.event == "approved":
+                if held.status == "pending":
+                    past = past._replace(entry=f"{gate}/{each.unit}")
+                elif fall := ledger.revocations.fallen.get(held.after):
+                    past = past._replace(fault=fall.reason)
+                elif held.status == "approved" and held.after != ABSENT and held.unit not in NOTED:
+                    past = past._replace(revocable=held.after)
+            found.append(past)
+        return found
+
+    @contextmanager
+    def withdrawal(self, gate: str, digest: str) -> Iterator[Withdrawal]:
+        if not DIGEST.fullmatch(digest):
+            raise UsageError("That is not a digest.", "Choose an approval in the history.")
+        plan = revoking.plan_for_digest(home := self._homes[gate], digest)
+        yield Withdrawal(
+            list(dict.fromkeys(target.digest for target in plan.targets)),
+            plan.sentences,
+            partial(revoking.prepare, plan),
+            lambda envelope: revoking.accept(home, envelope).sentences,
+        )
+
+    def remarks(self, gate: str) -> list[Remark]:
         home, found = self._homes[gate], []
-        for each in reversed(log.of_home(home, change or None)):
-            if each.event in _DECISIONS:
-                verb, where = each.event.capitalize(), self._where(home).strip()
-                found.append(
-                    Past(each.time, verb, each.unit, each.change, each.by, each.note, where)
-                )
+        for last in freshness.last_syncs(home):
+            text = f"{self._where(home).strip()}: {last.sentence}".removeprefix(": ")
+            if last.is_overdue:
+                found.append(Remark("warn", f"{text} The agent knows of no later revocation."))
+            else:
+                found.append(Remark("plain", text))
         return found
 
     def why_gone(self, name: str, change: str) -> str:

@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from skillgate.core.approval.desk import Case, Desk
+from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.reviewers import Reviewers, Signer
 from skillgate.core.errors import UsageError
 from skillgate.core.model import Change, Report, Review
+from skillgate.report.wording import Remark
 from skillgate.web.keeping import Keeping
 
 
@@ -60,8 +62,18 @@ class Past(NamedTuple):
     by: str
     note: str = ""
     where: str = ""
-    fault: str = ""  # why the signature does not count today
+    fault: str = ""  # why the decision does not count today
     entry: str = ""  # the name under which the change still waits
+    revocable: str = ""  # the digest that revoking this approval would name
+
+
+class Withdrawal(NamedTuple):
+    """A revocation that is planned, and not yet signed."""
+
+    digests: list[str]  # of the versions that would fall
+    sentences: list[str]
+    prepare: Callable[[str, str], bytes]  # gives the statement of a reviewer, with a note
+    accept: Callable[[Envelope], list[str]]  # keeps the signed statement, and says what it did
 
 
 @dataclass(frozen=True)
@@ -96,8 +108,12 @@ class Inbox(ABC):
         """Return the name of the entry that has a change, or that had it."""
 
     @abstractmethod
-    def history(self, gate: str, change: str = "") -> list[Past]:
-        """List the decisions under a gate, or those on one change, newest first."""
+    def history(self, gate: str, most: int, change: str = "") -> list[Past]:
+        """List the latest decisions under a gate, or those on one change, newest first."""
+
+    @abstractmethod
+    def withdrawal(self, gate: str, digest: str) -> AbstractContextManager[Withdrawal]:
+        """Plan to revoke a version."""
 
     @abstractmethod
     def why_gone(self, name: str, change: str) -> str:
@@ -110,6 +126,10 @@ class Inbox(ABC):
     def carry_forward(self, name: str, change: str) -> None:
         """Put a stale change on today's signed state."""
         raise UsageError("Only an agent's draft can be carried forward.", "Rebase the branch.")
+
+    def remarks(self, gate: str) -> list[Remark]:
+        """Return what the inbox should say about a gate as a whole."""
+        return []
 
     def refresh(self) -> None:  # noqa: B027
         """Fetch what has changed elsewhere, such as on a remote. By default there is nothing."""

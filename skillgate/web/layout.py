@@ -9,7 +9,7 @@ from skillgate.report.html.diff import DiffTable
 from skillgate.report.html.page import ASSETS, TEMPLATES, Layout
 
 _HERE = Path(__file__).parent
-_SCRIPTS = ("talking", "access", "choices", "history", "following")
+_SCRIPTS = ("talking", "access", "choices", "revoking", "following")
 LAYOUT = Layout(
     styles=(ASSETS / "report.css", _HERE / "assets/serve.css"),
     scripts=(ASSETS / "report.js", *(_HERE / f"assets/{name}.js" for name in _SCRIPTS)),

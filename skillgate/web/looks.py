@@ -58,7 +58,11 @@ class Looks:
         """Note that the reviewer is shown a proposal, and return what is new in it."""
         look, now = self._read(), View.of(proposal)
         if now.changes != look.last.changes:
-            self._write(look := Look(now, look.last))
+            # If all that was seen has landed, this is another proposal under the same name.
+            changes = (judgement.review.change for judgement in proposal.report.changes)
+            bases = {Seen(change.unit.path, change.before.digest) for change in changes}
+            has_landed = bases.issuperset(look.last.changes.values())
+            self._write(look := Look(now, View() if has_landed else look.last))
         before = look.before
         new = now.changes.keys() - before.changes.keys() if before.changes else set()
         gone = {id: seen for id, seen in before.changes.items() if id not in now.changes}

@@ -1,5 +1,6 @@
 """The served pages. A proposal is the report's own page, with controls to decide."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -8,11 +9,14 @@ from urllib.parse import quote
 from skillgate.core.text import encode_name
 from skillgate.report.html.report import commands, template_values
 from skillgate.report.outline import Section
+from skillgate.report.wording import Remark
 from skillgate.web import offers
-from skillgate.web.inbox import Entry, Past, Proposal
+from skillgate.web.inbox import Entry, Past, Proposal, Withdrawal
 from skillgate.web.layout import LAYOUT
 from skillgate.web.looks import News
 from skillgate.web.ratings import Rating
+
+_DIGEST = re.compile(r"sha256:([0-9a-f]{12})[0-9a-f]{52}")
 
 
 class Fate(NamedTuple):
@@ -40,11 +44,11 @@ class Pages:
     def __init__(self, title: str, reviewer: str) -> None:
         self._render = partial(LAYOUT.render, title=title, reviewer=reviewer, address=address)
 
-    def inbox(self, rows: Sequence[tuple[Entry, Rating | None]], warnings: Sequence[str]) -> str:
+    def inbox(self, rows: Sequence[tuple[Entry, Rating | None]], remarks: Sequence[Remark]) -> str:
         return self._render(
             "inbox.html",
             rows=rows,
-            warnings=warnings,
+            remarks=remarks,
             unrated=sum(rating is None for _, rating in rows),
             waiting=sum(rating is None or rating.state == "HOLD" for _, rating in rows),
         )
@@ -69,6 +73,11 @@ class Pages:
     def gone(self, fates: Sequence[Fate]) -> str:
         return self._render("gone.html", fates=fates)
 
-    def history(self, decisions: Sequence[Past], older: int) -> str:
-        """`older` is the place from which the next page lists, or 0 if this is the last."""
+    def history(self, decisions: Sequence[tuple[str, Past]], older: int) -> str:
+        """List decisions, each with its gate. The next page starts at `older`, unless that is 0."""
         return self._render("history.html", decisions=decisions, older=older)
+
+    def revocation(self, gate: str, digest: str, withdrawal: Withdrawal) -> str:
+        about = {"gate": gate, "digest": digest, "shown": withdrawal.digests}
+        sentences = [_DIGEST.sub(r"version \1", each) for each in withdrawal.sentences]
+        return self._render("revocation.html", sentences=sentences, about=about)

@@ -12,12 +12,14 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from skillgate.core.model import Report
+from skillgate.report.wording import Remark
 from skillgate.web import messages, pages
 from skillgate.web.access import Reader
 from skillgate.web.inbox import GoneError, Inbox, Proposal
 from skillgate.web.looks import Looks, News
 from skillgate.web.pages import Fate, Pages
 from skillgate.web.ratings import Ratings
+from skillgate.web.revoking import Revoked, Revoking
 from skillgate.web.signing import Asked, Signing
 
 _T = TypeVar("_T")
@@ -28,6 +30,7 @@ _NOTHING_HERE = "Nothing is at this address. Go to the inbox."
 class Reviewing:
     def __init__(self, inbox: Inbox, read: Callable[[Report], Report]) -> None:
         self._inbox, self._read, self._signing = inbox, read, Signing(inbox)
+        self._revoking = Revoking(inbox)
         self.worker = ThreadPoolExecutor(1)
         self.ratings = Ratings(inbox, self.worker)
         self._routes = {
@@ -39,6 +42,9 @@ class Reviewing:
             "POST /prepare": self._prepare,
             "POST /accept": self._accept,
             "POST /carry-forward": self._carry_forward,
+            "GET /take-back": self._take_back,
+            "POST /prepare-revocation": self._prepare_revocation,
+            "POST /accept-revocation": self._accept_revocation,
         }
 
     async def answer(self, request: Request, reader: Reader) -> Response:
@@ -62,10 +68,18 @@ class Reviewing:
             raise HTTPException(403, "A link only lets you read. Sign in with your passkey.")
         self._require_reader(reader, names)
 
+    def _require_reviewer_of(self, reader: Reader, gate: str) -> None:
+        self._require_reviewer(reader)
+        if gate not in reader.gates:
+            raise HTTPException(404, _NOTHING_HERE)
+
     async def _list(self, request: Request, reader: Reader) -> Response:
         rows = await asyncio.to_thread(self.ratings.rows)
         rows = [row for row in rows if self._inbox.gate_of(row[0].name) in reader.gates]
-        page = self._pages(reader).inbox(rows, [self.ratings.fault])
+        remarks = [Remark("warn", self.ratings.fault)] if self.ratings.fault else []
+        for gate in sorted(reader.gates):
+            remarks += await asyncio.to_thread(self._inbox.remarks, gate)
+        page = self._pages(reader).inbox(rows, remarks)
         return HTMLResponse(page, background=BackgroundTask(self.ratings.start))
 
     async def _change(self, request: Request, reader: Reader) -> Response:
@@ -102,7 +116,8 @@ class Reviewing:
         """Say what became of some changes. `paths` has the unit of each id, where it is known."""
         fates = []
         for change, path in paths.items():
-            past = self._inbox.history(self._inbox.gate_of(name), change) if change else []
+            gate = self._inbox.gate_of(name)
+            past = self._inbox.history(gate, _DECISIONS_A_PAGE, change) if change else []
             fates.append(Fate(path, past, self._inbox.why_gone(name, change)))
         return fates
 
@@ -112,8 +127,9 @@ class Reviewing:
         end = start + _DECISIONS_A_PAGE
         found = []
         for gate in reader.gates:
-            found += await self.in_turn(partial(self._inbox.history, gate))
-        found.sort(key=lambda past: past.time, reverse=True)
+            decisions = await self.in_turn(partial(self._inbox.history, gate, end + 1))
+            found += [(gate, past) for past in decisions]
+        found.sort(key=lambda pair: pair[1].time, reverse=True)
         older = end if end < len(found) else 0
         return HTMLResponse(self._pages(reader).history(found[start:end], older))
 
@@ -139,3 +155,25 @@ class Reviewing:
         self._require_reviewer(reader, [named.entry])
         await self.in_turn(partial(self._inbox.carry_forward, named.entry, named.change))
         return messages.reply()
+
+    async def _take_back(self, request: Request, reader: Reader) -> Response:
+        gate, digest = (messages.parameter(request, key) for key in ("gate", "digest"))
+        self._require_reviewer_of(reader, gate)
+
+        def page() -> str:
+            with self._inbox.withdrawal(gate, digest) as withdrawal:
+                return self._pages(reader).revocation(gate, digest, withdrawal)
+
+        return HTMLResponse(await self.in_turn(page))
+
+    async def _prepare_revocation(self, request: Request, reader: Reader) -> Response:
+        asked = await messages.body(request, Revoked)
+        self._require_reviewer_of(reader, asked.gate)
+        challenge, lines = await self.in_turn(partial(self._revoking.prepare, reader.name, asked))
+        return messages.challenge_reply(challenge, lines=[line._asdict() for line in lines])
+
+    async def _accept_revocation(self, request: Request, reader: Reader) -> Response:
+        answer = (await messages.body(request, messages.Signed)).answer(request)
+        self._require_reviewer(reader)
+        lines, said = await self.in_turn(partial(self._revoking.accept, reader.name, answer))
+        return messages.reply(lines=[line._asdict() for line in lines], said=said)

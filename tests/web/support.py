@@ -126,7 +126,8 @@ def run_admission(commands, folder, key):
         if command.startswith("git"):
             subprocess.run(shlex.split(command), cwd=folder, check=True, capture_output=True)
             continue
-        arguments = ["-m", *shlex.split(command), "--key", str(key.private)]
+        arguments = ["-m", *shlex.split(command)]
+        arguments += [] if "check" in arguments else ["--key", str(key.private)]
         terminal = pexpect.spawn(
             sys.executable, arguments, cwd=folder, timeout=90, dimensions=(500, 200)
         )

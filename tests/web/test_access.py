@@ -21,7 +21,7 @@ def test_a_stranger_reads_nothing_and_locks_nobody_out(gated, serve, carol):
     paths = "/", "/review?name=change", "/review?name=none", "/history", "/change/0", "/é"
     (page,) = {stranger.get(path).text for path in paths}
     assert "Sign in with your passkey" in page and "skills/brief" not in page
-    for path in "/stamp", "/prepare", "/accept", "/carry-forward":
+    for path in "/stamp", "/prepare", "/accept", "/carry-forward", "/prepare-revocation":
         assert stranger.post(path, entry="change").status_code == 401
     for _ in range(limits.STRANGERS_REQUESTS_A_MINUTE):
         last = stranger.post("/link", secret="guess")

@@ -132,6 +132,42 @@ def test_two_changes_to_one_file_keep_their_own_choices(tmp_path, person, joined
     assert home.text(path) == skill("a", f"Drafted.\n{middle}Edited.\n")
 
 
+@pytest.mark.parametrize("is_agent", [False, True])
+def test_an_approval_is_taken_back_from_the_history(tmp_path, person, joined, alice, is_agent):
+    if is_agent:
+        home = Home(tmp_path / "hermes", alice, skills("brief")).install()
+        joined(tmp_path, "agent", "--home", home.path)
+        home.reword()
+        home.approve()
+    else:
+        joined((repo := Repo.gated(tmp_path / "r", alice)).top)
+        repo.git("switch", "-qC", "change")
+        repo.commit({BRIEF: skill(body="Shorten the document.\n")})
+        repo.sign(alice)
+        repo.git("switch", "-q", "main")
+        repo.git("merge", "-q", "change")
+    person.press('[href="/history"]')
+    assert person.texts(".take-back") == ["Take back"]
+    person.press(".take-back")
+    assert person.texts("#revoke:disabled") == ["Sign: revoke 1 version"]
+    person.browser.type("#why", "It drops the dates.")
+    person.press("#revoke")
+    assert person.texts("#receipt li") == [
+        "Take back the approval of skills/briefIt drops the dates."
+    ]
+    person.browser.shows(f"Revoked skills/brief by {DAN}")
+    if is_agent:
+        assert home.text(BRIEF) == skill()
+        home.ok("verify")
+    else:
+        branch = repo.git("branch", "--list", "skillgate-revoke/*")
+        assert repo.check("--head", branch).status == 0
+        repo.git("merge", "-q", branch)
+        person.go("location.reload()")
+    person.browser.shows(f"It does not count today: {DAN} revoked it")
+    assert person.texts(".take-back") == []
+
+
 def test_the_real_hermes_loads_what_a_passkey_approved(tmp_path, person, joined, alice):
     hermes = Hermes(tmp_path)
     home = Home(hermes.home, alice, skills("brief", "mail")).install()

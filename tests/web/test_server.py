@@ -1,9 +1,11 @@
 """Choosing and signing, spoken to the server as its page would, and as its page never would."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.agents.teams import Team
 from tests.support import BRIEF, eventually, skill
 from tests.web.support import CAROL, Passkey, Visitor, offers_on, words_of
 
@@ -169,3 +171,36 @@ def test_a_branch_that_is_gone_says_what_became_of_it(gated, serve, carol):
     repo.git("branch", "-d", "change")
     for page in visitor.page(), visitor.get(f"/change/{id}").text:
         assert f"Approved skills/brief by {CAROL}" in words_of(page)
+
+
+def test_a_revocation_is_not_signed_if_more_would_fall_than_was_shown(guarded, serve, carol):
+    reword(home := guarded("a"), "a")
+    first = home.only()["after"]
+    home.approve()
+    visitor = Visitor(serve_agent(serve, home), carol)
+    (gate,) = re.findall(r"take-back\?gate=(\w+)", visitor.get("/history").text)
+    asked = {"gate": gate, "digest": first, "shown": [first], "note": "Wrong."}
+    assert visitor.post("/prepare-revocation", **asked).is_success
+    assert visitor.post("/prepare-revocation", **asked | {"note": " "}).status_code == 400
+    reword(home, "a", "document", "report")
+    home.approve()
+    assert visitor.post("/prepare-revocation", **asked).status_code == 409
+
+
+def test_a_draft_after_one_that_landed_is_not_said_to_have_moved(guarded, serve, carol):
+    reword(home := guarded("a"), "a")
+    visitor = Visitor(serve_agent(serve, home), carol)
+    visitor.decide(visitor.get(f"/change/{home.only()['id']}").text)
+    reword(home, "a", "document", "report")
+    page = visitor.get(f"/change/{home.only()['id']}").text
+    assert offers_on(page) and "since you last looked" not in page
+
+
+def test_the_inbox_says_how_old_the_last_sync_is(guarded, tmp_path, serve, alice, bob, carol):
+    home, team = guarded("a"), Team(tmp_path / "team", bob)
+    home.ok("trust", team.repo.top, "--key", alice.private)
+    home.ok("sync")
+    assert (
+        f"The last sync with {team.repo.top} was"
+        in Visitor(serve_agent(serve, home), carol).inbox()
+    )

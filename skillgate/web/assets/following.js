@@ -21,6 +21,8 @@ async function followInbox() {
     try {
       const fresh = new DOMParser().parseFromString(await (await fetch("/")).text(), "text/html");
       const inbox = fresh.getElementById("inbox");
+      if (!inbox) throw new Error("signed out");
+      byId("inbox-heading").replaceWith(fresh.getElementById("inbox-heading"));
       document.title = fresh.title;
       if (isLost) tell();
       isLost = false;

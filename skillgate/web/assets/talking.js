@@ -90,8 +90,9 @@ async function sign(paths, request, chosen) {
       throw new Error("The statement is not what this page shows, so it was not signed. Reload the page.");
     }
     dialog.querySelector("ul").replaceChildren(...prepared.lines.map(describe));
+    const answer = dialog.open && await answerTo(prepared);
     if (!dialog.open) throw new Error("You cancelled, so nothing was signed.");
-    return await post(paths.accept, await answerTo(prepared));
+    return await post(paths.accept, answer);
   } finally {
     dialog.close();
   }
