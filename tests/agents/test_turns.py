@@ -209,6 +209,8 @@ def test_a_refusal_stays_in_its_project(tmp_path, repo, guarded):
     assert agent.turn() == {} and agent.call("Skill", skill="deploy") is None
     assert agent.call("Bash", command=f"cat {DEPLOY}") is None
     assert agent.call("Bash", command=f"cat ../other/{DEPLOY}")
+    assert "nobody has signed" in agent.call("Read", file_path="../other/app.py")
+    assert agent.call("Read", file_path="app.py") is None
 
 
 @pytest.mark.parametrize(("answer", "waiting"), [("n", 1), ("y", 0)])

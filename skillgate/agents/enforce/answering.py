@@ -22,7 +22,7 @@ _EVENTS: dict[str, Callable[[Question], Answer]] = {
     "shell": lambda question: block(loading.shell(question)),
     "load": lambda question: block(loading.unsigned(question)),
     "invoke": lambda question: block(loading.invoke(question)),
-    "read": lambda question: block(loading.read(question)),
+    "read": lambda question: joined(block(loading.read(question)), turns.enter(question)),
     "job": lambda question: turns.job(question, question.request["name"]),
     "delegate": turns.delegate,
     "ran": lambda question: joined(

@@ -53,6 +53,19 @@ def delegate(question: Question) -> Answer:
     return stop(question)
 
 
+def enter(question: Question) -> Answer:
+    """Decide on a read in another project, since that brings in the project's instructions."""
+    gate, paths = question.gate, question.request["paths"]
+    far = (change for change in gate.refused() if not question.is_near(change.unit.path))
+    entered = (change for change in far if gate.home.loads(change.unit.path, paths))
+    if live := [change for change in entered if exposure.is_live(gate, change)]:
+        return block(
+            f"skillgate refused this: it would load {_files(question, live)}, which nobody has "
+            "signed. Tell the user."
+        )
+    return Answer()
+
+
 def job(question: Question, called: str) -> Answer:
     """Block a scheduled job that nobody has signed."""
     id = question.gate.unsigned_job(called)
