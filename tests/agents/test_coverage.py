@@ -76,6 +76,14 @@ def test_nested_instructions_that_a_shell_makes_stop_the_turn(repo, guarded):
     assert "web/CLAUDE.md" in agent.refusal()
 
 
+def test_a_nested_skill_that_an_installer_left_is_found_by_a_read_beside_it(repo, guarded):
+    agent = guarded()
+    assert agent.turn() == {}
+    repo.write({f"web/{DEPLOY}": skill("deploy", "Unsigned.\n")})
+    assert "nobody has signed" in agent.call("Read", file_path="web/app.py")
+    assert agent.refusal()
+
+
 @pytest.mark.parametrize("path", ["web/CLAUDE.md", ".claude/settings.json"])
 def test_a_branch_that_brings_a_new_place_stops_the_turn(repo, guarded, path):
     repo.git("switch", "-qc", "theirs")
@@ -134,6 +142,12 @@ def test_a_job_is_paused_until_it_is_signed(home):
     assert home.approve().status == 0
     assert enabled() == [True, False]
     assert home.call("cronjob", action="run", job_id="brief") is None
+
+
+def test_the_agent_is_told_that_its_job_waits(home):
+    command = f"mkdir cron && echo '{json.dumps([JOB])}' > cron/jobs.json"
+    assert "has paused the job" in home.shell(command)
+    assert home.shell("touch cron/jobs.json") is None
 
 
 def test_a_project_that_is_left_out_fails_verify_and_doctor(tmp_path, guarded, monkeypatch):

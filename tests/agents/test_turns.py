@@ -141,6 +141,15 @@ def test_a_persons_instructions_are_used_through_a_stash_and_a_commit(repo, guar
     assert agent.refusal()
 
 
+def test_a_conversation_that_began_on_an_edit_ends_with_its_rejection(repo, guarded):
+    agent = guarded()
+    repo.append("CLAUDE.md", "Mine.\n")
+    assert agent.refusal() is None
+    agent.start("second")
+    agent.ok("reject", "CLAUDE.md")
+    assert (repo.top / "CLAUDE.md").read_text() == "Use tabs.\n" and "Restart" in agent.refusal()
+
+
 def test_an_edit_on_top_of_gits_instructions_is_not_the_persons_own(repo, guarded):
     agent = guarded()
     check_out(repo, {"CLAUDE.md": "Unsigned.\n"})

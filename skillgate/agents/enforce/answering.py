@@ -78,7 +78,7 @@ def _asking(home: Home, request: Request, analyser: Analyser) -> Iterator[Questi
             swept = sweep(gate, analyser, request["tool"], call)
         else:
             swept = sweep(gate, analyser, loading.origin(request))
-        swept.paused = gate.pause_jobs()
+        gate.pause_jobs()
         yield Question(gate, swept, request)
         announcement = Announcement(home, gate.ledger)
         publish(gate)

@@ -28,7 +28,6 @@ _PASSES = 3
 class Sweep:
     restored: list[Held] = field(default_factory=list)
     left: list[Change] = field(default_factory=list)  # unsigned and still on disk
-    paused: list[str] = field(default_factory=list)  # scheduled jobs, by id
     failures: list[str] = field(default_factory=list)
     stacked: list[Held] = field(default_factory=list)  # the drafts that took in some of the above
 

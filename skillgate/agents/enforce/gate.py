@@ -102,11 +102,10 @@ class Gate:
         )
         return {POLICY: Snapshot.of(POLICY.path, files), **self.home.standing_instructions()}
 
-    def pause_jobs(self) -> list[str]:
-        """Let only the signed jobs run, and list those that had to be paused."""
-        if CRON.path in self.records.unadopted:
-            return []
-        return self.home.pause_jobs(self.ledger.signed(CRON))
+    def pause_jobs(self) -> None:
+        """Let only the signed jobs run."""
+        if CRON.path not in self.records.unadopted:
+            self.home.pause_jobs(self.ledger.signed(CRON))
 
     def unsigned_job(self, called: str) -> str | None:
         if CRON.path in self.records.unadopted:

@@ -29,5 +29,5 @@ def block(message: str | None) -> Answer:
 
 def joined(*answers: Answer) -> Answer:
     """Return one answer with every message. It blocks if any of them does."""
-    message = " ".join(answer.message for answer in answers if answer.message)
+    message = " ".join(dict.fromkeys(answer.message for answer in answers if answer.message))
     return block(message) if any(answer.blocks for answer in answers) else tell(message)

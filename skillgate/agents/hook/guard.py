@@ -110,7 +110,8 @@ class Guard:
     def before_read(self, path: str, cwd: str) -> str | None:
         watch = self._watch()
         places = sorted(place for place in spellings(path, cwd) if is_within(place, watch.roots))
-        if watch.refusing:  # A search from a folder above would show unsigned text too.
+        # A search from a folder above would show unsigned text too, and so can a read below one.
+        if watch.refusing or watch.misses(spellings(path, cwd)):
             return self.ask("read", paths=sorted(spellings(path, cwd)))
         is_drafted = any(place in watch.drafted for place in places)
         if places and (is_drafted or not watch.is_current()):
@@ -134,6 +135,9 @@ class Guard:
     def at_start(self, *, is_new_process: bool = True) -> Answer:
         """Note the unsigned text that the runtime has read by now. No hook can block a start."""
         try:
+            watch = self._watch()
+            if self._is_quiet(watch) and not (watch.has_drift or watch.caching):
+                return Answer()
             return self.consult("start", is_new_process=is_new_process)
         except Exception as error:
             return tell(_stopped(error).message)
@@ -143,8 +147,7 @@ class Guard:
         background.sync_if_due(self._python, self._runtime, self._home)
         try:
             watch = self._watch()
-            is_concerned = watch.asks_at_turn or self.session in watch.caching
-            if watch.is_current() and not is_concerned:
+            if self._is_quiet(watch) and self.session not in watch.caching:
                 return Answer()
             return self.consult("prompt", text=prompt)
         except Exception as error:
@@ -189,6 +192,10 @@ class Guard:
         about = {"runtime": self._runtime, "home": self._home, "asker": self.session}
         details = {"folders": self.folders, **details}
         return {"format": REQUEST_FORMAT, **about, "event": event, **details}
+
+    def _is_quiet(self, watch: Watch) -> bool:
+        """Whether all that the agent would load is signed, and as the worker last saw it."""
+        return watch.is_current() and not (watch.asks_at_turn or watch.misses(self.folders))
 
     def _watch(self) -> Watch:
         try:

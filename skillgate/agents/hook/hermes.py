@@ -111,7 +111,7 @@ class Plugin:
             self._stops[guard.session] = answer.message
             return None
         self._stops.pop(guard.session, None)
-        news, self._news = joined(*map(tell, dict.fromkeys(self._news)), answer).message, []
+        news, self._news = joined(*map(tell, self._news), answer).message, []
         return {"context": news} if news else None
 
     def call_model(

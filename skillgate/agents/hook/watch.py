@@ -95,11 +95,13 @@ class Watch:
         self.roots: list[str] = stored["roots"]
         self._checkouts: list[str] = stored["checkouts"]
         self.markers: list[str] = stored["markers"]  # names that load from any folder of those
+        self._tops = frozenset(stored["tops"])  # the folders that are known to have such a name
         self.private: list[str] = stored["private"]  # no call may name these
         self.settings: list[str] = stored["settings"]  # a call may read these
         self.loadable: list[str] = stored["loadable"]
         self.refusing: bool = stored["refusing"]  # something unsigned is still in place
         self.asks_at_turn: bool = stored["asks_at_turn"]  # there is something to refuse or tell
+        self.has_drift: bool = stored["has_drift"]  # it may be in use, and rejected later
         self.caching: list[str] = stored["caching"]  # conversations that began on unsigned text
         self.leaves_drift: bool = stored["leaves_drift"]
         self.checks_memory: bool = stored["checks_memory"]
@@ -116,6 +118,17 @@ class Watch:
         top = max((top for top in self._checkouts if is_within(place, [top])), key=len, default="")
         below_a_subfolder = place[len(top) + 1 :].split(os.sep)[1:]
         return bool(top) and any(step in self.markers for step in below_a_subfolder)
+
+    def misses(self, places: Iterable[str]) -> bool:
+        """Whether a project's subfolder above one of these paths has newly become one to load."""
+        for folder in places:
+            while is_within(folder, self._checkouts) and folder not in self._checkouts:
+                marked = (os.path.lexists(os.path.join(folder, name)) for name in self.markers)
+                if folder not in self._tops and any(marked):
+                    return True
+                if folder == (folder := os.path.dirname(folder)):
+                    break
+        return False
 
     def is_current(self) -> bool:
         if any(os.path.realpath(folder) != real for folder, real in self._leads.items()):

@@ -140,7 +140,8 @@ class Home(ABC):
     queue_folders: tuple[Path, ...] = ()  # where it stages writes by itself
     projects: tuple[Path, ...] = ()  # whose own skills and instructions this home guards too
     checkouts: tuple[Path, ...] = ()  # the projects and their worktrees
-    markers: tuple[str, ...] = ()  # the names that load from any subfolder of those
+    tops: tuple[Path, ...] = ()  # those, and their subfolders that are known to be loaded from
+    markers: tuple[str, ...] = ()  # the names that load from any subfolder of a checkout
     aliases: Mapping[str, Path] = MappingProxyType({})  # lasting names for folders that move
 
     def __init__(self, path: Path) -> None:
@@ -218,13 +219,16 @@ class Home(ABC):
         """Whether a state is nothing, or what the runtime writes by itself in the place of that."""
         return not state.files
 
-    def pause_jobs(self, signed: Snapshot) -> list[str]:
-        """Pause and list the jobs that are not as `signed`, and resume those that now are."""
-        return []
+    def pause_jobs(self, signed: Snapshot) -> None:
+        """Pause the jobs that are not as `signed`, and resume those that now are."""
+        return
 
     def unsigned_job(self, signed: Snapshot, called: str) -> str | None:
         """Return the id of an unsigned job, given its id, its name or the conversation it began."""
         return None
+
+    def is_in_project(self, path: str) -> bool:
+        return False
 
     def loads(self, path: str, folders: Iterable[str]) -> bool:
         """Whether a conversation that works in these folders loads the unit at a path."""

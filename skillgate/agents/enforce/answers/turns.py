@@ -54,10 +54,10 @@ def delegate(question: Question) -> Answer:
 
 
 def enter(question: Question) -> Answer:
-    """Decide on a read in another project, since that brings in the project's instructions."""
+    """Decide on a read in a project, since that brings in the instructions and skills there."""
     gate, paths = question.gate, question.request["paths"]
-    far = (change for change in gate.refused() if not question.is_near(change.unit.path))
-    entered = (change for change in far if gate.home.loads(change.unit.path, paths))
+    in_projects = (change for change in gate.refused() if gate.home.is_in_project(change.unit.path))
+    entered = (change for change in in_projects if gate.home.loads(change.unit.path, paths))
     if live := [change for change in entered if exposure.is_live(gate, change)]:
         return block(
             f"skillgate refused this: it would load {_files(question, live)}, which nobody has "
@@ -73,11 +73,16 @@ def job(question: Question, called: str) -> Answer:
 
 
 def paused_jobs(question: Question) -> Answer:
-    """Tell the agent of the jobs that its call has left waiting."""
-    ids = some(question.swept.paused) if question.swept.paused else ""
-    return tell(
-        ids and f"skillgate has paused the job {ids}. {_job_waits(question)} Tell the user."
-    )
+    """Tell the agent, once, that a change to the jobs waits."""
+    gate = question.gate
+    for unit, state in gate.home.standing_instructions().items():
+        change = Change(unit, gate.ledger.signed(unit), state)
+        is_news = (
+            change.id not in gate.records.announced and unit.path not in gate.records.unadopted
+        )
+        if is_news and {f.sha256 for f in state.files} - {f.sha256 for f in change.before.files}:
+            return tell(f"skillgate has paused the job. {_job_waits(question)} Tell the user.")
+    return Answer()
 
 
 def _job_waits(question: Question) -> str:

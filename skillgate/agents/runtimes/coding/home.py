@@ -130,6 +130,9 @@ class CodingHome(Home):
         is_wider = self.state.is_dir() and self._reach.remember(map(Path, places))
         return type(self)(self.path) if is_wider else self
 
+    def is_in_project(self, path: str) -> bool:
+        return self._checkout_of(path) is not None
+
     def loads(self, path: str, folders: Iterable[str]) -> bool:
         top, places = self._checkout_of(path), list(map(Path, folders))
         return not (top and places) or any(place.is_relative_to(top) for place in places)

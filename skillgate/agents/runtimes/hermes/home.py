@@ -127,8 +127,8 @@ class HermesHome(Home):
     def is_default(self, state: Snapshot) -> bool:
         return standing.is_default_soul(state)
 
-    def pause_jobs(self, signed: Snapshot) -> list[str]:
-        return standing.pause(self.path, signed)
+    def pause_jobs(self, signed: Snapshot) -> None:
+        standing.pause(self.path, signed)
 
     def unsigned_job(self, signed: Snapshot, called: str) -> str | None:
         return standing.unsigned(self.path, signed, called)

@@ -43,17 +43,14 @@ def read(home: Path) -> dict[Unit, Snapshot]:
     return {CRON: Snapshot.of(CRON.path, files)}
 
 
-def pause(home: Path, signed: Snapshot) -> list[str]:
-    """Pause and list the jobs that are not as signed. Resume those paused here that now are."""
+def pause(home: Path, signed: Snapshot) -> None:
+    """Pause the jobs that are not as signed. Resume those that were paused here and now are."""
     if not _switched(home, signed):
-        return []
+        return
     (home / _LOCK).touch(PRIVATE)
     with storage.lock(home / _LOCK):
-        if not (switched := _switched(home, signed)):
-            return []
-        stored, paused = switched
-        atomic.write_file((home / JOBS).resolve(), json.dumps(stored, indent=2).encode(), PRIVATE)
-    return paused
+        if content := _switched(home, signed):  # Hermes may have written it meanwhile.
+            atomic.write_file((home / JOBS).resolve(), content, PRIVATE)
 
 
 def unsigned(home: Path, signed: Snapshot, called: str) -> str | None:
@@ -66,8 +63,8 @@ def unsigned(home: Path, signed: Snapshot, called: str) -> str | None:
     return None
 
 
-def _switched(home: Path, signed: Snapshot) -> tuple[object, list[str]] | None:
-    """Return the jobs file as it should be, with the ids that it pauses. None if it is right."""
+def _switched(home: Path, signed: Snapshot) -> bytes | None:
+    """Return the jobs file as it should be, or None if it is so already."""
     stored, jobs = _parsed(DISK.read(home / JOBS) or b"[]") or (None, [])
     waiting = _unsigned(jobs, signed)
     to_pause = [job for job in waiting if job.get("enabled", True)]
@@ -76,7 +73,7 @@ def _switched(home: Path, signed: Snapshot) -> tuple[object, list[str]] | None:
         job.update(enabled=False, state="paused", paused_reason=_WAITS)
     for job in to_resume:
         job.update(enabled=True, state="scheduled", paused_reason=None)
-    return (stored, [str(job.get("id")) for job in to_pause]) if to_pause or to_resume else None
+    return json.dumps(stored, indent=2).encode() if to_pause or to_resume else None
 
 
 def _unsigned(jobs: list[Job], signed: Snapshot) -> list[Job]:
