@@ -16,7 +16,7 @@ from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.revocation import Revocation, id_of, is_lift
 from skillgate.core.approval.statement import UNKNOWN_FORMAT, MalformedStatementError
-from skillgate.core.errors import SourceError
+from skillgate.core.errors import PolicyError, SourceError
 from skillgate.core.evidence import Adoption
 from skillgate.core.layout import REVOCATIONS, is_under
 from skillgate.core.model import (
@@ -172,6 +172,7 @@ class Revoked:
                 yield f"{envelope.path} does not count, because {problem}. Remove it and its .sig."
             elif said := register.statements.get(id_of(envelope)):
                 lifting.add(said.lifts)
+        yield from self._lost_under_proposed_gate()
         for name in sorted(lifting - register.lifted - {""}):
             needed = count(self._authority.policy.quorum.highest, "reviewer")
             yield (
@@ -179,6 +180,20 @@ class Revoked:
                 f"{len(register.lifters[name])}. Another reviewer runs "
                 f"`skillgate revoke --lift {name}` on this branch."
             )
+
+    def _lost_under_proposed_gate(self) -> Iterator[str]:
+        """Hold a statement whose key the proposal retires: after a rebase, it would not count."""
+        if all(change.unit.type is not UnitType.POLICY for change in self._comparison.changes):
+            return
+        with suppress(PolicyError):  # The change to the gate is then held, and says why.
+            reviewers = Authority.read(self._proposed).reviewers
+            for envelope in self._added:
+                said = self._claims.get(id_of(envelope))
+                if said and envelope.signature_fault(said.reviewer, reviewers):
+                    yield (
+                        f"{envelope.path} is signed with a key that the proposed gate does not "
+                        "list. Merge it first, in a proposal of its own."
+                    )
 
     def notices(self) -> Iterator[str]:
         """Say what the proposal revokes or replaces, and which revoked versions it leaves."""

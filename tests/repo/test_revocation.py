@@ -292,6 +292,13 @@ def test_a_revocation_stands_when_its_signer_leaves(team, alice, bob):
     assert audit(team)["revoked"] and audit(team, "--since", left)["revoked"]
 
 
+def test_a_revocation_does_not_land_with_the_removal_of_its_signer(team, alice, bob):
+    team.commit({REVIEWERS: alice.line()})
+    team.sign(alice)
+    revoke(team, bob, UNIT)
+    assert team.check().status == 1 and "Merge it first" in team.check().out
+
+
 def test_a_revocation_counts_while_the_rest_of_the_history_is_held(team, bob, mallory):
     pushed(team, {REVIEWERS: bob.line() + mallory.line(), NOTES: skill("notes")})
     revoked(team, bob, UNIT)
