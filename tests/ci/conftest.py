@@ -155,7 +155,7 @@ class Handler(BaseHTTPRequestHandler):
         api.proxy_authorization = self.headers["Proxy-Authorization"]
         if status == "hang up":
             return
-        if api.authorization != f"Bearer {api.token}":
+        if api.token and api.authorization != f"Bearer {api.token}":
             status = 401
         if status is None:
             body = json.loads(content or "null")

@@ -1,11 +1,14 @@
 import base64
+import socket
 import ssl
 import subprocess
 import time
 
 import pytest
 
+from skillgate.core.errors import SourceError
 from skillgate.repo.forges.api import Api, ApiError
+from skillgate.repo.forges.clone import origin
 from skillgate.repo.forges.github import GitHub
 from skillgate.repo.forges.interface import COMMENT_MARK, PullRequest
 from tests.support import free_port
@@ -139,6 +142,22 @@ def test_a_spent_token_is_waited_for_only_if_it_comes_back_soon(api, github, sec
     with pytest.raises(ApiError, match="rate limit"):
         github.pull_request(7)
     assert len(api.requests) == tries
+
+
+def test_a_forge_that_never_answers_is_an_error(github, monkeypatch):
+    monkeypatch.setattr("skillgate.repo.forges.api._TIMEOUT_SECONDS", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        forge = GitHub(f"http://127.0.0.1:{silent.getsockname()[1]}", "acme/skills", "token")
+        with pytest.raises(ApiError, match="timed out"):
+            forge.open_pull_requests()
+
+
+def test_git_follows_no_redirect_with_the_token(api):
+    api.token, api.headers = None, {"Location": f"{api.url}/elsewhere/info/refs"}
+    api.failures["GET", "refs"] = 301
+    with pytest.raises(SourceError, match="301"):
+        origin(f"{api.url}/acme/skills", "token").refs()
+    assert api.requests == [("GET", "/acme/skills/info/refs")]
 
 
 def test_a_fault_that_passes_is_waited_out(api, github, monkeypatch):

@@ -11,6 +11,7 @@ from skillgate.core.approval.ssh import SigningKey
 from skillgate.core.model import Unit, UnitType
 from skillgate.repo.history import records
 from tests.agents.homes import Home
+from tests.agents.teams import loads
 from tests.ci.conftest import at
 from tests.ci.gitea import Project
 from tests.ci.hub import UPLOAD
@@ -329,6 +330,17 @@ def test_an_agent_takes_a_recorded_review_only_if_its_own_policy_says_so(team, t
 
     assert strict.run("sync").status == 1 and not (strict / "skills/new").exists()
     assert "add --forge-reviews" in late.run(*trust).err
+
+
+def test_a_pull_brings_the_record_to_an_agent_that_runs_from_a_checkout(team, tmp_path, bob):
+    agent = Home(tmp_path / "hermes", bob, files={})
+    team.repo.git("clone", "-q", team.hub.remote, agent / "skills/team")
+    agent.install().ok("trust", team.hub.remote, "--key", bob.private, "--forge-reviews")
+    team.merge(NEW)
+    team.record()
+    team.repo.git("-C", agent / "skills/team", "pull", "-q")
+    team.hub.remote.rename(tmp_path / "out-of-reach")
+    assert loads(agent, "new") and agent.pending() == []
 
 
 def test_the_recording_workflow_runs_on_a_real_runner(team, act, recorder):
