@@ -1,5 +1,7 @@
 """What the guard adds to a tool call that touches no skill, with 100 skills installed.
 
+The hook command is timed with 10,000 past changes in the ledger, and for the load of a skill too.
+
     SKILLGATE_TEST_HERMES=.venv-hermes python -m benchmarks.hooks [FOLDER_OF_SKILLS]
 
 Without a folder it makes 100 skills of 10 files each. It exits 1 if a target is missed.
@@ -18,10 +20,15 @@ from pathlib import Path
 from statistics import median
 
 import skillgate
+from skillgate.agents import runtimes
+from skillgate.agents.enforce.opening import opened
+from skillgate.agents.ledger.records import Held
+from skillgate.core.model import Change, File, Snapshot
 from tests.real_hermes import Hermes, call
 from tests.support import Key, skill, write_files
 
 SKILLS = 100
+PAST_CHANGES = 10_000
 ROUNDS = 41
 HERMES_RUNS = 5
 SHARE_OF_A_RUN = 0.01
@@ -51,6 +58,7 @@ HERMES_CALLS = {
 CLAUDE_CODE_CALLS = [
     ("PreToolUse", "Write", {"file_path": "/project/notes.txt", "content": "Notes\n"}),
     ("PreToolUse", "Bash", {"command": "git status --short | head"}),
+    ("PreToolUse", "Skill", {"skill": "s0"}),
     ("PostToolUse", "Bash", {"command": "git status --short | head"}),
 ]
 
@@ -92,6 +100,8 @@ def hook_ratios(folder, key, source):
     home = folder / ".claude"
     fill(home / "skills", source)
     install(home, "claude-code", key)
+    add_history(home)
+    print(f"The ledger has {PAST_CHANGES:,} past changes.")
     hook = [sys.executable, "-E", "-P", "-m", "skillgate.agents.hook", "claude-code", home]
     for name, tool, tool_input in CLAUDE_CODE_CALLS:
         event = {"hook_event_name": name, "tool_name": tool, "tool_input": tool_input, "cwd": "/"}
@@ -109,6 +119,16 @@ def hook_ratios(folder, key, source):
             f"{cost / bare:6.1f} times a bare start of {bare * 1000:.1f} ms"
         )
         yield cost / bare <= TIMES_A_BARE_START
+
+
+def add_history(home):
+    """Record drafts that were withdrawn. Their content is left out, as after a purge."""
+    with opened(runtimes.home_type("claude-code")(home)) as gate:
+        unit, signed = next(iter(gate.ledger.signed_states.items()))
+        for number in range(PAST_CHANGES):
+            file = File.of(f"{unit.path}/SKILL.md", f"Edit {number}".encode())
+            change = Change(unit, signed, Snapshot.of(unit.path, [file]))
+            gate.records.purge(gate.records.hold(Held.of(change, "draft", "Edit")))
 
 
 def fill(skills, source):

@@ -153,13 +153,14 @@ def test_only_the_conversation_that_wrote_a_draft_reads_it_back(project):
     )
     assert "Draft the document." in home.call("Read", file_path=file, session="1")
     assert home.call("Read", file_path=file, session="2") is None
-    home.call("Write", file_path=file, content=skill("deploy") + "Also.\n", session="2")
     copy = re.search(r"tools on (\S+)\.$", said)[1]
-    assert "held" in home.call("Edit", file_path=copy, old_string="Draft", new_string="Twice")
+    again = {"file_path": copy, "old_string": "Draft", "new_string": "Twice"}
+    assert "for a person" in home.call("Edit", **again, session="2")
+    assert "held" in home.call("Edit", **again, session="1")
     assert "for a person" in home.call("Bash", command=f"echo lost >> {copy}")
     assert project.git("status", "--porcelain") == ""
     assert home.approve(home.only()).status == 0
-    assert (project.top / DEPLOY).read_text().endswith("Twice the document.\nAlso.\n")
+    assert (project.top / DEPLOY).read_text().endswith("Twice the document.\n")
     assert not (home / "skillgate-drafts").exists()
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce import applying
-from skillgate.agents.enforce.drafts.workspace import Workspace
+from skillgate.agents.enforce.drafts.stacking import Stacks
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger.records import CheckedOut, Held, Records
 from skillgate.agents.ledger.units import POLICY
@@ -49,7 +49,7 @@ def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None)
     """Save all drift, put back what stood before wherever that is allowed, and stack the drafts."""
     session, appends = call or ("", False)
     expected = gate.ledger.expected_states()
-    workspace = Workspace(gate) if gate.records.drafts() else None
+    stacks = Stacks(gate, session)
     if gate.ledger.authority.policy.trusted_by_agent and gate.drift():
         from skillgate.agents.enforce.accepting import accept_drift
 
@@ -70,11 +70,8 @@ def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None)
     result = _undo(gate, target, origin)
     _note_checked_out(gate)
     _record_in_place(gate, result.left, origin, expected, session)
-    if workspace:
-        found = [gate.ledger.change(held) for held in result.restored if held.status == "pending"]
-        result.stacked = workspace.stack(
-            gate.ledger.expected_states(), found, origin, session, appends=appends
-        )
+    found = [gate.ledger.change(held) for held in result.restored if held.status == "pending"]
+    result.stacked = stacks.add(found, origin, appends=appends)
     for held in result.restored:
         held.session = session or held.session
     for root in map(gate.home.name, gate.survey.roots):
@@ -100,7 +97,7 @@ def is_own_edit(gate: Gate, change: Change) -> bool:
 
 def note_hand_edits(gate: Gate) -> None:
     """Record what a person has edited on disk, so that approving a draft cannot displace it."""
-    workspace = Workspace(gate)
+    stacks = Stacks(gate)
     known = {held.id for held in gate.records.held.values() if held.in_place}
     left = [
         change
@@ -111,7 +108,7 @@ def note_hand_edits(gate: Gate) -> None:
         or gate.is_gits(change, change.before)
     ]
     _record_in_place(gate, left, "found on disk", gate.ledger.expected_states())
-    workspace.stack(gate.ledger.expected_states(), (), "found on disk")
+    stacks.add((), "found on disk")
 
 
 def restore(gate: Gate, chosen: Callable[[str], bool] | None) -> Sweep:

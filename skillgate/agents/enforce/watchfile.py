@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import skillgate
-from skillgate.agents.enforce import names
+from skillgate.agents.enforce import names, reloading
 from skillgate.agents.enforce.drafts import copies
 from skillgate.agents.enforce.drift import leaves_edits
 from skillgate.agents.enforce.gate import Gate
@@ -39,6 +39,7 @@ def publish(gate: Gate) -> None:
     # The next approval may be in a checkout already, or in a source on this machine.
     settled = settled and not (refused and gate.ledger.authority.policy.trusted_by_agent)
     entries = [*watch.glance(map(str, inputs)), *survey.entries]
+    drafted = copies.drafted(gate.ledger, gate.records.open_drafts())
     stored = {
         "format": watch.FORMAT,
         "home": home.path,
@@ -56,7 +57,8 @@ def publish(gate: Gate) -> None:
         "caching": list(gate.records.cached),
         "leaves_drift": bool(drift or owners or any(p.hand_edited for p in home.places))
         or leaves_edits(gate),
-        "drafted": [home.place(path) for path in copies.drafted(gate.ledger)],
+        "drafted": [home.place(path) for path in drafted],
+        **reloading.for_watch(gate.records),
         "checks_memory": gate.ledger.authority.policy.memory.refuse_procedures,
         "kept": survey.kept,
         "inputs": inputs,

@@ -31,7 +31,7 @@ def reply(guard: Guard, event: Event) -> Reply:
         return replies.after_shell(guard, event) if event.get("tool_name") in _SHELLS else None
     if name == "UserPromptExpansion":
         typed = str(event.get("command_name", ""))
-        return replies.block(guard.ask("invoke", name=typed, typed_in=session))
+        return replies.block(guard.before_invoke(typed, typed_in=session))
     if name == "SessionStart":
         # Claude Code has read the skills by now, and keeps their text.
         return {**replies.at_start(guard, event), **replies.specific(event, reloadSkills=True)}
@@ -45,7 +45,7 @@ def _refusal(guard: Guard, tool: str, args: Event, cwd: str) -> str | None:
     if tool in _SHELLS:
         return guard.before_shell(str(args.get("command", "")), cwd)
     if tool == "Skill":
-        return guard.ask("invoke", name=str(args.get("skill", "")))
+        return guard.before_invoke(str(args.get("skill", "")))
     if tool in _HELPERS:
         return guard.ask("delegate")
     return guard.before_read(path, cwd) if tool in _READERS else None

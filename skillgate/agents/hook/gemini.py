@@ -47,7 +47,7 @@ def _refusal(guard: Guard, tool: str, args: Event, cwd: str) -> str | None:
     if tool == _SHELL:
         return guard.before_shell(str(args.get("command", "")), os.path.join(cwd, path))
     if tool == _LOAD:
-        return guard.ask("invoke", name=str(args.get("name", "")), cached=False)
+        return guard.before_invoke(str(args.get("name", "")), cached=False)
     if tool == _HELPER:
         return guard.ask("delegate")
     return guard.before_read(path, cwd) if tool in _READERS else None

@@ -5,6 +5,7 @@ A runtime lets a call through when its hook fails. So whatever goes wrong here b
 
 import json
 import os
+import time
 from collections.abc import Iterable, Mapping
 
 from . import background, shell, switches
@@ -88,6 +89,7 @@ class Guard:
             return GATE_IS_CLOSED
         # A command near a skill runs only once the worker has shown that it could undo it.
         near = is_within(cwd, watch.roots) or shell.names(text, cwd, watch.roots)
+        near = near or DRAFTS_FOLDER in f"{cwd} {text}"
         # Drift that is to stay on disk has to be told apart from what this command will do.
         unseen_drift = watch.leaves_drift and not watch.is_current()
         return self.ask("shell", text=text, cwd=cwd) if near or unseen_drift else None
@@ -98,6 +100,16 @@ class Guard:
         if name in watch.loadable and not watch.refusing and watch.is_current():
             return None
         return self.ask("load", name=name)
+
+    def before_invoke(self, name: str, **details: object) -> str | None:
+        """Check a skill by name, for a runtime that may load it from a cache."""
+        watch = self._watch()
+        began_unsigned = (self.session or "unknown") in watch.began_unsigned
+        may_be_cached = began_unsigned or time.time() <= watch.reloads_until
+        is_doubtful = may_be_cached or watch.refusing or watch.misses(self.folders)
+        if not is_doubtful and watch.is_current():
+            return None
+        return self.ask("invoke", name=name, **details)
 
     def before_listing(self) -> str | None:
         """Set drift aside before the skills are listed, since a list gives their descriptions."""
@@ -110,8 +122,9 @@ class Guard:
     def before_read(self, path: str, cwd: str) -> str | None:
         watch = self._watch()
         places = sorted(place for place in spellings(path, cwd) if is_within(place, watch.roots))
+        is_copy = any(DRAFTS_FOLDER in place.split(os.sep) for place in spellings(path, cwd))
         # A search from a folder above would show unsigned text too, and so can a read below one.
-        if watch.refusing or watch.misses(spellings(path, cwd)):
+        if is_copy or watch.refusing or watch.misses(spellings(path, cwd)):
             return self.ask("read", paths=sorted(spellings(path, cwd)))
         is_drafted = any(place in watch.drafted for place in places)
         if places and (is_drafted or not watch.is_current()):

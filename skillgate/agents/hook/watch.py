@@ -106,6 +106,9 @@ class Watch:
         self.leaves_drift: bool = stored["leaves_drift"]
         self.checks_memory: bool = stored["checks_memory"]
         self.drafted: list[str] = stored["drafted"]  # the files that a draft changes
+        # A runtime may cache text that was put back: until this time, and in these conversations.
+        self.reloads_until: float = stored["reloads_until"]
+        self.began_unsigned: list[str] = stored["began_unsigned"]
         self._kept = frozenset(stored["kept"])
         self._inputs: list[str] = stored["inputs"]
         self._leads: dict[str, str] = stored["leads"]  # each skills folder, and its real path

@@ -240,10 +240,21 @@ class Records(_Stored):
     def pending(self) -> list[Held]:
         return [held for held in self.held.values() if held.status == "pending"]
 
-    def drafts(self) -> dict[Unit, Held]:
-        """Return the revision on which each unit's next write stacks."""
+    def open_drafts(self) -> list[Held]:
+        """List the revisions on which a write can stack. Each conversation has its own."""
         drafts = (h for h in self.pending() if h.kind in ("draft", "drift") and not h.in_place)
-        return {held.unit: held for held in drafts if held.before == self.digest(held.unit)}
+        return [held for held in drafts if held.before == self.digest(held.unit)]
+
+    def drafts(self) -> dict[Unit, Held]:
+        """Return each unit's newest draft, whoever wrote it."""
+        return {held.unit: held for held in self.open_drafts()}
+
+    def drafts_by(self, session: str) -> dict[Unit, Held]:
+        return {held.unit: held for held in self.open_drafts() if held.session == session}
+
+    def drafts_for(self, session: str) -> dict[Unit, Held]:
+        """Return what a conversation builds on: its own drafts, and those that none wrote."""
+        return self.drafts_by("") | self.drafts_by(session)
 
     def hold(self, proposed: Held) -> Held:
         """Record a change, unless it is waiting already. A rejected one stays rejected."""

@@ -7,16 +7,19 @@ from pathlib import Path
 from skillgate.agents.enforce import names
 from skillgate.agents.enforce.answers.question import Question, Request, session_of
 from skillgate.agents.enforce.drafts import copies
+from skillgate.agents.enforce.reloading import AT_START, RELOAD_SECONDS
 from skillgate.agents.hook import shell as shell_text
-from skillgate.agents.hook.watch import STATE_FOLDER
+from skillgate.agents.hook.watch import DRAFTS_FOLDER, STATE_FOLDER
 from skillgate.agents.ledger.records import timestamp
 from skillgate.agents.ledger.storage import shared_folders
 from skillgate.core.layout import is_under
 from skillgate.core.model import Snapshot
 from skillgate.core.text import decode
 
-_AT_START = "found at the start of session "
-_RELOAD_SECONDS = 10
+_ANOTHERS = (
+    "skillgate refused this: it could show another conversation's draft, which nobody has "
+    "approved. To read a draft of your own, use your file tools on the copy that you were told of."
+)
 _QUOTED_BYTES = 20_000
 _LONGEST_NAME = 200
 # What a person's branch brought has to be committed, compared and left again.
@@ -28,7 +31,7 @@ _ONLY_GIT = re.compile(
 
 def origin(request: Request) -> str:
     """Return where the drift that a request finds is said to come from."""
-    return _AT_START + session_of(request) if request["event"] == "start" else "found on disk"
+    return AT_START + session_of(request) if request["event"] == "start" else "found on disk"
 
 
 def shell(question: Question) -> str | None:
@@ -38,6 +41,8 @@ def shell(question: Question) -> str | None:
         is_reached = shell_text.names(text, cwd, [str(home.place(path))])
         if is_named or is_reached or is_under(home.name(cwd), path):
             return _refusal(path)
+    if DRAFTS_FOLDER in f"{cwd} {text}" and _others_copies(question):
+        return _ANOTHERS
     return None
 
 
@@ -49,7 +54,17 @@ def read(question: Question) -> str | None:
         place = question.gate.home.place(path)
         if place.exists() and any(map(place.is_relative_to, question.request["paths"])):
             return f"{_refusal(path)} This search would show it, so name a narrower folder."
+    asked = question.request["paths"]
+    for copy in _others_copies(question):
+        if str(copy) in asked or str(copy.parent) in asked:
+            return _ANOTHERS
     return _draft(question, paths)
+
+
+def _others_copies(question: Question) -> list[Path]:
+    gate = question.gate
+    others = (h for h in gate.records.open_drafts() if h.session not in ("", question.session))
+    return list(copies.by_place(gate.home, gate.ledger, others))
 
 
 def _draft(question: Question, paths: list[str]) -> str | None:
@@ -57,13 +72,15 @@ def _draft(question: Question, paths: list[str]) -> str | None:
 
     Only the conversation that wrote a draft reads it in place of the signed text.
     """
-    gate, drafted = question.gate, copies.drafted(question.gate.ledger)
+    gate = question.gate
+    own = gate.records.drafts_by(question.session).values()
+    drafted = copies.drafted(gate.ledger, [*gate.records.open_drafts(), *own])
     if (path := next(filter(drafted.__contains__, paths), None)) is None:
         return None
     held, file = drafted[path]
     lead = f"skillgate: {path} is part of the draft {held.id}, which nobody has approved."
-    copy = copies.place_of(gate.home, path)
-    if copies.is_copied(file):
+    copy = copies.place_of(gate.home, path, held.session)
+    if copies.is_copied(file) and held.session in ("", question.session):
         where = f" To read the draft or change it, use your file tools on {copy}."
     else:
         where = ""
@@ -91,17 +108,17 @@ def invoke(question: Question) -> str | None:
     gate, _, request = question
     if (refusal := unsigned(question)) or not request.get("cached", True):
         return refusal
-    lately = timestamp(time.time() - _RELOAD_SECONDS)
+    lately = timestamp(time.time() - RELOAD_SECONDS)
     for event in (event for event in gate.records.events if event.event == "restored"):
         if gate.records.held[event.change].status == "approved":
             continue
-        if event.by.startswith(_AT_START):
+        if event.by.startswith(AT_START):
             # The reload that the hook asks for reaches the Skill tool, but not a typed command
             # and not a plugin's skill.
             session = question.session if ":" in request["name"] else request.get("typed_in")
-            cached, advice = event.by == f"{_AT_START}{session}", "in a new session"
+            cached, advice = event.by == f"{AT_START}{session}", "in a new session"
         else:
-            cached, advice = event.time > lately, f"in {_RELOAD_SECONDS} seconds"
+            cached, advice = event.time > lately, f"in {RELOAD_SECONDS} seconds"
         displaced = (
             gate.ledger.change(gate.records.held[event.change]).after if cached else Snapshot()
         )
@@ -123,7 +140,7 @@ def _revoked_lately(question: Question, since: str) -> str | None:
         if not _asked(question).isdisjoint(names.of(gate, state)):
             return (
                 f"A version of {version.unit.path} has just been revoked, and its text may still "
-                f"be cached. Try again in {_RELOAD_SECONDS} seconds."
+                f"be cached. Try again in {RELOAD_SECONDS} seconds."
             )
     return None
 

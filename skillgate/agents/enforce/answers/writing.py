@@ -11,7 +11,6 @@ from skillgate.agents.enforce.drafts.workspace import Workspace
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.hook.guard import GATE_IS_CLOSED
 from skillgate.agents.hook.watch import Watch, is_within
-from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Held, Records
 from skillgate.agents.ledger.units import meets
 from skillgate.agents.runtimes import edits
@@ -37,7 +36,7 @@ def write(question: Question) -> tuple[bool, str | None]:
         workspace.apply(steps)
     except EditError as error:
         said = [f"skillgate could not hold this change, and nothing was written. {error}"]
-        if any(meets(unit.path, touched) for unit in gate.records.drafts()):
+        if any(meets(unit.path, touched) for unit in gate.records.drafts_for(question.session)):
             said.append("This skill has a draft, so the text includes your earlier held edits.")
         return False, " ".join([*said, *_rejections(gate.records, touched)])
     if not is_gated:
@@ -49,7 +48,7 @@ def write(question: Question) -> tuple[bool, str | None]:
             "The files stay as they were until then, and your further edits add to the same draft. "
             "This is not a failure: do not retry or write it another way. Tell the user."
         )
-        said += _copies(gate.home, gate.ledger, touched)
+        said += _copies(question, touched)
     unchanged = "skillgate wrote nothing: with this edit the skill is exactly as it was signed."
     return True, " ".join([*(said or [unchanged]), *_rejections(gate.records, touched)])
 
@@ -77,7 +76,7 @@ def ran(question: Question) -> str | None:
         said.insert(0, "A skill had changed when this call ended. The signed files are put back.")
         said += [
             "Do not retry or write it another way. Tell the user.",
-            *_copies(gate.home, gate.ledger, paths),
+            *_copies(question, paths),
         ]
     said += [
         f"skillgate could not put back a skill, so it will not load. {f}" for f in swept.failures
@@ -85,12 +84,12 @@ def ran(question: Question) -> str | None:
     return " ".join([*said, *_rejections(gate.records, paths)]) or None
 
 
-def _copies(home: Home, ledger: Ledger, touched: Sequence[str]) -> list[str]:
-    drafted = copies.drafted(ledger).items()
-    paths = [path for path, (_, file) in drafted if copies.is_copied(file) and meets(path, touched)]
-    places = some([str(copies.place_of(home, path)) for path in paths])
-    if not paths:
+def _copies(question: Question, touched: Sequence[str]) -> list[str]:
+    gate = question.gate
+    own = copies.by_place(gate.home, gate.ledger, gate.records.drafts_by(question.session).values())
+    if not (named := [str(place) for place, file in own.items() if meets(file.path, touched)]):
         return []
+    places = some(named)
     return [f"To read your draft or to change it again, use your file tools on {places}."]
 
 

@@ -5,6 +5,7 @@ They lie side by side under names that no runtime loads. The ledger never reads 
 
 import hashlib
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from skillgate.agents.hook.watch import DRAFTS_FOLDER
@@ -21,10 +22,10 @@ _MOST_BYTES = 1024 * 1024
 _MOST_FILES = 50  # of one draft
 
 
-def drafted(ledger: Ledger) -> dict[str, tuple[Held, File | None]]:
-    """Return each path that a draft changes, with the draft and what it has there."""
+def drafted(ledger: Ledger, drafts: Iterable[Held]) -> dict[str, tuple[Held, File | None]]:
+    """Return each path that some drafts change, with the draft and what it has there."""
     found: dict[str, tuple[Held, File | None]] = {}
-    for held in ledger.records.drafts().values():
+    for held in drafts:
         change = ledger.change(held)
         after = {file.path: file for file in change.after.files}
         differing = sorted({file.path for file in {*change.before.files} ^ {*change.after.files}})
@@ -32,8 +33,8 @@ def drafted(ledger: Ledger) -> dict[str, tuple[Held, File | None]]:
     return found
 
 
-def place_of(home: Home, path: str) -> Path:
-    tag = hashlib.sha256(encode_name(path)).hexdigest()[:8]
+def place_of(home: Home, path: str, session: str) -> Path:
+    tag = hashlib.sha256(encode_name(f"{session}/{path}")).hexdigest()[:8]
     return home.path / DRAFTS_FOLDER / f"{tag}-{path.rpartition('/')[2][-100:]}"
 
 
@@ -41,16 +42,26 @@ def is_copied(file: File | None) -> bool:
     return file is not None and file.mode.is_regular and file.size <= _MOST_BYTES
 
 
+def by_place(home: Home, ledger: Ledger, drafts: Iterable[Held]) -> dict[Path, File]:
+    """Return the copies of some drafts."""
+    return {
+        place_of(home, file.path, held.session): file
+        for held in drafts
+        for _, file in drafted(ledger, [held]).values()
+        if file and is_copied(file)
+    }
+
+
 def update(home: Home, ledger: Ledger) -> None:
     folder = home.path / DRAFTS_FOLDER
-    files = (file for _, file in drafted(ledger).values() if file and is_copied(file))
-    wanted = {place_of(home, file.path): file for file in files}
+    wanted = by_place(home, ledger, ledger.records.open_drafts())
     if folder.is_symlink():
         folder.unlink()
     if not wanted:
         shutil.rmtree(folder, ignore_errors=True)
         return
-    wanted[folder / ".gitignore"] = File.of("", b"*\n")
+    for name in (".gitignore", ".ignore"):  # The second hides them from the agents' search tools.
+        wanted[folder / name] = File.of("", b"*\n")
     for stale in set(folder.glob("*-*")) - wanted.keys():
         stale.unlink()
     for place, file in wanted.items():

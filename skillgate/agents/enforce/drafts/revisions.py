@@ -21,8 +21,9 @@ def carry_forward(ledger: Ledger, stale: Held) -> Held | None:
     if after == signed:
         ledger.records.withdraw(stale, note="the signed state has these edits already")
         return None
-    kind = "drift" if stale.unit in ledger.records.drafts() else stale.kind
-    held = ledger.hold(Change(stale.unit, signed, after), kind, "carried forward", [stale.id])
+    kind = "drift" if stale.unit in ledger.records.drafts_for(stale.session) else stale.kind
+    carried = Change(stale.unit, signed, after)
+    held = ledger.hold(carried, kind, "carried forward", [stale.id], stale.session)
     held.author = stale.author
     return held
 
@@ -30,7 +31,7 @@ def carry_forward(ledger: Ledger, stale: Held) -> Held | None:
 def keep_edit(gate: Gate, change: Change, base: Held | None, author: str) -> None:
     """Hold what a reviewer wrote in an editor. `author` is empty if they changed nothing."""
     replaces = [base.id] if base and base.id in gate.records.held else []
-    held = gate.hold(change, "draft", "edit", replaces)
+    held = gate.hold(change, "draft", "edit", replaces, base.session if base else "")
     held.author = author or held.author
 
 

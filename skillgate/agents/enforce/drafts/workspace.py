@@ -1,6 +1,6 @@
-"""The skills as the agent believes them to be: what is signed, with its drafts on top."""
+"""The skills as the agent believes them to be: what is signed, with its own drafts on top."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from skillgate.agents.enforce import names
@@ -25,13 +25,23 @@ _LONGEST_NAME = 255
 class Workspace:
     """The signed files with the drafts on top. Edits apply in memory until `save`."""
 
-    def __init__(self, gate: Gate, *, with_drafts: bool = True, session: str = "") -> None:
+    def __init__(
+        self,
+        gate: Gate,
+        *,
+        with_drafts: bool = True,
+        session: str = "",
+        drafts: Mapping[Unit, Held] | None = None,
+    ) -> None:
+        """Lay the given `drafts` on top, or else those that the conversation may build on."""
+        if drafts is None:
+            drafts = gate.records.drafts_for(session) if with_drafts else {}
         self._gate, self._session = gate, session
         self._survey = gate.survey
         self._signed = gate.ledger.signed_states
         self._drafts = {
             unit: held
-            for unit, held in (gate.records.drafts() if with_drafts else {}).items()
+            for unit, held in drafts.items()
             if self._survey.root(unit.path) and not gate.ledger.conflict(unit)
         }
         self._expected = gate.ledger.expected_states() if with_drafts else dict(self._signed)
@@ -43,7 +53,9 @@ class Workspace:
         self._stood = _by_path(self._expected.values())
         self._files = _by_path({**self._expected, **drafted}.values())
         self._copies = {
-            str(copies.place_of(gate.home, path)): path for path in self._files if drafted
+            str(copies.place_of(gate.home, path, author)): path
+            for author in {held.session for held in self._drafts.values()}
+            for path in self._files
         }
 
     def locate(self, path: str, cwd: str, *, follow: bool = True) -> str:
@@ -160,7 +172,6 @@ class Workspace:
             replaced = [held for held in earlier if overlap(held.unit, change.unit)]
             is_drift = found and all(held.kind == "drift" for held in replaced)
             ids, session = [held.id for held in replaced], self._session
-            session = session or next((held.session for held in replaced), "")
             saved.append(
                 self._gate.hold(change, "drift" if is_drift else "draft", origin, ids, session)
             )
@@ -175,12 +186,10 @@ class Workspace:
         expected: dict[Unit, Snapshot],
         found: Sequence[Change],
         origin: str,
-        session: str = "",
         *,
         appends: bool = False,
     ) -> list[Held]:
         """Bring the drafts up to what stands now, and add to them what was `found` and put back."""
-        self._session = session
         gate, drafted = self._gate, [unit.path for unit in self._drafts]
         found = [change for change in found if meets(change.unit.path, drafted)]
         seen = {**expected, **{change.unit: change.after for change in found}}
