@@ -1,6 +1,8 @@
 """Two conversations at once, a skill's own data, and a home on a second machine."""
 
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -55,3 +57,57 @@ def test_a_load_in_a_clean_home_does_not_read_the_ledger(coder, in_process):
     assert in_process == []
     coder.write({FILE: skill() + "Unsigned.\n"})
     assert "not as it was signed" in coder.call("Skill", skill="brief")
+
+
+def test_one_command_makes_held_data_state_and_gives_it_back(coder):
+    brief = coder.install() / "skills/brief"
+    coder.shell(f"cd {brief} && mkdir cache && echo page > cache/a && echo [2] > data/seen.json")
+    edit(coder, "Opening.", "FROM-first")
+    coder.ok("state", "skills/brief/cache", brief / "data", "--key", coder.key.private)
+    assert (brief / "cache/a").read_text() == "page\n"
+    assert (brief / "data/seen.json").read_text() == "[2]\n"
+    assert len(coder.only()["files"]) == 1
+
+    assert coder.shell(f"echo [3] > {brief}/data/seen.json") == {}
+    assert coder.approve().status == 0
+    assert "put back" in str(coder.shell(f"echo 1 > {brief}/data/run.py"))
+    assert "put back" in str(coder.shell(f"rm {brief}/SKILL.md"))
+    assert (brief / "data/seen.json").read_text() == "[3]\n"
+    coder.ok("verify")
+
+
+@pytest.mark.parametrize("path", ["skills/brief", "skills/brief/../other", "skills", "CLAUDE.md"])
+def test_only_a_part_of_a_skill_can_be_made_state(coder, path):
+    refused = coder.install().run("state", path, "--key", coder.key.private)
+    assert "not inside a signed skill" in refused.err and coder.pending() == []
+
+
+def test_making_state_does_not_sign_another_edit_to_the_policy(coder):
+    with (coder.install() / "skillgate/policy.toml").open("a") as policy:
+        policy.write("# An edit\n")
+    refused = coder.run("state", "skills/brief/cache", "--key", coder.key.private)
+    assert "nobody has approved" in refused.err
+
+
+def test_a_fifo_stays_unless_it_could_load(coder):
+    brief = coder.install() / "skills/brief"
+    coder.shell(f"cd {brief} && mkfifo jobs.fifo notes.md")
+    assert (brief / "jobs.fifo").is_fifo() and not (brief / "notes.md").exists()
+    assert coder.call("Skill", skill="brief") is None
+
+
+def test_settings_that_git_shares_work_for_another_user(coder, tmp_path, alice, monkeypatch):
+    subprocess.run(["git", "init", "-q", coder.path], check=True)
+    shared = coder.install().text("settings.json")
+    assert str(tmp_path) not in shared
+
+    (other := tmp_path / "other user").mkdir()
+    monkeypatch.setenv("HOME", str(other))
+    monkeypatch.chdir(other)
+    shutil.copytree(
+        coder.path, other / ".claude", ignore=shutil.ignore_patterns("skillgate", ".git")
+    )
+    shutil.rmtree(coder.path)
+    second = Coder(other, "claude-code", alice, other).install()
+    assert second.text("settings.json") == shared
+    second.ok("doctor")

@@ -33,6 +33,10 @@ _BYTECODE_NAME = regex(r"/__pycache__(?:/[^/]+\.py[co](?:\.\d+)?)?$")
 _NEVER_CONTENT = (".git", ".DS_Store")
 # What Vim and Emacs keep beside a file that is open. No runtime loads a file with such a name.
 _EDITORS_FILE = regex(r"\..+\.sw[a-p]|.+~|#.+#")
+_DATA = (
+    ".cache", ".csv", ".dat", ".db", ".json", ".jsonl", ".log", ".ndjson", ".sqlite", ".sqlite3",
+    ".state", ".tsv", ".txt",
+)  # fmt: skip
 _INSTALLED = ("node_modules", ".venv")
 # Every Markdown file in a folder of this name loads, however deep it lies.
 PROMPT_FOLDERS = ("agents", "commands", "output-styles", "prompts", "rules")
@@ -60,6 +64,7 @@ class Survey:
         self._adopting = signed is None
         self._signed_files = {f.path: f for state in self._signed.values() for f in state.files}
         self._signed_paths = {p for path in self._signed_files for p in (path, *ancestors(path))}
+        self.data = _signed_data(self._signed, policy.state_paths)
         extra = [home.path / Path(folder).expanduser() for folder in policy.extra_folders]
         folders = (folder for folder in (*home.folders, *extra) if folder not in left_out)
         self.leads = {folder: folder.resolve() for folder in folders}
@@ -72,7 +77,7 @@ class Survey:
         self._root_names: list[str] = []
         self.entries: list[watch.Entry] = []
         self.kept: list[str] = []  # state and bookkeeping, which are left alone
-        self.litter: list[Path] = []  # bytecode, FIFOs and sockets, which are deleted
+        self.litter: list[Path] = []  # bytecode, and special files that could load
         self.installed: list[str] = []  # packages in a skill, which the policy has yet to name
         self.borrowed: list[Path] = []  # whole folders that another ledger has
         self._problems: dict[str, str] = {}
@@ -107,9 +112,9 @@ class Survey:
         return bool((place := self.place(path)) and place.hand_edited)
 
     def is_state(self, path: str) -> bool:
-        """Whether running a skill may change this path. No signed file is ever state."""
+        """Whether running a skill may change this path. Of the signed files, only data can be."""
         if path in self._signed_paths:
-            return False
+            return path in self.data
         place = self.place(path) if self._places else None
         steps = path.removeprefix(self.root(path) or "").split("/") if place else ()
         is_own = place and any(fnmatchcase(s, name) for s in steps for name in place.bookkeeping)
@@ -155,6 +160,8 @@ class Survey:
                 found.setdefault(self.owner(path, skills), []).append(self._hashed(path, status))
             except OSError as error:
                 self._problems[path] = f"It cannot be read: {error.strerror}."
+        for path, file in self.data.items():  # It counts as signed, whatever it has become.
+            found.get(self.owner(path, skills), []).append(file)
         return {unit: Snapshot.of(root_of(unit), files) for unit, files in found.items() if files}
 
     @property
@@ -222,12 +229,18 @@ class Survey:
                 continue
             if stat.S_ISDIR(status.st_mode):
                 self._problems[path] = "It cannot be listed."
+            elif _is_channel(status) and not self._could_load(path):
+                continue
             elif _is_litter(place, status):
                 self.litter.append(Path(place))
             else:
                 self._files[path] = status
                 links += [path] if stat.S_ISLNK(status.st_mode) else []
         return [target for link in links if (target := self._skill_behind(link))]
+
+    def _could_load(self, path: str) -> bool:
+        """Whether an agent would read whatever stands at a path, with nobody asking it to."""
+        return path in self._signed_paths or path.lower().endswith(".md") or bool(self.place(path))
 
     def _skill_behind(self, link: str) -> Path | None:
         """Return where a link leads, if it is signed and stands for a skill or for a SKILL.md."""
@@ -280,6 +293,24 @@ class Survey:
 
     def _hashed(self, path: str, status: os.stat_result) -> File:
         return content.hashed(path, self._home.place(path), mode_of(status.st_mode))
+
+
+def _signed_data(signed: Mapping[Unit, Snapshot], state_paths: Sequence[str]) -> dict[str, File]:
+    """Return the signed data files that the policy calls state, by a path with no wildcard."""
+    return {
+        file.path: file
+        for unit, state in signed.items()
+        for named in state_paths
+        if named.startswith(f"{unit.path}/")
+        for file in state.files
+        if is_under(file.path, named.rstrip("/"))
+        and file.mode is Mode.FILE
+        and file.path.lower().endswith(_DATA)
+    }
+
+
+def _is_channel(status: os.stat_result) -> bool:
+    return stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode)
 
 
 def _is_an_editors(place: str, name: str) -> bool:

@@ -13,6 +13,7 @@ from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce import applying
 from skillgate.agents.enforce.drafts.stacking import Stacks
 from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.state import release
 from skillgate.agents.ledger.records import CheckedOut, Held, Records
 from skillgate.agents.ledger.units import POLICY
 from skillgate.core.analyser import Analyser
@@ -48,6 +49,7 @@ class Call(NamedTuple):
 def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None) -> Sweep:
     """Save all drift, put back what stood before wherever that is allowed, and stack the drafts."""
     session, appends = call or ("", False)
+    release(gate)
     expected = gate.ledger.expected_states()
     stacks = Stacks(gate, session)
     if gate.ledger.authority.policy.trusted_by_agent and gate.drift():

@@ -27,6 +27,7 @@ _VERBS = {
     "sync": ("trust", "install what the trusted repositories have signed"),
     "propose": ("trust", "push a draft to a trusted repository, as a branch to review"),
     "restore": ("upkeep", "put back the signed files, keeping what they displace"),
+    "state": ("state", "let a skill write a cache or its data unreviewed, and sign that policy"),
     "export": ("upkeep", "copy a held, rejected or signed version to a folder"),
     "purge": ("upkeep", "delete held content for good, leaving its hash"),
     "log": ("upkeep", "list what the ledger has recorded"),

@@ -78,6 +78,8 @@ def ran(question: Question) -> str | None:
             "Do not retry or write it another way. Tell the user.",
             *_copies(question, paths),
         ]
+        command = shlex.join((*gate.home.command, "state"))
+        said.append(f"If these are a skill's cache or data, a person can run `{command} PATH`.")
     said += [
         f"skillgate could not put back a skill, so it will not load. {f}" for f in swept.failures
     ]

@@ -25,7 +25,7 @@ class ClaudeCodeHooks(CommandHooks):
     def files(self) -> dict[Path, bytes]:
         """Keeps a project's file out of its commits."""
         if self.settings == self._shared:
-            return {}
+            return super().files()
         folder = self.home.path
         if checkout.git(folder, "ls-files", "--", LOCAL):
             raise UsageError(
@@ -37,6 +37,9 @@ class ClaudeCodeHooks(CommandHooks):
             return {}
         before = re.sub(r"(?<=[^\n])\Z", "\n", read_text(folder / listed))
         return {folder / listed: f"{before}**/.claude/{LOCAL}\n".encode()}
+
+    def _should_travel(self) -> bool:
+        return self.settings == self._shared and super()._should_travel()
 
     def companions(self, text: str) -> dict[Path, str]:
         """Take our hooks out of a project's shared settings, where they block every clone."""

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from skillgate.agents.hook import protocols
 from skillgate.agents.hook.guard import GATE_IS_CLOSED, TIMEOUT_SECONDS
-from skillgate.agents.runtimes.coding import settings
+from skillgate.agents.runtimes.coding import dotfiles, settings
 from skillgate.agents.runtimes.interface import Home, Hook, read_text
 
 Hooks = dict[str, list[Any]]
@@ -20,6 +20,9 @@ Hooks = dict[str, list[Any]]
 HOOK_SECONDS = 4 * TIMEOUT_SECONDS
 # A hook that runs `skillgate agent hook` is ours too, and `install` replaces it.
 MARK = re.compile(r" -m skillgate[ .]agent")
+_NOT_HERE = (
+    "If skillgate is not set up on this machine, the user has to run: skillgate agent install"
+)
 _GONE = "skillgate blocked this call because it did not run. Ask the user to repair it."
 
 
@@ -41,10 +44,11 @@ class CommandHooks(Hook):
         """
         hooks = hooks_in(text)
         wanted = _without_ours(hooks)
+        python = None if self._should_travel() else sys.executable
         for event in self._protocol.EVENTS:
             groups = hooks.get(event, [])
             position = next((n for n, group in enumerate(groups) if is_ours(group)), len(groups))
-            wanted.setdefault(event, []).insert(position, self._group(event, sys.executable))
+            wanted.setdefault(event, []).insert(position, self._group(event, python))
         return settings.put(text, "hooks", wanted)
 
     def detached(self, text: str, original: str | None) -> str:
@@ -55,11 +59,13 @@ class CommandHooks(Hook):
         return (original or "{}\n") if same else edited
 
     def files(self) -> dict[Path, bytes]:
-        return {}
+        if not self._should_travel():
+            return {}
+        return {self.home.state / dotfiles.LAUNCHER: dotfiles.launcher(sys.executable)}
 
     def faults(self) -> Iterator[str]:
         try:
-            hooks, python = self.installed(), self.python()
+            hooks, python = self.installed(), None if self._travels() else self.python()
             events = self._protocol.EVENTS
             if missing := [e for e in events if self._group(e, python) not in hooks.get(e, [])]:
                 yield f"{self.settings} lacks today's skillgate hook for {', '.join(missing)}."
@@ -76,6 +82,8 @@ class CommandHooks(Hook):
         return hooks_in(read_text(self.settings))
 
     def python(self) -> str:
+        if self._travels():
+            return dotfiles.launched(self.home)
         return shlex.split(self._command() or "none")[0]
 
     def trial(self) -> Iterator[str]:
@@ -96,11 +104,29 @@ class CommandHooks(Hook):
         ours = filter(is_ours, self.installed().get(self._protocol.BLOCKING[0], ()))
         return next((str(group["hooks"][0]["command"]) for group in ours), "")
 
-    def _group(self, event: str, python: str) -> dict[str, object]:
-        program = python, "-E", "-P", "-m", "skillgate.agents.hook"
-        command = shlex.join([*program, self.home.runtime, str(self.home.path)])
+    def _travels(self) -> bool:
+        """Whether the installed hooks name no path of this machine."""
+        try:
+            return self._command().startswith('sh "$HOME"/')
+        except (ValueError, LookupError, TypeError):
+            return False  # Whatever reads the settings next says what is wrong with them.
+
+    def _should_travel(self) -> bool:
+        is_shared = self._travels() or dotfiles.is_shared(self.settings)
+        return is_shared and dotfiles.spelled(self.home) is not None
+
+    def _group(self, event: str, python: str | None) -> dict[str, object]:
+        """Return our entry for an event. With no `python`, it holds on every machine."""
+        if python:
+            start, home = shlex.quote(python), shlex.quote(str(self.home.path))
+            on_failure = self.on_failure
+        else:
+            home = dotfiles.spelled(self.home) or ""
+            start = dotfiles.interpreter(home)
+            on_failure = shlex.join(["sh", "-c", f"echo {_NOT_HERE} >&2; exit 2"])
+        command = f"{start} -E -P -m skillgate.agents.hook {self.home.runtime} {home}"
         if event in self._protocol.BLOCKING:
-            command += f" || {self.on_failure}"
+            command += f" || {on_failure}"
         handler = {"type": "command", "command": command, **self.handler}
         matcher = self._protocol.EVENTS[event]
         return {**({"matcher": matcher} if matcher else {}), "hooks": [handler]}

@@ -74,7 +74,12 @@ class HermesPlugin(Hook):
 
     def files(self) -> dict[Path, bytes]:
         config = {"format": 1, "python": sys.executable, "timeout": hermes.TIMEOUT_SECONDS}
-        return {self._folder / hermes.CONFIG_FILE: json.dumps(config).encode(), **self._code()}
+        return {
+            self._folder / hermes.CONFIG_FILE: json.dumps(config).encode(),
+            # The folder names this machine's Python, so a dotfiles repository leaves that out.
+            self._folder / ".gitignore": f"{hermes.CONFIG_FILE}\n__pycache__\n".encode(),
+            **self._code(),
+        }
 
     def _code(self) -> dict[Path, bytes]:
         sources = (Path(hermes.__file__).with_name(name) for name in _COPIED)
