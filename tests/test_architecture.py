@@ -106,7 +106,7 @@ def test_the_threat_model_names_the_parts_of_each_closure(name):
 
 
 def test_the_hermes_runtime_reads_its_settings_and_nothing_else_that_is_untrusted():
-    """Its memory check is the exception. That can only block a call."""
+    """Its memory check is the exception. That can only block or hold a call."""
     starts = [module for module in FILES if is_in(module, ["agents.runtimes.hermes"])]
     reached = closure(
         {used for start in starts for used in ours(start)} - {"hermes.memory.guard"} - set(starts)

@@ -1,7 +1,7 @@
 """The program that the hook starts: a request as JSON in, and an action with a message out.
 
-Here the trusted code is given its runtime and its analyser. Installed guards start this module by
-its name, so the name must not change.
+Here the trusted code is given its runtime, its analyser and its check of memory. Installed guards
+start this module by its name, so the name must not change.
 """
 
 import json
@@ -19,13 +19,19 @@ from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.errors import SkillgateError, UsageError
 
 
+def _needs_review(entry: str) -> bool:
+    from skillgate.hermes.memory.guard import needs_review  # Most questions are not about memory.
+
+    return needs_review(entry)
+
+
 def answer(request: Request) -> Answer:
     if request.get("format") != REQUEST_FORMAT:
         raise UsageError("The guard is from another version of skillgate.", REINSTALL)
     runtime, path = request["runtime"], Path(request["home"])
     if (guarded_for := runtime_of(path / STATE_FOLDER)) not in (None, runtime):
         raise UsageError(f"{path} is guarded for {guarded_for}, not for {runtime}.", REINSTALL)
-    return answering.answer(runtimes.home_type(runtime)(path), request, ANALYSER)
+    return answering.answer(runtimes.home_type(runtime)(path), request, ANALYSER, _needs_review)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,6 @@ def test_an_unrelated_call_does_not_start_the_worker(home, in_process, tmp_path)
     assert home.shell("ls > listing") is None
     assert home.call("write_file", path=str(tmp_path / "a"), content="") is None
     assert home.call("skill_view", name="brief") is None
-    assert home.call("memory", action="add", content="x") is None
     assert in_process == []
 
 

@@ -9,12 +9,16 @@ from contextlib import contextmanager
 
 from skillgate.agents.enforce import sharing
 from skillgate.agents.enforce.announcing import Announcement
-from skillgate.agents.enforce.answers import loading, turns, writing
+from skillgate.agents.enforce.answers import loading, remembering, turns, writing
 from skillgate.agents.enforce.answers.question import Question, Request, session_of
-from skillgate.agents.enforce.drift import Call, sweep
+from skillgate.agents.enforce.drift import Call, leaves_edits, sweep
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.memory import screening
+from skillgate.agents.enforce.memory.screening import MemoryCheck, Screen
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.enforce.watchfile import publish
 from skillgate.agents.hook.answer import Answer, block, joined, tell
+from skillgate.agents.ledger.records import Held
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.analyser import Analyser
 
@@ -33,36 +37,46 @@ _EVENTS: dict[str, Callable[[Question], Answer]] = {
     "news": turns.news,
     "turn": lambda _: Answer(),
 }
+# Any message in answer to another event would block the call.
+_TAKE_NEWS = ("ran", "start", "prompt", "news")
+_MEMORY_EVENTS = {"memory": remembering.by_tool, "memory file": remembering.by_file}
 
 
-def answer(home: Home, request: Request, analyser: Analyser) -> Answer:
+def answer(home: Home, request: Request, analyser: Analyser, needs_review: MemoryCheck) -> Answer:
     """Bring the disk in step with every ledger that the home uses, and then answer."""
     event = request["event"]
-    if event in ("ping", "memory"):
+    if event == "ping":
         with opened(home, read_only=True) as gate:
-            policy = gate.ledger.authority.policy
-        return block(home.memory_refusal(request["args"], policy) if event == "memory" else None)
+            _ = gate.ledger.authority
+        return Answer()
 
     home = home.covering(request.get("paths", ()) if event == "write" else ())
     sharing.settle(home)
     owners = sharing.owners(home)
+    if event in _MEMORY_EVENTS:
+        with _asking(home, request, analyser, needs_review) as question:
+            return block(_MEMORY_EVENTS[event](question, needs_review))
     if event == "write":
-        return block(_write([home, *owners], request, analyser))
+        return block(_write([home, *owners], request, analyser, needs_review))
     said, is_known = [], event != "load"
     for each in (*owners, home):  # A home's watch can only be current after those that it asks.
-        with _asking(each, request, analyser) as question:
+        with _asking(each, request, analyser, needs_review) as question:
             said.append(_EVENTS[event](question))
+            if event in _TAKE_NEWS:
+                said.append(tell(screening.outcome(question.gate, question.swept.entries)))
             is_known = is_known or loading.is_signed_name(question)
             if each is home and not (is_known or joined(*said).blocks):
                 return block(loading.unknown(question))
     return joined(*said)
 
 
-def _write(homes: list[Home], request: Request, analyser: Analyser) -> str | None:
+def _write(
+    homes: list[Home], request: Request, analyser: Analyser, needs_review: MemoryCheck
+) -> str | None:
     """Offer a write to each ledger until one holds it. If none does, return the first reason."""
     reasons = []
     for home in homes:
-        with _asking(home, request, analyser) as question:
+        with _asking(home, request, analyser, needs_review) as question:
             is_taken, message = writing.write(question)
         if is_taken:
             return message
@@ -70,8 +84,18 @@ def _write(homes: list[Home], request: Request, analyser: Analyser) -> str | Non
     return next(filter(None, reasons), None)
 
 
+def _sweep_memory(gate: Gate, request: Request, needs_review: MemoryCheck) -> list[Held]:
+    """Hold the instructions that are new in memory. Where a person's edit stays, so does this."""
+    if request["event"] == "ran":
+        screen = Screen(gate, needs_review, request["tool"], session_of(request))
+        return screen.sweep(sets_aside=True)
+    return Screen(gate, needs_review, "found on disk", "").sweep(sets_aside=not leaves_edits(gate))
+
+
 @contextmanager
-def _asking(home: Home, request: Request, analyser: Analyser) -> Iterator[Question]:
+def _asking(
+    home: Home, request: Request, analyser: Analyser, needs_review: MemoryCheck
+) -> Iterator[Question]:
     with opened(home) as gate:
         if request["event"] == "ran":
             call = Call(session_of(request), appends=">>" in request["text"])
@@ -79,6 +103,7 @@ def _asking(home: Home, request: Request, analyser: Analyser) -> Iterator[Questi
         else:
             swept = sweep(gate, analyser, loading.origin(request))
         gate.pause_jobs()
+        swept.entries = _sweep_memory(gate, request, needs_review)
         yield Question(gate, swept, request)
         announcement = Announcement(home, gate.ledger)
         publish(gate)

@@ -29,6 +29,7 @@ _PASSES = 3
 class Sweep:
     restored: list[Held] = field(default_factory=list)
     left: list[Change] = field(default_factory=list)  # unsigned and still on disk
+    entries: list[Held] = field(default_factory=list)  # taken out of the agent's memory
     failures: list[str] = field(default_factory=list)
     stacked: list[Held] = field(default_factory=list)  # the drafts that took in some of the above
 

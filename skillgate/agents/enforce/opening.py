@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from skillgate.agents.enforce import applying
 from skillgate.agents.enforce.drafts import copies
 from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.memory import entries
 from skillgate.agents.ledger import storage
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.units import SOUL
 from skillgate.agents.runtimes.interface import Home
+from skillgate.agents.runtimes.memory import APPROVED
 from skillgate.core.errors import UsageError
 
 
@@ -23,6 +25,7 @@ def opened(home: Home, *, read_only: bool = False) -> Iterator[Gate]:
         applying.recover(gate)
         yield gate
         if not read_only:
+            entries.deliver(gate)
             gate.ledger.commit()
             gate.pause_jobs()
             copies.update(home, gate.ledger)
@@ -30,7 +33,8 @@ def opened(home: Home, *, read_only: bool = False) -> Iterator[Gate]:
 
 def read_ledger(home: Home) -> Ledger:
     """Read a home's ledger without its lock. Only look at it: another process may be writing."""
-    # Every release has recorded SOUL.md.
-    places = [name for place in home.places if (name := home.name(place.path)) != SOUL.path]
+    # Every release has recorded SOUL.md, and none had entries of memory to adopt.
+    names = (home.name(place.path) for place in home.places)
+    places = [name for name in names if name not in (SOUL.path, APPROVED)]
     new = [home.name(path) for path in home.newly_guarded()]
     return Ledger(home.state, storage.read(home.state, places, new))

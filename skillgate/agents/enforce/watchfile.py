@@ -8,6 +8,7 @@ from skillgate.agents.enforce import names, reloading
 from skillgate.agents.enforce.drafts import copies
 from skillgate.agents.enforce.drift import leaves_edits
 from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.memory import files as memory_files
 from skillgate.agents.hook import watch
 from skillgate.agents.ledger import storage
 from skillgate.agents.ledger.store import PRIVATE
@@ -18,6 +19,7 @@ def publish(gate: Gate) -> None:
     """Write what the guard reads. Drift that has yet to be dealt with keeps it asking."""
     home, survey, drift = gate.home, gate.survey, gate.drift()
     gate.note_permissions()
+    memory_files.adopt(gate)
     gate.ledger.commit()
     homes, owners = [home.path, *home.other_homes()], set(gate.records.shared.values())
     private = [path / name for path in homes for name in (watch.STATE_FOLDER, *home.plugins)]
@@ -26,6 +28,7 @@ def publish(gate: Gate) -> None:
     private += map(Path, filter(None, [gate.records.reviewers_file]))
     settings = [*home.settings_files, *home.others_settings(), home.path / watch.DRAFTS_FOLDER]
     inputs = [*home.settings_files, home.state / storage.FILE, *home.queue_folders, *home.inputs]
+    inputs += home.memory.watched()
     unsigned = {change.unit for change in drift}
     usable = (s for unit, s in survey.present.items() if unit not in unsigned)
     tolerated = {id for id, held in gate.records.held.items() if held.in_place}
@@ -59,7 +62,7 @@ def publish(gate: Gate) -> None:
         or leaves_edits(gate),
         "drafted": [home.place(path) for path in drafted],
         **reloading.for_watch(gate.records),
-        "checks_memory": gate.ledger.authority.policy.memory.refuse_procedures,
+        "memory": home.memory.with_real_folders().pattern(),
         "kept": survey.kept,
         "inputs": inputs,
         "fingerprint": watch.fingerprint(entries) if settled and not survey.litter else None,

@@ -76,6 +76,10 @@ class Guard:
         places = {place for path in paths for place in spellings(path, cwd)}
         if not places.isdisjoint(watch.settings) or switches.turns_off(str(args), places):
             return GATE_IS_CLOSED
+        if any(map(watch.is_memory, places)) and (
+            refusal := self.ask("memory file", tool=tool, args=args, cwd=cwd)
+        ):
+            return refusal
         if any(watch.may_load(place) or _is_draft(place) for place in places):
             return self.ask("write", tool=tool, args=args, cwd=cwd, paths=sorted(places))
         if any(is_within(place, watch.private + watch.settings) for place in places):
@@ -132,7 +136,7 @@ class Guard:
         return None
 
     def before_memory(self, args: Mapping[str, object]) -> str | None:
-        return self.ask("memory", args=args) if self._watch().checks_memory else None
+        return self.ask("memory", args=args)
 
     def after_shell(self, tool: str, text: str = "") -> Answer:
         """Undo what the call did to any skill. The turn stops if that leaves unsigned text live."""

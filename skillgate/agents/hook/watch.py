@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 
@@ -104,7 +105,7 @@ class Watch:
         self.has_drift: bool = stored["has_drift"]  # it may be in use, and rejected later
         self.caching: list[str] = stored["caching"]  # conversations that began on unsigned text
         self.leaves_drift: bool = stored["leaves_drift"]
-        self.checks_memory: bool = stored["checks_memory"]
+        self._memory: str = stored["memory"]
         self.drafted: list[str] = stored["drafted"]  # the files that a draft changes
         # A runtime may cache text that was put back: until this time, and in these conversations.
         self.reloads_until: float = stored["reloads_until"]
@@ -132,6 +133,9 @@ class Watch:
                 if folder == (folder := os.path.dirname(folder)):
                     break
         return False
+
+    def is_memory(self, place: str) -> bool:
+        return place.endswith(".md") and bool(re.fullmatch(self._memory, place))
 
     def is_current(self) -> bool:
         if any(os.path.realpath(folder) != real for folder, real in self._leads.items()):

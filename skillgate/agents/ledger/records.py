@@ -139,6 +139,9 @@ class Records(_Stored):
     # The unsigned changes that a runtime read as it started, by conversation and by folder.
     cached: Mapping[str, list[str]] = field(default_factory=dict)
     checked_out: list[CheckedOut] = field(default_factory=list)
+    knows_memory: bool = False  # `remembered` has been filled
+    remembered: Mapping[str, list[str]] = field(default_factory=dict)  # hashes, by memory file
+    delivered: Mapping[str, str] = field(default_factory=dict)  # signed entries, with their digests
 
     def __post_init__(self) -> None:
         self.versions: dict[Unit, list[Version]] = {}  # oldest first

@@ -46,7 +46,7 @@ default = 1
 # on_drift = "restore"  # set a hand edit aside; "refuse" leaves it on disk, where it cannot load
 
 [memory]
-# refuse_procedures = true
+# refuse_procedures = true  # refuse a procedure in Hermes's memory tool, in place of holding it
 """
 
 

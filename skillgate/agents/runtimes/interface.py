@@ -11,6 +11,7 @@ from typing import ClassVar, Literal, Protocol, Self
 
 from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.agents.runtimes.edits import Edit
+from skillgate.agents.runtimes.memory import Memory
 from skillgate.core.errors import UsageError
 from skillgate.core.files import DISK
 from skillgate.core.layout import is_under
@@ -137,6 +138,7 @@ class Home(ABC):
     places: tuple[Place, ...] = ()
     settings_files: tuple[Path, ...]  # these can switch the gate off
     inputs: tuple[Path, ...] = ()  # other files that decide the above, or the standing instructions
+    memory: Memory = Memory()
     queue_folders: tuple[Path, ...] = ()  # where it stages writes by itself
     projects: tuple[Path, ...] = ()  # whose own skills and instructions this home guards too
     checkouts: tuple[Path, ...] = ()  # the projects and their worktrees
@@ -281,6 +283,10 @@ class Home(ABC):
     def memory_refusal(self, args: Mapping[str, object], policy: Policy) -> str | None:
         """Return why a call of the runtime's memory tool must not run, if it must not."""
         return None
+
+    def memory_writes(self, args: Mapping[str, object]) -> list[tuple[Path, str]]:
+        """List the entries that a call of the runtime's memory tool stores, each with its file."""
+        return []
 
     def name(self, place: Path | str) -> str:
         """Return the ledger's name for a place: its path from the home, or external/FULL/PATH."""

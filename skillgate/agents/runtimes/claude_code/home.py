@@ -21,9 +21,9 @@ class ClaudeCodeHome(CodingHome):
         hand_edited=("CLAUDE.md", "rules"),
         settings=(SHARED, LOCAL),
         local_settings=(LOCAL,),
-        unguarded=("agent-memory*",),
+        memory=("agent-memory", "agent-memory-local"),
     )
-    only_here = Layout(settings=plugins.LISTS, unguarded=("projects/*/memory/MEMORY.md",))
+    only_here = Layout(settings=plugins.LISTS, memory=("projects/*/memory",))
     in_project = Layout(hand_edited=("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".mcp.json"))
 
     def __init__(self, path: Path, projects: Sequence[Path] | None = None) -> None:

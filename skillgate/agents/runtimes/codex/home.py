@@ -36,7 +36,10 @@ class CodexHome(CodingHome):
         unguarded=("rules",),
     )
     only_here = Layout(
-        held=("prompts",), hand_edited=_INSTRUCTIONS, unguarded=("plugins/cache/*/*", "memories")
+        held=("prompts",),
+        hand_edited=_INSTRUCTIONS,
+        memory=("memories",),
+        unguarded=("plugins/cache/*/*", "memories"),  # Codex also writes these with no call
     )
     in_user = Layout(skills=(".agents/skills",))
     in_project = Layout(skills=(".agents/skills",), hand_edited=_INSTRUCTIONS)

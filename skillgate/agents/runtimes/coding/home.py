@@ -17,6 +17,7 @@ from skillgate.agents.runtimes.coding.install import MARK
 from skillgate.agents.runtimes.coding.reach import Reach
 from skillgate.agents.runtimes.edits import Edit, Write
 from skillgate.agents.runtimes.interface import Home, Place, read_text
+from skillgate.agents.runtimes.memory import APPROVED, Memory
 from skillgate.core import atomic
 from skillgate.core.errors import SourceError, UsageError
 from skillgate.core.files import DISK
@@ -41,6 +42,7 @@ class Layout:
     hand_edited: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
     local_settings: tuple[str, ...] = ()  # those that the agent's program rewrites as it works
+    memory: tuple[str, ...] = ()  # folders of notes that the agent writes for itself
     unguarded: tuple[str, ...] = ()  # patterns, mostly of what the agent's program writes itself
 
 
@@ -73,7 +75,10 @@ class CodingHome(Home):
         self.settings_files = tuple(
             top / name for top, part in self._layouts() for name in part.settings
         )
-        places = list(self._places())
+        self.memory = Memory(
+            tuple(top / name for top, part in self._layouts() for name in part.memory)
+        )
+        places = [*self._places(), Place(self.path / APPROVED)]
         by_path: dict[Path, Place] = {}
         for place in (*places, *self._imported(places)):
             by_path.setdefault(place.path, place)

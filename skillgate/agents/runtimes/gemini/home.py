@@ -22,7 +22,7 @@ class GeminiHome(CodingHome):
         unguarded=("policies",),
     )
     only_here = Layout(
-        hand_edited=("GEMINI.md",), settings=("trustedFolders.json",), unguarded=("tmp/*/memory",)
+        hand_edited=("GEMINI.md",), settings=("trustedFolders.json",), memory=("tmp/*/memory",)
     )
     in_user = Layout(skills=(".agents/skills",))
     in_project = Layout(skills=(".agents/skills",), hand_edited=("GEMINI.md",))

@@ -8,6 +8,7 @@ from typing import Self
 from skillgate.agents.ledger.units import CRON, SOUL
 from skillgate.agents.runtimes.hermes import standing, tools
 from skillgate.agents.runtimes.interface import Check, Home, Hook, Place
+from skillgate.agents.runtimes.memory import APPROVED, Memory
 from skillgate.core.files import DISK, children
 from skillgate.core.model import EnvironmentCheck, Snapshot, Unit
 from skillgate.core.policy import Policy
@@ -51,9 +52,11 @@ class HermesHome(Home):
             Place(path / bundles.expanduser()),  # a bundle takes over /NAME from a skill
             Place(path / "hooks", depth=1),  # the gateway imports these as it starts
             Place(path / "scripts"),  # cron runs these
+            Place(path / APPROVED),
             Place(path / SOUL.path, hand_edited=True, is_link_held=True),
             *(Place(file, hand_edited=True, is_new=True) for file in self._prefills(variables)),
         )
+        self.memory = Memory((path / "memories",), "\n§\n")
         self.inputs = (path / standing.JOBS,)
         own = (path / name for name in ("config.yaml", ".env", ".op.env"))
         self.settings_files = (*own, self._top / "active_profile")
@@ -134,7 +137,7 @@ class HermesHome(Home):
         return standing.unsigned(self.path, signed, called)
 
     def unguarded(self) -> Iterator[str]:
-        yield "memories/"
+        yield "plain facts in memories/, and what another memory provider keeps"
         yield _CONTEXT
         for plugin in children(self.path / "plugins"):
             if plugin.is_dir() and plugin != self.path / self.plugins[0]:
@@ -159,6 +162,11 @@ class HermesHome(Home):
         from skillgate.hermes.memory.guard import refusal
 
         return refusal(args, policy)
+
+    def memory_writes(self, args: Mapping[str, object]) -> list[tuple[Path, str]]:
+        from skillgate.hermes.memory.guard import stored
+
+        return [(self.path / file, text) for file, text in stored(args)]
 
     def checks(self) -> Iterator[Check]:
         skills, memory = (diagnose(self.settings, name) for name in ("skills", "memory"))

@@ -1,0 +1,47 @@
+"""Calls that write to an agent's memory."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from skillgate.agents.enforce.answers.question import Question
+from skillgate.agents.enforce.drafts.workspace import Workspace
+from skillgate.agents.enforce.memory.screening import MemoryCheck, Screen
+from skillgate.agents.runtimes import edits
+from skillgate.agents.runtimes.edits import EditError, Move, Replace, Write
+from skillgate.core.files import DISK
+
+
+def by_tool(question: Question, needs_review: MemoryCheck) -> str | None:
+    """Return why a call of the runtime's memory tool must not run."""
+    gate, args = question.gate, question.request["args"]
+    if refusal := gate.home.memory_refusal(args, gate.ledger.authority.policy):
+        return refusal
+    screen = Screen(gate, needs_review, "memory", question.session)
+    return screen.before_write(gate.home.memory_writes(args))
+
+
+def by_file(question: Question, needs_review: MemoryCheck) -> str | None:
+    """Return why a file tool must not write to a memory file."""
+    screen = Screen(question.gate, needs_review, question.request["tool"], question.session)
+    try:
+        return screen.before_write(list(_results(question)))
+    except EditError as error:
+        return f"skillgate could not check this change to memory, and nothing was written. {error}"
+
+
+def _results(question: Question) -> Iterator[tuple[Path, str]]:
+    """Give each memory file that the call writes, with the text that it would then have."""
+    home, request = question.gate.home, question.request
+    skills = Workspace(question.gate, with_drafts=False)
+    contents: dict[Path, bytes] = {}
+    for edit in home.edits(request["tool"], request["args"], request["cwd"], skills):
+        if not (file := home.memory.as_named(str(home.place(edits.paths(edit)[-1])))):
+            continue
+        if isinstance(edit, Move):
+            raise EditError("Write the new file, and then delete the old one.")
+        if isinstance(edit, Write):
+            contents[file] = edits.encode(edit.text)
+        elif isinstance(edit, Replace):
+            contents[file] = edits.replaced(contents.get(file, DISK.read(file) or b""), edit)
+    for file, content in contents.items():
+        yield file, content.decode(errors="surrogateescape")

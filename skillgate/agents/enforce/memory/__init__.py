@@ -1,0 +1,1 @@
+"""An agent's memory: a fact passes and is logged, and a standing instruction is held."""

@@ -1,0 +1,84 @@
+"""A held entry, as a small file that names its memory file and gives its text.
+
+That file is a unit like any other, so it is shown, signed, verified and revoked as they are. Its
+text is in the memory only while it is signed.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.memory import files
+from skillgate.agents.ledger.records import Held
+from skillgate.agents.runtimes.memory import APPROVED, LINES
+from skillgate.core.layout import is_under
+from skillgate.core.model import ABSENT, Change, File, Snapshot, Unit, UnitType
+
+_HEADING = "To remember in "
+
+
+class Entry(NamedTuple):
+    file: Path
+    text: str
+
+
+def hold(gate: Gate, entry: Entry, origin: str, session: str) -> Held:
+    unit, state = _as_unit(gate, entry)
+    return gate.hold(Change(unit, gate.ledger.signed(unit), state), "draft", origin, (), session)
+
+
+def is_signed(gate: Gate, entry: Entry) -> bool:
+    unit, state = _as_unit(gate, entry)
+    return gate.records.digest(unit) == state.digest
+
+
+def deliver(gate: Gate) -> None:
+    """Add each newly signed entry to its memory file, and take out each that no longer is."""
+    records = gate.records
+    units = (unit for unit in records.units() if is_under(unit.path, APPROVED))
+    signed = {unit.path: records.digest(unit) for unit in units}
+    for path in sorted(signed.keys() | records.delivered.keys()):
+        old, new = records.delivered.get(path, ABSENT), signed.get(path, ABSENT)
+        if old != new and (entry := _read(gate, path, old)):
+            _take_out(gate, entry)
+        if old != new and (entry := _read(gate, path, new)):
+            _put_in(gate, entry)
+    records.delivered = signed
+
+
+def _as_unit(gate: Gate, entry: Entry) -> tuple[Unit, Snapshot]:
+    content = f"{_HEADING}{gate.home.name(entry.file)}\n\n{entry.text.strip()}\n"
+    path = f"{APPROVED}/{files.tag(content)}.md"
+    file = File.of(path, content.encode(errors="backslashreplace"))
+    return Unit(UnitType.SUPPORT, path), Snapshot.of(APPROVED, [file])
+
+
+def _read(gate: Gate, path: str, digest: str) -> Entry | None:
+    for file in gate.ledger.state(Unit(UnitType.SUPPORT, path), digest).files:
+        content = b"".join(gate.ledger.store.chunks(file)).decode(errors="replace")
+        heading, _, text = content.partition("\n")
+        place = gate.home.place(heading.strip().removeprefix(_HEADING))
+        if text.strip() and (target := gate.home.memory.as_named(str(place))):
+            return Entry(target, text.strip())
+    return None
+
+
+def _put_in(gate: Gate, entry: Entry) -> None:
+    delimiter, added = gate.home.memory.delimiter, files.tags(gate, entry.text)
+    with files.locked(entry.file):
+        text = files.read(entry.file)
+        if not set(added) <= set(files.tags(gate, text)):
+            joined = delimiter.join(filter(None, [text.rstrip("\n"), entry.text]))
+            files.write(entry.file, f"{joined}\n" if delimiter == LINES else joined)
+    name, known = gate.home.name(entry.file), gate.records.remembered
+    gate.records.remembered = {**known, name: sorted({*known.get(name, ()), *added})}
+
+
+def _take_out(gate: Gate, entry: Entry) -> None:
+    memory, gone = gate.home.memory, set(files.tags(gate, entry.text))
+    with files.locked(entry.file):
+        pieces = memory.pieces(files.read(entry.file))
+        if (kept := [piece for piece in pieces if files.tag(piece) not in gone]) != pieces:
+            files.write(entry.file, memory.delimiter.join(kept))
+    name, known = gate.home.name(entry.file), gate.records.remembered
+    gate.records.remembered = {**known, name: sorted({*known.get(name, ())} - gone)}
