@@ -40,7 +40,8 @@ import json, statistics, sys, time, types
 sys.path.insert(0, sys.argv[1])
 import skillgate as plugin
 hooks, ignore = {}, lambda *_, **__: None
-plugin.register(types.SimpleNamespace(register_hook=hooks.__setitem__, register_command=ignore))
+others = {"register_command": ignore, "register_middleware": ignore}
+plugin.register(types.SimpleNamespace(register_hook=hooks.__setitem__, **others))
 def timed(tool, args):
     start = time.perf_counter()
     assert hooks["pre_tool_call"](tool_name=tool, args=args) is None

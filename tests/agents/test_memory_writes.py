@@ -69,3 +69,11 @@ def test_a_persons_own_instruction_stays_and_is_logged(coder):
     coder.write({CLAUDE: ORDER})
     assert coder.shell("true") == {}
     assert (coder.text(CLAUDE), coder.pending(), logged(coder)) == (ORDER, [], [CLAUDE])
+
+
+def test_a_conversation_that_began_with_an_unsigned_entry_is_stopped(home):
+    home.write({HERMES: ORDER})
+    plugin = home.plugin
+    plugin.before_turn(is_first_turn=True, session_id="1")
+    reply = plugin.call_model("request", lambda _: "sent", session_id="1")
+    assert reply != "sent" and "Restart the agent" in str(reply)

@@ -32,6 +32,7 @@ def start(question: Question) -> Answer:
         for held in (*filter(None, left), *set_aside)
         if question.is_near(held.unit.path) and exposure.is_live(gate, gate.ledger.change(held))
     ]
+    read += (held.id for held in swept.entries)
     cached = dict(gate.records.cached)
     if not request["is_new_process"]:
         read += cached.get(question.session) or cached.get(folder, [])
