@@ -26,9 +26,9 @@ def mirror_of(team):
     return mirrors.Mirror(top.parent / "mirrors", trusted)
 
 
-def read(mirror, **options):
+def read(mirror):
     mirror.update()
-    return mirror.catalogue(ANALYSER, **options)
+    return mirror.catalogue(ANALYSER)
 
 
 def test_each_version_is_listed_in_order_with_its_standing(team, bob):
@@ -82,7 +82,7 @@ def test_the_history_is_read_again_only_for_a_new_tip_a_recheck_or_damage(team, 
     assert (read(mirror).history("skills/brief"), len(heads)) == (first, 1)
     head = team.land(says("One.\n"))
     read(mirror)
-    read(mirror, recheck=True)
+    mirror.audit(ANALYSER)
     (stored,) = mirror.folder.parent.glob("*.json")
     stored.write_bytes(stored.read_bytes()[:50])
     read(mirror)

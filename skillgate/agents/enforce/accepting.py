@@ -63,7 +63,7 @@ def accept_drift(gate: Gate, analyser: Analyser) -> None:
         with suppress(SkillgateError):
             if not (likely := [c for c in drift if _may_come_from(mirror, gate, c)]):
                 continue
-            if branch := _catalogue(gate.home, mirror):
+            if branch := audited(gate.home, mirror):
                 _accept_matches(gate, analyser, mirror, branch, likely)
             else:
                 is_answered = False
@@ -79,7 +79,7 @@ def _may_come_from(mirror: Mirror, gate: Gate, change: Change) -> bool:
     return mirror.has_content(b"".join(gate.survey.read(file)))
 
 
-def _catalogue(home: Home, mirror: Mirror) -> Catalogue | None:
+def audited(home: Home, mirror: Mirror) -> Catalogue | None:
     """Return what a branch vouches for, or None while a long audit goes on in the background."""
     if stored := mirror.stored_catalogue():
         return stored

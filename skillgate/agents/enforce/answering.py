@@ -4,6 +4,7 @@ A message for the agent says that a change is held and under what id, and never 
 review will show, which an agent could otherwise tune its change against.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -17,6 +18,7 @@ from skillgate.agents.enforce.memory import screening
 from skillgate.agents.enforce.memory.screening import MemoryCheck, Screen
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.enforce.watchfile import publish
+from skillgate.agents.hook import background
 from skillgate.agents.hook.answer import Answer, block, joined, tell
 from skillgate.agents.ledger.records import Held
 from skillgate.agents.runtimes.interface import Home
@@ -56,12 +58,15 @@ def answer(home: Home, request: Request, analyser: Analyser, needs_review: Memor
     if event in _MEMORY_EVENTS:
         with _asking(home, request, analyser, needs_review) as question:
             return block(_MEMORY_EVENTS[event](question, needs_review))
+    for owner in owners:  # Its own agent may never have a turn.
+        background.sync_if_due(sys.executable, owner.runtime, str(owner.path), wait=0)
     if event == "write":
         return block(_write([home, *owners], request, analyser, needs_review))
     said, is_known = [], event != "load"
     for each in (*owners, home):  # A home's watch can only be current after those that it asks.
         with _asking(each, request, analyser, needs_review) as question:
-            said.append(_EVENTS[event](question))
+            revoked = sharing.revoked_for(home, question.gate)
+            said.append(_EVENTS[event](question._replace(revoked_by_asker=revoked)))
             if event in _TAKE_NEWS:
                 said.append(tell(screening.outcome(question.gate, question.swept.entries)))
             is_known = is_known or loading.is_signed_name(question)

@@ -51,9 +51,14 @@ def sweep(gate: Gate, analyser: Analyser, origin: str, call: Call | None = None)
     """Save all drift, put back what stood before wherever that is allowed, and stack the drafts."""
     session, appends = call or ("", False)
     release(gate)
+    is_audited = True
+    if gate.has_new_pull():
+        from skillgate.agents.enforce.revoked_at_source import take_pulled
+
+        is_audited = take_pulled(gate, analyser)
     expected = gate.ledger.expected_states()
     stacks = Stacks(gate, session)
-    if gate.ledger.authority.policy.trusted_by_agent and gate.drift():
+    if is_audited and gate.ledger.authority.policy.trusted_by_agent and gate.drift():
         from skillgate.agents.enforce.accepting import accept_drift
 
         accept_drift(gate, analyser)

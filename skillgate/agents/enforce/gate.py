@@ -1,21 +1,24 @@
 """One guarded home: its ledger, its files on disk, and how the two differ."""
 
+import hashlib
 import os
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 
 from skillgate.agents.disk import checkouts
 from skillgate.agents.disk.disk import Disk, Guarded
 from skillgate.agents.disk.survey import Survey
+from skillgate.agents.hook import watch
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Held, Kind, Version
 from skillgate.agents.ledger.units import CRON, POLICY, root_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import SourceError
 from skillgate.core.files import DISK
-from skillgate.core.layout import is_under
+from skillgate.core.layout import REVOCATIONS, is_under
 from skillgate.core.model import Change, File, Snapshot, Unit
 
 
@@ -89,6 +92,29 @@ class Gate:
         units = (Unit(change.unit.type, path) for path in self.home.twins(change.unit.path))
         versions = (version for unit in units for version in self.records.versions.get(unit, []))
         return [version for version in versions if version.digest == change.after.digest]
+
+    def checkout_tops(self) -> set[Path]:
+        """Return the top folder of each Git checkout that the agent loads from."""
+        tops = (checkouts.top_of(self.home.place(unit.path)) for unit in self.survey.present)
+        return {top for top in tops if top}
+
+    def pull_signs(self) -> list[Path]:
+        """List the paths that change when Git brings a trusted repository's revocation."""
+        signs = []
+        for top in self.checkout_tops() if self.ledger.authority.policy.trusted_by_agent else ():
+            signs.append(top / REVOCATIONS)
+            if (top / REVOCATIONS).is_dir():
+                signs.append(top / ".git/FETCH_HEAD")
+        return signs
+
+    def pull_mark(self) -> str:
+        """Return a text that stands for the state of those paths, or "" if none exists."""
+        found = watch.fingerprint(watch.glance(map(str, self.pull_signs())))
+        return hashlib.sha256(os.fsencode(found)).hexdigest() if found else ""
+
+    def has_new_pull(self) -> bool:
+        """Whether a checkout may hold a revocation that the ledger has yet to take."""
+        return self.pull_mark() not in ("", self.records.pulled)
 
     def noted(self) -> dict[Unit, Snapshot]:
         """Return the present state of everything in NOTED."""

@@ -5,6 +5,7 @@ Homes find each other in the runtimes' usual places, and in a list that each ins
 
 import hashlib
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -23,7 +24,7 @@ from skillgate.agents.ledger.units import NOTED, root_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import SkillgateError
 from skillgate.core.layout import is_under
-from skillgate.core.model import Change, Unit
+from skillgate.core.model import Change, Fall, Snapshot, Unit
 
 _LIST = "~/.local/state/skillgate/homes"
 
@@ -48,6 +49,25 @@ def owners(home: Home) -> list[Home]:
     return [
         home_at(Path(path)) for path in sorted(set(shared.values())) if is_installed(Path(path))
     ]
+
+
+def revoked_for(borrower: Home, keeper: Gate) -> list[tuple[Change, Fall]]:
+    """List what a keeper lets load from a shared folder, and the borrower's ledger has revoked."""
+    if borrower.path == keeper.home.path or not (revocations := read_ledger(borrower).revocations):
+        return []
+    lent = [keeper.home.name(folder) for folder in storage.shared_folders(borrower.state)]
+    return [
+        (Change(unit, Snapshot(root_of(unit)), state), fall)
+        for unit, state in keeper.survey.present.items()
+        if any(is_under(unit.path, folder) for folder in lent) and (fall := revocations.of(state))
+        if not keeper.ledger.revoked(unit, state)
+    ]
+
+
+def cure(keeper: Home, change: Change) -> str:
+    """Say how to be rid of a version that `revoked_for` lists."""
+    command = shlex.join((*keeper.command, "revoke", "--digest", change.after.digest))
+    return f"{keeper.path} keeps that folder, so run `{command} --note TEXT`."
 
 
 def neighbours(home: Home) -> list[Path]:

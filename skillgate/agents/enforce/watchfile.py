@@ -29,6 +29,7 @@ def publish(gate: Gate) -> None:
     settings = [*home.settings_files, *home.others_settings(), home.path / watch.DRAFTS_FOLDER]
     inputs = [*home.settings_files, home.state / storage.FILE, *home.queue_folders, *home.inputs]
     inputs += home.memory.watched()
+    inputs += gate.pull_signs()
     unsigned = {change.unit for change in drift}
     usable = (s for unit, s in survey.present.items() if unit not in unsigned)
     tolerated = {id for id, held in gate.records.held.items() if held.in_place}
@@ -42,6 +43,7 @@ def publish(gate: Gate) -> None:
     # The next approval may be in a checkout already, or in a source on this machine.
     settled = settled and not (refused and gate.ledger.authority.policy.trusted_by_agent)
     entries = [*watch.glance(map(str, inputs)), *survey.entries]
+    settled = settled and not gate.has_new_pull()
     drafted = copies.drafted(gate.ledger, gate.records.open_drafts())
     stored = {
         "format": watch.FORMAT,

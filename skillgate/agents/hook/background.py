@@ -13,14 +13,14 @@ _SYNC_WAIT_SECONDS = 0.7
 _DUE_FILE = "next-sync"
 
 
-def sync_if_due(python: str, runtime: str, home: str) -> None:
+def sync_if_due(python: str, runtime: str, home: str, wait: float = _SYNC_WAIT_SECONDS) -> None:
     """Sync an agent whose last sync is over an hour old. A failure shows in `doctor`."""
     folder = os.path.join(home, STATE_FOLDER, MIRRORS_FOLDER)
     if not (os.path.isdir(folder) and _is_due(folder)):
         return
     try:
         schedule_sync(home, _RETRY_SECONDS)  # A sync that reaches every source puts it later.
-        start(python, "sync", runtime, home, _SYNC_WAIT_SECONDS)
+        start(python, "sync", runtime, home, wait)
     except OSError:
         return
 

@@ -136,6 +136,7 @@ class Records(_Stored):
     interrupted: list[str] = field(default_factory=list)  # statements that may lack their events
     key_files: list[str] = field(default_factory=list)  # where the keys that signed here lie
     examined: str = ""  # stands for the last drift that no trusted repository had
+    pulled: str = ""  # stands for the last pull whose revocations were taken
     # The unsigned changes that a runtime read as it started, by conversation and by folder.
     cached: Mapping[str, list[str]] = field(default_factory=dict)
     checked_out: list[CheckedOut] = field(default_factory=list)

@@ -69,12 +69,30 @@ class Done:
 def plan_for_skill(home: Home, name: str) -> Plan | None:
     """Plan to revoke the version in use of a skill. Return None if no unit has that name."""
     with opened(home, read_only=True) as gate:
-        units = [unit for unit in gate.ledger.signed_states if naming.is_path(name, unit.path)]
+        in_use = _in_use(gate)
+        units = [unit for unit in in_use if naming.is_path(name, unit.path)]
         units = [unit for unit in units if unit.path == name] or units
-        if len(units) > 1:
+        if len({in_use[unit] for unit in units}) > 1:
             paths = some([unit.path for unit in units])
             raise UsageError(f"'{name}' could mean {paths}.", "Give the whole path of one.")
-        return _plan(gate, Target(units[0], gate.records.digest(units[0]))) if units else None
+        return _plan(gate, Target(units[0], in_use[units[0]])) if units else None
+
+
+def plans_for_skill(homes: Sequence[Home], name: str) -> list[Plan]:
+    """Plan to revoke a skill in each home, and its copies under other names in the other homes."""
+    named = [plan for home in homes if (plan := plan_for_skill(home, name))]
+    plans = list(named)
+    for home in homes:
+        planned = {t.digest for plan in named if plan.home is home for t in plan.targets}
+        with opened(home, read_only=True) as gate:
+            known = {version.digest for version in gate.records.every_version()}
+            known.update(state.digest for state in gate.survey.present.values())
+            known.update(held.after for held in gate.records.pending())
+            for target in (target for plan in named for target in plan.targets):
+                if target.digest in known - planned - gate.ledger.revocations.fallen.keys():
+                    plans.append(_plan(gate, Target(_holder(gate, target.digest), target.digest)))
+                    planned.update(each.digest for each in plans[-1].targets)
+    return plans
 
 
 def whole_digest(homes: Sequence[Home], name: str) -> str:
@@ -94,14 +112,13 @@ def whole_digest(homes: Sequence[Home], name: str) -> str:
 def plan_for_digest(home: Home, digest: str) -> Plan:
     """Plan to revoke a version, whether or not the agent has it."""
     with opened(home, read_only=True) as gate:
-        units = [each.unit for each in gate.records.every_version() if each.digest == digest]
-        units += (held.unit for held in gate.records.held.values() if held.after == digest)
-        if digest == ABSENT or any(unit in NOTED for unit in units):
+        unit = _holder(gate, digest)
+        if digest == ABSENT or unit in NOTED:
             raise UsageError(
                 f"{digest} is not a version of a skill, and cannot be revoked.",
                 "To change the policy or a standing instruction, edit it and approve that.",
             )
-        return _plan(gate, Target(units[0] if units else _UNSEEN, digest))
+        return _plan(gate, Target(unit, digest))
 
 
 def prepare(plan: Plan, reviewer: str, note: str) -> bytes:
@@ -139,6 +156,21 @@ def accept(home: Home, envelope: Envelope) -> Done:
         done = _lift(gate, envelope, register) if said.lifts else _revoke(gate, envelope, said)
         publish(gate)
     return done
+
+
+def _in_use(gate: Gate) -> dict[Unit, str]:
+    """Return the digest that each unit loads as. A checkout may hold another than the latest."""
+    drifting = {change.unit for change in gate.drift()}
+    others = (c for c in gate.differences() if c.after.files and c.unit not in drifting)
+    latest = {unit: state.digest for unit, state in gate.ledger.signed_states.items()}
+    return latest | {change.unit: change.after.digest for change in others}
+
+
+def _holder(gate: Gate, digest: str) -> Unit:
+    """Return a unit that has had a version, or has been proposed as it."""
+    units = [each.unit for each in gate.records.every_version() if each.digest == digest]
+    units += (held.unit for held in gate.records.held.values() if held.after == digest)
+    return units[0] if units else _UNSEEN
 
 
 def _plan(gate: Gate, target: Target) -> Plan:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from skillgate.agents.enforce import sharing
 from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.opening import read_ledger
 from skillgate.agents.ledger import continuity, revocations, storage
 from skillgate.agents.ledger.evidence import Verifier
 from skillgate.agents.ledger.ledger import Ledger
@@ -54,15 +55,21 @@ def verified(
 
 
 def _audit_sources(gate: Gate) -> Iterator[str]:
-    """Give each source whose revocations the ledger lacks.
+    """Give each source whose stored catalogue is wrong, or whose revocations the ledger lacks.
 
     Its history is read again, since what is stored of it could be edited.
     """
     for mirror in mirrors(gate.ledger):
         try:
-            revocations = mirror.catalogue(ANALYSER, recheck=True).revocations
+            branch = mirror.audit(ANALYSER)
         except SkillgateError:
             continue  # Each of its receipts is reported.
+        stored, revocations = mirror.stored_catalogue(), branch.revocations
+        if stored and stored.dump("") != branch.dump(""):
+            yield (
+                f"The catalogue of {mirror.trusted.source} does not match its history. "
+                f"Delete {mirror.catalogue_file}, and run this again."
+            )
         if missing := revocations.fallen.keys() - gate.ledger.revocations.fallen.keys():
             paths = some(sorted({revocations.fallen[digest].path for digest in missing}))
             yield (
@@ -81,6 +88,7 @@ def _faults(gate: Gate, *, active: bool) -> Iterator[str]:
     for folder, keeper in sharing.abandoned(gate.home, gate.records).items():
         cure = "Run `skillgate agent install`."
         yield f"{folder} is left to {keeper}, which does not guard it. {cure}"
+    yield from _revoked_in_shared_folders(gate.home)
     yield from filter(None, [undeclared(gate)])
     yield from (f"{_in_words(c)}. {c.fix}" for c in limits(gate.home) if c.state == "problem")
     yield from _unsigned_versions(gate)
@@ -88,6 +96,13 @@ def _faults(gate: Gate, *, active: bool) -> Iterator[str]:
         if check.state == "off":
             # The report ends with the active profile's reason and fix.
             yield f"{check.name} is off." if active else f"{check.reason} {check.fix}"
+
+
+def _revoked_in_shared_folders(home: Home) -> Iterator[str]:
+    for keeper in sharing.owners(home):
+        for change, fall in sharing.revoked_for(home, Gate(keeper, read_ledger(keeper))):
+            place = keeper.place(change.unit.path)
+            yield f"{place} is refused, because {fall.reason}. {sharing.cure(keeper, change)}"
 
 
 def _in_words(check: Check) -> str:

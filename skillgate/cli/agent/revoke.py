@@ -8,10 +8,11 @@ from skillgate.agents.review.revoking import Plan
 from skillgate.agents.runtimes.interface import Home
 from skillgate.cli import options
 from skillgate.cli.agent import choosing
-from skillgate.cli.messages import agrees, on_terminal, say
+from skillgate.cli.messages import agrees, on_terminal, say, say_json, warn
 from skillgate.cli.status import Done
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.errors import UsageError
+from skillgate.core.model import ABSENT
 
 
 def revoke_options(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +23,7 @@ def revoke_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--note", metavar="TEXT", default="", help="why; a revocation needs one")
     options.add_key(parser)
     parser.add_argument("--yes", action="store_true", help="do not ask before signing")
+    options.add_text_or_json(parser)
 
 
 def revoke(args: argparse.Namespace) -> Done:
@@ -35,20 +37,51 @@ def revoke(args: argparse.Namespace) -> Done:
         revoking.prepare(plan, LedgerDesk(plan.home).current_reviewer(key.public), args.note)
         for plan in plans
     ]
-    for plan in plans:
-        say(f"In {plan.home.path}:", *(f"  {sentence}" for sentence in plan.sentences))
-    if not _is_confirmed(args, "Revoke?"):
-        return Done(False)
+    if args.format == "json":
+        if not args.yes:
+            say_json(signed=False, homes=[_as_json(plan, None) for plan in plans])
+            return Done(False)
+    else:
+        for plan in plans:
+            say(f"In {plan.home.path}:", *(f"  {sentence}" for sentence in plan.sentences))
+        if not _is_confirmed(args, "Revoke?"):
+            return Done(False)
+    revoked = []
     for plan, statement in zip(plans, statements, strict=True):
-        say(*revoking.accept(plan.home, Envelope.seal(statement, key)).sentences)
+        done = revoking.accept(plan.home, Envelope.seal(statement, key))
+        revoked.append(_as_json(plan, done.id))
+        _tell(args, *done.sentences)
+    if args.format == "json":
+        say_json(signed=True, homes=revoked)
     return Done()
+
+
+def _as_json(plan: Plan, id: str | None) -> dict[str, object]:
+    return {
+        "home": str(plan.home.path),
+        "id": id,
+        "versions": [
+            {"unit": unit.path, "digest": digest, "through": through or None}
+            for unit, digest, through in plan.targets
+        ],
+        "replacements": [
+            {"unit": unit.path, "digest": None if instead == ABSENT else instead}
+            for unit, _, instead in plan.replacements
+        ],
+        "drafts": list(plan.drafts),
+    }
+
+
+def _tell(args: argparse.Namespace, *sentences: str) -> None:
+    """Print some sentences, and keep them out of the JSON if that is asked for."""
+    (warn if args.format == "json" else say)(*sentences)
 
 
 def _plans(args: argparse.Namespace, homes: list[Home]) -> list[Plan]:
     if args.digest is not None:
         digest = revoking.whole_digest(homes, args.digest)
         return [revoking.plan_for_digest(home, digest) for home in homes]
-    plans = [plan for home in homes if (plan := revoking.plan_for_skill(home, args.name))]
+    plans = revoking.plans_for_skill(homes, args.name)
     if not plans:
         raise UsageError(
             f"No skill called '{args.name}' is in use.",
@@ -68,13 +101,18 @@ def _lift(args: argparse.Namespace, homes: list[Home]) -> Done:
         )
     key = choosing.key(args)
     reviewer = LedgerDesk(home).current_reviewer(key.public)
-    say(f'{revocation.reviewer} revoked these, with the note "{revocation.note}":')
-    say(*(f"  {target.unit.path} {target.digest}" for target in revocation.targets))
+    _tell(args, f'{revocation.reviewer} revoked these, with the note "{revocation.note}":')
+    _tell(args, *(f"  {target.unit.path} {target.digest}" for target in revocation.targets))
+    if args.format == "json" and not args.yes:
+        say_json(signed=False, lifts=args.lift, lifted=False)
+        return Done(False)
     if not _is_confirmed(args, "Sign to lift that?"):
         return Done(False)
     statement = revoking.prepare_lift(revocation, args.lift, reviewer, args.note)
     done = revoking.accept(home, Envelope.seal(statement, key))
-    say(*done.sentences)
+    _tell(args, *done.sentences)
+    if args.format == "json":
+        say_json(signed=True, lifts=args.lift, lifted=done.passed)
     return Done(done.passed)
 
 

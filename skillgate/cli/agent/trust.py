@@ -41,6 +41,7 @@ def trust(args: argparse.Namespace) -> trusting.Trust:
     done = trusting.trust(home, trusted, key)
     say(f"Trusting {trusted.branch} of {trusted.source}, as it is at {trusted.commit[:12]}.")
     say(*told(done.outcomes))
+    say(*(f"{each.name or trusted.source}. {each.words}" for each in done.revoked))
     if done.passed:
         say(f"Next: {shlex.join(home.command)} sync")
     return done

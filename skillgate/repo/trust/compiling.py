@@ -12,11 +12,13 @@ from skillgate.core.analyser import Analyser
 from skillgate.core.approval.authority import Authority
 from skillgate.core.errors import PolicyError, SourceError, UsageError
 from skillgate.core.evidence import Adoption, NoGrounds, Transition
-from skillgate.core.layout import GATE, SKILL_FILE, is_under
+from skillgate.core.layout import GATE, SKILL_FILE, is_skill_file, is_under
 from skillgate.core.model import (
     ABSENT,
     Change,
+    Fall,
     FileVersion,
+    Revocations,
     Snapshot,
     Standing,
     State,
@@ -24,8 +26,8 @@ from skillgate.core.model import (
     UnitType,
 )
 from skillgate.core.policy.trusted import Trusted
-from skillgate.core.standing import standing, standing_after
-from skillgate.core.tree import MemoryTree, Tree, ancestors, changed_paths
+from skillgate.core.standing import Evidence, standing, standing_after
+from skillgate.core.tree import MemoryTree, Tree, ancestors, changed_paths, parent
 from skillgate.repo.history.audit import POLICY, Audit
 from skillgate.repo.history.records import count_records
 from skillgate.repo.history.steps import Signing, Step, transitions_of
@@ -49,7 +51,9 @@ def compile_catalogue(
     rejected = (audit.whole(unit, head).after.digest for unit, _ in audit.report.rejections)
     summary = Summary(head, reader.fault, tuple(rejected))
     commits = [commit.id for commit in audit.commits]
-    return Catalogue.of(summary, audit.revocations, commits, versions)
+    return Catalogue.of(
+        summary, audit.revocations | Revocations(reader.fallen_folders), commits, versions
+    )
 
 
 def _audit(repository: Repository, analyser: Analyser, trusted: Trusted, head: str) -> Audit:
@@ -76,7 +80,10 @@ class _Reader:
         self._now, self._tree = 0, audit.replay.tree(audit.commits[0].id)
         self._first_units = Units((self._tree,), Scope())
         self.fault = self._gate_fault()
+        # The skills that are no unit themselves, and hold one that is revoked. By digest.
+        self.fallen_folders: dict[str, Fall] = {}
         self._latest: dict[_Place, Version] = {}
+        self._bases: dict[_Place, str] = {}  # the digest that the next version builds on
         # By the path of a file, and of each folder above it: the files as the gate last saw them,
         # and the last signing that touched any.
         self._seen: dict[str, dict[str, FileVersion]] = defaultdict(dict)
@@ -128,7 +135,11 @@ class _Reader:
             last = self._latest.get((version.shape, version.path))
             if last is None or replace(last, commit=version.commit) != version:
                 self._latest[version.shape, version.path] = version
-                yield replace(version, builds_on=_base_of(version, last, steps))
+                previous = self._bases.get((version.shape, version.path), ABSENT)
+                # Nothing builds on a folder that fell: each unit in it has its own steps.
+                if version.digest not in self.fallen_folders:
+                    self._bases[version.shape, version.path] = version.digest
+                yield replace(version, builds_on=_base_of(version, previous, steps))
 
     def _take_steps(self, steps: list[Step]) -> set[str]:
         """Add one commit's steps to the evidence, and return the files that it settles."""
@@ -181,11 +192,29 @@ class _Reader:
             found = _unsigned(unit, state, "it has files that changed outside the gate")
         else:
             found = self._standing(unit, state)
+        if shape == "skill" and (part := self._revoked_part(path, state)) and part.fall:
+            found = part
+            self.fallen_folders[state.digest] = part.fall.of(unit, part.fall.through)
         # A folder may hold several units. Its reviewers are those of the last change to any.
         if found.is_good and (signing := self._signings.get(path)):
             found = replace(found, reviewers=signing.reviewers, time=signing.time)
         sketch = sketch_of(state) if shape == "skill" and found.state is State.REVIEWED else ""
         return Version(shape, path, state.digest, self._commit, found, ungated, sketch=sketch)
+
+    def _revoked_part(self, path: str, state: Snapshot) -> Standing | None:
+        """Return the standing of a revoked unit in a skill that has other skills nested in it.
+
+        An agent takes such a folder whole, under a digest that no revocation names.
+        """
+        folders = {parent(file.path) for file in state.files if is_skill_file(file.path)}
+        if not (self._audit.revocations and folders - {path}):
+            return None
+        evidence = Evidence((), self._audit.revocations)
+        for unit in (_unit("skill", folder) for folder in sorted(folders)):
+            found = standing(unit, self._audit.whole(unit, self._commit).after, evidence)
+            if found.fall:
+                return found
+        return None
 
     def _standing(self, unit: Unit, state: Snapshot) -> Standing:
         if self.fault:
@@ -203,6 +232,9 @@ class _Reader:
         if self.fault or (version.standing.is_good and not version.ungated):
             return version
         state = files_at(self._tree, shape, path)
+        is_unsigned = self._evidence.unsigned_paths(_unit(shape, path), state)
+        if is_unsigned and Authority.read(self._tree).policy.trusted:
+            return version  # It may rest on the branch's own sources, and trust does not pass on.
         whole = Change(_unit(shape, path), Snapshot(state.root), state)
         self._evidence.add(Transition.of(whole, Adoption()))
         self._see(path, state)
@@ -226,13 +258,13 @@ class _Reader:
         return ""
 
 
-def _base_of(version: Version, previous: Version | None, steps: list[Step]) -> str:
+def _base_of(version: Version, previous: str, steps: list[Step]) -> str:
     """Return the digest that a version's reviewers compared it with, or else the previous one."""
     for step in reversed(steps):
         shown = step.signing.shown if step.signing else None
         if shown and shown.after == version.digest:
             return shown.moved_from or shown.before
-    return previous.digest if previous else ABSENT
+    return previous
 
 
 def _changed_outside_the_gate(before: Tree, after: Tree) -> Iterator[str]:

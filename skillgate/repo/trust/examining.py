@@ -73,9 +73,8 @@ def examine(
             "To let such reviews count for this agent, add --forge-reviews.",
         )
     policy = audit.authority.policy
-    if policy.trusted and not for_agent:
-        # What its own sources vouch for is unsigned to others, and counts for nothing there. An
-        # agent cannot overlook that, because it takes all of the trusted commit on trust.
+    if policy.trusted:
+        # What its own sources vouch for is unsigned to others, so the catalogue leaves it out.
         unsigned = [unit for unit in unsigned if unit.type is UnitType.POLICY]
     if unsigned:
         raise _refusal(unsigned, source, name)

@@ -55,35 +55,37 @@ class Mirror:
     def open(self) -> Repository:
         return Repository(self.folder)
 
-    def catalogue(
-        self, analyser: Analyser, *, recheck: bool = False, read_only: bool = False
-    ) -> Catalogue:
+    def catalogue(self, analyser: Analyser, *, read_only: bool = False) -> Catalogue:
         """Return the versions of the branch, as far as it has been fetched.
 
         The history is audited once for each tip, and the result is stored beside the copy.
-        `recheck` audits it anyway, and replaces what was stored. `read_only` stores nothing.
+        `read_only` stores nothing.
         """
-        if not recheck and (stored := self.stored_catalogue()):
+        if stored := self.stored_catalogue():
             return stored
+        catalogue = self.audit(analyser)
+        if not read_only:
+            with suppress(StorageError):  # It is then worked out again next time.
+                content = catalogue.dump(self._key(catalogue.head))
+                atomic.write_file(self.catalogue_file, content, 0o600)
+        return catalogue
+
+    def audit(self, analyser: Analyser) -> Catalogue:
+        """Work the catalogue out from the history, whatever is stored."""
         head = self.tip or self.floor
         with self.open() as repository:
-            catalogue = compile_catalogue(repository, analyser, self.trusted, head)
-        if read_only:
-            return catalogue
-        with suppress(StorageError):  # It is then worked out again next time.
-            atomic.write_file(self._catalogue_file, catalogue.dump(self._key(head)), 0o600)
-        return catalogue
+            return compile_catalogue(repository, analyser, self.trusted, head)
 
     def stored_catalogue(self) -> Catalogue | None:
         """Return the catalogue of the present tip, if that has been worked out already."""
         try:
-            stored = self._catalogue_file.read_bytes()
+            stored = self.catalogue_file.read_bytes()
         except OSError:
             return None
         return Catalogue.parse(stored, self._key(self.tip or self.floor))
 
     @property
-    def _catalogue_file(self) -> Path:
+    def catalogue_file(self) -> Path:
         return self.folder.with_name(f"{self.folder.name}.json")
 
     def _key(self, head: str) -> str:

@@ -40,7 +40,7 @@ def shell(question: Question) -> str | None:
         is_named = question.is_near(path) and "/".join(path.split("/")[-2:]) in text
         is_reached = shell_text.names(text, cwd, [str(home.place(path))])
         if is_named or is_reached or is_under(home.name(cwd), path):
-            return _refusal(path)
+            return _refusal(question, path)
     if DRAFTS_FOLDER in f"{cwd} {text}" and _others_copies(question):
         return _ANOTHERS
     return None
@@ -50,10 +50,11 @@ def read(question: Question) -> str | None:
     paths = [question.gate.home.name(place) for place in question.request["paths"]]
     for path in _unsigned(question):
         if any(is_under(asked, path) for asked in paths):
-            return _refusal(path)
+            return _refusal(question, path)
         place = question.gate.home.place(path)
         if place.exists() and any(map(place.is_relative_to, question.request["paths"])):
-            return f"{_refusal(path)} This search would show it, so name a narrower folder."
+            refusal = _refusal(question, path)
+            return f"{refusal} This search would show it, so name a narrower folder."
     asked = question.request["paths"]
     for copy in _others_copies(question):
         if str(copy) in asked or str(copy.parent) in asked:
@@ -100,12 +101,12 @@ def unsigned(question: Question) -> str | None:
     called = [unit.path for unit, state in present if not asked.isdisjoint(names.of(gate, state))]
     # Another project's skill is meant only if none here has the name, as with --add-dir.
     meant = list(filter(question.is_near, called)) or called
-    return next((_refusal(path) for path in meant if path in paths), None)
+    return next((_refusal(question, path) for path in meant if path in paths), None)
 
 
 def invoke(question: Question) -> str | None:
     """Refuse a skill that is unsigned, or whose unsigned text the runtime may still cache."""
-    gate, _, request = question
+    gate, request = question.gate, question.request
     if (refusal := unsigned(question)) or not request.get("cached", True):
         return refusal
     lately = timestamp(time.time() - RELOAD_SECONDS)
@@ -189,10 +190,12 @@ def _unsigned(question: Question) -> list[str]:
     survey = question.gate.survey
     troubled = [*survey.problems, *map(question.gate.home.name, survey.litter)]
     units = (u.path for u in survey.present if any(is_under(p, u.path) for p in troubled))
-    return [*(change.unit.path for change in question.gate.refused()), *units]
+    return [*(change.unit.path for change in question.refused()), *units]
 
 
-def _refusal(path: str) -> str:
+def _refusal(question: Question, path: str) -> str:
+    if any(question.fall_of(c) for c in question.refused() if c.unit.path == path):
+        return f"skillgate refused this: a reviewer revoked this version of {path}. Tell the user."
     return (
         f"skillgate refused this: {path} is not as it was signed, and cannot be used until a "
         "person approves or restores it. Tell the user."

@@ -7,7 +7,7 @@ text is on disk now, or it was there when the runtime started and filled its cac
 import shlex
 from collections.abc import Sequence
 
-from skillgate.agents.enforce import exposure
+from skillgate.agents.enforce import exposure, sharing
 from skillgate.agents.enforce.answers.question import Question
 from skillgate.agents.hook.answer import Answer, block, joined, tell
 from skillgate.agents.ledger.records import Held
@@ -23,7 +23,7 @@ def start(question: Question) -> Answer:
 
     A conversation that starts in a running program takes over those of the last one in its folder.
     """
-    gate, swept, request = question
+    gate, swept, request = question.gate, question.swept, question.request
     folder = next(iter(request.get("folders") or ()), "")
     left = (gate.records.held.get(change.id) for change in swept.left)
     set_aside = (held for held in swept.restored if not gate.home.reads_again(held.unit.path))
@@ -57,7 +57,9 @@ def delegate(question: Question) -> Answer:
 def enter(question: Question) -> Answer:
     """Decide on a read in a project, since that brings in the instructions and skills there."""
     gate, paths = question.gate, question.request["paths"]
-    in_projects = (change for change in gate.refused() if gate.home.is_in_project(change.unit.path))
+    in_projects = (
+        change for change in question.refused() if gate.home.is_in_project(change.unit.path)
+    )
     entered = (change for change in in_projects if gate.home.loads(change.unit.path, paths))
     if live := [change for change in entered if exposure.is_live(gate, change)]:
         return block(
@@ -93,8 +95,10 @@ def _job_waits(question: Question) -> str:
 def stop(question: Question, typed: str = "") -> Answer:
     """Block if the next request to the model could hold unsigned text."""
     gate = question.gate
-    near = (change for change in gate.refused() if question.is_near(change.unit.path))
+    near = (change for change in question.refused() if question.is_near(change.unit.path))
     if live := [change for change in near if exposure.is_live(gate, change, typed)]:
+        if revoked := _revoked(question, live):
+            return block(f"skillgate stopped this turn: {revoked}")
         return block(
             f"skillgate stopped this turn: the agent would load {_files(question, live)}, which "
             f"nobody has signed. {_cures(question, live)}"
@@ -116,7 +120,7 @@ def stop(question: Question, typed: str = "") -> Answer:
 
 def news(question: Question) -> Answer:
     """Tell of what was set aside between turns, such as an installer's work."""
-    gate, swept, _ = question
+    gate, swept = question.gate, question.swept
     if not (swept.restored and swept.held):
         return Answer()
     paths = [f"{held.unit.path} ({held.id})" for held in swept.held]
@@ -132,7 +136,9 @@ def _reminder(question: Question) -> Answer:
     gate = question.gate
     near = [c for c in question.swept.left if c.after.files and question.is_near(c.unit.path)]
     said = []
-    if refused := [change for change in near if not gate.is_in_use(change)]:
+    if revoked := _revoked(question, near):
+        said.append(f"skillgate: {revoked}")
+    if refused := [c for c in near if not (gate.is_in_use(c) or question.fall_of(c))]:
         said.append(
             f"skillgate: the agent cannot use {_files(question, refused)} until it is signed. "
             f"{_cures(question, refused)}"
@@ -171,6 +177,21 @@ def _files(question: Question, changes: Sequence[Change]) -> str:
         differing = sorted(file.path for file in {*change.after.files} - {*change.before.files})
         paths += differing or [change.unit.path]
     return some([str(question.gate.home.place(path)) for path in paths])
+
+
+def _revoked(question: Question, changes: Sequence[Change]) -> str:
+    """Say which of some changes lead to a revoked version, which no approval can cure."""
+    home, said = question.gate.home, []
+    for change in changes:
+        if fall := question.fall_of(change):
+            if question.gate.ledger.revoked(change.unit, change.after):
+                undo = _command(question, "restore", change.unit.path)
+                cure = f"Pull or check out a good version, or run `{undo}`."
+            else:
+                cure = sharing.cure(home, change)
+            place = home.place(change.unit.path)
+            said.append(f"{place} is revoked (revocation {fall.id}, by {fall.by}). {cure}")
+    return " ".join(said)
 
 
 def _cures(question: Question, changes: Sequence[Change]) -> str:

@@ -22,7 +22,7 @@ from skillgate.core.text import some
 
 def write(question: Question) -> tuple[bool, str | None]:
     """Return whether this ledger has taken the write, and what to tell the agent."""
-    gate, _, request = question
+    gate, request = question.gate, question.request
     workspace, tool = Workspace(gate, session=question.session), request["tool"]
     runtime = runtimes.home_type(request["runtime"])
     touched: list[str] = []
@@ -69,7 +69,7 @@ def _write_exempt(gate: Gate, workspace: Workspace, touched: list[str]) -> str:
 
 
 def ran(question: Question) -> str | None:
-    gate, swept, _ = question
+    gate, swept = question.gate, question.swept
     paths = [held.unit.path for held in swept.held]
     said = [_outcome(gate.home, held) for held in swept.held if swept.restored]
     if said:

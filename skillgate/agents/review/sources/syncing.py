@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from skillgate.agents.disk import checkouts
-from skillgate.agents.enforce import retiring
+from skillgate.agents.enforce import revoked_at_source
 from skillgate.agents.enforce.accepting import (
     Offer,
     accept,
@@ -19,16 +19,15 @@ from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.enforce.watchfile import publish
 from skillgate.agents.hook import background
-from skillgate.agents.ledger.evidence import Verifier
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.mirrors import mirror_of, mirrors, origin
-from skillgate.agents.ledger.records import Receipt, Records, now
+from skillgate.agents.ledger.records import now
 from skillgate.agents.ledger.units import root_of
 from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.errors import SkillgateError, SourceError, UsageError
 from skillgate.core.layout import is_under
-from skillgate.core.model import ABSENT, Change, Mode, Revocations, Unit, UnitType
+from skillgate.core.model import ABSENT, Change, Mode, Unit, UnitType
 from skillgate.core.policy.trusted import Trusted
 from skillgate.repo.trust.catalogue import Catalogue, Version
 from skillgate.repo.trust.mirror import Mirror
@@ -75,7 +74,7 @@ def sync(home: Home) -> list[Synced]:
             mirror.update()
             mirror.catalogue(ANALYSER)
         except SourceError as error:
-            synced.append(Synced(mirror.trusted.source, _revoke_only(home, mirror), error))
+            synced.append(Synced(mirror.trusted.source, revoke_only(home, mirror), error))
             continue
         with opened(home) as gate:
             synced.append(Synced(mirror.trusted.source, _install(gate, mirror.trusted)))
@@ -86,8 +85,8 @@ def sync(home: Home) -> list[Synced]:
     return synced
 
 
-def _revoke_only(home: Home, mirror: Mirror) -> list[Result]:
-    """Take the revocations of a source that is out of reach. A pull may have brought some."""
+def revoke_only(home: Home, mirror: Mirror) -> list[Result]:
+    """Take a source's revocations, as far as it has been fetched, and install nothing."""
     try:
         branch = mirror.catalogue(ANALYSER)
     except SkillgateError:
@@ -144,42 +143,11 @@ def _install(gate: Gate, trusted: Trusted) -> list[Result]:
 
 
 def _take_revocations(gate: Gate, trusted: Trusted, branch: Catalogue) -> list[Result]:
-    """Record what a source has revoked or lifted, whatever else on its branch is held."""
-    records, verifier = gate.records, Verifier(gate.ledger, ANALYSER)
-    fallen = branch.revocations.fallen
-    known = _recorded_on(records, trusted, branch)
-    new = {
-        digest: fall
-        for digest, fall in fallen.items()
-        if fall.id not in known or (fall.id, digest) not in records.revoked
-    }
-    if new:
-        # A branch that leaves these out then no longer goes on from what was accepted.
-        records.accepted = {**records.accepted, trusted.commit: branch.head}
-        for digest, fall in verifier.falling_with(Revocations(new)).fallen.items():
-            records.revoke(digest, fall, receipt=Receipt(trusted.gate, branch.head, fall.path))
-    in_force = {fall.id for fall in fallen.values()}
-    results = []
-    for id in sorted(known - in_force):
-        records.lift(id)
-        results.append(Result("", f"The revocation {id} is lifted."))
-    if new:
-        outcomes = retiring.put_in_place(gate, retiring.record(gate, verifier))
-        results += (Result(unit.path, f"Revoked. {words}") for unit, words in outcomes.items())
-    return results
-
-
-def _recorded_on(records: Records, trusted: Trusted, branch: Catalogue) -> set[str]:
-    """Return the ids of the revocations that were taken from this history of a source.
-
-    Only these can have been lifted there. A branch that was rolled back has merely lost one.
-    """
-    return {
-        id
-        for (id, _), event in records.revoked.items()
-        if event.receipt and event.receipt.gate == trusted.gate
-        if branch.position(event.receipt.commit) >= 0
-    }
+    lifted, outcomes = revoked_at_source.take(gate, ANALYSER, trusted, branch)
+    return [
+        *(Result("", f"The revocation {id} is lifted.") for id in lifted),
+        *(Result(unit.path, f"Revoked. {words}") for unit, words in outcomes.items()),
+    ]
 
 
 def _skills_by_unit(gate: Gate, mirror: Mirror, branch: Catalogue) -> dict[Unit, list[_Skill]]:
@@ -215,8 +183,9 @@ def _skills_by_unit(gate: Gate, mirror: Mirror, branch: Catalogue) -> dict[Unit,
 
 def _unsigned(skill: _Skill, branch: Catalogue) -> Result:
     words = (
-        f"Its version at {branch.head[:12]} has no signature that counts here, and an approval "
-        "on a forge leaves none. Run `skillgate audit` in the repository to see what to sign."
+        f"Its version at {branch.head[:12]} has no signature that counts here. An approval on a "
+        "forge leaves none, and nor does the repository's trust in a source of its own. "
+        "Run `skillgate audit` in the repository to see what to sign."
     )
     return Result(skill.path, words, is_held=True)
 

@@ -10,6 +10,7 @@ from skillgate.agents.ledger.store import PRIVATE
 from skillgate.agents.ledger.units import POLICY
 from skillgate.agents.review import queue
 from skillgate.agents.review.desk import LedgerDesk
+from skillgate.agents.review.sources import syncing
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core import atomic
 from skillgate.core.approval.desk import Choice, Outcome, sign
@@ -25,6 +26,7 @@ class Trust:
     trusted: Trusted
     outcomes: list[Outcome]  # of the signature on the policy
     passed: bool  # False while the policy's quorum is not met
+    revoked: list[syncing.Result]  # what the source's revocations took out of use
 
 
 def trust(home: Home, trusted: Trusted, key: SigningKey) -> Trust:
@@ -42,7 +44,12 @@ def trust(home: Home, trusted: Trusted, key: SigningKey) -> Trust:
         (outcomes,) = sign([Choice(case, Decision.APPROVE)], key)
     with opened(home, read_only=True) as gate:
         is_in_force = trusted in gate.ledger.authority.policy.trusted_by_agent
-    return Trust(trusted, outcomes, is_in_force)
+        mirror = mirror_of(gate.ledger, trusted)
+    if not is_in_force:
+        return Trust(trusted, outcomes, False, [])
+    revoked = syncing.revoke_only(home, mirror)
+    background.schedule_sync(str(home.path), background.SYNC_INTERVAL_SECONDS)
+    return Trust(trusted, outcomes, True, revoked)
 
 
 def _edit_policy(gate: Gate, trusted: Trusted) -> Change:
@@ -54,7 +61,6 @@ def _edit_policy(gate: Gate, trusted: Trusted) -> Change:
         )
 
     mirror_of(gate.ledger, trusted).update()
-    background.schedule_sync(str(gate.home.path), background.SYNC_INTERVAL_SECONDS)
     file = gate.home.state / "policy.toml"
     atomic.write_file(file, edited(file.read_bytes(), trusted.add_to), PRIVATE)
     return Change(POLICY, gate.ledger.signed(POLICY), gate.noted()[POLICY])
