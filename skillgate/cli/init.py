@@ -12,7 +12,7 @@ from skillgate.core.approval.reviewers import PublicKey, Signer
 from skillgate.core.errors import UsageError
 from skillgate.core.layout import GATE, POLICY, REVIEWERS
 from skillgate.core.policy.forge import FORGES
-from skillgate.repo.reviewers import list_recorder
+from skillgate.repo.reviewers import list_recorder, list_reviewers
 from skillgate.repo.setup import Login, has_gate, set_up_gate
 from skillgate.repo.sources.repository import Repository
 
@@ -60,9 +60,14 @@ def run(args: argparse.Namespace) -> None:
     if recorder:
         workflows += _set_up_recorder(top, args.ci, recorder)
         if not is_new:
-            say("It takes effect once a reviewer signs it with a key, and it is merged.")
+            say(_when_the_recorder_counts(top))
     elif args.login:
-        say("A review on the forge counts in `audit` only with a recorder: see --recorder.")
+        say(
+            "",
+            "`audit` counts a review on the forge only if it is recorded. Before you commit, run:",
+            "  ssh-keygen -t ed25519 -N '' -f ~/skillgate-recorder",
+            f"  skillgate init --ci {args.ci} --recorder ~/skillgate-recorder.pub",
+        )
     if is_new:
         written = shlex.join(os.path.relpath(path) for path in (top / GATE, *workflows))
         say(
@@ -114,11 +119,20 @@ def _set_up_recorder(top: Path, forge: str, key: PublicKey) -> list[Path]:
     return files
 
 
+def _when_the_recorder_counts(top: Path) -> str:
+    if list_reviewers(top).signers:
+        return "If the gate is merged already, a reviewer must sign this change with a key."
+    return (
+        "If the gate is merged already, nobody has a key to sign this change. "
+        "Merge it, and from then on give that commit to `skillgate audit --since`."
+    )
+
+
 def _set_up(repository: Repository, args: argparse.Namespace) -> None:
     if args.login and not args.ci:
         raise UsageError("A login belongs to a forge.", "Name it with --ci, such as --ci github.")
     login = Login(args.ci, args.login) if args.login else None
-    needs_a_key = not login or args.reviewer or args.key or args.recorder
+    needs_a_key = not login or args.reviewer or args.key
     signer = _signer(repository, args) if needs_a_key else None
     home = args.hermes_home or _ask("The Hermes home to check, such as ~/.hermes (Enter for none)")
     gate = set_up_gate(repository.top, signer, login, home)

@@ -64,7 +64,7 @@ def list_recorder(top: Path, forge: str, key: PublicKey) -> None:
     if problem := next(authority.dead_ends(), None):
         raise UsageError(
             f"The recorder was not listed: {problem}.",
-            "The recorder needs a key of its own, and the gate a reviewer who has another.",
+            "Give the recorder a key of its own. If any reviewer has a key, a quorum must.",
         )
     store.write(top, POLICY, policy)
 

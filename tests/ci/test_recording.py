@@ -100,10 +100,17 @@ class Team:
         listed = self.repo.run("inventory", "--head", "main", "--format", "json").json["skills"]
         return {each["unit"]: each for each in listed}
 
-    def edit_policy(self, old, new, signer):
+    def edit_policy(self, old, new, signer=None, by=()):
         self.merge(
-            {POLICY: (self.repo.top / POLICY).read_text().replace(old, new)}, signer=signer, by=()
+            {POLICY: (self.repo.top / POLICY).read_text().replace(old, new)}, signer=signer, by=by
         )
+
+    def spanning(self, base, merged, unit):
+        """Give the fields of a record that takes many merges for one."""
+        check = self.repo.run("check", "--base", base, "--head", merged, "--format", "json")
+        (change,) = (each for each in check.json["changes"] if each["unit"] == unit)
+        shown = Shown(Unit(UnitType.SKILL, unit), change["before"], change["after"])
+        return {"base": base, "merged": merged, "subjects": (shown,)}
 
     def forge_a_record(self, key, **changes):
         """Publish the one record again, with some fields changed, and signed with a key."""
@@ -291,6 +298,106 @@ def test_a_recorded_review_can_be_revoked_and_what_builds_on_it_falls(
     assert repo.run("audit").status == 0
 
 
+def test_a_record_gains_nothing_from_a_base_that_is_older_than_the_policy(team, alice, recorder):
+    early = team.merge(UPLOAD)["merge_commit_sha"]
+    team.record()
+    team.edit_policy("hosts = []", 'hosts = ["new.example.com"]', alice)
+    late = team.merge(NEW, by=())["merge_commit_sha"]
+    team.forge_a_record(recorder, **team.spanning(early, late, "skills/new"))
+    assert team.states() == ["unsigned", "signed", "unsigned"]
+
+
+def test_a_record_cannot_leap_over_a_revoked_version(team, alice, recorder):
+    repo, start = team.repo, team.repo.git("rev-parse", "main")
+    bad = team.merge(UPLOAD)["merge_commit_sha"]
+    team.record()
+    revoke = "revoke", "brief", "--at", bad, "--note", "It leaks.", "--key", alice.private, "--yes"
+    assert repo.run(*revoke).status == 0
+    repo.commit()
+    late = repo.commit({BRIEF: UPLOAD[BRIEF] + "A typo.\n"})
+    team.forge_a_record(recorder, **team.spanning(start, late, "skills/brief"))
+    assert team.states()[-1] == "unsigned"
+
+
+@pytest.fixture
+def make_keyless(hub, tmp_path, recorder):
+    """A team that ran `init --login`, and then the command that it prints, or not yet."""
+
+    def make(*, recorded=True):
+        repo = Repo(tmp_path / "repo")
+        said = repo.run("init", "--ci", "github", "--login", "rita")
+        assert "skillgate init --ci github --recorder" in said.out + said.err
+        if recorded:
+            assert repo.run("init", "--ci", "github", "--recorder", recorder.public).status == 0
+        repo.commit({BRIEF: skill()})
+        repo.git("switch", "-qc", "change")
+        return Team(hub, repo, recorder)
+
+    return make
+
+
+def test_a_team_with_no_key_passes_the_audit_and_can_add_a_reviewer(make_keyless, tmp_path, bob):
+    team = make_keyless()
+    agent = Home(tmp_path / "hermes", bob, files={}).install()
+    agent.ok("trust", team.hub.remote, "--key", bob.private, "--forge-reviews")
+    edit = {POLICY: (team.repo.top / POLICY).read_text().replace('"rita"', '"sam"')}
+    team.api.review("rita", "APPROVED", team.repo.commit(edit))
+    assert team.hub.pull_request(team.repo).run().verdict == "pass"
+    team.api.reviews.clear()
+
+    team.merge(edit)
+    team.merge(NEW, by=["sam"])
+    assert "--since" not in team.record().out
+    assert team.states() == ["attested", "attested"]
+    assert team.inventory()["skills/new"]["state"] == "attested"
+    agent.ok("sync")
+    assert agent.text("skills/new/SKILL.md") == NEW["skills/new/SKILL.md"]
+
+    team.merge(UPLOAD, by=["rita"])
+    team.record()
+    assert team.states() == ["attested", "attested", "unsigned"]
+
+
+@pytest.mark.parametrize("what", ["a key", "an exemption", "the recorder", "an unreviewed login"])
+def test_a_record_gives_a_gate_with_no_key_nothing_but_other_approvers(
+    make_keyless, recorder, alice, what
+):
+    team = make_keyless()
+    repo, policy = team.repo, (team.repo.top / POLICY).read_text()
+    team.merge(NEW)
+    if what == "a key":
+        assert repo.run("reviewer", "add", alice.name, "--key", alice.public).status == 0
+        team.merge({})
+    elif what == "an exemption":
+        team.edit_policy("exempt_skills = []", 'exempt_skills = ["new"]', by=["rita"])
+    elif what == "the recorder":
+        keys = (key.public.read_text().strip() for key in (recorder, alice))
+        team.record()
+        team.edit_policy(*keys, by=["rita"])
+        assert team.states() == ["unsigned", "unsigned"]
+        assert "does not list this key" in team.record().err
+        return
+    else:
+        team.merge({POLICY: policy.replace('"rita"', '"rita", "guest"')}, by=())
+        team.edit_policy("# high", "#  high", by=["rita"])
+    assert "skillgate audit --since" in team.record().out
+    first, *of_the_gate = team.states()
+    assert (first, set(of_the_gate)) == ("attested", {"unsigned"})
+
+
+def test_a_gate_with_no_key_that_adds_a_recorder_later_is_audited_from_there(
+    make_keyless, recorder
+):
+    team = make_keyless(recorded=False)
+    assert team.repo.run("init", "--ci", "github", "--recorder", recorder.public).status == 0
+    listed = team.merge({})["merge_commit_sha"]
+    team.merge(NEW)
+    assert f"audit --since {listed[:12]}" in team.record().out
+    assert set(team.states()) == {"unsigned"}
+    audit = team.repo.run("audit", "--since", listed, "--format", "json")
+    assert (audit.status, [step["state"] for step in audit.json["steps"]]) == (0, ["attested"])
+
+
 def test_the_action_takes_no_key_in_a_pull_requests_run(team, hub):
     hub.event("pull_request_target", {})
     assert "must not get the key" in team.repo.run("action", "--record-for=main").err
@@ -302,8 +409,9 @@ def test_init_lists_no_recorder_that_is_a_reviewer_or_that_would_freeze_the_gate
     tmp_path, alice, recorder
 ):
     keyed = Repo.gated(tmp_path / "keyed", alice, policy='[github]\nreviewers = ["rita"]')
-    keyless = Repo.gated(tmp_path / "keyless", policy='[github]\nreviewers = ["rita"]')
-    for repo, key, why in (keyed, alice, "a reviewer's key"), (keyless, recorder, "with a key"):
+    two = '[quorum]\ndefault = 2\n[github]\nreviewers = ["rita"]'
+    short = Repo.gated(tmp_path / "short", alice, policy=two)
+    for repo, key, why in (keyed, alice, "a reviewer's key"), (short, recorder, "with a key"):
         assert why in repo.run("init", "--ci", "github", "--recorder", key.public).err
         assert repo.git("status", "--porcelain") == ""
     assert keyed.run("init", "--ci", "github", "--recorder", recorder.public).status == 0

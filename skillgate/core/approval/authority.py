@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Self
+from typing import Any, Self
 
 from skillgate.core import globs, limits
 from skillgate.core.approval.reviewers import PublicKey, Reviewers
@@ -49,6 +49,22 @@ class Authority:
         key = PublicKey.parse(getattr(self.policy, forge).recorder)
         return key if key and not self.reviewers.holder(key) else None
 
+    def lets_a_record_lead_to(self, policy: Policy) -> bool:
+        """Whether a recorded review is enough to put another policy in the place of this one.
+
+        The gate must list no key, and only who has to approve may differ. A recorder can name any
+        login as it is, so that gives its key no new power.
+        """
+        own = self.policy
+        tables: dict[str, Any] = {
+            forge: replace(getattr(policy, forge), reviewers=getattr(own, forge).reviewers)
+            for forge in FORGES
+        }
+        rest = replace(
+            policy, quorum=own.quorum, owners=own.owners, self_review=own.self_review, **tables
+        )
+        return not self.reviewers.signers and rest == own
+
     def dead_ends(self) -> Iterator[str]:
         """Give each reason why some change could never be signed under this policy."""
         listed = set(self.reviewers.names)
@@ -79,7 +95,7 @@ class Authority:
         for owners in self.policy.owners:
             if any(globs.matches(path, owners.paths) for path in (POLICY, REVIEWERS)):
                 with_keys = with_keys.intersection(owners.reviewers)
-        if len(with_keys) < needed:
+        if self.reviewers.signers and len(with_keys) < needed:
             yield (
                 f"with a recorder, a change to the gate needs {count(needed, 'reviewer')} with a "
                 f"key, and it lists {len(with_keys)}"

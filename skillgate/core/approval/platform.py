@@ -22,10 +22,11 @@ class Attestation:
         """Give the reviews as decisions on `seen`, the change that the forge's diff showed."""
         decisions = {login.casefold(): Decision.APPROVE for login in self.approved}
         decisions |= {login.casefold(): Decision.REJECT for login in self.rejected}
+        can_approve = reviews_can_approve(seen.unit, policy, reviewers)
         for name, forge, login, approves in policy.accounts:
             is_listed = approves and forge == self.forge and name in reviewers.names
             decision = decisions.get(login.casefold())
-            if decision is Decision.APPROVE and not reviews_can_approve(seen.unit, policy):
+            if decision is Decision.APPROVE and not can_approve:
                 continue
             if is_listed and decision:
                 reason = (
@@ -35,10 +36,10 @@ class Attestation:
                 yield Approval(name, decision, *step, True, reason, basis="platform")
 
 
-def reviews_can_approve(unit: Unit, policy: Policy) -> bool:
+def reviews_can_approve(unit: Unit, policy: Policy, reviewers: Reviewers) -> bool:
     """Whether a review on a forge can pass a change to a unit.
 
-    No record covers the gate, or the recorder's key could appoint reviewers. So where reviews are
-    recorded, `check` asks for a signature there, as the audit will.
+    No record covers a gate that lists keys, or the recorder's key could appoint signers. So where
+    reviews are recorded, `check` asks for a signature there, as the audit will.
     """
-    return unit.type is not UnitType.POLICY or not policy.has_recorder
+    return unit.type is not UnitType.POLICY or not (policy.has_recorder and reviewers.signers)

@@ -14,7 +14,6 @@ from skillgate.core.approval.platform import Attestation, reviews_can_approve
 from skillgate.core.approval.requirement import possible_self_reviews
 from skillgate.core.errors import PolicyError, SourceError
 from skillgate.core.model import Report
-from skillgate.core.policy import Policy
 from skillgate.core.text import some
 from skillgate.repo.forges.actions.event import Event
 from skillgate.repo.forges.actions.runner import Runner
@@ -57,7 +56,8 @@ class Judge:
         """Judge what an event is about, by the policy of its base."""
         forge, clone = self.runner.forge, self._clone
         base = _fetch(clone, event)
-        policy = _base_policy(clone, base)
+        authority = _base_authority(clone, base)
+        policy, reviewers = authority.policy, authority.reviewers
         approvers = {a.reviewer for a in policy.accounts if a.approves and a.forge == forge.name}
         pull_request = event.pull_request
         if event.queued is not None:
@@ -76,7 +76,7 @@ class Judge:
         doubts = possible_self_reviews(report, policy, forge.name)
         report = self.read(replace(report, holds=(*report.holds, *doubts)))
         units = (judgement.review.change.unit for judgement in report.signable)
-        if not (attestation and all(reviews_can_approve(unit, policy) for unit in units)):
+        if not (attestation and all(reviews_can_approve(u, policy, reviewers) for u in units)):
             approvers = set()
         for_the_forge = _with_next_step(report, pull_request, approvers)
         lasts = not (self.hermes_home or policy.hermes.home or policy.trusted)
@@ -146,11 +146,11 @@ def _fetch(clone: Clone, event: Event) -> str:
     return event.previous_tip
 
 
-def _base_policy(clone: Clone, base: str) -> Policy:
+def _base_authority(clone: Clone, base: str) -> Authority:
     try:
-        return Authority.read(open_base(clone, base).tree).policy
+        return Authority.read(open_base(clone, base).tree)
     except PolicyError:
-        return Policy.default()  # The gate reads it again, and says how to mend it.
+        return Authority()  # The gate reads it again, and says how to mend it.
 
 
 def _is_all_of(clone: Clone, base: str, pull_request: PullRequest, head: str) -> bool:

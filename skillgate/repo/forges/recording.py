@@ -7,6 +7,7 @@ has the key, and a review that was dismissed before the merge is never recorded.
 import tempfile
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,9 +15,9 @@ from skillgate.core.analyser import Analyser
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.record import Record, Shown
 from skillgate.core.approval.ssh import SigningKey
-from skillgate.core.errors import SigningError, SourceError
+from skillgate.core.errors import PolicyError, SigningError, SourceError, UsageError
 from skillgate.core.layout import POLICY
-from skillgate.core.model import UnitType
+from skillgate.core.model import Unit, UnitType
 from skillgate.core.text import count, some
 from skillgate.repo.forges.clone import Clone, origin
 from skillgate.repo.forges.interface import Forge, Merged
@@ -33,6 +34,7 @@ _CLOCK_SLACK_SECONDS = 24 * 3600
 class Recorded:
     pull_requests: tuple[int, ...]  # those that were recorded by this run
     left: tuple[Step, ...]  # the steps that are still unsigned
+    since: str  # the last change to a gate with no key that no record can cover, if there is one
 
     @property
     def passed(self) -> bool:
@@ -43,6 +45,11 @@ class Recorded:
             yield f"Recorded the reviews of {some(numbers)} on the branch {records.BRANCH}."
         else:
             yield "There was nothing new to record."
+        if self.since:
+            yield (
+                f"{self.since[:12]} changed more of the gate than a recorded review can cover. "
+                f"To take that commit on trust, run `skillgate audit --since {self.since[:12]}`."
+            )
         if commits := list(dict.fromkeys(step.commit.id[:12] for step in self.left)):
             yield (
                 f"No review on the forge covers {count(len(self.left), 'change')}, in "
@@ -62,18 +69,40 @@ def record_reviews(
         Clone(Path(folder), url, token, like=tip) as clone,
     ):
         clone.fetch(f"+{head}:{head}", records.refspec("refs/heads/", "origin"))
-        audit = Audit(clone, analyser, branch)
+        made: dict[int, Envelope] = {}
+        audit, since = Audit(clone, analyser, branch), ""
+        made.update(_new_records(forge, clone, audit, key))
+        # A gate with no key cannot sign a change to itself. Its team audits from such a change,
+        # and needs the records that count there.
+        for commit in _unsigned_gates(audit):
+            if not audit.authority.reviewers.signers and commit in _unsigned_gates(audit):
+                with suppress(PolicyError, UsageError):  # No audit can start at a broken gate.
+                    audit, since = Audit(clone, analyser, branch, commit), commit
+                made.update(_new_records(forge, clone, audit, key))
         _require_recorder(audit, forge, key)
-        records.count_records(audit)
-        counter, made = records.RecordCounter(audit), {}
-        for merged in _worth_asking(forge, counter):
-            if record := _record_of(forge, clone, counter, merged):
-                envelope = Envelope.seal(record.encode(), key)
-                if counter.count(envelope):
-                    made[record.pull_request] = envelope
         if made:
             clone.add_to_branch(records.BRANCH, records.files_of(made.values()), _MESSAGE)
-        return Recorded(tuple(made), tuple(audit.unsigned))
+        return Recorded(tuple(made), tuple(audit.unsigned), since)
+
+
+def _unsigned_gates(audit: Audit) -> list[str]:
+    """List the commits that changed the gate with no approval that counts."""
+    return [step.commit.id for step in audit.unsigned if step.unit.type is UnitType.POLICY]
+
+
+def _new_records(
+    forge: Forge, clone: Clone, audit: Audit, key: SigningKey
+) -> Iterator[tuple[int, Envelope]]:
+    """Give each record that an audit lacks, with its pull request, and count it there."""
+    if audit.authority.recorder(forge.name) != key.public:
+        return
+    records.count_records(audit)
+    counter = records.RecordCounter(audit)
+    for merged in _worth_asking(forge, counter):
+        if record := _record_of(forge, clone, counter, merged):
+            envelope = Envelope.seal(record.encode(), key)
+            if counter.count(envelope):
+                yield record.pull_request, envelope
 
 
 def _require_recorder(audit: Audit, forge: Forge, key: SigningKey) -> None:
@@ -81,13 +110,17 @@ def _require_recorder(audit: Audit, forge: Forge, key: SigningKey) -> None:
         raise SigningError(
             f"The last signed policy of {audit.head.name} does not list this key "
             f"({key.public.fingerprint}) as the recorder for {forge.api.title}.",
-            f"Set `recorder` under [{forge.name}] in {POLICY}, sign that with a key, and merge it.",
+            f"Set `recorder` under [{forge.name}] in {POLICY}, have that approved, and merge it.",
         )
+
+
+def _may_cover(audit: Audit, unit: Unit) -> bool:
+    return unit.type is not UnitType.POLICY or not audit.authority.reviewers.signers
 
 
 def _worth_asking(forge: Forge, counter: records.RecordCounter) -> list[Merged]:
     """List the pull requests that may have brought an unsigned step: the first merge after each."""
-    steps = [step for step in counter.audit.unsigned if step.unit.type is not UnitType.POLICY]
+    steps = [step for step in counter.audit.unsigned if _may_cover(counter.audit, step.unit)]
     if not steps:
         return []
     since = min(step.commit.time for step in steps) - _CLOCK_SLACK_SECONDS
@@ -119,7 +152,7 @@ def _record_of(
     subjects = tuple(
         Shown(change.unit, *(landed.units.snapshot(change.unit, tree).digest for tree in trees))
         for change in landed.changes
-        if change.unit.type is not UnitType.POLICY
+        if _may_cover(counter.audit, change.unit)
     )
     gate, time = counter.audit.authority.policy.id, f"{merged.time:%Y-%m-%dT%H:%M:%SZ}"
     number, author = proposal.number, proposal.author

@@ -40,6 +40,11 @@ class Replay:
         """Note that the present authority is the one for a proposal on this commit."""
         self._authorities[commit] = self.authority
 
+    def amend(self, authority: Authority, commits: Sequence[str]) -> None:
+        """Put an authority in force afterwards, for the last commits of the branch."""
+        self.authority = authority
+        self._authorities.update(dict.fromkeys(commits, authority))
+
     def as_on(self, base: str) -> "Replay":
         """Return a replay that judges by the authority of an earlier commit."""
         if self._authorities[base] is self.authority:
