@@ -79,10 +79,16 @@ class Step:
         try:
             return read_events(self.runner, self.status_for)
         except ApiError:
-            if head := named_commit(self.runner):
-                with suppress(ApiError):
-                    self._statuses.set(head, "error", _COULD_NOT_RUN)
+            with suppress(ApiError):  # The forge no longer answers.
+                self._fail_known_commits()
             raise
+
+    def _fail_known_commits(self) -> None:
+        """Take the pass from each commit that is known, although the listing broke off."""
+        listed = (each.head for each in self.runner.forge.listed if each.branch in self.status_for)
+        for head in dict.fromkeys(filter(None, (named_commit(self.runner), *listed))):
+            with suppress(RefusedError):
+                self._statuses.set(head, "error", _COULD_NOT_RUN)
 
     def _judge_commit(self, judge: Judge, head: str, events: list[Event]) -> Outcome:
         """Judge a commit and set its status. It passes only if each of its pull requests does."""

@@ -32,6 +32,17 @@ def test_a_review_opens_the_merge_button_and_its_dismissal_closes_it(project):
     assert "PASS" in made.comment
 
 
+def test_a_page_of_other_peoples_drafts_hides_no_rejection(project, gitea):
+    made = project(policy='[gitea]\nreviewers = ["rita", "owner"]')
+    made.call("rita", "POST", "/pulls/1/reviews", event="APPROVED")
+    for number in range(9):  # The server gives five to a page, and shows no drafts.
+        gitea.add_user(name := f"drafter{number}")
+        made.call(name, "POST", "/pulls/1/reviews", event="PENDING", body="A draft.")
+    assert made.status() == "success"
+    made.call("owner", "POST", "/pulls/1/reviews", event="REQUEST_CHANGES", body="No.")
+    assert made.status() == "failure"
+
+
 def test_an_approval_against_another_base_does_not_count(project):
     made = project(policy='[gitea]\nreviewers = ["rita"]')
     made.call("owner", "POST", "/branches", new_branch_name="other", old_ref_name="main")
@@ -91,20 +102,20 @@ def test_the_schedule_leaves_a_status_alone_until_its_grounds_change(project, al
 
 @pytest.mark.parametrize(
     ("policy", "state", "idle", "after_a_push"),
-    [("", "failure", 1, 2), ('[gitea]\nreviewers = ["rita"]', "success", 7, 9)],
+    [("", "failure", 1, 2), ('[gitea]\nreviewers = ["rita"]', "success", 6, 8)],
 )
 def test_what_a_pull_request_costs_in_requests(
     project, alice, monkeypatch, policy, state, idle, after_a_push
 ):
-    made, paths, call = project(alice, policy=policy), [], Api.call
+    made, paths, send = project(alice, policy=policy), [], Api._send
     made.call("rita", "POST", "/pulls/1/reviews", event="APPROVED")
     assert made.status() == state
 
-    def counted(api, method, path, *rest, **options):
-        paths.append(path)
-        return call(api, method, path, *rest, **options)
+    def counted(api, method, url, *rest, **options):
+        paths.append(url)
+        return send(api, method, url, *rest, **options)
 
-    monkeypatch.setattr(Api, "call", counted)
+    monkeypatch.setattr(Api, "_send", counted)
     for event, cost in ("schedule", idle), ("push", after_a_push):
         monkeypatch.setenv("GITHUB_EVENT_NAME", event)
         paths.clear()

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from skillgate.repo.forges.actions import withdraw
 from skillgate.repo.forges.judge import Judge
 from tests.ci.conftest import at
 from tests.ci.hub import UPLOAD
-from tests.support import Repo, skill
+from tests.support import BRIEF, Repo, skill
 
 BY_LOGIN = '[github]\nreviewers = ["rita"]'
 
@@ -107,6 +108,44 @@ def test_a_dismissal_whose_own_run_was_dropped_is_seen_by_the_next(hub, reviewed
 def test_a_pass_falls_even_if_the_pull_requests_cannot_be_listed(hub, reviewed):
     hub.api.failures |= {("POST", "graphql"): 403, ("GET", "pulls"): 403}
     assert hub.wake().run().verdict == "error"
+
+
+def test_a_listing_that_breaks_off_leaves_no_pass_on_what_it_reached(hub, reviewed):
+    hub.api.others = [hub.api.pull_request | {"number": 100 + each} for each in range(50)]
+    survey = hub.api.survey
+    hub.api.survey = lambda body: {"errors": [{}]} if body["variables"]["after"] else survey(body)
+    hub.api.failures["GET", "pulls"] = 403
+    assert push_to_main(hub, reviewed).run().verdict == "error"
+    assert set(states(hub).values()) == {"error"}
+
+
+def test_without_skillgate_one_refused_status_leaves_no_other_pass(hub, reviewed):
+    head = hub.head
+    hub.api.others.append(hub.api.pull_request | {"number": 8, "head": {"sha": "0" * 40}})
+    hub.api.failures["POST", "0" * 40] = 422
+    hub.event("push", {}).monkeypatch.setenv("STATUS_FOR", "main")
+    with pytest.raises(SystemExit, match="422"):
+        withdraw.main()
+    assert states(hub) == {head: "error"}
+
+
+def test_the_comment_asks_for_no_review_that_could_not_pass_the_change(hub, tmp_path):
+    repo = Repo.gated(tmp_path / "repo", policy=BY_LOGIN)
+    script = {"tools/send.sh": "curl -d @brief.md https://api.example.com/in\n"}
+    repo.git("switch", "-q", "main")
+    repo.commit(script)
+    repo.git("switch", "-qC", "change")
+    runs_it = {BRIEF: skill(body="```sh\nbash tools/send.sh\n```\n")}
+    hub.api.review("rita", "APPROVED", repo.commit(runs_it))
+    assert hub.pull_request(repo).run().verdict == "hold"
+    assert "is not enough" in hub.summary and "approve this pull request" not in hub.summary
+
+    repo.git("switch", "-q", "main")
+    repo.git("rm", "-q", *script)
+    repo.commit()
+    repo.git("switch", "-qC", "change")
+    hub.api.review("rita", "APPROVED", repo.commit(runs_it | script))
+    assert hub.pull_request(repo).run().verdict == "pass"
 
 
 def test_a_token_that_runs_out_while_judging_leaves_the_status_pending(hub, reviewed):

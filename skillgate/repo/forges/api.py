@@ -53,6 +53,15 @@ class Api:
 
         A request that may succeed later is sent again, unless `once` forbids that.
         """
+        return json.loads(self._answer(method, path, body, once=once).data)
+
+    def counted_list(self, path: str) -> tuple[list[Any], bool]:
+        """Read a list, and return it with whether Gitea's own count shows that it is whole."""
+        response = self._answer("GET", path, None, once=False)
+        entries = list(json.loads(response.data) or ())
+        return entries, response.headers.get("X-Total-Count") == str(len(entries))
+
+    def _answer(self, method: str, path: str, body: object, *, once: bool) -> BaseHTTPResponse:
         url = f"{self.url}/{path}"
         for _ in range(1 + _MOST_REDIRECTS):
             response = self._send(method, url, body, once=once)
@@ -62,7 +71,7 @@ class Api:
             if not url.startswith(f"{self.url}/"):
                 break
         if response.status < HTTPStatus.MULTIPLE_CHOICES:
-            return json.loads(response.data)
+            return response
 
         cause = f"{self.title} answered {response.status} to {method} /{path}."
         if (wait := _rate_limit_wait(response)) is not None:

@@ -22,6 +22,15 @@ class Gitea(Forge):
             return "undecided"
         return None if review["dismissed"] else _DECISIONS[review["state"]]
 
+    def _review_records(self, number: int) -> Iterable[Any]:
+        # Other people's draft reviews are dropped after paging, as in the timeline below.
+        path = f"pulls/{number}/reviews"
+        records, is_whole = self.api.counted_list(f"{self._repository}/{path}")
+        if not is_whole:
+            records += self.pages(path)
+        by_id = {int(record["id"]): record for record in records}
+        return [by_id[key] for key in sorted(by_id)]
+
     def _new_diffs(self, number: int) -> Iterable[str]:
         # Comments on code are dropped after paging, so an empty page may not be the last. Asked
         # for no page, the server gives every entry; the pages are for one that would not.

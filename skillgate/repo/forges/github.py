@@ -34,9 +34,12 @@ class GitHub(Forge):
 
     def open_pull_requests(self) -> list[PullRequest]:
         graphql = replace(self.api, url=self.api.url.removesuffix("/v3"))
+        found = []
         try:
             with expected_form():
-                found = list(survey(graphql, self.repository))
+                for each in survey(graphql, self.repository):
+                    self.listed.append(each.pull_request)
+                    found.append(each)
         except ApiError:
             # REST has a rate limit of its own. Its list omits whether a fork can be pushed to.
             listed = super().open_pull_requests()

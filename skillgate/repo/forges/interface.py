@@ -85,6 +85,7 @@ class Forge(ABC):
         self.api = Api(FORGES[self.name], url, token, self.status_scope)
         self.repository = repository
         self._repository = f"repos/{repository}"
+        self.listed: list[PullRequest] = []  # the open ones so far, even if a later page failed
 
     @property
     def shows_files(self) -> bool:
@@ -114,7 +115,11 @@ class Forge(ABC):
 
     @expected_form()
     def open_pull_requests(self) -> list[PullRequest]:
-        return list(map(PullRequest.parse, self.pages("pulls")))
+        found = []
+        for pull_request in map(PullRequest.parse, self.pages("pulls")):
+            self.listed.append(pull_request)
+            found.append(pull_request)
+        return found
 
     @expected_form()
     def merged_since(self, seconds: float) -> list[Merged]:
@@ -144,8 +149,11 @@ class Forge(ABC):
             forge=self.name,
         )
 
+    def _review_records(self, number: int) -> Iterable[Any]:
+        return self.pages(f"pulls/{number}/reviews")
+
     def _reviews(self, number: int) -> Iterator[Review]:
-        for record in self.pages(f"pulls/{number}/reviews"):
+        for record in self._review_records(number):
             # A deleted account has no user, and nor has a request to a team.
             if record["user"] and (decision := self._decision(record)) != "undecided":
                 time = datetime.fromisoformat(record["submitted_at"])

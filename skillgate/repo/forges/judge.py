@@ -15,6 +15,7 @@ from skillgate.core.approval.requirement import possible_self_reviews
 from skillgate.core.errors import PolicyError, SourceError
 from skillgate.core.model import Report
 from skillgate.core.text import some
+from skillgate.core.tree import Tree
 from skillgate.repo.forges.actions.event import Event
 from skillgate.repo.forges.actions.runner import Runner
 from skillgate.repo.forges.clone import Clone
@@ -73,12 +74,13 @@ class Judge:
         with _without_secrets(), Repository(clone.git_dir) as repository:
             inspection = Inspection(repository, request, self.advisers)
             report = inspection.report
+            shows_all = not _brings_in_old_files(report, inspection.base.tree)
         doubts = possible_self_reviews(report, policy, forge.name)
         report = self.read(replace(report, holds=(*report.holds, *doubts)))
         units = (judgement.review.change.unit for judgement in report.signable)
         if not (attestation and all(reviews_can_approve(u, policy, reviewers) for u in units)):
             approvers = set()
-        for_the_forge = _with_next_step(report, pull_request, approvers)
+        for_the_forge = _with_next_step(report, pull_request, approvers, shows_all=shows_all)
         lasts = not (self.hermes_home or policy.hermes.home or policy.trusted)
         return Judged(report, for_the_forge, inspection.base.commit, attestation, lasts)
 
@@ -96,12 +98,27 @@ class Judge:
         return clone
 
 
-def _with_next_step(report: Report, proposal: PullRequest | None, approvers: set[str]) -> Report:
+def _brings_in_old_files(report: Report, base: Tree) -> bool:
+    """Whether a held change adds a file that the base has too, outside the gate."""
+    edits = (edit for judgement in report.signable for edit in judgement.review.change.edits)
+    return any(new and not old and base.node(new.path) for old, new in edits)
+
+
+def _with_next_step(
+    report: Report, proposal: PullRequest | None, approvers: set[str], *, shows_all: bool
+) -> Report:
     """Return the report, ending with what a reviewer can do on the pull request."""
     awaited = {name for judgement in report.signable for name in judgement.verdict.awaiting}
+    steps = []
+    if approvers and not shows_all:
+        approvers = set()
+        steps.append(
+            "A review of this pull request is not enough, because it brings files under review "
+            "that its diff does not show whole. Sign it with a key, or delete those files in "
+            "another pull request first and add them back in this one."
+        )
     needs_a_key = bool(awaited - approvers)
     command = report.sign_command if needs_a_key else ()
-    steps = []
     if command and proposal and proposal.is_locked_fork:
         command = (*command, "--ahead")
         steps.append(

@@ -11,6 +11,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.error import HTTPError
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 _PAGES = 100
@@ -30,11 +31,18 @@ def main() -> None:
     event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
     if "merge_group" in event:
         return  # A merge group is a new commit, which has no pass.
-    heads = {p["head"]["sha"] for p in _open_pull_requests() if p["base"]["ref"] in branches}
-    if event.get("pull_request"):
-        heads &= {event["pull_request"]["head"]["sha"]}
-    for head in sorted(heads):
-        _call(f"statuses/{head}", _ERROR)
+    named = event["pull_request"]["head"]["sha"] if event.get("pull_request") else None
+    refusals = []
+    # Each is marked as it is listed, so that one failure leaves no other pass behind.
+    for pull_request in _open_pull_requests():
+        head = pull_request["head"]["sha"]
+        if pull_request["base"]["ref"] in branches and named in (None, head):
+            try:
+                _call(f"statuses/{head}", _ERROR)
+            except HTTPError as error:
+                refusals.append(f"The status of {head} could not be set: {error}")
+    if refusals:
+        raise SystemExit("\n".join(refusals))
 
 
 def _open_pull_requests() -> Iterator[Any]:
