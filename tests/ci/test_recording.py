@@ -481,3 +481,24 @@ def test_a_forks_review_is_recorded_on_a_real_gitea(
     audit = Repo(tmp_path / "clone").run("audit", "--format", "json")
     steps = [(step["state"], step["reviewers"]) for step in audit.json["steps"]]
     assert (audit.status, steps) == (0, [("attested", ["rita (review on Gitea)"])] * 2)
+
+
+def test_a_team_with_no_key_passes_the_audit_on_a_real_gitea(
+    gitea, tmp_path, monkeypatch, recorder
+):
+    repo = Repo(tmp_path / "repo")
+    init = "init", "--ci", "gitea", "--login", "rita", "--recorder", recorder.public
+    assert repo.run(*init).status == 0
+    repo.commit({BRIEF: skill()})
+    repo.git("switch", "-qc", "change")
+    assert repo.run("reviewer", "add", "--login", "sam", "--forge", "gitea").status == 0
+    repo.commit()
+    made = Project(gitea, repo, tmp_path / "runner", monkeypatch)
+    made.call("rita", "POST", "/pulls/1/reviews", event="APPROVED")
+    made.status()  # It is combined with that of the workflow, which has no runner here.
+    assert made.merges("rebase")
+    recorded = repo.run("forge", "record", "--forge", "gitea", "--key", recorder.private)
+    assert recorded.status == 0, recorded.out + recorded.err
+    repo.git("fetch", "-q", "origin")
+    audit = repo.run("audit", "--head", "origin/main", "--format", "json")
+    assert (audit.status, [step["state"] for step in audit.json["steps"]]) == (0, ["attested"] * 2)
