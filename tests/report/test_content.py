@@ -61,7 +61,7 @@ def test_the_most_severe_comes_first_and_the_command_last(format):
     ):
         position = shown.index(words, position)
     assert wording.ATTESTS in shown
-    assert "so skills.write_approval was not checked" in shown
+    assert ("so skills.write_approval was not checked" in shown) == (format != "html")
 
 
 @pytest.mark.parametrize(

@@ -138,7 +138,7 @@ def test_on_a_phone_the_list_closes_and_a_finger_fits_each_button(show):
 
 
 def test_a_page_does_not_end_with_an_agent_that_is_not_there(show):
-    assert "Hermes" not in show(report_of(typo())).evaluate("document.body.innerText")
+    assert "Hermes" not in show(report_of(typo())).evaluate("document.body.textContent")
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(show):
