@@ -23,11 +23,11 @@ class Group(NamedTuple):
 def groups(report: Report) -> list[Group]:
     """Return the groups in reading order. Changes with different verdicts are kept apart."""
     ids = group_ids(report)
-    found: dict[tuple[str, str, str | None], Group] = {}
+    found: dict[tuple[str | None, ...], Group] = {}
     for judgement in report.in_reading_order:
         id = ids[judgement.review.change.id]
-        step = judgement.since_approval
-        key = id, wording.state(judgement.verdict), _id(step) if step else None
+        steps = judgement.since_approval, judgement.since_seen
+        key = id, wording.state(judgement.verdict), *(_id(step) if step else None for step in steps)
         found.setdefault(key, Group(id, [])).members.append(judgement)
     return list(found.values())
 

@@ -33,7 +33,7 @@ class Member(NamedTuple):
 
 
 class Body(NamedTuple):
-    """The observations and diffs of a section, or of its step since the last approval."""
+    """The observations and diffs of a section, or of its step from an earlier version."""
 
     observed: Observed
     gaps: list[Gap]
@@ -50,6 +50,7 @@ class Section(NamedTuple):
     remarks: list[Remark]
     body: Body
     since_approval: Body | None
+    since_seen: Body | None
 
     @property
     def has_alike_members(self) -> bool:
@@ -86,10 +87,10 @@ def outline(report: Report) -> Outline:
         own = list(_standing(members, shared.get(state)))
         if len(quiet) == 1 and group is quiet[0]:
             own.append(Remark("plain", wording.NOTHING_FLAGGED))
-        steps = [step for judgement in group.members if (step := judgement.since_approval)]
         body = _body(_reviews(group), edits)
-        since = _body(steps, Edits(steps)) if steps else None
-        sections.append(Section(state, *_heading(members), members, own, body, since))
+        approved = _steps([judgement.since_approval for judgement in group.members])
+        seen = _steps([judgement.since_seen for judgement in group.members])
+        sections.append(Section(state, *_heading(members), members, own, body, approved, seen))
     return Outline(remarks, sections)
 
 
@@ -168,6 +169,11 @@ def _standing(members: Sequence[Member], shared: VerdictRemarks | None) -> Itera
         lead = f"{', '.join(whose)}: " if len(whose) < len(members) else ""
         if standing != shared:
             yield from (remark._replace(text=lead + remark.text) for remark in standing)
+
+
+def _steps(of_members: Sequence[Review | None]) -> Body | None:
+    steps = [step for step in of_members if step]
+    return _body(steps, Edits(steps)) if steps else None
 
 
 def _body(reviews: Sequence[Review], edits: Edits) -> Body:

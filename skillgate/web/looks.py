@@ -40,9 +40,8 @@ class Look:
 class News(NamedTuple):
     """How a proposal differs from the one that a reviewer saw before."""
 
-    report: Report  # each change in `stepped` carries the step from the version that was seen
+    report: Report  # a new change carries its step from the version that was seen
     new: Collection[str]
-    stepped: Collection[str]
     gone: Mapping[str, Seen]
 
 
@@ -67,16 +66,17 @@ class Looks:
         new = now.changes.keys() - before.changes.keys() if before.changes else set()
         gone = {id: seen for id, seen in before.changes.items() if id not in now.changes}
         replaced = {seen.path: seen.digest for seen in gone.values()}
-        judgements, stepped = [], set()
+        judgements = []
         for judgement in proposal.report.changes:
             change, step = judgement.review.change, None
             digest = replaced.get(change.unit.path)
             if change.id in new and digest and digest != change.after.digest:
                 step = proposal.step(change, before.commit, digest)
-            if step:
-                stepped.add(change.id)
-            judgements.append(replace(judgement, since_approval=step or judgement.since_approval))
-        return News(replace(proposal.report, changes=tuple(judgements)), new, stepped, gone)
+            approved = judgement.since_approval
+            if step and approved and approved.change.before.digest == digest:
+                approved = None  # The two steps are the same.
+            judgements.append(replace(judgement, since_approval=approved, since_seen=step))
+        return News(replace(proposal.report, changes=tuple(judgements)), new, gone)
 
     def settle(self, proposal: Proposal, ids: Collection[str]) -> None:
         """Note that the reviewer has decided on some changes, which are then no longer new."""

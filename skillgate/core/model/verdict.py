@@ -53,6 +53,7 @@ class Judgement:
     review: Review
     verdict: Verdict
     since_approval: Review | None = None  # of a held change: the step from its last signed state
+    since_seen: Review | None = None  # on a served page: the step from what its reader last saw
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class FileCard(NamedTuple):
 
 
 class Part(NamedTuple):
-    """The whole of a change, or its step since the last approval."""
+    """The whole of a change, or its step from an earlier version."""
 
     flagged: list[tuple[str, list[Entry]]]  # each list with its title
     gaps: list[Gap]
@@ -78,7 +78,7 @@ class Card(NamedTuple):
 
     id: str
     section: Section
-    since_approval: Part | None
+    steps: list[tuple[str, Part]]  # each with its title
     whole: Part
 
     @property
@@ -93,9 +93,12 @@ class Card(NamedTuple):
 def cards_of(sections: Sequence[Section], allowance: lines.Allowance) -> list[Card]:
     parts, cards = _Parts(allowance), []
     for number, section in enumerate(sections, 1):
-        id, step = f"c{number}", section.since_approval
-        since_approval = parts.of(f"{id}-since", step) if step else None
-        cards.append(Card(id, section, since_approval, parts.of(id, section.body)))
+        id, steps = f"c{number}", []
+        if section.since_approval:
+            steps.append((wording.SINCE_APPROVAL, parts.of(f"{id}-since", section.since_approval)))
+        if section.since_seen:
+            steps.append((wording.SINCE_SEEN, parts.of(f"{id}-since-seen", section.since_seen)))
+        cards.append(Card(id, section, steps, parts.of(id, section.body)))
     return cards
 
 
