@@ -4,8 +4,8 @@ A session only lets someone read and ask. Each decision takes a signature of its
 """
 
 import secrets
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
@@ -17,14 +17,17 @@ from skillgate.web.inbox import Inbox
 
 
 @dataclass(frozen=True)
-class Session:
-    name: str = ""  # empty for a guest
-    fingerprint: str = ""
+class Link:
+    """A one-time link. Nobody knows whose it is, so it rests on every key that was listed."""
+
+    keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # fingerprints, by gate
 
 
 @dataclass(frozen=True)
-class Link:
-    """A one-time link that has not been used."""
+class Session:
+    name: str = ""  # empty for a guest
+    fingerprint: str = ""
+    link: Link = field(default_factory=Link)  # the one that let a guest in
 
 
 class Reader(NamedTuple):
@@ -41,31 +44,48 @@ class Access:
         self._challenges = Challenges[None]()
 
     def reader(self, token: str) -> Reader | None:
-        """Return the holder of a session. It ends as soon as its passkey leaves the list."""
+        """Return the holder of a session. It ends as soon as a key that it rests on is removed."""
         if (session := self._keeping.get(Session, token)) is None:
             return None
-        reviewers = self._inbox.reviewers()
         if not session.name:
-            return Reader("", token, set(reviewers))
+            gates = self._opened_by(session.link)
+            return Reader("", token, gates) if gates else None
         gates = {
             gate
-            for gate, listed in reviewers.items()
+            for gate, listed in self._inbox.reviewers().items()
             for signer in listed.of(session.name)
             if signer.key.fingerprint == session.fingerprint and signer.counts_on(date.today())
         }
         return Reader(session.name, session.name, gates) if gates else None
 
+    def _keys(self) -> dict[str, tuple[str, ...]]:
+        today = date.today()
+        return {
+            gate: tuple(each.key.fingerprint for each in listed.signers if each.counts_on(today))
+            for gate, listed in self._inbox.reviewers().items()
+        }
+
+    def _opened_by(self, link: Link) -> set[str]:
+        """Return the gates that have lost no key since a link was made."""
+        now = self._keys()
+        return {gate for gate in link.keys.keys() & now if set(link.keys[gate]) <= set(now[gate])}
+
     def new_link(self) -> str:
-        self._keeping.put(secret := secrets.token_urlsafe(24), Link(), limits.INVITATION_SECONDS)
+        secret = secrets.token_urlsafe(24)
+        self._keeping.put(secret, Link(self._keys()), limits.INVITATION_SECONDS)
         return secret
 
     def follow_link(self, secret: str) -> str:
         """Use up a link, and return the token of a guest's session."""
-        if self._keeping.spend(Link, secret) is None:
+        if (link := self._keeping.spend(Link, secret)) is None:
             raise UsageError(
                 "That link has been used, or has expired.", "Sign in, or get a new one."
             )
-        return self._start(Session())
+        if not self._opened_by(link):
+            raise UsageError(
+                "A reviewer's key has been removed since that link was made.", "Get a new link."
+            )
+        return self._start(Session(link=link))
 
     def challenge(self) -> Challenge:
         # This is not JSON, so its signature can never pass for a decision.

@@ -73,6 +73,21 @@ def test_a_link_lets_one_browser_read_and_gives_the_commands_for_an_ssh_key(gate
     assert not any(token in str(stored) for token in guest.cookies.values())
 
 
+def test_a_link_and_its_session_end_when_any_reviewer_is_removed(gated, serve, port, bob):
+    server = serve((repo := gated(bob)).top, "serve")
+    unused, guest = repo.run("serve", "--port", port, "--link").out.strip(), Visitor(server)
+    guest.post("/link", secret=secret_of(server.address))
+    with repo.on("main"):
+        repo.append(".skillgate/allowed_signers", Passkey(DAN).line())
+    assert "skills/brief" in guest.page()
+    with repo.on("main"):
+        repo.run("reviewer", "remove", bob.name)
+    assert "skills/brief" not in guest.page()
+    assert "has been removed" in guest.post("/link", secret=secret_of(unused)).text
+    guest.post("/link", secret=secret_of(repo.run("serve", "--port", port, "--link").out.strip()))
+    assert "skills/brief" in guest.page()
+
+
 def test_a_stored_value_that_is_expired_damaged_or_newer_gives_no_session(tmp_path):
     keeping = Keeping(tmp_path)
     keeping.put("old", Session(), -1)
