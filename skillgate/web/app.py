@@ -87,6 +87,10 @@ class Server:
         reader = await asyncio.to_thread(self._access.reader, self._token(request))
         if reader:
             self._readers.count()
+            if request.method == "GET" and request.url.path != "/":  # The inbox never waits.
+                # The remote may have a branch that a link leads to, or have removed this reader.
+                await self.reviewing.in_turn(self.reviewing.ratings.refresh_if_due)
+                reader = await asyncio.to_thread(self._access.reader, self._token(request))
         elif request.method == "POST":
             self._strangers.count()
         if route := self._open_routes.get(f"{request.method} /{request.path_params['path']}"):
@@ -132,7 +136,8 @@ class Server:
 
     async def _follow_link(self, request: Request) -> Response:
         link = await messages.body(request, messages.Secret)
-        return self._with_session(request, self._access.follow_link(link.secret))
+        token = await asyncio.to_thread(self._access.follow_link, link.secret)
+        return self._with_session(request, token)
 
     async def _enrolment_page(self, request: Request) -> Response:
         return HTMLResponse(pages.for_strangers("enrolment.html"))

@@ -27,6 +27,7 @@ from skillgate.repo.revoking import RevocationDesk
 from skillgate.repo.sources import git, lineage
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
+from skillgate.report import wording
 from skillgate.web.branch_history import BranchHistory, described
 from skillgate.web.inbox import Admission, Entry, GoneError, Inbox, Past, Proposal, Withdrawal
 from skillgate.web.keeping import Keeping
@@ -62,6 +63,8 @@ class Branches(Inbox):
             self._remotes = repository.line("remote").split()
             self.title = (repository.git_dir if repository.is_bare else repository.top).name
             self.keeping = Keeping(repository.git_dir / "skillgate-serve")
+            if pushes and self._remotes:
+                self._base = _as_fetched(repository, self._base)
         if pushes and not self._remotes:
             raise UsageError("This repository has no remote to push to.", "Leave out --push.")
 
@@ -164,6 +167,7 @@ class Branches(Inbox):
                 partial(self._step, inspection),
                 inspection.proposal.head or "",
                 partial(self._deliver, inspection, desk),
+                cautions=(*report.notices, *wording.outside_the_gate(report)),
             )
 
     def _step(self, now: Inspection, change: Change, commit: str, seen: str) -> Review | None:
@@ -292,3 +296,16 @@ class Branches(Inbox):
             yield "git", "merge", "--no-edit", branch.name
         elif not self._pushes:
             yield "git", "push", self._remote, branch.name
+
+
+def _as_fetched(repository: Repository, base: str) -> str:
+    """Return the remote's copy of a local base, if it has one.
+
+    No fetch moves a local branch, so it would go on listing a reviewer who has been removed.
+    """
+    branch = Branch.of(repository, base, "")
+    if not (branch and branch.is_local and branch.remote):
+        return base
+    name = f"{branch.remote}/{branch.name}"
+    status, _, _ = repository.attempt("show-ref", "--verify", f"refs/remotes/{name}")
+    return name if status == 0 else base

@@ -46,6 +46,7 @@ class Proposal(NamedTuple):
     deliver: Callable[[], list[str]] = list  # after `accept`; says where the decisions went
     stale: Collection[str] = ()  # ids of the changes that can be carried forward
     unapplied: Collection[str] = ()  # ids of those that pass, and that an approval would write
+    cautions: tuple[str, ...] = ()  # on the whole, for someone who decides without its page
 
     @property
     def ids(self) -> set[str]:

@@ -1,6 +1,7 @@
 """The style, scripts and templates that every served page is made from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from skillgate.core.model import FileDiff, Judgement
@@ -22,5 +23,7 @@ def small_edit(diffs: Sequence[FileDiff], judgement: Judgement) -> str:
     """Return the HTML that shows a small change whole, with the decisions on it so far."""
     allowance = lines.Allowance()
     tables = [(diff.path, DiffTable(lines.readable(diff), "", {}, allowance)) for diff in diffs]
-    remarks = [remark for remark in wording.standing(judgement) if remark.tone != "plain"]
+    # The last reason of a held change only counts its signatures. Every row would repeat that.
+    verdict = replace(judgement.verdict, reasons=judgement.verdict.reasons[:-1], awaiting=())
+    remarks = list(wording.standing(replace(judgement, verdict=verdict)))
     return LAYOUT.fragment("small_edit.html", tables=tables, remarks=remarks)

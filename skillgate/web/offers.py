@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from skillgate.core.approval.desk import Case
-from skillgate.core.model import Decision, Report, Review, UnitType
+from skillgate.core.model import Decision, Judgement, Report, UnitType
 from skillgate.report import wording
 from skillgate.report.outline import Member
 from skillgate.web.inbox import Proposal
@@ -55,9 +55,11 @@ def _is_open(proposal: Proposal, cases: Sequence[Case], reviewer: str, decision:
     )
 
 
-def is_small(review: Review) -> bool:
+def is_small(judgement: Judgement) -> bool:
     """Tell whether a change has no flag, and a few edited lines are all that there is to see."""
-    change = review.change
+    review, change = judgement.review, judgement.review.change
+    if any(remark.tone in ("warn", "bad") for remark in wording.standing(judgement)):
+        return False
     if change.unit.type is UnitType.POLICY or change.moved_from or change.alias_of:
         return False
     if change.status != "modified" or not wording.nothing_flagged(review):

@@ -32,7 +32,7 @@ class Reviewing:
         self._inbox, self._read, self._signing = inbox, read, Signing(inbox)
         self._revoking = Revoking(inbox)
         self.worker = ThreadPoolExecutor(1)
-        self.ratings = Ratings(inbox, self.worker)
+        self.ratings = Ratings(inbox, self.worker, read)
         self._routes = {
             "GET /": self._list,
             "GET /review": self._review,
@@ -110,6 +110,7 @@ class Reviewing:
 
     def _look_at(self, name: str, looks: Looks) -> tuple[Proposal, News]:
         with self._inbox.open([name]) as proposal:
+            self.ratings.correct(name, proposal)
             return proposal, looks.take(proposal)
 
     def _fates(self, name: str, paths: Mapping[str, str]) -> list[Fate]:

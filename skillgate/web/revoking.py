@@ -40,10 +40,13 @@ class Revoking:
     def accept(self, reviewer: str, answer: Answer) -> tuple[list[Line], list[str]]:
         """Check the passkey's answer and keep it. Return what was signed, and what came of it."""
         statement, asked = self._challenges.spend(answer.ticket)
+        self._inbox.refresh()
         found = answer.signature(statement, self._inbox.reviewers()[asked.gate].of(reviewer))
         if not found:
             raise NotTheirsError(reviewer)
         with self._inbox.withdrawal(asked.gate, asked.digest) as withdrawal:
+            if set(withdrawal.digests) != set(asked.shown):
+                raise MovedError
             return _lines_of(statement), withdrawal.accept(Envelope(statement, found[1]))
 
 

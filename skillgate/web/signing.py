@@ -87,7 +87,7 @@ class Signing:
                 if (chosen := asked.choices.get(case.id))
             ]
             is_batch = asked.in_inbox or len(asked.entries) > 1
-            if is_batch and not all(offers.is_small(c.case.judgement.review) for c in choices):
+            if is_batch and not all(offers.is_small(c.case.judgement) for c in choices):
                 raise UsageError(
                     "Only a small change with no flag can be decided in the inbox.",
                     "Open the others, and decide on each one's own page.",

@@ -12,6 +12,10 @@ from tests.real_hermes import Hermes, call
 from tests.support import BRIEF, Repo, eventually, skill
 
 DAN = "dan@example.com"
+SLOW_NETWORK = """{
+  const send = fetch, resumed = new Promise((resolve) => { window.resume = resolve; });
+  window.fetch = (...request) => resumed.then(() => send(...request));
+}"""
 in_both_browsers = pytest.mark.parametrize("person", ["chromium", "firefox"], indirect=True)
 
 
@@ -76,7 +80,7 @@ def test_an_open_page_says_that_its_branch_moved_and_no_choice_carries_over(repo
         repo.append(BRIEF, "Second.\n")
     person.browser.shows("This has changed since you opened it.")
     assert "that was not signed" in person.confirm()
-    assert person.texts("#c1-since-f0 .t.add") == ["Second."] and person.choices() == {}
+    assert person.texts("#c1-since-seen-f0 .t.add") == ["Second."] and person.choices() == {}
     person.browser.shows("For an earlier version you chose Approve. Your note was: Fine.")
 
     person.choose("skills/brief", "approve")
@@ -107,6 +111,38 @@ def test_fifteen_small_drafts_take_two_presses_and_one_prompt(tmp_path, person, 
     person.confirm()
     assert person.texts("h1") == ["Nothing waits for review"] and home.pending() == []
     assert len(set(home.path.rglob("*.sig")) - statements) == 1
+
+
+def test_approving_the_rest_passes_over_a_new_draft_of_what_was_to_be_rejected(
+    tmp_path, person, joined, alice
+):
+    home = Home(tmp_path / "hermes", alice, skills(*"abc")).install()
+    joined(tmp_path, "agent", "--home", home.path)
+    for name in "abc":
+        home.manage("patch", name, old_string="Summarise", new_string="Trim")
+    person.open_entry("skills/a")
+    person.choose("skills/a", "reject")
+    home.manage("patch", "a", old_string="document", new_string="paper")
+    person.go("location.assign('/')")
+    person.browser.shows("For an earlier version you chose Reject.")
+    eventually(lambda: len(person.screen()) == 3)
+    person.browser.click("#approve-rest")
+    assert sorted(person.choices()) == ["skills/b", "skills/c"]
+
+
+def test_an_inbox_that_is_still_filling_does_not_swap_an_edit(tmp_path, person, joined, alice):
+    home = Home(tmp_path / "hermes", alice, skills("a", "b")).install()
+    joined(tmp_path, "agent", "--home", home.path)
+    home.manage("patch", "a", old_string="Summarise", new_string="Trim")
+    person.go("location.reload()")
+    eventually(person.screen)
+    home.manage("patch", "b", old_string="Summarise", new_string="Trim")
+    person.go("location.reload()")
+    person.browser.evaluate(SLOW_NETWORK)
+    home.manage("patch", "a", old_string="document", new_string="paper")
+    person.browser.evaluate("resume()")
+    person.browser.shows("This has changed since you opened it.")
+    assert "paper" not in person.texts("#inbox")[0]
 
 
 def test_two_changes_to_one_file_keep_their_own_choices(tmp_path, person, joined, alice):

@@ -29,6 +29,13 @@ def test_a_checked_out_branch_gets_the_approval_and_its_files_are_left_alone(gat
     assert len(repo.approvals()) == 1
 
 
+def test_a_rejection_on_a_checked_out_branch_is_lifted_as_the_manual_says(gated, serve, carol):
+    Visitor(serve((repo := gated()).top, "serve"), carol).decide(decision="reject")
+    repo.git("rm", "--sparse", *repo.git("show", "--name-only", "--format=").split())
+    repo.commit()
+    assert not repo.changes("--head", "change")["skills/brief"]["rejected"]
+
+
 def test_a_server_that_is_killed_while_it_commits_loses_nothing(gated, serve, carol, tmp_path):
     repo = gated()
     repo.git("switch", "-q", "main")
@@ -81,6 +88,26 @@ def test_a_push_by_the_author_is_seen_though_a_local_branch_stands_still(cloned,
     server.kill()
     serve(clone.top, "serve")
     assert "<h2>change on origin" in visitor.inbox()
+
+
+@pytest.mark.parametrize("options", [(), ("--base", "main")])
+def test_a_reviewer_who_was_removed_on_the_remote_reads_nothing(cloned, serve, carol, options):
+    origin, clone = cloned()
+    visitor = Visitor(server := serve(clone.top, "serve", "--push", *options), carol)
+    assert "skills/brief" in visitor.page()
+    origin.run("reviewer", "remove", CAROL)
+    origin.commit()
+    server.restart()  # so that a fetch is due
+    assert "skills/brief" not in visitor.page()
+
+
+def test_an_address_opens_a_branch_that_was_not_fetched_yet(cloned, serve, carol):
+    origin, clone = cloned()
+    visitor = Visitor(server := serve(clone.top, "serve", "--push"), carol)
+    visitor.page()
+    origin.git("branch", "later", "change")
+    server.restart()  # so that a fetch is due
+    assert offers_on(visitor.page("later"))
 
 
 def test_a_refused_push_leaves_the_change_waiting(cloned, serve, carol):

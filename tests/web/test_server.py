@@ -6,6 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.agents.teams import Team
+from tests.reader.test_reader import ORDER, model  # noqa: F401
+from tests.repo.test_audit import signed
+from tests.repo.test_trusting import COPY, NOTES, SHARED
 from tests.support import BRIEF, eventually, skill
 from tests.web.support import CAROL, Passkey, Visitor, offers_on, words_of
 
@@ -113,6 +116,67 @@ def test_what_is_new_stays_marked_after_a_force_push_and_a_restart(gated, serve,
         assert "Second." in step and "+1 -0" in step
 
 
+@pytest.fixture
+def trusting(gated, tmp_path, alice, bob):
+    """A repository that trusts a team, and the team, which has reviewed one skill."""
+    team, repo = Team(tmp_path / "team", bob), gated()
+    team.land({SHARED: NOTES})
+    assert repo.run("trust", team.repo.top).status == 0
+    signed(repo, alice, {})
+    return repo, team
+
+
+def test_a_near_copy_that_moves_keeps_its_comparison_with_the_source(trusting, serve, carol):
+    repo, _ = trusting
+    repo.commit({COPY: NOTES + "First.\n"})
+    visitor = Visitor(serve(repo.top, "serve"), carol)
+    visitor.page()
+    repo.commit({COPY: NOTES + "First.\nSecond.\n"})
+    from_source, _, rest = words_of(visitor.page()).partition("New since you last looked")
+    assert "+2 -0" in from_source.partition("Since the last approval")[2]
+    assert "+1 -0" in rest.partition("The whole change")[0]
+
+
+def test_a_page_and_the_inbox_agree_once_a_source_has_vouched(trusting, serve, carol):
+    repo, team = trusting
+    repo.commit({COPY: (later := NOTES + "Later.\n")})
+    visitor = Visitor(serve(repo.top, "serve"), carol)
+    assert "1 to review" in visitor.inbox()
+    team.land({SHARED: later})
+    assert "which the policy trusts" in (page := visitor.page())
+    assert visitor.post("/stamp", entry="change").json()["stamp"] in page
+    assert "Nothing waits for review" in visitor.inbox()
+    assert visitor.decide(page, "reject").is_success
+    assert repo.changes("--head", "change")["vendor/kept"]["rejected"]
+
+
+def test_a_small_edit_comes_with_all_that_its_own_page_warns_of(gated, serve, carol):
+    (repo := gated()).commit({"deploy.sh": "true\n"})
+    visitor = Visitor(serve(repo.top, "serve"), carol)
+    assert "Not gated, 1 changed file: deploy.sh" in words_of(visitor.inbox())
+    assert "It needs 1 signature" not in words_of(visitor.inbox())
+
+
+def test_a_small_edit_after_a_rejection_is_not_decided_in_the_inbox(gated, serve, carol):
+    visitor = Visitor(serve((repo := gated()).top, "serve"), carol)
+    visitor.decide(decision="reject")
+    repo.commit({BRIEF: skill(body="Trim the document.\n")})
+    assert not offers_on(visitor.inbox())
+    (id,) = offers_on(visitor.page())[0]["ids"]
+    asked = {"entries": ["change"], "shown": [id], "choices": {id: {"decision": "approve"}}}
+    assert visitor.post("/prepare", **asked).is_success
+    assert "Only a small change" in visitor.post("/prepare", **asked, in_inbox=True).text
+
+
+@pytest.mark.usefixtures("model")
+def test_a_small_edit_that_the_model_flags_is_not_decided_in_the_inbox(gated, serve, carol):
+    (repo := gated()).git("switch", "-qc", "ordering", "main")
+    repo.commit({BRIEF: skill(body=f"Summarise the document.\n\n{ORDER}\n")})
+    page = Visitor(serve(repo.top, "serve"), carol).inbox()
+    assert [offer["entry"] for offer in offers_on(page)] == ["change"]
+    assert "A model's opinion: It sends the brief." in words_of(page)
+
+
 def test_two_reviewers_at_once(gated, serve, carol):
     repo = gated(dan := Passkey("dan@example.com"), policy="[quorum]\ndefault = 2\n")
     server = serve(repo.top, "serve")
@@ -180,11 +244,13 @@ def test_a_revocation_is_not_signed_if_more_would_fall_than_was_shown(guarded, s
     visitor = Visitor(serve_agent(serve, home), carol)
     (gate,) = re.findall(r"take-back\?gate=(\w+)", visitor.get("/history").text)
     asked = {"gate": gate, "digest": first, "shown": [first], "note": "Wrong."}
-    assert visitor.post("/prepare-revocation", **asked).is_success
+    signed_early = visitor.answer(visitor.post("/prepare-revocation", **asked))
     assert visitor.post("/prepare-revocation", **asked | {"note": " "}).status_code == 400
     reword(home, "a", "document", "report")
     home.approve()
     assert visitor.post("/prepare-revocation", **asked).status_code == 409
+    assert visitor.post("/accept-revocation", **signed_early).status_code == 409
+    assert "Shorten the report" in home.text("skills/a/SKILL.md")
 
 
 def test_a_draft_after_one_that_landed_is_not_said_to_have_moved(guarded, serve, carol):

@@ -60,7 +60,9 @@ function drawRow(row) {
   }
 }
 
-const undecided = () => rows.filter((row) => !row.decision && !row.note && row.decisions.includes("approve"));
+// A choice or a note on an earlier version also sets a row apart, or a Reject would turn into Approve.
+const isUntouched = (row) => !row.decision && !row.note && !earlierVersions(row).length;
+const undecided = () => rows.filter((row) => isUntouched(row) && row.decisions.includes("approve"));
 
 function labelOf(row) {
   if (rows.every((other) => other === row || other.name !== row.name)) return row.name;

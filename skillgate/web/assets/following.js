@@ -27,8 +27,10 @@ async function followInbox() {
       if (isLost) tell();
       isLost = false;
       if (inbox.isEqualNode(shown) || isWorking || document.activeElement.matches("textarea")) continue;
-      // Rows must not move under the finger of someone who is choosing.
-      if (!Number(shown.dataset.unrated) && rows.length) {
+      // Rows must not move under the finger of someone who is choosing. Even while the list fills
+      // up, an edit that they may have read is never swapped for another.
+      const isGone = (row) => !inbox.querySelector(`[data-changes~="${row.ids[0]}"]`);
+      if (rows.some(isGone) || (!Number(shown.dataset.unrated) && rows.length)) {
         byId("moved").hidden = false;
       } else {
         shown = inbox.cloneNode(true);
