@@ -6,7 +6,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from skillgate.core.analyser import Analyser
-from skillgate.core.model import Capability, Change, File, Kind, Review, Snapshot, Standing, Unit
+from skillgate.core.layout import is_under
+from skillgate.core.model import (
+    Capability,
+    Change,
+    File,
+    Kind,
+    Review,
+    Snapshot,
+    Standing,
+    State,
+    Unit,
+    UnitType,
+)
 from skillgate.core.model.inventory import Grant, Holding
 from skillgate.core.policy import Deny
 from skillgate.core.text import count, some
@@ -16,6 +28,7 @@ from skillgate.core.tree import parent
 Borrowed = Mapping[Unit, Sequence[tuple[Unit, File]]]
 
 _MOST_UNITS_NAMED = 20
+_BAD = State.UNSIGNED, State.REVOKED
 
 
 class Past(NamedTuple):
@@ -44,6 +57,7 @@ def holdings(
     reviews = dict(zip((w.unit for w in wholes), analyser.capabilities(wholes), strict=True))
     own = {e.whole.unit: _grants(analyser, reviews[e.whole.unit], e.past) for e in entries}
     shared = _of_borrowed_files(analyser, borrowed)
+    bad = {e.whole.unit: e.standing.state for e in entries if e.standing.state in _BAD}
     found = []
     for whole, standing, _, exempt in entries:
         grants, gaps = list(own[whole.unit]), list(reviews[whole.unit].gaps)
@@ -60,9 +74,23 @@ def holdings(
                 exempt,
                 whole.after.digest,
                 standing,
+                _bad_files(whole.unit, borrowed.get(whole.unit, ()), bad),
             )
         )
     return tuple(found)
+
+
+def _bad_files(
+    skill: Unit, used: Iterable[tuple[Unit, File]], bad: Mapping[Unit, State]
+) -> tuple[tuple[str, State], ...]:
+    """List the unsigned or revoked files that are units of their own, in a skill or used by it."""
+    if skill.type is not UnitType.SKILL:
+        return ()
+    found = {file.path: bad[owner] for owner, file in used if owner in bad}
+    for unit, state in bad.items():
+        if unit.type is UnitType.SUPPORT and is_under(unit.path, skill.path):
+            found[unit.path] = state
+    return tuple(sorted(found.items()))
 
 
 def newly_denied(

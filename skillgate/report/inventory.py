@@ -101,6 +101,7 @@ def _as_dict(inventory: Inventory, only: Filter, left_out: int) -> json.Object:
             "vouched_by": vouched
             and json.vouched_by(vouched.source, vouched.commit, vouched.reviewers),
             "exempt": holding.exempt,
+            "bad_files": [{"path": path, "state": state} for path, state in holding.bad_files],
             "capabilities": list(map(capability, holding.grants)),
             "gaps": [{"path": gap.path, "reason": gap.reason} for gap in holding.gaps],
         }

@@ -35,11 +35,13 @@ def skills(inventory: Inventory) -> list[Holding]:
 
 
 def listed(inventory: Inventory) -> list[Holding]:
-    """Return every skill, and each other unit that can do something or is revoked."""
+    """Return every skill, and each other unit that can do something, or is unsigned or revoked."""
     return [
         each
         for each in inventory.holdings
-        if each.unit.type is UnitType.SKILL or each.grants or each.standing is State.REVOKED
+        if each.unit.type is UnitType.SKILL
+        or each.grants
+        or each.standing in (State.UNSIGNED, State.REVOKED)
     ]
 
 
@@ -84,6 +86,12 @@ def approver(grant: Grant) -> str:
 
 
 def explanation(holding: Holding) -> str:
+    """Say what a row's state leaves out."""
+    files = (f"It holds or uses {path}, which is {state}." for path, state in holding.bad_files)
+    return " ".join(filter(None, (_grounds(holding), *files)))
+
+
+def _grounds(holding: Holding) -> str:
     """Say who revoked a version and why, or who reviewed it and where. Other states need none."""
     grounds = holding.grounds
     if grounds and grounds.state is State.REVOKED:

@@ -194,3 +194,20 @@ def test_an_agent_names_what_a_new_denial_covers_and_finds_a_digest(tmp_path, al
     (listed,) = home.run("inventory", "--format", "json").json["skills"]
     found = home.run("inventory", "--format", "json", "--digest", listed["digest"]).json
     assert (found["skills"], found["support"]) == ([listed], [])
+
+
+def test_an_unsigned_file_is_named_with_the_exempt_skill_that_holds_it_and_its_user(
+    tmp_path, alice
+):
+    script = "skills/free/go.sh"
+    files = {
+        BRIEF: skill(body="Run `bash ../free/go.sh`.\n"),
+        "skills/free/SKILL.md": skill("free"),
+        script: "true\n",
+    }
+    repo = Repo.gated(tmp_path, alice, files=files, policy='[gate]\nexempt_skills = ["free"]\n')
+    pushed(repo, {script: "true # Edited.\n"})
+    named = [each["bad_files"] for each in inventory(repo).values()]
+    assert named == [[{"path": script, "state": "unsigned"}]] * 2
+    text = " ".join(repo.run("inventory").out.split())
+    assert f"unsigned {script}" in text and text.count(f"{script}, which is unsigned") == 2

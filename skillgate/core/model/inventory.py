@@ -30,6 +30,8 @@ class Holding:
     exempt: bool = False
     digest: str = ""
     grounds: Standing | None = None  # who gave it that standing, and why
+    # Gated files of other units that it holds or uses, and that are unsigned or revoked.
+    bad_files: tuple[tuple[str, State], ...] = ()
 
 
 @dataclass(frozen=True)
