@@ -29,6 +29,10 @@ class Workload:
         self._git("init", "--quiet", "--initial-branch=main")
         _run(top, SKILLGATE, "init", "--reviewer", REVIEWER, "--key", f"{self.key}.pub")
 
+    @property
+    def head(self) -> str:
+        return self._git("rev-parse", "HEAD")
+
     def copy(self, clone: Path, *paths: str) -> None:
         """Add files from the HEAD of a clone, which is only read."""
         archive = _run(self.top, "git", "-C", clone, "archive", "HEAD", *paths)

@@ -210,12 +210,12 @@ class Inspection:
         for envelope in self._signed_ahead:
             if self._spending.counts_ahead(base, envelope, change, self.comparison.units):
                 # It is on the base, so the proposal cannot lift it by deleting its file.
-                approval = self._revoked.checked(envelope.check(change.unit, policy.id, reviewers))
-                approvals.append(replace(approval, path=""))
+                approval = envelope.check(change.unit, policy.id, reviewers)
+                approvals.append(replace(self._revoked.checked(approval, change.unit), path=""))
         if attestation := self.request.attestation:
             old, new = (self.comparison.units.snapshot(change.unit, t) for t in self._forge_trees)
             approvals += attestation.approvals(Change(change.unit, old, new), policy, reviewers)
-        return list(map(self._revoked.checked, approvals))
+        return [self._revoked.checked(approval, change.unit) for approval in approvals]
 
     @cached_property
     def _signed_ahead(self) -> list[Envelope]:

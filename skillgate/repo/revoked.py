@@ -16,6 +16,7 @@ from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.revocation import Revocation, id_of, is_lift
 from skillgate.core.approval.statement import UNKNOWN_FORMAT, MalformedStatementError
+from skillgate.core.approval.verdict import is_exempt
 from skillgate.core.errors import PolicyError, SourceError
 from skillgate.core.evidence import Adoption
 from skillgate.core.layout import REVOCATIONS, is_under
@@ -33,6 +34,7 @@ from skillgate.core.standing import standing_after
 from skillgate.core.text import count
 from skillgate.core.tree import Tree
 from skillgate.repo.history.audit import Audit, Vouchers
+from skillgate.repo.history.suspects import Suspects
 from skillgate.repo.history.withdrawals import Withdrawals
 from skillgate.repo.sources import git, lineage
 from skillgate.repo.sources.repository import Repository
@@ -84,18 +86,20 @@ class Revoked:
         vouchers: Vouchers | None = None,
     ) -> None:
         self._vouchers = vouchers
+        self._imported = vouchers.revocations if vouchers else Revocations()
         # A source's statements cannot list the versions here that fell, so any change may have.
-        self._has_imported = bool(vouchers and vouchers.revocations)
+        self._has_imported = bool(vouchers and vouchers.may_revoke_here())
         self._repository, self._analyser, self._base = repository, analyser, base
         self._authority, self._proposed, self._comparison = authority, proposed, comparison
         new = (path for path in comparison.approvals if not base.tree.node(path))
         self._added = revocation_store.read(proposed, new)
         self._replaced: dict[Unit, Fall] = {}
+        self._exempt: set[Unit] = set()  # those of them that the policy lets change unsigned
 
     @property
     def in_force(self) -> Revocations:
         """Every revoked version. The base is audited only if there may be one."""
-        return self._in_force if self._claims or self._has_imported else Revocations()
+        return self._in_force if self._claims or self._has_imported else self._imported
 
     def from_last_good(self, change: Change) -> Change:
         """Return a change to a revoked version as a change from the last good one."""
@@ -105,6 +109,8 @@ class Revoked:
         if not (fall := self._in_force.of(change.before)):
             return change
         self._replaced[change.unit] = fall
+        if is_exempt(change, self._authority.policy):
+            self._exempt.add(change.unit)
         good = self._audit.last_good(change.unit, self._in_force)
         return replace(change, before=good, unseen=frozenset())
 
@@ -130,19 +136,30 @@ class Revoked:
             ))  # fmt: skip
         if change.unit in self._replaced and change.before.digest == change.after.digest:
             return Verdict(True, ("It goes back to the last good version, byte for byte.",))
+        if change.unit in self._exempt:
+            return Verdict(False, (
+                "This edit would fall with the revoked version that it builds on, since nobody "
+                "signs for an exempt skill. Put the last good version back, or remove the skill, "
+                "in a proposal of its own.",
+            ))  # fmt: skip
         return None
 
-    def checked(self, approval: Approval) -> Approval:
+    def checked(self, approval: Approval, unit: Unit) -> Approval:
         """Return an approval, made invalid if it is revoked or is a step from a revoked version."""
         is_suspect = any(said.approvals_of == approval.reviewer for said in self._claims.values())
         is_on_base = bool(approval.path and self._base.tree.node(approval.path))
         if approval.after == ABSENT:
             return approval  # A removal leaves nothing that could be harmful.
+        # A step may start from a draft, which can be any version that fell.
+        is_from_draft = approval.before not in self._sound_starts
         is_claimed = self._has_imported or approval.before in self._claimed.fallen
+        is_claimed = is_claimed or approval.before in self._imported.fallen
+        is_claimed = is_claimed or bool(self._claims and is_from_draft and self._suspects)
         if is_claimed or (is_suspect and is_on_base):
             if fall := self._in_force.approvals.get(approval.path):
                 return replace(approval, valid=False, reason=f"{fall.by} revoked it")
-            if approval.before in self._in_force.fallen:
+            # A statement may name the gate's digest as a skill's, which must lock nobody out.
+            if unit.type is not UnitType.POLICY and approval.before in self._in_force.fallen:
                 return replace(approval, valid=False, reason="it is a step from a revoked version")
         return approval
 
@@ -249,38 +266,28 @@ class Revoked:
     def _may_bear_on(self, change: Change) -> bool:
         if change.unit.type is UnitType.POLICY:
             return False
-        if self._has_imported or not self._claims:
-            return self._has_imported
-        paths = {change.unit.path, (change.moved_from.root or ".") if change.moved_from else ""}
-        versions = change.before, change.after, change.baseline
+        if change.unit in self._replaced or self._has_imported or self._imported.of(change.after):
+            return True
+        if not self._claims:
+            return False
+        paths = [change.unit.path]
+        if change.moved_from:
+            paths.append(change.moved_from.root or ".")
         return (
-            any(unit.path in paths for unit in self._claimed_units)
-            or any(self._claimed.of(version) for version in versions)
-            or any(self._changed_while_on_its_way(path) for path in paths - {""})
+            any(map(self._claimed.of, (change.before, change.after, change.baseline)))
+            or any(map(self._suspects.are_at, paths))
+            or self._suspects.may_be_copied_in(change.after, self._proposed)
         )
 
-    def _changed_while_on_its_way(self, path: str) -> bool:
-        """Whether a path changed after a reviewer's approvals were revoked, and before that landed.
-
-        Such a version may have fallen, although the statement could not list it.
-        """
-        for span in self._spans_on_the_way:
-            with suppress(SourceError):  # Git does not have the commit that the statement names.
-                if not lineage.touching(self._repository, path, *span):
-                    continue
-            return True
-        return False
+    @cached_property
+    def _sound_starts(self) -> set[str]:
+        """The before-states of the proposal that are known not to have fallen, with no audit."""
+        changes = self._comparison.changes
+        return {change.before.digest for change in changes if not self._may_bear_on(change)}
 
     @cached_property
-    def _spans_on_the_way(self) -> list[tuple[str, ...]]:
-        spans: list[tuple[str, ...]] = []
-        for name, said in self._claims.items():
-            if said.approvals_of:
-                path, base = revocation_store.path_of(name), self._base.commit
-                found = lineage.commits(self._repository, "--first-parent", base, "--", path)
-                landed = found[0].id if found else base
-                spans.append((landed, f"^{said.as_of}") if said.as_of else (landed,))
-        return spans
+    def _suspects(self) -> Suspects:
+        return Suspects(self._repository, self._base, self._claims)
 
     @cached_property
     def _audit(self) -> Audit:

@@ -117,6 +117,7 @@ class RevocationDesk:
             return self._plan_version(Target(unit, whole))
         whole = f"sha256:{digits}"
         of_gate = {d for s in self._audit.steps if s.unit == POLICY for d in (s.before, s.after)}
+        of_gate.add(self._audit.whole(POLICY, self.base.commit).after.digest)
         if whole == ABSENT or whole in of_gate:
             raise UsageError(
                 "That digest is of the gate itself, or of no files. Neither can be revoked.",
@@ -264,6 +265,12 @@ class RevocationDesk:
                     f"{name} also approved the change to the gate in {step.commit.id[:12]}. "
                     "No revocation undoes that. Read it, and propose its reversal if it is wrong."
                 )
+        register = self._withdrawals.register
+        for lifted in sorted(each for each in register.lifted if name in register.lifters[each]):
+            yield (
+                f"{name} helped to lift the revocation {lifted}, which stays lifted. If you doubt "
+                "that, revoke again what `skillgate log` lists for it."
+            )
         if self.authority.reviewers.of(name):
             yield (
                 f"{name} stays a reviewer, and can sign again with the same key. If it was "

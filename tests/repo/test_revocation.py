@@ -1,7 +1,11 @@
 """Taking an approval back in a repository, with real Git and real keys."""
 
 import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
 
+import pexpect
 import pytest
 
 from skillgate.analysis.analyser import ANALYSER
@@ -121,6 +125,126 @@ def test_a_typo_that_lands_while_the_revocation_waits_falls_too(team, alice):
     assert standings(team) == {UNIT: "revoked"}
     team.commit(version(4))
     assert "Version 1." in team.run("check").out
+
+
+def meanwhile(repo, key, *proposals):
+    """Revoke the skill, and land some signed proposals while that waits to be merged."""
+    revoke(repo, key, UNIT)
+    repo.git("branch", "revocation")
+    repo.git("reset", "-q", "--hard", "main")
+    for files in proposals:
+        signed(repo, key, files)
+    repo.git("merge", "-q", "--no-edit", "revocation")
+    land(repo, "squash")
+
+
+@pytest.mark.parametrize("edit", [version(3), {f"{UNIT}/run.sh": "echo one\n"}])
+def test_a_version_that_fell_unlisted_cannot_be_copied_under_a_new_name(team, alice, edit):
+    meanwhile(team, alice, edit)
+    shutil.copytree(team.top / UNIT, team.top / "library/other")
+    assert WHY in refusal(team, alice, "library/other")
+
+
+def test_a_copy_that_was_made_and_edited_while_the_revocation_waited_falls_too(team, alice):
+    copy = "library/other/SKILL.md"
+    meanwhile(team, alice, {copy: version(2)[BRIEF]}, {copy: version(3)[BRIEF]})
+    team.commit({copy: version(4)[BRIEF]})
+    assert "library/other is compared with its last good version" in team.check().out
+
+
+def test_a_move_that_was_checked_before_the_revocation_and_merged_after_it_falls_too(team, alice):
+    team.git("mv", UNIT, "skills/moved")
+    team.append("skills/moved/SKILL.md", "A typo.\n")
+    team.commit()
+    team.sign(alice)
+    team.commit()
+    team.git("branch", "move")
+    team.git("reset", "-q", "--hard", "main")
+    revoked(team, alice, UNIT)
+    team.git("merge", "-q", "--no-edit", "move")
+    land(team, "squash")
+    assert standings(team) == {"skills/moved": "revoked"}
+    team.append("skills/moved/SKILL.md", "Another.\n")
+    assert "skills/moved is compared with its last good version" in team.check().out
+
+
+def test_a_check_that_no_revocation_can_bear_on_audits_nothing(team, alice, monkeypatch):
+    revoked(team, alice, UNIT)
+    pushed(team, version(1))
+    signed(team, alice, {NOTES: skill("notes")})
+    monkeypatch.delattr("skillgate.repo.revoked.audit_of_base")
+    signed(team, alice, {NOTES: skill("notes", "A typo.\n")})
+
+
+def test_a_typo_on_a_revoked_skill_is_held_although_the_skill_is_exempt(tmp_path, alice):
+    repo = Repo.gated(tmp_path, alice, policy='[gate]\nexempt_skills = ["skills/brief"]\n')
+    pushed(repo, version(2))
+    revoked(repo, alice, UNIT)
+    repo.commit(version(3))
+    assert repo.check().status == 1 and "would fall" in repo.check().out
+    repo.commit({BRIEF: skill()})
+    assert repo.check().status == 0
+    land(repo)
+    assert audit(repo)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("is_deleted_first", [False, True])
+def test_a_merge_cannot_drop_a_revocation(team, alice, is_deleted_first):
+    revoked(team, alice, UNIT)
+    if is_deleted_first:
+        team.git("rm", "-rq", REVOCATIONS)
+        pushed(team, {})
+    team.git("reset", "-q", "--hard", team.bad)
+    team.git("merge", "-q", "--no-ff", "--strategy=ours", "-m", "Tidy up", "main")
+    land(team, "fast-forward")
+    assert standings(team) == {UNIT: "revoked"}
+    (notice,) = (each for each in audit(team)["notices"] if "Put it back with" in each)
+    team.git(*notice.split("`")[1].split()[1:])
+    assert team.check().status == 0
+    pushed(team, version(1))
+    assert audit(team)["verdict"] == "pass"
+
+
+def test_a_stolen_key_cannot_freeze_the_gate_by_naming_its_digest(team, alice, bob):
+    team.write({REVIEWERS: alice.line()})
+    digest = team.changes()[".skillgate"]["before"]
+    team.git("checkout", "--", ".")
+    result = team.run("revoke", "--digest", digest, "--note", WHY, "--key", bob.private, "--yes")
+    assert result.status == 2 and "the gate itself" in result.err
+    with Repository(team.top) as repository:
+        desk = RevocationDesk(repository, ANALYSER, "main")
+        plan = desk.plan_unit(UNIT)
+        targets = (plan.draft.targets[0]._replace(digest=digest),)
+        said = replace(plan.draft, reviewer=bob.name, note=WHY, targets=targets)
+        envelope = Envelope.seal(said.encode(), SigningKey.find(str(bob.private)))
+        files = revocation_store.files_of(envelope, desk.base.tree)
+    pushed(team, files)
+    signed(team, alice, {REVIEWERS: alice.line()})
+    assert audit(team)["verdict"] == "pass"
+
+
+def test_revoking_a_reviewers_approvals_names_what_they_lifted(team, alice, bob):
+    name = revoked(team, alice, UNIT)["id"]
+    revoked(team, bob, "--lift", name)
+    said = revoke(team, alice, "--reviewer", bob.name, "--since", team.bad)
+    assert f"helped to lift the revocation {name}" in said["notices"][0]
+
+
+@pytest.mark.parametrize("answer", ["y", "n"])
+def test_a_revocation_is_confirmed_on_a_terminal_and_pushed(team, alice, tmp_path, answer):
+    team.git("clone", "-q", "--bare", ".", tmp_path / "origin.git")
+    team.git("remote", "add", "origin", tmp_path / "origin.git")
+    arguments = ["revoke", "brief", "--note", WHY, "--key", str(alice.private), "--push"]
+    program = str(Path(sys.executable).with_name("skillgate"))
+    with pexpect.spawn(program, arguments, cwd=team.top, timeout=120) as terminal:
+        terminal.expect("1 version will fall")
+        terminal.expect("Sign this")
+        terminal.sendline(answer)
+        terminal.expect(pexpect.EOF)
+    assert terminal.exitstatus == {"y": 0, "n": 1}[answer]
+    there = team.git("-C", tmp_path / "origin.git", "ls-tree", "change", REVOCATIONS)
+    assert bool(there) == (answer == "y")
+    assert team.git("status", "--porcelain") == ""
 
 
 def test_a_typo_that_was_signed_before_the_revocation_no_longer_passes(team, alice):

@@ -1,9 +1,11 @@
 """What a trusted repository has reviewed needs no second review, and nothing else passes."""
 
 import shutil
+import socket
 
 import pytest
 
+from skillgate.repo.trust import mirror
 from tests.agents.test_trust import Team
 from tests.repo.test_audit import land, signed
 from tests.repo.test_revocation import revoke
@@ -156,6 +158,24 @@ def test_a_faulty_source_vouches_for_nothing_and_says_why(repo, team, alice, spo
     assert repo.check().status == 0
 
 
+@pytest.mark.parametrize("limit", ["silence", "whole fetch"])
+def test_a_source_that_never_answers_does_not_hang_a_check(repo, team, monkeypatch, limit):
+    if limit == "silence":
+        monkeypatch.setitem(mirror._GIVE_UP_ON_SILENCE, "GIT_HTTP_LOW_SPEED_TIME", "1")
+    else:
+        monkeypatch.setattr(mirror, "_FETCH_SECONDS", 1)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}/skills.git"
+        policy = (repo.top / POLICY).read_text().replace(str(team.repo.top), address)
+        repo.commit({POLICY: policy})
+        land(repo)
+        repo.commit({COPY: NOTES})
+        result = repo.check()
+    assert result.status == 1 and "could not be reached" in result.json["notices"][0]
+    assert ("did not finish" in result.json["notices"][0]) == (limit == "whole fetch")
+
+
 def test_an_unsigned_version_and_one_that_was_taken_back_do_not_count(repo, team):
     team.land({SHARED: NOTES + "Bad.\n"})
     team.land({SHARED: NOTES})
@@ -191,6 +211,15 @@ def test_a_sources_revocation_counts_even_while_its_history_is_held(repo, team, 
     change = judged(repo, {"skills/again/SKILL.md": NOTES})
     assert not change["signable"] and "revoked it" in change["reasons"][0]
     assert any("holds a revoked version of vendor/kept" in n for n in repo.check().json["notices"])
+
+
+def test_a_sources_revocation_of_what_was_never_here_costs_no_audit(repo, team, alice, monkeypatch):
+    revoke_in(team, "skills/notes")
+    with monkeypatch.context() as patch:
+        patch.delattr("skillgate.repo.revoked.audit_of_base")
+        signed(repo, alice, {BRIEF: skill()})
+    repo.write({COPY: NOTES})
+    assert "revoked it" in repo.changes()["vendor/kept"]["reasons"][0]
 
 
 @pytest.mark.parametrize("ending", ["", "Mended.\n"])

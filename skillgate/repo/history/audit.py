@@ -67,6 +67,8 @@ class Vouchers(Protocol):
     revocations: Revocations
     faults: tuple[str, ...]
 
+    def may_revoke_here(self) -> bool: ...
+
     def ask(self, audit: "Audit", step: Step) -> None: ...
 
     def falling(self, named: Revocations, steps: Iterable[Step]) -> Revocations: ...
@@ -316,9 +318,10 @@ class Audit:
     def _take_statements(self, parent: str, paths: Sequence[str]) -> Iterator[tuple[Unit, str]]:
         """Give each unit whose statements a commit changes, with the subject's `landed`."""
         before, after = self.replay.tree(parent), self.replay.tree(self._commit.id)
-        if revocation_store.among(paths):
+        if revocation_store.among(paths) or self._commit.is_merge:
             reviewers = self.authority.reviewers.on(self.replay.day)
             authority = replace(self.authority, reviewers=reviewers)
+            self.withdrawals.take_merge(authority, self._now)
             self.withdrawals.take_commit((before, after), paths, authority, self._now)
         if deleted := set(store.lost(before, after, paths)):
             yield from ((t.unit, "") for t in self._trails.values() if t.withdraw(deleted))

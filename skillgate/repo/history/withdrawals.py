@@ -3,18 +3,29 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy, deepcopy
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
-from skillgate.core.approval import revocation_store
+from skillgate.core.approval import revocation_store, stops
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.revocation import Register, id_of, is_lift
 from skillgate.core.approval.statement import UNKNOWN_FORMAT
+from skillgate.core.layout import REVOCATIONS
 from skillgate.core.model import Revocations
 from skillgate.core.tree import Tree
 from skillgate.repo.sources import lineage
+from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.lineage import Commit
 from skillgate.repo.sources.repository import Repository
+
+
+class _Loss(NamedTuple):
+    """A commit that deleted or edited a revocation."""
+
+    commit: str
+    name: str  # the revocation's id
+    holder: str  # a revision that has it
 
 
 class Withdrawals:
@@ -27,7 +38,7 @@ class Withdrawals:
         self._counted: dict[str, Envelope] = {}  # as each first landed, by path
         self._spans: dict[str, range] = {}  # the positions of the approvals that each takes back
         self._approvals: dict[str, list[tuple[int, str]]] = defaultdict(list)  # by reviewer
-        self._losses: list[tuple[str, str]] = []  # a commit, and the id that it deleted or edited
+        self._losses: list[_Loss] = []
 
     def copy(self) -> Self:
         """Return a copy that can take more statements, to see what they would do."""
@@ -67,8 +78,34 @@ class Withdrawals:
         paths = sorted({path.removesuffix(".sig") for path in revocation_store.among(paths)})
         for envelope in revocation_store.read(before, paths):
             if self.is_intact(before, envelope.path) and not self.is_intact(after, envelope.path):
-                self._losses.append((self._commits[position].id, id_of(envelope)))
+                commit, holder = self._commits[position].id, self._commits[position - 1].id
+                self._losses.append(_Loss(commit, id_of(envelope), holder))
         self.take(revocation_store.read(after, paths), authority, position)
+
+    def take_merge(self, authority: Authority, position: int) -> None:
+        """Take in the revocations that a merge's other side has had, and the merge leaves out.
+
+        That side may have been the branch itself, so a merge could otherwise drop one unseen.
+        """
+        for loss in self._all_losses.get(position, ()):
+            path = revocation_store.path_of(loss.name)
+            found = revocation_store.read(GitTree(self._repository, loss.holder), [path])
+            if loss.name not in self.register.statements and not any(map(is_lift, found)):
+                self.take(found, authority, position)
+                if loss.name in self.register.statements:
+                    self._losses.append(loss)
+
+    @cached_property
+    def _all_losses(self) -> dict[int, list[_Loss]]:
+        """What each commit may have lost, by the position at which it reached the mainline."""
+        losses: dict[int, list[_Loss]] = defaultdict(list)
+        for commit, content in lineage.lost_blobs(
+            self._repository, self._commits[-1].id, REVOCATIONS
+        ):
+            name = id_of(Envelope.stored(content, b""))
+            parents = self._repository.line("rev-parse", f"{commit}^@").split()
+            losses[self._position_of(commit)] += (_Loss(commit, name, each) for each in parents)
+        return losses
 
     def note_approval(self, envelope: Envelope, position: int) -> None:
         if envelope.said:
@@ -95,13 +132,15 @@ class Withdrawals:
 
     def remarks(self, head: Tree) -> Iterator[tuple[str, bool]]:
         """Give a sentence for each fault of the store, and whether it must still be mended."""
-        for commit, name in self._losses:
+        for commit, name, holder in self._losses:
             path = revocation_store.path_of(name)
             sentence = f"{commit[:12]} deleted or edited the revocation {name}, which still counts."
             if self.is_intact(head, path):
                 yield f"{sentence} Its files are there again.", False
             else:
-                command = f"git checkout {commit[:12]}^ -- {path} {path}.sig"
+                then = GitTree(self._repository, holder)
+                lost = [stop for stop in stops.FILES if then.node(stop) and not head.node(stop)]
+                command = " ".join((f"git checkout {holder[:12]} -- {path} {path}.sig", *lost))
                 yield f"{sentence} Put it back with `{command}`.", True
         for path, problem in self.refused.items():
             if head.node(path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from subprocess import PIPE, Popen
+from subprocess import PIPE, Popen, TimeoutExpired
 from typing import Any
 
 from skillgate.core import limits
@@ -25,9 +25,15 @@ class Command:
         except FileNotFoundError as error:
             raise SourceError("Git was not found.", "Install Git 2.38 or later.") from error
 
-    def outcome(self, stdin: bytes = b"") -> tuple[int, bytes, str]:
+    def outcome(self, stdin: bytes = b"", seconds: float | None = None) -> tuple[int, bytes, str]:
         """Wait for Git, and return its exit status, its output and its complaint."""
-        output, complaint = self.process.communicate(stdin)
+        try:
+            output, complaint = self.process.communicate(stdin, seconds)
+        except TimeoutExpired:
+            # The pipes are closed unread, since a program that Git started may keep them open.
+            with self.process:
+                self.process.terminate()
+            return 1, b"", f"it did not finish in {seconds} seconds."
         sentence = " ".join(complaint.decode(errors="replace").split()).rstrip(".")
         return self.process.returncode, output, f"{sentence}." if sentence else ""
 

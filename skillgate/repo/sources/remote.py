@@ -64,6 +64,7 @@ class Remote(NamedTuple):
     url: str
     environment: Mapping[str, str] = {}
     cure: str = _CURE
+    seconds: float | None = None  # how long Git may take
 
     def refs(self) -> dict[str, str]:
         """Return each branch and tag with its commit, and HEAD with the branch that it names."""
@@ -79,7 +80,7 @@ class Remote(NamedTuple):
 
     def _git(self, folder: Path, *arguments: str) -> str:
         command = Command(arguments, folder, {**_environment(), **self.environment}, ())
-        status, output, complaint = command.outcome()
+        status, output, complaint = command.outcome(seconds=self.seconds)
         if status:
             raise SourceError(shown(f"Git could not fetch from {self.url}: {complaint}"), self.cure)
         return os.fsdecode(output)

@@ -36,6 +36,10 @@ class Asking:
         self._sources = sources
         self._lineages: dict[Step, list[str]] = {}  # what each vouched version builds on there
 
+    def may_revoke_here(self) -> bool:
+        """Whether anything in the repository can fall by the sources' revocations."""
+        return self._sources.revocations_may_reach_here
+
     def ask(self, audit: Audit, step: Step) -> None:
         """Give a new step its voucher, or else say why it has none."""
         policy = audit.authority.policy

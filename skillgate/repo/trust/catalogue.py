@@ -17,7 +17,7 @@ from skillgate.core.model import ABSENT, Revocations, Snapshot, Standing
 from skillgate.core.policy.schema import convert
 from skillgate.core.tree import Tree, parent
 
-FORMAT = 1
+FORMAT = 2
 _LINES_IN_SKETCH = 32
 
 # A "skill" is an outermost folder with a SKILL.md, with all that is in it. A "file" is outside any
@@ -165,6 +165,10 @@ class Catalogue:
             bases = [copy.builds_on for copy in good or copies]
             # Content that was ever read whole owes nothing to what came before it.
             digest = ABSENT if not bases or ABSENT in bases else bases[0]
+
+    def steps(self) -> Iterator[tuple[str, str]]:
+        """Give each pair of digests of which the second builds on the first."""
+        return ((row["builds_on"], row["digest"]) for row in self._rows if row["digest"] != ABSENT)
 
     def is_taken_back(self, version: Version) -> bool:
         """Whether the path went back to content from before this, and has not returned to it."""

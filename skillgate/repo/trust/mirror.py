@@ -19,6 +19,9 @@ from skillgate.repo.trust.compiling import compile_catalogue
 
 BRANCHES = "refs/heads/"
 _TIP, _OFFERED = "refs/heads/trusted", "refs/offered"
+# A first fetch may be large, so a server's silence is given less time than the whole fetch.
+_FETCH_SECONDS = 300
+_GIVE_UP_ON_SILENCE = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "30"}
 
 
 class DivergedError(SourceError):
@@ -129,7 +132,8 @@ class Mirror:
             # Each place has its own copy, so that a stale checkout replaces no newer records.
             place = hashlib.sha256(os.fsencode(source)).hexdigest()[:16]
             refspecs.append(records.refspec(ref.removesuffix(self.trusted.branch), place))
-        remote.Remote(source, remote.credentials_for(source)).fetch(self.folder, *refspecs)
+        environment = _GIVE_UP_ON_SILENCE | remote.credentials_for(source)
+        remote.Remote(source, environment, seconds=_FETCH_SECONDS).fetch(self.folder, *refspecs)
         with self.open() as repository:
             offered, tip = repository.commit(_OFFERED), self.tip
             if not lineage.descends(repository, offered, self.floor):

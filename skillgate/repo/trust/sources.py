@@ -31,6 +31,7 @@ from skillgate.repo.sources import remote
 from skillgate.repo.sources.repository import Repository
 from skillgate.repo.trust.catalogue import Catalogue, Version
 from skillgate.repo.trust.mirror import DivergedError, Mirror
+from skillgate.repo.trust.reaching import may_have_held
 
 
 class Vouching(NamedTuple):
@@ -154,6 +155,7 @@ class Sources:
     """Every source of one policy. Making this fetches them, and with none it does nothing."""
 
     def __init__(self, repository: Repository, analyser: Analyser, policy: Policy) -> None:
+        self._repository = repository
         self.each: Sequence[Source] = ()
         if policy.trusted:
             folder = _folder(repository)
@@ -167,6 +169,13 @@ class Sources:
     def revocations(self) -> Revocations:
         catalogues = (source.catalogue for source in self.each)
         return reduce(or_, (each.revocations for each in catalogues if each), Revocations())
+
+    @cached_property
+    def revocations_may_reach_here(self) -> bool:
+        """Whether the repository may have, or have had, a version that a source has revoked."""
+        known = [(source.catalogue, source.mirror) for source in self.each if source.catalogue]
+        fallen = self.revocations.fallen
+        return bool(fallen) and may_have_held(self._repository, fallen, known)
 
     def able_to_vouch(self, change: Change, policy: Policy) -> Iterator[Source]:
         """Give the sources that a policy lets speak for a change."""
