@@ -86,7 +86,7 @@ def test_the_history_is_read_again_only_for_a_new_tip_a_recheck_or_damage(team, 
     (stored,) = mirror.folder.parent.glob("*.json")
     stored.write_bytes(stored.read_bytes()[:50])
     read(mirror)
-    stored.write_bytes(stored.read_bytes().replace(b'"format":1', b'"format":2'))
+    stored.write_bytes(stored.read_bytes().replace(b'{"format":', b'{"format":9', 1))
     read(mirror)
     assert heads[1:] == [head] * 4
 
