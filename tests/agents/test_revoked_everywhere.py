@@ -1,7 +1,10 @@
 """A revocation counts however it arrives, and wherever the agent loads the version from."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from skillgate.agents.enforce import accepting
 from skillgate.agents.hook import background
 from tests.agents.coding import Coder
 from tests.agents.homes import Home, tree
@@ -49,6 +52,21 @@ def test_a_pull_that_brings_only_a_revocation_counts_at_the_next_load(cloned, te
     cloned.git("pull", "-q")
     assert loads(cloned)
     cloned.ok("verify")
+
+
+def test_only_a_new_revocation_waits_for_an_audit_and_nothing_loads_meanwhile(
+    cloned, team, monkeypatch
+):
+    team.revoke("brief")
+    cloned.git("pull", "-q")
+    with monkeypatch.context() as slow:
+        slow.setattr(accepting, "background", SimpleNamespace(start=lambda *_: None))
+        assert "still running" in cloned.call("skill_view", name="brief")
+    assert loads(cloned, "other") and not loads(cloned)
+    team.land({"notes.txt": "No revocation.\n"}, key=None)
+    cloned.git("pull", "-q")
+    monkeypatch.setattr(accepting, "background", SimpleNamespace(start=lambda *_: None))
+    assert loads(cloned, "other")
 
 
 def test_a_pull_into_a_project_counts_too(project, team):

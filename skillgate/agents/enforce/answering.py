@@ -42,6 +42,11 @@ _EVENTS: dict[str, Callable[[Question], Answer]] = {
 # Any message in answer to another event would block the call.
 _TAKE_NEWS = ("ran", "start", "prompt", "news")
 _MEMORY_EVENTS = {"memory": remembering.by_tool, "memory file": remembering.by_file}
+_LOADING = ("load", "invoke", "job", "delegate", "prompt")
+_STILL_AUDITING = (
+    "skillgate stopped this: Git has brought a revocation, and the check of what it takes back is "
+    "still running. Try again in a minute. If this lasts, the user can run `skillgate agent sync`."
+)
 
 
 def answer(home: Home, request: Request, analyser: Analyser, needs_review: MemoryCheck) -> Answer:
@@ -65,6 +70,8 @@ def answer(home: Home, request: Request, analyser: Analyser, needs_review: Memor
     said, is_known = [], event != "load"
     for each in (*owners, home):  # A home's watch can only be current after those that it asks.
         with _asking(each, request, analyser, needs_review) as question:
+            if event in _LOADING and question.gate.has_new_pull():
+                said.append(block(_STILL_AUDITING))
             revoked = sharing.revoked_for(home, question.gate)
             said.append(_EVENTS[event](question._replace(revoked_by_asker=revoked)))
             if event in _TAKE_NEWS:

@@ -10,7 +10,7 @@ from skillgate.agents.enforce import retiring
 from skillgate.agents.enforce.accepting import audited
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger.evidence import Verifier
-from skillgate.agents.ledger.mirrors import mirrors
+from skillgate.agents.ledger.mirrors import mirror_of, mirrors
 from skillgate.agents.ledger.records import Receipt, Records
 from skillgate.core.analyser import Analyser
 from skillgate.core.errors import SkillgateError
@@ -42,6 +42,8 @@ def take(gate: Gate, analyser: Analyser, trusted: Trusted, branch: Catalogue) ->
     lifted = sorted(known - {fall.id for fall in fallen.values()})
     for id in lifted:
         records.lift(id)
+    taken = mirror_of(gate.ledger, trusted).revocations_id(branch.head)
+    records.revocations_taken = {**records.revocations_taken, trusted.commit: taken}
     outcomes = retiring.put_in_place(gate, retiring.record(gate, verifier)) if new else {}
     return Taken(lifted, outcomes)
 
@@ -56,7 +58,8 @@ def take_pulled(gate: Gate, analyser: Analyser) -> bool:
         for place, ref in mirror.nearby(tops):
             with suppress(SkillgateError):  # Not every checkout is of this source.
                 mirror.fetch(place, ref)
-        if mirror.tip:
+        taken = gate.records.revocations_taken.get(mirror.trusted.commit, "")
+        if (tip := mirror.tip) and mirror.revocations_id(tip) != taken:
             if (branch := audited(gate.home, mirror)) is None:
                 return False
             take(gate, analyser, mirror.trusted, branch)

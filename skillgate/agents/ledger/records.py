@@ -136,6 +136,8 @@ class Records(_Stored):
     interrupted: list[str] = field(default_factory=list)  # statements that may lack their events
     key_files: list[str] = field(default_factory=list)  # where the keys that signed here lie
     examined: str = ""  # stands for the last drift that no trusted repository had
+    # By trusted commit: stands for the source's revocations, as they were last taken.
+    revocations_taken: Mapping[str, str] = field(default_factory=dict)
     pulled: str = ""  # stands for the last pull whose revocations were taken
     # The unsigned changes that a runtime read as it started, by conversation and by folder.
     cached: Mapping[str, list[str]] = field(default_factory=dict)

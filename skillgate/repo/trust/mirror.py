@@ -8,6 +8,7 @@ from pathlib import Path
 from skillgate.core import atomic
 from skillgate.core.analyser import Analyser
 from skillgate.core.errors import SourceError, StorageError
+from skillgate.core.layout import REVOCATIONS
 from skillgate.core.model import Snapshot
 from skillgate.core.policy.trusted import Trusted
 from skillgate.repo.history import records
@@ -97,6 +98,11 @@ class Mirror:
             with self.open() as repository:
                 return " ".join((key, "with records", *records.tips(repository)))
         return key
+
+    def revocations_id(self, commit: str) -> str:
+        """Return a text that differs whenever the revocations do. This reads no history."""
+        with self.open() as repository:
+            return repository.line("ls-tree", commit, "--", REVOCATIONS)
 
     def has_content(self, content: bytes) -> bool:
         """Whether any file that was fetched has this content. This reads no history."""
