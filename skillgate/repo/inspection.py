@@ -327,6 +327,7 @@ class Inspection:
 
     def _store_faults(self) -> Iterator[str]:
         yield from self._revoked.holds()
+        yield from self._revoked.dropped_drafts(self.proposal.head)
         if self.lost_approvals:
             yield (
                 "Approvals are append-only, and so are revocations. "

@@ -14,7 +14,7 @@ from skillgate.core.analyser import Analyser
 from skillgate.core.approval import revocation_store, stops
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.envelope import Envelope
-from skillgate.core.approval.revocation import Revocation, id_of, is_lift
+from skillgate.core.approval.revocation import Register, Revocation, id_of, is_lift
 from skillgate.core.approval.statement import UNKNOWN_FORMAT, MalformedStatementError
 from skillgate.core.approval.verdict import is_exempt
 from skillgate.core.errors import PolicyError, SourceError
@@ -37,6 +37,7 @@ from skillgate.repo.history.audit import Audit, Vouchers
 from skillgate.repo.history.suspects import Suspects
 from skillgate.repo.history.withdrawals import Withdrawals
 from skillgate.repo.sources import git, lineage
+from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
 from skillgate.scope.changes import Comparison
 
@@ -197,6 +198,24 @@ class Revoked:
                 f"{len(register.lifters[name])}. Another reviewer runs "
                 f"`skillgate revoke --lift {name}` on this branch."
             )
+
+    def dropped_drafts(self, head: str | None) -> Iterator[str]:
+        """Hold a revocation that the proposal's commits add and delete: it would still count."""
+        if head in (None, self._base.commit):
+            return
+        span = f"{self._base.commit}..{head}"
+        for commit, content in lineage.lost_blobs(self._repository, span, REVOCATIONS):
+            name = id_of(Envelope.stored(content, b""))
+            path = revocation_store.path_of(name)
+            if name in self._claims or self._proposed.node(path):
+                continue
+            before = GitTree(self._repository, self._repository.commit(f"{commit}^"))
+            for envelope in revocation_store.read(before, [path]):
+                if not Register().add(envelope, self._authority):
+                    yield (
+                        f"{commit[:12]} deletes the revocation {name}, which would still count "
+                        "once these commits are merged. To drop it, rebase them without it."
+                    )
 
     def _lost_under_proposed_gate(self) -> Iterator[str]:
         """Hold a statement whose key the proposal retires: after a rebase, it would not count."""

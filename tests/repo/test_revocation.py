@@ -205,6 +205,15 @@ def test_a_merge_cannot_drop_a_revocation(team, alice, is_deleted_first):
     assert audit(team)["verdict"] == "pass"
 
 
+def test_a_proposal_that_reverts_its_own_revocation_is_held_until_it_is_rebased(team, alice):
+    name = revoke(team, alice, UNIT)["id"]
+    team.git("revert", "--no-edit", "HEAD")
+    assert team.check().status == 1 and f"deletes the revocation {name}" in team.check().out
+    team.git("reset", "-q", "--soft", "main")
+    team.commit({"README.md": "Other work.\n"})
+    assert team.check().status == 0
+
+
 def test_a_stolen_key_cannot_freeze_the_gate_by_naming_its_digest(team, alice, bob):
     team.write({REVIEWERS: alice.line()})
     digest = team.changes()[".skillgate"]["before"]

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy, deepcopy
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 from skillgate.core.approval import revocation_store, stops
@@ -99,12 +101,12 @@ class Withdrawals:
     def _all_losses(self) -> dict[int, list[_Loss]]:
         """What each commit may have lost, by the position at which it reached the mainline."""
         losses: dict[int, list[_Loss]] = defaultdict(list)
-        for commit, content in lineage.lost_blobs(
-            self._repository, self._commits[-1].id, REVOCATIONS
-        ):
-            name = id_of(Envelope.stored(content, b""))
+        lost = lineage.lost_blobs(self._repository, self._commits[-1].id, REVOCATIONS)
+        for commit, blobs in groupby(lost, key=itemgetter(0)):
+            names = [id_of(Envelope.stored(content, b"")) for _, content in blobs]
             parents = self._repository.line("rev-parse", f"{commit}^@").split()
-            losses[self._position_of(commit)] += (_Loss(commit, name, each) for each in parents)
+            found = (_Loss(commit, name, parent) for name in names for parent in parents)
+            losses[self._position_of(commit)] += found
         return losses
 
     def note_approval(self, envelope: Envelope, position: int) -> None:

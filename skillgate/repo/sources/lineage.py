@@ -6,7 +6,7 @@ is the second parent. Only the merge's message tells the two kinds apart.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from skillgate.core.errors import SourceError
@@ -166,8 +166,8 @@ def next_author(repository: Repository) -> str:
     return identity.decode(errors="replace").partition("<")[2].partition(">")[0]
 
 
-def lost_blobs(repository: Repository, head: str, folder: str) -> Iterator[tuple[str, bytes]]:
-    """Give each file in a folder that `head` or an ancestor edited or deleted, with that commit."""
+def lost_blobs(repository: Repository, head: str, folder: str) -> list[tuple[str, bytes]]:
+    """List each file in a folder that `head` or an ancestor edited or deleted, with that commit."""
     raw = "--raw", "--no-abbrev", "--no-renames", "--diff-filter=DMT", "--no-show-signature"
     walk = "--full-history", "--diff-merges=separate", "--format=%H"
     commit, losers, blobs = "", [], []
@@ -177,4 +177,4 @@ def lost_blobs(repository: Repository, head: str, folder: str) -> Iterator[tuple
             blobs.append(row.split()[2])
         elif row and not row.startswith(":"):
             commit = row
-    return zip(losers, map(b"".join, repository.objects.read(blobs, "blob")), strict=True)
+    return list(zip(losers, map(b"".join, repository.objects.read(blobs, "blob")), strict=True))
