@@ -168,6 +168,22 @@ def test_a_move_that_was_checked_before_the_revocation_and_merged_after_it_falls
     assert "skills/moved is compared with its last good version" in team.check().out
 
 
+def test_a_copy_and_its_typo_that_were_merged_after_the_revocation_fall_too(team, alice):
+    copy = "library/other/SKILL.md"
+    signed(team, alice, {copy: version(2)[BRIEF]})
+    signed(team, alice, {copy: version(3)[BRIEF]})
+    team.git("branch", "copy")
+    team.git("reset", "-q", "--hard", team.bad)
+    team.git("branch", "-f", "main")
+    revoked(team, alice, UNIT)
+    for commit in "copy~", "copy":
+        team.git("merge", "-q", "--no-edit", commit)
+        land(team)
+    assert standings(team)["library/other"] == "revoked"
+    team.commit({copy: version(4)[BRIEF]})
+    assert "library/other is compared with its last good version" in team.check().out
+
+
 def test_a_check_that_no_revocation_can_bear_on_audits_nothing(team, alice, monkeypatch):
     revoked(team, alice, UNIT)
     pushed(team, version(1))

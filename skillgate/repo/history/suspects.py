@@ -6,7 +6,7 @@ It errs towards suspicion. A file is suspect if it changed after some `as_of`, a
 
 1. its unit is one that a statement names, or
 2. it changed while a revocation waited to be merged, or
-3. its unit got a copy of a suspect file, or
+3. its unit got a copy of a suspect file, or of one in a unit that a statement names, or
 4. its unit is a new skill, and a suspect one was removed, which may have been a move.
 """
 
@@ -73,12 +73,13 @@ class Suspects:
 
     def _spread(self) -> None:
         """Follow copies and moves until they lead to nothing new."""
-        while True:
+        named = {blob for place in self._places for blob in self._blobs_at(place)}
+        followed = 0
+        while followed < len(self._places):
+            followed = len(self._places)
             suspect = [edit for edit in self._edits if self._is_in_suspect_place(edit.path)]
-            if suspect == self._suspect:
-                return
             self._suspect = suspect
-            self._blobs = {blob for edit in suspect for blob in (edit.old, edit.new) if blob}
+            self._blobs = named | {blob for e in suspect for blob in (e.old, e.new) if blob}
             # A version may differ from the one before in a script, and keep its SKILL.md.
             self._blobs.update(self._skill_files_above(edit.path for edit in suspect))
             removed = (e.old for e in self._edits if is_skill_file(e.path) and not e.new)
@@ -98,10 +99,10 @@ class Suspects:
         folders = {folder for path in paths for folder in ancestors(path)}
         edits = (e for e in self._edits if is_skill_file(e.path) and parent(e.path) in folders)
         blobs = {blob for edit in edits for blob in (edit.old, edit.new) if blob}
-        for folder in folders:
-            children = self._base.tree.children(folder).items()
-            blobs.update(node.key for name, node in children if is_skill_file(name))
-        return blobs
+        return blobs.union(*map(self._blobs_at, folders))
+
+    def _blobs_at(self, place: str) -> list[str]:
+        return telling_blobs(self._base.tree, "" if place == "." else place)
 
     def _edits_after(self, start: int) -> list[_Edit]:
         ids = [commit.id for commit in self._line]
@@ -123,6 +124,14 @@ class Suspects:
             else:
                 position = positions[field]
         return edits
+
+
+def telling_blobs(tree: Tree, path: str) -> list[str]:
+    """List the id of the file at a path, or of the SKILL.md in the folder there."""
+    if path and (node := tree.node(path)) and node.mode:
+        return [node.key]
+    children = tree.children(path).items()
+    return [node.key for name, node in children if node.mode and is_skill_file(name)]
 
 
 def _telling(paths: Iterable[str]) -> list[str]:

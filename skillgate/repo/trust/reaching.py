@@ -5,10 +5,9 @@ never held that version, and nothing in it can have fallen with it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from skillgate.core.layout import is_skill_file
-from skillgate.core.tree import Tree
+from skillgate.repo.history.suspects import telling_blobs
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
 from skillgate.repo.trust.catalogue import Catalogue
@@ -56,14 +55,5 @@ def _blobs_by_digest(catalogue: Catalogue, mirror: Mirror, digests: set[str]) ->
             digest: blob
             for digest in digests
             for version in catalogue.with_digest(digest)[:1]
-            for blob in _telling_blobs(GitTree(repository, version.commit), version.path)
+            for blob in telling_blobs(GitTree(repository, version.commit), version.path)
         }
-
-
-def _telling_blobs(tree: Tree, path: str) -> Iterator[str]:
-    """Give the id of a skill's SKILL.md, or of a single file."""
-    if path and (node := tree.node(path)) and node.mode:
-        yield node.key
-    else:
-        children = tree.children(path).items()
-        yield from (node.key for name, node in children if node.mode and is_skill_file(name))
