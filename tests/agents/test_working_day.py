@@ -1,5 +1,6 @@
 """Two conversations at once, a skill's own data, and a home on a second machine."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -18,7 +19,7 @@ def coder(tmp_path, alice, in_process, monkeypatch):
     monkeypatch.chdir(tmp_path)
     coder = Coder(tmp_path, "claude-code", alice, tmp_path)
     coder.write({FILE: skill() + "\nOpening.\n\nMiddle.\n\nClosing.\n"})
-    coder.write({"skills/brief/data/seen.json": "[1]", "skills/brief/data/run.py": "pass\n"})
+    coder.write({"skills/brief/data/seen.json": "[1]", "skills/brief/scripts/run.py": "pass\n"})
     return coder
 
 
@@ -70,7 +71,7 @@ def test_one_command_makes_held_data_state_and_gives_it_back(coder):
 
     assert coder.shell(f"echo [3] > {brief}/data/seen.json") == {}
     assert coder.approve().status == 0
-    assert "put back" in str(coder.shell(f"echo 1 > {brief}/data/run.py"))
+    assert "put back" in str(coder.shell(f"echo 1 > {brief}/scripts/run.py"))
     assert "put back" in str(coder.shell(f"rm {brief}/SKILL.md"))
     assert (brief / "data/seen.json").read_text() == "[3]\n"
     coder.ok("verify")
@@ -80,6 +81,28 @@ def test_one_command_makes_held_data_state_and_gives_it_back(coder):
 def test_only_a_part_of_a_skill_can_be_made_state(coder, path):
     refused = coder.install().run("state", path, "--key", coder.key.private)
     assert "not inside a signed skill" in refused.err and coder.pending() == []
+
+
+NOT_DATA = ["run.py", "notes.md", "prompt.txt", "package.json", "hooks.json", "requirements.txt"]
+
+
+def test_what_the_agent_follows_or_runs_cannot_be_made_state(coder):
+    coder.write({f"skills/brief/{name}.d/{name}": "{}" for name in NOT_DATA})
+    coder.install()
+    for path in (*(f"{name}.d" for name in NOT_DATA), "scr*"):
+        refused = coder.run("state", f"skills/brief/{path}", "--key", coder.key.private)
+        assert "may follow or run" in refused.err
+    assert coder.pending() == []
+
+
+def test_a_policy_frees_only_the_data_among_a_folders_signed_files(coder):
+    coder.write({f"skills/brief/data/{name}": "{}" for name in (*NOT_DATA, "ids.txt")})
+    paths = '["skills/brief/data", "skills/brief/data/ids.txt"]'
+    coder.install().set_policy(f"[agent]\nstate_paths = {paths}\n")
+    data = coder / "skills/brief/data"
+    coder.shell(f'for file in {data}/*; do echo 2 > "$file"; done')
+    changed = {file.name for file in data.iterdir() if file.read_text() == "2\n"}
+    assert changed == {"seen.json", "ids.txt"}
 
 
 def test_making_state_does_not_sign_another_edit_to_the_policy(coder):
@@ -111,3 +134,15 @@ def test_settings_that_git_shares_work_for_another_user(coder, tmp_path, alice, 
     second = Coder(other, "claude-code", alice, other).install()
     assert second.text("settings.json") == shared
     second.ok("doctor")
+
+
+def test_the_launcher_is_closed_to_the_agent_and_blocks_if_it_is_empty_or_gone(coder):
+    subprocess.run(["git", "init", "-q", coder.path], check=True)
+    launcher = coder.install() / "skillgate/python.sh"
+    assert "blocked" in coder.call("Write", file_path=str(launcher), content="")
+    assert "blocked" in coder.call("Bash", command=': > "$HOME"/.claude/skillgate/python.sh')
+    (group,) = json.loads(coder.text("settings.json"))["hooks"]["PreToolUse"]
+    for damage in (lambda: launcher.write_text(""), launcher.unlink):
+        damage()
+        done = subprocess.run(group["hooks"][0]["command"], shell=True, input=b"{}")
+        assert done.returncode == 2

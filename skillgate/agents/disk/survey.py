@@ -35,7 +35,13 @@ _NEVER_CONTENT = (".git", ".DS_Store")
 _EDITORS_FILE = regex(r"\..+\.sw[a-p]|.+~|#.+#")
 _DATA = (
     ".cache", ".csv", ".dat", ".db", ".json", ".jsonl", ".log", ".ndjson", ".sqlite", ".sqlite3",
-    ".state", ".tsv", ".txt",
+    ".state", ".tsv",
+)  # fmt: skip
+# These look like data, and say what a runtime or a package manager runs.
+_MANIFESTS = (
+    "*mcp*.json", "*-extension.json", "*config*.json", "*lock.json", "*requirements*.txt",
+    "cmakelists.txt", "composer.json", "constraints*.txt", "deno.json", "hooks.json",
+    "marketplace.json", "npm-shrinkwrap.json", "package.json", "plugin.json", "settings*.json",
 )  # fmt: skip
 _INSTALLED = ("node_modules", ".venv")
 # Every Markdown file in a folder of this name loads, however deep it lies.
@@ -303,10 +309,18 @@ def _signed_data(signed: Mapping[Unit, Snapshot], state_paths: Sequence[str]) ->
         for named in state_paths
         if named.startswith(f"{unit.path}/")
         for file in state.files
-        if is_under(file.path, named.rstrip("/"))
-        and file.mode is Mode.FILE
-        and file.path.lower().endswith(_DATA)
+        if is_under(file.path, named.rstrip("/")) and is_data(file, named)
     }
+
+
+def is_data(file: File, named: str) -> bool:
+    """Whether a signed file can become state, when the policy has `named` it or its folder."""
+    name = file.path.rpartition("/")[2].lower()
+    if file.mode is not Mode.FILE or any(fnmatchcase(name, each) for each in _MANIFESTS):
+        return False
+    if name.endswith(".txt"):  # It may be a prompt, so it is not taken along with its folder.
+        return file.path == named
+    return name.endswith(_DATA)
 
 
 def _is_channel(status: os.stat_result) -> bool:

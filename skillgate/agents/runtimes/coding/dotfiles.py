@@ -34,7 +34,8 @@ def spelled(home: Home) -> str | None:
 
 def interpreter(spelled_home: str) -> str:
     """Return the start of a command that runs this machine's Python."""
-    return f"sh {spelled_home}/{STATE_FOLDER}/{LAUNCHER}"
+    script = f"{spelled_home}/{STATE_FOLDER}/{LAUNCHER}"
+    return f"test -s {script} && sh {script}"  # An empty script would succeed, and allow any call.
 
 
 def launcher(python: str) -> bytes:

@@ -107,7 +107,7 @@ class CommandHooks(Hook):
     def _travels(self) -> bool:
         """Whether the installed hooks name no path of this machine."""
         try:
-            return self._command().startswith('sh "$HOME"/')
+            return self._command().startswith('test -s "$HOME"/')
         except (ValueError, LookupError, TypeError):
             return False  # Whatever reads the settings next says what is wrong with them.
 
