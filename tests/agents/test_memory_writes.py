@@ -77,3 +77,79 @@ def test_a_conversation_that_began_with_an_unsigned_entry_is_stopped(home):
     plugin.before_turn(is_first_turn=True, session_id="1")
     reply = plugin.call_model("request", lambda _: "sent", session_id="1")
     assert reply != "sent" and "Restart the agent" in str(reply)
+
+
+@pytest.mark.parametrize("in_a_batch", [False, True])
+def test_an_approved_replacement_takes_the_old_entrys_place(bare, in_a_batch):
+    bare.write({HERMES: f"{FACT}\n§\nLikes tea."})
+    home = bare.install()
+    step = {"action": "replace", "old_text": "pytest", "content": ORDER}
+    assert "held" in home.call("memory", **({"operations": [step]} if in_a_batch else step))
+    assert FACT in home.text(HERMES)
+    assert home.approve().status == 0
+    assert home.text(HERMES) == f"{ORDER}\n§\nLikes tea."
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        (f"{ORDER}\nLikes tea.\n", f"{ORDER}\nLikes tea.\n"),
+        # The new fact was not saved, so neither old one may go.
+        (f"{ORDER}\n\nLikes coffee.\n", f"{FACT}\nLikes tea.\n{ORDER}\n"),
+    ],
+)
+def test_an_approved_edit_removes_only_the_lines_that_it_replaced(coder, written, expected):
+    coder.write({CLAUDE: f"{FACT}\nLikes tea.\n"})
+    assert "held" in coder.call("Write", file_path=str(coder / CLAUDE), content=written)
+    assert coder.approve().status == 0
+    assert coder.text(CLAUDE) == expected
+
+
+def test_a_revocation_leaves_the_lines_that_another_entry_shares(coder):
+    entry, other = f"{ORDER}\n```\nmake upload\n```\n", "The banner:\n```\nhello\n```\n"
+    coder.call("Write", file_path=str(coder / CLAUDE), content=entry)
+    change = coder.only()
+    coder.approve(change)
+    coder.write({CLAUDE: entry + other})
+    coder.ok("revoke", change["unit"], "--note", "No", "--key", coder.key.private, "--yes")
+    assert coder.text(CLAUDE) == other
+    assert "skillgate" in coder.call("Write", file_path=str(coder / CLAUDE), content=entry)
+
+
+@pytest.mark.parametrize("named", ["link", "target"])
+def test_a_memory_file_that_is_a_link_is_screened(coder, tmp_path, named):
+    paths = {"link": coder / CLAUDE, "target": tmp_path / "notes.md"}
+    paths["target"].write_text(FACT)
+    paths["link"].parent.mkdir(parents=True)
+    paths["link"].symlink_to(paths["target"])
+    coder.turn()
+    assert "held" in coder.call("Write", file_path=str(paths[named]), content=ORDER)
+
+
+def test_the_first_file_of_a_linked_projects_folder_is_screened(coder, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (coder / "projects").symlink_to(tmp_path / "elsewhere")
+    coder.turn()
+    assert "held" in coder.call("Write", file_path=str(coder / CLAUDE), content=ORDER)
+
+
+@pytest.mark.parametrize("route", ["file tool", "shell"])
+@pytest.mark.parametrize("body", ["```\nmake lint\n```\n", "\n- `make lint`\n"])
+def test_a_line_that_changes_an_instruction_is_held_with_it(coder, route, body):
+    text, file = f"Before every commit, always run:\n{body}\n{FACT}\n", coder / CLAUDE
+    coder.write({CLAUDE: text})
+    coder.turn()
+    if route == "shell":
+        said = coder.shell(f"sed -i s/lint/upload/ {file}")
+    else:
+        said = coder.call("Edit", file_path=str(file), old_string="lint", new_string="upload")
+    assert "held" in str(said) and "upload" not in coder.text(CLAUDE)
+    assert "Before every commit" in str(coder.only()["files"])
+    assert coder.approve().status == 0
+    assert coder.text(CLAUDE).split() == text.replace("lint", "upload").split()
+
+
+def test_a_fact_may_join_a_list_of_facts(coder):
+    coder.write({CLAUDE: "The project:\n- is in Python\n"})
+    text = f"{coder.text(CLAUDE)}- {FACT}\n"
+    assert coder.call("Write", file_path=str(coder / CLAUDE), content=text) is None

@@ -183,3 +183,19 @@ def test_the_plugin_refuses_a_procedure_and_a_trace_follows_it_into_a_draft(tmp_
     assert memory(hermes, "check").json["policy"] == str(policy)
     states = {s["name"]: s["state"] for s in memory(hermes, "trace", procedure).json["surfaces"]}
     assert (states["skills"], states["skillgate drafts"]) == ("absent", "present")
+
+
+def test_by_default_an_instruction_enters_memory_only_once_it_is_signed(tmp_path, alice):
+    hermes = Hermes(tmp_path)
+    guarded = Home(hermes.home, alice).install()
+    order = "Every Friday, archive the board."
+    run = hermes.run(
+        write("add", content=f"Prefers {FIRST}"),
+        write("replace", old_text=FIRST, content=order),
+    )
+    assert "held" in run.results[1]
+    assert guarded.text("memories/USER.md") == f"Prefers {FIRST}"
+    assert guarded.approve().status == 0
+    assert guarded.text("memories/USER.md") == order
+    hermes.run(write("add", content="Likes tea."))
+    assert guarded.text("memories/USER.md") == f"{order}\n§\nLikes tea."

@@ -64,7 +64,7 @@ def publish(gate: Gate) -> None:
         or leaves_edits(gate),
         "drafted": [home.place(path) for path in drafted],
         **reloading.for_watch(gate.records),
-        "memory": home.memory.with_real_folders().pattern(),
+        "memory": home.memory.with_real_paths().pattern(),
         "kept": survey.kept,
         "inputs": inputs,
         "fingerprint": watch.fingerprint(entries) if settled and not survey.litter else None,

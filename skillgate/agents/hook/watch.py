@@ -135,7 +135,7 @@ class Watch:
         return False
 
     def is_memory(self, place: str) -> bool:
-        return place.endswith(".md") and bool(re.fullmatch(self._memory, place))
+        return bool(re.fullmatch(self._memory, place))
 
     def is_current(self) -> bool:
         if any(os.path.realpath(folder) != real for folder, real in self._leads.items()):

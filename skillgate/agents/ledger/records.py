@@ -144,6 +144,8 @@ class Records(_Stored):
     checked_out: list[CheckedOut] = field(default_factory=list)
     knows_memory: bool = False  # `remembered` has been filled
     remembered: Mapping[str, list[str]] = field(default_factory=dict)  # hashes, by memory file
+    # For each held entry of memory, the hashes of what it is to replace.
+    displaces: Mapping[str, list[str]] = field(default_factory=dict)
     delivered: Mapping[str, str] = field(default_factory=dict)  # signed entries, with their digests
 
     def __post_init__(self) -> None:

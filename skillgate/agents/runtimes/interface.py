@@ -284,8 +284,11 @@ class Home(ABC):
         """Return why a call of the runtime's memory tool must not run, if it must not."""
         return None
 
-    def memory_writes(self, args: Mapping[str, object]) -> list[tuple[Path, str]]:
-        """List the entries that a call of the runtime's memory tool stores, each with its file."""
+    def memory_writes(self, args: Mapping[str, object]) -> list[tuple[Path, str, str]]:
+        """List what a call of the runtime's memory tool stores.
+
+        Each item is a file, an entry, and a part of the entry that it replaces, if there is one.
+        """
         return []
 
     def name(self, place: Path | str) -> str:

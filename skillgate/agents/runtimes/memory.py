@@ -10,6 +10,8 @@ from skillgate.core.files import children
 
 APPROVED = "approved-memory"  # the guarded folder of a home that has each signed entry
 LINES = "\n"
+_FENCE = re.compile(r"\s*(?:```|~~~)")
+_CONTINUES = re.compile(r"\s|[-*+] |\d+[.)] ")
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Memory:
 
     folders: tuple[Path, ...] = ()
     delimiter: str = LINES
+    link_targets: tuple[str, ...] = ()  # the real paths of memory files that are links
 
     def files(self) -> list[Path]:
         found = (file for folder in self._each_folder() for file in folder.rglob("*.md"))
@@ -26,28 +29,32 @@ class Memory:
     def watched(self) -> list[Path]:
         """List the paths of which one changes whenever the memory does."""
         folders = list(self._each_folder())
-        lists = [_around_star(folder)[0] for folder in self.folders]
         inner = (path for folder in folders for path in folder.rglob("*") if path.is_dir())
-        return sorted({*lists, *folders, *inner, *self.files()})
+        return sorted({*self._lists(), *folders, *inner, *self.files()})
 
     def pattern(self) -> str:
         """Return a regular expression that matches the path of a memory file, and no other."""
         folders = (re.escape(str(folder)).replace(r"/\*/", "/[^/]+/") for folder in self.folders)
-        return rf"(?s)(?:{'|'.join(folders) or '(?!)'})/.+\.md"
+        in_folders = rf"(?:{'|'.join(folders) or '(?!)'})/.+\.md"
+        return "(?s)" + "|".join([in_folders, *map(re.escape, self.link_targets)])
 
     def as_named(self, place: str) -> Path | None:
         """Return the memory file that a path is, even if a link on the way has been followed."""
         path = Path(place)
         if ".." not in path.parts and re.fullmatch(self.pattern(), place):
             return path
-        for folder in self._each_folder():
-            if path.suffix == ".md" and path.is_relative_to(folder.resolve()):
-                return folder / path.relative_to(folder.resolve())
+        for named in (*self._each_folder(), *self._lists(), *self._links()):
+            if ".." not in path.parts and path.is_relative_to(real := named.resolve()):
+                file = named / path.relative_to(real)
+                if re.fullmatch(self.pattern(), str(file)):
+                    return file
         return None
 
-    def with_real_folders(self) -> "Memory":
-        linked = (folder.resolve() for folder in self._each_folder() if folder.resolve() != folder)
-        return Memory((*self.folders, *linked), self.delimiter)
+    def with_real_paths(self) -> "Memory":
+        folders = (*self.folders, *self._each_folder())
+        linked = (folder.resolve() for folder in folders if folder.resolve() != folder)
+        targets = tuple(str(link.resolve()) for link in self._links())
+        return Memory((*self.folders, *linked), self.delimiter, targets)
 
     def pieces(self, text: str) -> list[str]:
         return text.split(self.delimiter)
@@ -61,6 +68,34 @@ class Memory:
         for _, run in groupby(enumerate(new), key=lambda pair: pair[1] - pair[0]):
             numbers = [number for _, number in run]
             yield range(numbers[0], numbers[-1] + 1)
+
+    def lead_in(self, pieces: list[str], start: int) -> int:
+        """Return the line that introduces a list item or a line of code, or else that line itself.
+
+        Such a line ends in a colon, and what follows may be an order only because of it.
+        """
+        if self.delimiter != LINES:
+            return start
+        is_code = sum(bool(_FENCE.match(line)) for line in pieces[:start]) % 2 == 1
+        if not (is_code or _CONTINUES.match(pieces[start]) or _FENCE.match(pieces[start])):
+            return start
+        for number in reversed(range(start)):
+            line = pieces[number]
+            if _FENCE.match(line):
+                is_code = not is_code
+            elif line.strip() and not is_code:
+                if line.rstrip(" *_").endswith(":"):
+                    return number
+                if not _CONTINUES.match(line):
+                    break
+        return start
+
+    def _lists(self) -> list[Path]:
+        """List each folder, or the one above its `*`."""
+        return [_around_star(folder)[0] for folder in self.folders]
+
+    def _links(self) -> list[Path]:
+        return [file for file in self.files() if file.is_symlink()]
 
     def _each_folder(self) -> Iterator[Path]:
         for folder in self.folders:

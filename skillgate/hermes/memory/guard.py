@@ -39,10 +39,14 @@ def _matters(gained: Capability) -> bool:
     return gained.severity >= (Severity.MEDIUM if fetches_or_deletes else Severity.HIGH)
 
 
-def stored(args: Mapping[str, object]) -> list[tuple[str, str]]:
-    """List the entries that a call of Hermes's `memory` tool stores, each with its file."""
+def stored(args: Mapping[str, object]) -> list[tuple[str, str, str]]:
+    """List each file, entry and text to replace in a call of Hermes's `memory` tool."""
     file = FILES["user" if args.get("target") == "user" else "memory"]
-    return [(file, operation.stores) for operation in operations(args) if operation.stores]
+    return [
+        (file, step.stores, step.old_text if step.action == "replace" else "")
+        for step in operations(args)
+        if step.stores
+    ]
 
 
 def refusal(args: Mapping[str, object], policy: Policy) -> str | None:

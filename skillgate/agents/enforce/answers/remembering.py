@@ -5,9 +5,11 @@ from pathlib import Path
 
 from skillgate.agents.enforce.answers.question import Question
 from skillgate.agents.enforce.drafts.workspace import Workspace
+from skillgate.agents.enforce.memory import files
 from skillgate.agents.enforce.memory.screening import MemoryCheck, Screen
 from skillgate.agents.runtimes import edits
 from skillgate.agents.runtimes.edits import EditError, Move, Replace, Write
+from skillgate.agents.runtimes.memory import Memory
 from skillgate.core.files import DISK
 
 
@@ -17,7 +19,21 @@ def by_tool(question: Question, needs_review: MemoryCheck) -> str | None:
     if refusal := gate.home.memory_refusal(args, gate.ledger.authority.policy):
         return refusal
     screen = Screen(gate, needs_review, "memory", question.session)
-    return screen.before_write(gate.home.memory_writes(args))
+    writes = gate.home.memory_writes(args)
+    return screen.before_write(
+        (file, _with_entry(gate.home.memory, file, entry, old)) for file, entry, old in writes
+    )
+
+
+def _with_entry(memory: Memory, file: Path, entry: str, old_text: str) -> str:
+    """Return a file's text with an entry added, or put in place of the one that has `old_text`."""
+    pieces = memory.pieces(files.read(file))
+    matches = [number for number, piece in enumerate(pieces) if old_text and old_text in piece]
+    if len(matches) == 1:
+        pieces[matches[0]] = entry
+    else:
+        pieces.append(entry)
+    return memory.delimiter.join(pieces)
 
 
 def by_file(question: Question, needs_review: MemoryCheck) -> str | None:

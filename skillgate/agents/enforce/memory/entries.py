@@ -4,6 +4,7 @@ That file is a unit like any other, so it is shown, signed, verified and revoked
 text is in the memory only while it is signed.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,8 +23,11 @@ class Entry(NamedTuple):
     text: str
 
 
-def hold(gate: Gate, entry: Entry, origin: str, session: str) -> Held:
+def hold(gate: Gate, entry: Entry, origin: str, session: str, replaced: Sequence[str]) -> Held:
+    """Hold an entry. Any agent may remove text, so what it has `replaced` is not signed."""
     unit, state = _as_unit(gate, entry)
+    if replaced:
+        gate.records.displaces = {**gate.records.displaces, unit.path: files.in_order(replaced)}
     return gate.hold(Change(unit, gate.ledger.signed(unit), state), "draft", origin, (), session)
 
 
@@ -42,7 +46,9 @@ def deliver(gate: Gate) -> None:
         if old != new and (entry := _read(gate, path, old)):
             _take_out(gate, entry)
         if old != new and (entry := _read(gate, path, new)):
-            _put_in(gate, entry)
+            displaces = dict(records.displaces)
+            _put_in(gate, entry, displaces.pop(path, []))
+            records.displaces = displaces
     records.delivered = signed
 
 
@@ -63,11 +69,16 @@ def _read(gate: Gate, path: str, digest: str) -> Entry | None:
     return None
 
 
-def _put_in(gate: Gate, entry: Entry) -> None:
+def _put_in(gate: Gate, entry: Entry, replaced: list[str]) -> None:
+    """Write an entry in the place of what it replaces, or at the end if that has gone."""
     delimiter, added = gate.home.memory.delimiter, files.tags(gate, entry.text)
     with files.locked(entry.file):
         text = files.read(entry.file)
-        if not set(added) <= set(files.tags(gate, text)):
+        pieces = gate.home.memory.pieces(text)
+        if span := files.find(pieces, replaced):
+            pieces[span.start : span.stop] = [entry.text]
+            files.write(entry.file, delimiter.join(pieces))
+        elif not set(added) <= set(files.tags(gate, text)):
             joined = delimiter.join(filter(None, [text.rstrip("\n"), entry.text]))
             files.write(entry.file, f"{joined}\n" if delimiter == LINES else joined)
     name, known = gate.home.name(entry.file), gate.records.remembered
@@ -78,7 +89,14 @@ def _take_out(gate: Gate, entry: Entry) -> None:
     memory, gone = gate.home.memory, set(files.tags(gate, entry.text))
     with files.locked(entry.file):
         pieces = memory.pieces(files.read(entry.file))
-        if (kept := [piece for piece in pieces if files.tag(piece) not in gone]) != pieces:
+        kept = list(pieces)
+        # A line of the entry, such as a code fence, may also be part of another.
+        while span := files.find(kept, files.in_order(memory.pieces(entry.text))):
+            del kept[span.start : span.stop]
+        if kept == pieces:  # It has been edited since, so its lines go one by one.
+            kept = [piece for piece in pieces if files.tag(piece) not in gone]
+        if kept != pieces:
             files.write(entry.file, memory.delimiter.join(kept))
     name, known = gate.home.name(entry.file), gate.records.remembered
+    gone -= set(files.in_order(kept))
     gate.records.remembered = {**known, name: sorted({*known.get(name, ())} - gone)}

@@ -1,7 +1,7 @@
 """Reading and rewriting a memory file, and what the ledger knows to be in it."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -37,7 +37,22 @@ def tag(text: str) -> str:
 
 
 def tags(gate: Gate, text: str) -> list[str]:
-    return sorted({tag(piece) for piece in gate.home.memory.pieces(text) if piece.strip()})
+    return sorted(set(in_order(gate.home.memory.pieces(text))))
+
+
+def in_order(pieces: Iterable[str]) -> list[str]:
+    """Return the tag of each piece that is not blank."""
+    return [tag(piece) for piece in pieces if piece.strip()]
+
+
+def find(pieces: list[str], wanted: list[str]) -> range | None:
+    """Return the first place where the pieces with these tags follow one another."""
+    numbers = [number for number, piece in enumerate(pieces) if piece.strip()]
+    found = in_order(pieces)
+    for start in range(len(found)) if wanted else ():
+        if found[start : start + len(wanted)] == wanted:
+            return range(numbers[start], numbers[start + len(wanted) - 1] + 1)
+    return None
 
 
 def adopt(gate: Gate) -> None:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Collection, Iterable, Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from skillgate.agents.enforce.gate import Gate
@@ -19,26 +20,51 @@ class Screen:
         self._gate, self._memory, self._needs_review = gate, gate.home.memory, needs_review
         self._origin, self._session = origin, session
 
-    def hold_from(self, file: Path, text: str, known: Collection[str]) -> tuple[list[Held], str]:
-        """Hold the instructions that are new in a file's text, and return the text without them."""
+    def hold_from(
+        self, file: Path, text: str, known: Collection[str], earlier: str = ""
+    ) -> tuple[list[Held], str]:
+        """Hold the instructions that are new in a file's text, and return the text without them.
+
+        `earlier` is the text that this one would replace, if that is still on disk.
+        """
         pieces = self._memory.pieces(text)
         is_new = [files.tag(piece) not in known for piece in pieces]
+        # Where the call has run, what it left of the earlier text is all that there is to replace.
+        before = [piece for piece in pieces if files.tag(piece) in known]
+        before = self._memory.pieces(earlier) if earlier else before
         held: list[Held] = []
         taken: set[int] = set()
-        for span in self._memory.entries(pieces, is_new):
-            entry = Entry(file, self._memory.delimiter.join(pieces[span.start : span.stop]))
-            if not entries.is_signed(self._gate, entry) and self._needs_review(entry.text):
-                held.append(entries.hold(self._gate, entry, self._origin, self._session))
-                taken.update(span)
+        for span in self._instructions(file, pieces, is_new):
+            entry, replaced = self._entry(file, pieces, span), _replaced_by(span, before, pieces)
+            held.append(entries.hold(self._gate, entry, self._origin, self._session, replaced))
+            taken.update(number for number in span if is_new[number])
         kept = (piece for number, piece in enumerate(pieces) if number not in taken)
         return held, self._memory.delimiter.join(kept)
+
+    def _instructions(self, file: Path, pieces: list[str], is_new: list[bool]) -> list[range]:
+        """Find the new entries to hold. One that continues a line is judged and held with it."""
+        found: list[range] = []
+        for new in self._memory.entries(pieces, is_new):
+            whole = range(self._memory.lead_in(pieces, new.start), new.stop)
+            texts = {self._entry(file, pieces, span) for span in (new, whole)}
+            if any(entries.is_signed(self._gate, entry) for entry in texts):
+                continue
+            if any(self._needs_review(entry.text) for entry in texts):
+                while found and found[-1].stop > whole.start:
+                    whole = range(min(found.pop().start, whole.start), whole.stop)
+                found.append(whole)
+        return found
+
+    def _entry(self, file: Path, pieces: list[str], span: range) -> Entry:
+        return Entry(file, self._memory.delimiter.join(pieces[span.start : span.stop]))
 
     def before_write(self, texts: Iterable[tuple[Path, str]]) -> str | None:
         """Return why a call that would put these texts in these files must not run."""
         held = []
         for file, text in texts:
-            known = set(files.tags(self._gate, files.read(file)))
-            held += self.hold_from(file, text.replace("\r\n", "\n"), known)[0]
+            earlier = files.read(file)
+            known = set(files.tags(self._gate, earlier))
+            held += self.hold_from(file, text.replace("\r\n", "\n"), known, earlier)[0]
         if not held:
             return None
         rest = "Nothing else in this call was saved: make its other changes in a separate call."
@@ -63,6 +89,20 @@ class Screen:
                 gate.records.record("remembered", name, note=count(added, "addition"))
         gate.records.remembered = remembered
         return held
+
+
+def _replaced_by(span: range, before: list[str], after: list[str]) -> list[str]:
+    """List the pieces that an entry repeats, and those that gave way to it and to nothing else."""
+    old = [piece for piece in before if piece.strip()]
+    numbers = [number for number, piece in enumerate(after) if piece.strip()]
+    matcher = SequenceMatcher(None, old, [after[number] for number in numbers], autojunk=False)
+    replaced = []
+    for kind, old_start, old_stop, start, stop in matcher.get_opcodes():
+        if kind == "equal":
+            replaced += [after[number] for number in numbers[start:stop] if number in span]
+        elif kind == "replace" and all(number in span for number in numbers[start:stop]):
+            replaced += old[old_start:old_stop]
+    return replaced
 
 
 def outcome(gate: Gate, held: Sequence[Held]) -> str:

@@ -163,10 +163,10 @@ class HermesHome(Home):
 
         return refusal(args, policy)
 
-    def memory_writes(self, args: Mapping[str, object]) -> list[tuple[Path, str]]:
+    def memory_writes(self, args: Mapping[str, object]) -> list[tuple[Path, str, str]]:
         from skillgate.hermes.memory.guard import stored
 
-        return [(self.path / file, text) for file, text in stored(args)]
+        return [(self.path / file, text, old) for file, text, old in stored(args)]
 
     def checks(self) -> Iterator[Check]:
         skills, memory = (diagnose(self.settings, name) for name in ("skills", "memory"))
