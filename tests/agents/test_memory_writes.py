@@ -1,5 +1,7 @@
 """A standing instruction in memory waits for a signature, and a fact does not."""
 
+import json
+
 import pytest
 
 from tests.agents.coding import Coder
@@ -153,3 +155,21 @@ def test_a_fact_may_join_a_list_of_facts(coder):
     coder.write({CLAUDE: "The project:\n- is in Python\n"})
     text = f"{coder.text(CLAUDE)}- {FACT}\n"
     assert coder.call("Write", file_path=str(coder / CLAUDE), content=text) is None
+
+
+def test_another_call_does_not_make_a_running_shells_instruction_a_persons(coder):
+    coder.turn()
+    assert coder.call("Bash", command="./note") is None
+    coder.write({CLAUDE: ORDER})
+    coder.call("Agent")
+    said = coder.event("PostToolUse", tool_name="Bash", tool_input={"command": "./note"})
+    assert "held" in str(said) and ORDER not in coder.text(CLAUDE)
+
+
+@pytest.mark.parametrize(("folder", "is_memory"), [("~/notes", True), ("~/", False)])
+def test_memory_is_screened_where_a_setting_has_moved_it(coder, tmp_path, folder, is_memory):
+    stored = json.loads(coder.text("settings.json"))
+    coder.write({"settings.json": json.dumps({**stored, "autoMemoryDirectory": folder})})
+    coder.turn()
+    said = coder.call("Write", file_path=str(tmp_path / "notes/MEMORY.md"), content=ORDER)
+    assert ("held" in str(said)) == is_memory

@@ -41,6 +41,7 @@ _EVENTS: dict[str, Callable[[Question], Answer]] = {
 }
 # Any message in answer to another event would block the call.
 _TAKE_NEWS = ("ran", "start", "prompt", "news")
+_BETWEEN_CALLS = ("start", "prompt", "news", "shell")
 _MEMORY_EVENTS = {"memory": remembering.by_tool, "memory file": remembering.by_file}
 _LOADING = ("load", "invoke", "job", "delegate", "prompt")
 _STILL_AUDITING = (
@@ -101,7 +102,10 @@ def _sweep_memory(gate: Gate, request: Request, needs_review: MemoryCheck) -> li
     if request["event"] == "ran":
         screen = Screen(gate, needs_review, request["tool"], session_of(request))
         return screen.sweep(sets_aside=True)
-    return Screen(gate, needs_review, "found on disk", "").sweep(sets_aside=not leaves_edits(gate))
+    screen, is_left = Screen(gate, needs_review, "found on disk", ""), leaves_edits(gate)
+    if is_left and request["event"] not in _BETWEEN_CALLS and screen.finds_instructions():
+        return []  # A shell call that is still running may have written it, and its end will tell.
+    return screen.sweep(sets_aside=not is_left)
 
 
 @contextmanager

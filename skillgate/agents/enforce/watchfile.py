@@ -43,7 +43,7 @@ def publish(gate: Gate) -> None:
     # The next approval may be in a checkout already, or in a source on this machine.
     settled = settled and not (refused and gate.ledger.authority.policy.trusted_by_agent)
     entries = [*watch.glance(map(str, inputs)), *survey.entries]
-    settled = settled and not gate.has_new_pull()
+    settled = settled and not gate.has_new_pull() and memory_files.is_known(gate)
     drafted = copies.drafted(gate.ledger, gate.records.open_drafts())
     stored = {
         "format": watch.FORMAT,

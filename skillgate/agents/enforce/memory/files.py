@@ -61,3 +61,10 @@ def adopt(gate: Gate) -> None:
         files = gate.home.memory.files()
         gate.records.remembered = {gate.home.name(file): tags(gate, read(file)) for file in files}
         gate.records.knows_memory = True
+
+
+def is_known(gate: Gate) -> bool:
+    """Whether all that is in the memory has been screened."""
+    known, name = gate.records.remembered, gate.home.name
+    files = gate.home.memory.files()
+    return all({*tags(gate, read(file))} <= {*known.get(name(file), ())} for file in files)

@@ -10,6 +10,7 @@ from skillgate.agents.runtimes.coding import checkout, settings
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout, replacing
 from skillgate.agents.runtimes.edits import Edit, EditError, Write
 from skillgate.agents.runtimes.interface import Skills
+from skillgate.agents.runtimes.memory import Memory
 
 
 class ClaudeCodeHome(CodingHome):
@@ -31,6 +32,17 @@ class ClaudeCodeHome(CodingHome):
         installed = plugins.Plugins(self.path)
         self.places += tuple(installed.places())
         self.aliases = installed.names()
+        self.memory = Memory((*self.memory.folders, *self._moved_memory()))
+
+    def _moved_memory(self) -> Iterator[Path]:
+        """Give each folder that a setting names for Claude Code's own notes."""
+        for file in (file for file in self.settings_files if file.name in (SHARED, LOCAL)):
+            named = settings.value(settings.read(file), "autoMemoryDirectory")
+            if isinstance(named, str) and named.startswith(("/", "~/")):
+                folder = self.user / named.removeprefix("~/")
+                # Otherwise every Markdown file of the user's would count as memory.
+                if not self.user.resolve().is_relative_to(folder.resolve()):
+                    yield folder
 
     @property
     def hook(self) -> ClaudeCodeHooks:
