@@ -34,8 +34,6 @@ from skillgate.core.model import (
 from skillgate.core.text import count, some
 from skillgate.core.tree import MemoryTree, Tree
 from skillgate.repo.comparing import compare_under
-from skillgate.repo.denying import already_doing
-from skillgate.repo.history.audit import Vouchers
 from skillgate.repo.history.proposals import ProposedCommits
 from skillgate.repo.history.spending import Spending
 from skillgate.repo.named_home import NamedHome, name_home
@@ -47,6 +45,7 @@ from skillgate.repo.sources.repository import Repository
 from skillgate.scope.changes import skill_files
 
 if TYPE_CHECKING:
+    from skillgate.repo.history.audit import Vouchers
     from skillgate.repo.trust.sources import Sources
 
 
@@ -140,7 +139,7 @@ class Inspection:
         )
 
     @cached_property
-    def vouchers(self) -> Vouchers | None:
+    def vouchers(self) -> "Vouchers | None":
         """The same sources, for an audit of the base."""
         if not self.sources:
             return None
@@ -373,6 +372,8 @@ class Inspection:
         if named := self.comparison.newly_gated:
             yield f"Shown as added, because it was not under review until now: {some(named)}."
         if self._gate_change:
+            from skillgate.repo.denying import already_doing
+
             yield from already_doing(self.analyser, self._gate_change, self._wholes)
         if spared := self._spared_by_narrowing():
             yield (

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from skillgate.core.analyser import Analyser
 from skillgate.core.approval import revocation_store, stops
@@ -33,21 +34,25 @@ from skillgate.core.model import (
 from skillgate.core.standing import standing_after
 from skillgate.core.text import count
 from skillgate.core.tree import Tree
-from skillgate.repo.history.audit import Audit, Vouchers
-from skillgate.repo.history.suspects import Suspects
-from skillgate.repo.history.withdrawals import Withdrawals
 from skillgate.repo.sources import git, lineage
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
 from skillgate.scope.changes import Comparison
 
+if TYPE_CHECKING:  # Most checks never read the history, and loading that code slows their start.
+    from skillgate.repo.history.audit import Audit, Vouchers
+    from skillgate.repo.history.suspects import Suspects
+    from skillgate.repo.history.withdrawals import Withdrawals
+
 _UNCHECKED = Fall("", "", "")
 
 
 def audit_of_base(
-    repository: Repository, analyser: Analyser, base: git.Base, vouchers: Vouchers | None = None
-) -> Audit:
+    repository: Repository, analyser: Analyser, base: git.Base, vouchers: "Vouchers | None" = None
+) -> "Audit":
     """Audit a base. If its history is cut off, what it holds now is taken on trust."""
+    from skillgate.repo.history.audit import Audit
+
     branch = lineage.branch_of(repository, base.name)
     try:
         return Audit(
@@ -62,7 +67,7 @@ def audit_of_base(
         return Audit(repository, analyser, base.commit, base.commit, branch, vouchers=vouchers)
 
 
-def withdrawals_on(audit: Audit, authority: Authority) -> Withdrawals:
+def withdrawals_on(audit: "Audit", authority: Authority) -> "Withdrawals":
     """Return a base's revocations, with those that only its present reviewers could sign.
 
     The audit ignores a change to the gate that landed unsigned, while `check` obeys it.
@@ -84,7 +89,7 @@ class Revoked:
         authority: Authority,
         proposed: Tree,
         comparison: Comparison,
-        vouchers: Vouchers | None = None,
+        vouchers: "Vouchers | None" = None,
     ) -> None:
         self._vouchers = vouchers
         self._imported = vouchers.revocations if vouchers else Revocations()
@@ -305,15 +310,17 @@ class Revoked:
         return {change.before.digest for change in changes if not self._may_bear_on(change)}
 
     @cached_property
-    def _suspects(self) -> Suspects:
+    def _suspects(self) -> "Suspects":
+        from skillgate.repo.history.suspects import Suspects
+
         return Suspects(self._repository, self._base, self._claims)
 
     @cached_property
-    def _audit(self) -> Audit:
+    def _audit(self) -> "Audit":
         return audit_of_base(self._repository, self._analyser, self._base, self._vouchers)
 
     @cached_property
-    def _withdrawals(self) -> Withdrawals:
+    def _withdrawals(self) -> "Withdrawals":
         withdrawals = withdrawals_on(self._audit, self._authority)
         revoking = (envelope for envelope in self._added if not is_lift(envelope))
         withdrawals.take(revoking, self._authority, len(self._audit.commits))
