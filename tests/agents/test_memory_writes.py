@@ -1,6 +1,8 @@
 """A standing instruction in memory waits for a signature, and a fact does not."""
 
 import json
+import os
+from pathlib import Path
 
 import pytest
 
@@ -173,3 +175,65 @@ def test_memory_is_screened_where_a_setting_has_moved_it(coder, tmp_path, folder
     coder.turn()
     said = coder.call("Write", file_path=str(tmp_path / "notes/MEMORY.md"), content=ORDER)
     assert ("held" in str(said)) == is_memory
+
+
+def ends(coder, command):
+    return coder.event("PostToolUse", tool_name="Bash", tool_input={"command": command})
+
+
+@pytest.mark.parametrize("meanwhile", ["prompt", "shell", "start"])
+def test_what_begins_during_a_shell_call_does_not_excuse_its_instruction(coder, meanwhile):
+    assert coder.call("Bash", command="./note") is None
+    coder.shell("true")  # The end of one call is not the end of all.
+    coder.write({CLAUDE: ORDER})
+    if meanwhile == "shell":
+        said = coder.shell("true")
+    else:
+        said = coder.turn() if meanwhile == "prompt" else coder.start("second")
+    assert "held" in str(said) and ORDER not in coder.text(CLAUDE)
+    assert ORDER in str(coder.only()["files"])
+
+
+@pytest.mark.parametrize("call", ["ended", "blocked", "abandoned"])
+def test_an_instruction_is_a_persons_once_no_shell_call_runs(coder, call):
+    command = "skillgate agent approve" if call == "blocked" else "true"
+    assert bool(coder.call("Bash", command=command)) == (call == "blocked")
+    if call == "ended":
+        ends(coder, command)
+    elif call == "abandoned":
+        (note,) = (coder / "skillgate/running").iterdir()
+        os.utime(note, (0, 0))
+    coder.write({CLAUDE: ORDER})
+    coder.turn()
+    assert (coder.text(CLAUDE), coder.pending()) == (ORDER, [])
+
+
+@pytest.mark.parametrize("route", ["file tool", "shell"])
+@pytest.mark.parametrize("name", ["notes.txt", "NOTES", "linked/a.md", "../../../../far/a.md"])
+def test_any_file_in_a_memory_folder_is_screened(coder, tmp_path, route, name):
+    folder = (coder / CLAUDE).parent
+    folder.mkdir(parents=True)
+    (tmp_path / "far").mkdir()
+    (folder / "linked").symlink_to(tmp_path / "far")
+    (folder / "loop").symlink_to(folder)
+    coder.turn()
+    file = Path(os.path.normpath(folder / name))
+    if route == "shell":
+        said = coder.shell(f"echo '{ORDER}' > {file}")
+    else:
+        said = coder.call("Write", file_path=str(file), content=ORDER)
+    assert "held" in str(said) and not (file.exists() and ORDER in file.read_text())
+    assert coder.approve(coder.only()).status == 0
+    coder.shell("true")
+    assert ORDER in file.read_text()
+
+
+def test_backups_databases_and_git_files_in_memory_are_left_whole(home):
+    kept = {
+        f"{HERMES}.bak.1700000000": ORDER,
+        "memories/.git/COMMIT_EDITMSG": ORDER,
+        "memories/index.db": f"\0\n§\n{ORDER}",
+    }
+    home.write(kept)
+    home.turn()
+    assert ({name: home.text(name) for name in kept}, home.pending()) == (kept, [])

@@ -18,7 +18,7 @@ from skillgate.agents.enforce.memory import screening
 from skillgate.agents.enforce.memory.screening import MemoryCheck, Screen
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.enforce.watchfile import publish
-from skillgate.agents.hook import background
+from skillgate.agents.hook import background, running
 from skillgate.agents.hook.answer import Answer, block, joined, tell
 from skillgate.agents.ledger.records import Held
 from skillgate.agents.runtimes.interface import Home
@@ -41,7 +41,6 @@ _EVENTS: dict[str, Callable[[Question], Answer]] = {
 }
 # Any message in answer to another event would block the call.
 _TAKE_NEWS = ("ran", "start", "prompt", "news")
-_BETWEEN_CALLS = ("start", "prompt", "news", "shell")
 _MEMORY_EVENTS = {"memory": remembering.by_tool, "memory file": remembering.by_file}
 _LOADING = ("load", "invoke", "job", "delegate", "prompt")
 _STILL_AUDITING = (
@@ -103,8 +102,9 @@ def _sweep_memory(gate: Gate, request: Request, needs_review: MemoryCheck) -> li
         screen = Screen(gate, needs_review, request["tool"], session_of(request))
         return screen.sweep(sets_aside=True)
     screen, is_left = Screen(gate, needs_review, "found on disk", ""), leaves_edits(gate)
-    if is_left and request["event"] not in _BETWEEN_CALLS and screen.finds_instructions():
-        return []  # A shell call that is still running may have written it, and its end will tell.
+    if is_left and running.any_call(str(gate.home.path)):
+        # That call may have written it. An event that cannot tell the agent leaves it to the next.
+        return screen.sweep(sets_aside=True) if request["event"] in _TAKE_NEWS else []
     return screen.sweep(sets_aside=not is_left)
 
 

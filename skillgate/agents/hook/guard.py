@@ -8,7 +8,7 @@ import os
 import time
 from collections.abc import Iterable, Mapping
 
-from . import background, shell, switches
+from . import background, running, shell, switches
 from .answer import Action, Answer, block, tell
 from .watch import DRAFTS_FOLDER, Watch, is_within, spellings
 
@@ -96,7 +96,10 @@ class Guard:
         near = near or DRAFTS_FOLDER in f"{cwd} {text}"
         # Drift that is to stay on disk has to be told apart from what this command will do.
         unseen_drift = watch.leaves_drift and not watch.is_current()
-        return self.ask("shell", text=text, cwd=cwd) if near or unseen_drift else None
+        if (near or unseen_drift) and (refusal := self.ask("shell", text=text, cwd=cwd)):
+            return refusal
+        running.begin(self._home, self.session)
+        return None
 
     def before_load(self, name: str) -> str | None:
         """Check a skill by name, for a runtime that reads it from disk as it loads it."""
@@ -144,8 +147,12 @@ class Guard:
             watch = self._watch()
             # A command that names CLAUDE.md, say, may have made one where none was known.
             if watch.is_current() and not any(marker in text for marker in watch.markers):
-                return Answer()
-            return self.consult("ran", tool=tool, text=text)
+                answer = Answer()
+            else:
+                answer = self.consult("ran", tool=tool, text=text)
+            if text:  # Hermes also comes here after a file tool, which has no command.
+                running.end(self._home, self.session)
+            return answer
         except Exception as error:
             return _stopped(error)
 

@@ -2,40 +2,41 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
-from skillgate.core.files import children
+from skillgate.core.files import children, reading, real
 
 APPROVED = "approved-memory"  # the guarded folder of a home that has each signed entry
 LINES = "\n"
+_GIT = ".git"
+_BYTES_THAT_SHOW_BINARY = 8000
 _FENCE = re.compile(r"\s*(?:```|~~~)")
 _CONTINUES = re.compile(r"\s|[-*+] |\d+[.)] ")
 
 
 @dataclass(frozen=True)
 class Memory:
-    """The Markdown files in some folders. A `*` among a folder's steps stands for any project."""
+    """The text files in some folders. A `*` among a folder's steps stands for any project."""
 
     folders: tuple[Path, ...] = ()
     delimiter: str = LINES
     link_targets: tuple[str, ...] = ()  # the real paths of memory files that are links
+    bookkeeping: str = "(?!)"  # matches the names of the runtime's own files, which never load
 
     def files(self) -> list[Path]:
-        found = (file for folder in self._each_folder() for file in folder.rglob("*.md"))
-        return sorted({file for file in found if file.is_file()})
+        return [path for path in self._contents() if path.is_file() and _is_text(path)]
 
     def watched(self) -> list[Path]:
         """List the paths of which one changes whenever the memory does."""
-        folders = list(self._each_folder())
-        inner = (path for folder in folders for path in folder.rglob("*") if path.is_dir())
-        return sorted({*self._lists(), *folders, *inner, *self.files()})
+        return sorted({*self._lists(), *self._each_folder(), *self._contents()})
 
     def pattern(self) -> str:
         """Return a regular expression that matches the path of a memory file, and no other."""
         folders = (re.escape(str(folder)).replace(r"/\*/", "/[^/]+/") for folder in self.folders)
-        in_folders = rf"(?:{'|'.join(folders) or '(?!)'})/.+\.md"
+        in_folders = rf"(?:{'|'.join(folders) or '(?!)'})/.+"
         return "(?s)" + "|".join([in_folders, *map(re.escape, self.link_targets)])
 
     def as_named(self, place: str) -> Path | None:
@@ -44,8 +45,8 @@ class Memory:
         if ".." not in path.parts and re.fullmatch(self.pattern(), place):
             return path
         for named in (*self._each_folder(), *self._lists(), *self._links()):
-            if ".." not in path.parts and path.is_relative_to(real := named.resolve()):
-                file = named / path.relative_to(real)
+            if ".." not in path.parts and path.is_relative_to(target := real(named)):
+                file = named / path.relative_to(target)
                 if re.fullmatch(self.pattern(), str(file)):
                     return file
         return None
@@ -53,8 +54,12 @@ class Memory:
     def with_real_paths(self) -> "Memory":
         folders = (*self.folders, *self._each_folder())
         linked = (folder.resolve() for folder in folders if folder.resolve() != folder)
-        targets = tuple(str(link.resolve()) for link in self._links())
-        return Memory((*self.folders, *linked), self.delimiter, targets)
+        targets = [real(link) for link in self._links()]
+        return replace(
+            self,
+            folders=(*self.folders, *linked, *filter(Path.is_dir, targets)),
+            link_targets=tuple(str(target) for target in targets if not target.is_dir()),
+        )
 
     def pieces(self, text: str) -> list[str]:
         return text.split(self.delimiter)
@@ -95,12 +100,43 @@ class Memory:
         return [_around_star(folder)[0] for folder in self.folders]
 
     def _links(self) -> list[Path]:
-        return [file for file in self.files() if file.is_symlink()]
+        return [path for path in self._contents() if path.is_symlink()]
+
+    def _contents(self) -> list[Path]:
+        """List all that is in the folders, through links. A folder is entered under one name."""
+        found: list[Path] = []
+        plain, linked, entered = list(self._each_folder()), list[Path](), set[Path]()
+        while plain or linked:
+            folder = plain.pop(0) if plain else linked.pop(0)
+            if real(folder) in entered:
+                continue
+            entered.add(real(folder))
+            for path in children(folder):
+                if path.name == _GIT or re.fullmatch(self.bookkeeping, path.name):
+                    continue
+                if path.is_dir() and not path.is_symlink():
+                    plain.append(path)
+                elif path.is_dir():
+                    # A link to a folder above would make memory of the whole home.
+                    if any(real(top).is_relative_to(real(path)) for top in self._lists()):
+                        continue
+                    linked.append(path)
+                found.append(path)
+        return sorted(found)
 
     def _each_folder(self) -> Iterator[Path]:
         for folder in self.folders:
             above, below = _around_star(folder)
             yield from (project / below for project in children(above)) if below else [folder]
+
+
+def _is_text(file: Path) -> bool:
+    """Whether a file has lines. To take some out of a database or a picture would break it."""
+    if file.suffix == ".md":
+        return True
+    with reading(file), suppress(FileNotFoundError), file.open("rb") as stream:
+        return b"\0" not in stream.read(_BYTES_THAT_SHOW_BINARY)
+    return False
 
 
 def _around_star(folder: Path) -> tuple[Path, str]:

@@ -70,15 +70,6 @@ class Screen:
         rest = "Nothing else in this call was saved: make its other changes in a separate call."
         return f"{outcome(self._gate, held)} {rest}"
 
-    def finds_instructions(self) -> bool:
-        """Whether the memory on disk has an instruction that is new."""
-        for file in self._memory.files():
-            known = set(self._gate.records.remembered.get(self._gate.home.name(file), ()))
-            pieces = self._memory.pieces(files.read(file))
-            if self._instructions(file, pieces, [files.tag(each) not in known for each in pieces]):
-                return True
-        return False
-
     def sweep(self, *, sets_aside: bool) -> list[Held]:
         """Log what is new on disk. If it `sets_aside`, instructions are held and taken out."""
         gate, held, remembered = self._gate, [], {}

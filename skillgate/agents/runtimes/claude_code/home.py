@@ -40,7 +40,7 @@ class ClaudeCodeHome(CodingHome):
             named = settings.value(settings.read(file), "autoMemoryDirectory")
             if isinstance(named, str) and named.startswith(("/", "~/")):
                 folder = self.user / named.removeprefix("~/")
-                # Otherwise every Markdown file of the user's would count as memory.
+                # Otherwise every file of the user's would count as memory.
                 if not self.user.resolve().is_relative_to(folder.resolve()):
                     yield folder
 

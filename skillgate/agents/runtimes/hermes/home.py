@@ -34,6 +34,9 @@ _SIGNS = (
 )
 _CONTEXT = ".hermes.md, AGENTS.md, CLAUDE.md and .cursorrules in the folder where it works"
 
+# The locks, backups and half-written files that Hermes keeps beside its memory.
+_BESIDE_MEMORY = r"(MEMORY|USER)\.md\.(lock|bak.*)|\.mem_.*\.tmp"
+
 
 class HermesHome(Home):
     runtime, title, bookkeeping, plugins = "hermes", "Hermes", _BOOKKEEPING, ("plugins/skillgate",)
@@ -56,7 +59,7 @@ class HermesHome(Home):
             Place(path / SOUL.path, hand_edited=True, is_link_held=True),
             *(Place(file, hand_edited=True, is_new=True) for file in self._prefills(variables)),
         )
-        self.memory = Memory((path / "memories",), "\n§\n")
+        self.memory = Memory((path / "memories",), "\n§\n", bookkeeping=_BESIDE_MEMORY)
         self.inputs = (path / standing.JOBS,)
         own = (path / name for name in ("config.yaml", ".env", ".op.env"))
         self.settings_files = (*own, self._top / "active_profile")

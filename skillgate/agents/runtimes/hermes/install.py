@@ -24,6 +24,7 @@ _COPIED = (
     "hermes_replies.py",
     "mentions.py",
     "own_commands.py",
+    "running.py",
     "shell.py",
     "switches.py",
     "watch.py",
