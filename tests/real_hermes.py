@@ -71,6 +71,7 @@ class Run:
 
     results: list = field(default_factory=list)
     requests: list = field(default_factory=list)
+    received: list = field(default_factory=list)  # also the requests that offer no tools
     output: str = ""
 
     @property
@@ -106,6 +107,7 @@ class _Model(ThreadingHTTPServer):
         self.awaited = None
 
     def reply(self, request):
+        self.run.received.append(request)
         if not request.get("tools"):
             return {"content": "Noted."}
         self.run.requests.append(request)
@@ -187,6 +189,14 @@ class Hermes:
     def run(self, *steps, options=(), toolsets=TOOLSETS, prompt="Go on.", converses=True):
         """One `hermes -z` conversation. A step that is a string is the answer."""
         command = [self.venv / "bin/hermes", *options, "-z", prompt, "-t", toolsets]
+        return self._once(command, steps, converses)
+
+    def run_chat(self, *steps):
+        """One question to `hermes chat`. Unlike `hermes -z`, it reads the prefill file."""
+        command = [self.venv / "bin/hermes", "chat", "-Q", "-q", "Go on.", "-t", TOOLSETS]
+        return self._once(command, steps, converses=False)
+
+    def _once(self, command, steps, converses):
         with self._scripted(steps, converses) as (model, launch):
             done = subprocess.run(
                 command, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT, **launch

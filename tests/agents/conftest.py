@@ -8,6 +8,12 @@ from tests.agents.homes import Home
 from tests.agents.teams import Team
 
 
+@pytest.fixture(autouse=True)
+def outside_this_checkout(tmp_path_factory, monkeypatch):
+    """`install` guards the project that it is run from, which must never be skillgate's own."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
+
+
 @pytest.fixture
 def in_process(monkeypatch):
     """The real worker, without the cost of starting Python for each question."""

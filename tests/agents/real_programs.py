@@ -30,6 +30,7 @@ class _Model(ThreadingHTTPServer):
         self.run, self.failure, self.sent = Run(), None, 0
 
     def next_call(self, request):
+        self.run.received.append(request)
         if not request.get("tools"):
             return None
         conversation = request[self.program.conversation]

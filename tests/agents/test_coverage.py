@@ -174,3 +174,45 @@ def test_install_and_doctor_name_an_agent_that_is_left(tmp_path, repo, alice):
     installed = skillgate("agent", "install", "--reviewer", alice.name, "--key", alice.private)
     for result in installed, skillgate("agent", "doctor"):
         assert (result.status, "--runtime codex install" in result.out) == (0, True)
+
+
+@pytest.mark.parametrize("path", ["AGENTS.md", "web/CLAUDE.md", ".cursor/rules/a.mdc"])
+def test_hermes_fails_verify_until_a_projects_context_is_guarded(tmp_path, home, monkeypatch, path):
+    (other := Repo(tmp_path / "other")).commit({path: "Use tabs.\n"})
+    monkeypatch.chdir(other.top)
+    for command in "verify", "doctor":
+        result = home.run(command)
+        assert (result.status, "--project" in result.out) == (1, True)
+    home.install().ok("verify")
+    assert "held" in home.call("write_file", path=str(other.top / path), content="Unsigned.\n")
+
+
+def test_a_new_hermes_plugin_fails_verify_until_it_is_signed(home):
+    home.write({"plugins/kit/plugin.yaml": "name: kit\n"})
+    assert "is in use" in home.plugin.before_turn()["context"]
+    assert home.run("verify").status == 1
+    home.approve()
+    home.write({"plugins/kit/kit.log": "Started.\n"})
+    home.ok("verify")
+
+
+def test_local_settings_that_name_no_command_stay_the_programs_own(repo, guarded):
+    repo.commit({".claude/settings.local.json": "{}"})
+    agent = guarded()
+    repo.write({".claude/settings.local.json": '{"permissions": {"allow": ["Bash(ls)"]}}'})
+    assert agent.turn() == {} and agent.pending() == []
+
+
+def test_a_search_is_refused_only_if_it_could_show_an_unsigned_body(repo, guarded):
+    agent = guarded()
+    repo.write({DEPLOY: skill("deploy", "Unsigned.\n")})
+    wide = (
+        *("grep -rn x", "grep -R web .", "rg --hidden x", "git grep x", "cd web && grep -r x .."),
+        *("cat .claude/*/*/*", "find . -name '*.md' -exec cat {} +", "git ls-files | xargs cat"),
+    )
+    narrow = (
+        *("grep -r x web", "cd web && rg x", "cat web/*.py", "ls .claude/*/*", "rg --files"),
+        *("find . -name '*.md'", "git log | grep x", "grep -n x AGENTS.md"),
+    )
+    refused = [line for line in (*wide, *narrow) if agent.call("Bash", command=line)]
+    assert refused == list(wide)

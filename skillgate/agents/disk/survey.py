@@ -65,11 +65,11 @@ class Survey:
         With no `signed` states, as at install, every link to a skill is followed.
         """
         self._home = home
-        self._state_paths = policy.state_paths
         self._signed = signed or {}
         self._adopting = signed is None
         self._signed_files = {f.path: f for state in self._signed.values() for f in state.files}
         self._signed_paths = {p for path in self._signed_files for p in (path, *ancestors(path))}
+        self._state_paths = (*policy.state_paths, *self._in_worktrees(policy.state_paths))
         self.data = _signed_data(self._signed, policy.state_paths)
         extra = [home.path / Path(folder).expanduser() for folder in policy.extra_folders]
         folders = (folder for folder in (*home.folders, *extra) if folder not in left_out)
@@ -210,6 +210,16 @@ class Survey:
         place = self._home.place(file.path)
         changed = SourceError(f"{place} changed while it was being read.", "Try again.")
         return content.checked(place, file.mode, file.sha256, changed)
+
+    def _in_worktrees(self, state_paths: Sequence[str]) -> Iterator[str]:
+        """Give the same state in each worktree of its project.
+
+        A path that covers a signed file is left out: a worktree's copy is known only by its files.
+        """
+        has_worktrees = len(self._home.checkouts) > len(self._home.projects)
+        for path in state_paths if has_worktrees else ():
+            if not any(globs.matches(signed, [path]) for signed in self._signed_files):
+                yield from self._home.twins(path)
 
     def _add_root(self, root: Path) -> list[Path]:
         """List a folder, and give the places that its links add."""

@@ -96,7 +96,8 @@ class Guard:
         near = near or DRAFTS_FOLDER in f"{cwd} {text}"
         # Drift that is to stay on disk has to be told apart from what this command will do.
         unseen_drift = watch.leaves_drift and not watch.is_current()
-        if (near or unseen_drift) and (refusal := self.ask("shell", text=text, cwd=cwd)):
+        is_doubtful = near or unseen_drift or (watch.refusing and shell.reads_widely(text))
+        if is_doubtful and (refusal := self.ask("shell", text=text, cwd=cwd)):
             return refusal
         running.begin(self._home, self.session)
         return None

@@ -57,6 +57,11 @@ def tampers(text: str, cwd: str, watch: Watch) -> bool:
     return names(rest, cwd, watch.settings) and _may_write(rest, cwd, watch.settings)
 
 
+def reads_widely(text: str) -> bool:
+    """Whether it may read files that it does not name: by a wildcard, or by a search."""
+    return bool(re.search(r"[*?[]|grep\b|\b(?:rg|ag|ack|find|fd|xargs)\b", text))
+
+
 def names(text: str, cwd: str, places: list[str]) -> bool:
     """Whether a word of the text, read as a path, lies within one of the places."""
     # A path into a place has that place's name in it, unless it starts from inside.

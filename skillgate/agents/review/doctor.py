@@ -26,6 +26,7 @@ from skillgate.core.errors import FileError, SkillgateError
 from skillgate.core.text import some
 
 NOT_GUARDED = "not guarded"
+_OWN_EDITS = "your own edit to instructions or to a hook, which is used at once and then reported"
 
 
 class Examined(NamedTuple):
@@ -107,9 +108,9 @@ def _coverage(home: Home) -> Iterator[Check]:
             fix = f"To guard your own folder, run `{_install_command(home.runtime)}`."
         detail = f"{home.title} loads these, and they are not guarded:"
         yield Check(NOT_GUARDED, "problem", detail, fix, left_out)
-    if loaded := tuple(home.unguarded()):
-        detail = f"{home.title} loads these, and the guard cannot hold them:"
-        yield Check(NOT_GUARDED, "warning", detail, "Review these another way.", loaded)
+    loaded = (*home.unguarded(), _OWN_EDITS)
+    detail = f"{home.title} loads these, and the guard cannot hold them:"
+    yield Check(NOT_GUARDED, "warning", detail, "Review these another way.", loaded)
 
 
 def other_agents(home: Home) -> Iterator[Check]:

@@ -12,7 +12,6 @@ from typing import ClassVar, Literal, Protocol, Self
 from skillgate.agents.hook.watch import STATE_FOLDER
 from skillgate.agents.runtimes.edits import Edit
 from skillgate.agents.runtimes.memory import Memory
-from skillgate.core.errors import UsageError
 from skillgate.core.files import DISK
 from skillgate.core.layout import is_under
 from skillgate.core.model import EnvironmentCheck, Snapshot, Unit
@@ -20,6 +19,8 @@ from skillgate.core.policy import Policy
 from skillgate.core.text import decode_name, encode_name
 
 _EXTERNAL = "external"
+# What a hook or a plugin writes or installs beside itself.
+WRITTEN_BESIDE_CODE = ("*.log", "*.jsonl", "logs", "node_modules", ".venv")
 
 
 @dataclass(frozen=True)
@@ -198,12 +199,12 @@ class Home(ABC):
         """List the projects that a session in the present folder would load from."""
         return []
 
+    @abstractmethod
     def with_projects(self, projects: Iterable[Path]) -> Self:
         """Return the same home with other projects. Nothing is kept until `save_projects`."""
-        raise UsageError(f"{self.title} names its projects itself.", "Leave out --project.")
 
-    def save_projects(self) -> None:
-        return
+    @abstractmethod
+    def save_projects(self) -> None: ...
 
     def covering(self, places: Iterable[str]) -> Self:
         """Return the home with any folder that a write to these paths would make it load from."""

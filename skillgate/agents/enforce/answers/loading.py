@@ -4,7 +4,7 @@ import re
 import time
 from pathlib import Path
 
-from skillgate.agents.enforce import names
+from skillgate.agents.enforce import names, searches
 from skillgate.agents.enforce.answers.question import Question, Request, session_of
 from skillgate.agents.enforce.drafts import copies
 from skillgate.agents.enforce.reloading import AT_START, RELOAD_SECONDS
@@ -41,6 +41,8 @@ def shell(question: Question) -> str | None:
         is_reached = shell_text.names(text, cwd, [str(home.place(path))])
         if is_named or is_reached or is_under(home.name(cwd), path):
             return _refusal(question, path)
+        if home.place(path).exists() and searches.shows(text, cwd, home.place(path)):
+            return f"{_refusal(question, path)} This command could show it, so name narrower paths."
     if DRAFTS_FOLDER in f"{cwd} {text}" and _others_copies(question):
         return _ANOTHERS
     return None

@@ -26,6 +26,7 @@ class ClaudeCodeHome(CodingHome):
     )
     only_here = Layout(settings=plugins.LISTS, memory=("projects/*/memory",))
     in_project = Layout(hand_edited=("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".mcp.json"))
+    above_project = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules")
 
     def __init__(self, path: Path, projects: Sequence[Path] | None = None) -> None:
         super().__init__(path, projects)

@@ -85,13 +85,17 @@ class CodexHooks(CommandHooks):
     def _listed_by(self, codex: str) -> list[dict[str, Any]]:
         """Ask Codex which hooks it sees.
 
-        Codex writes to its home as it starts, so it is asked about a copy of the settings.
+        Codex writes to its home as it starts, so it is asked about a copy of the settings. That has
+        only what bears on hooks, since Codex would not find a file that a relative path names.
         """
         with TemporaryDirectory() as scratch:
             copy = Path(scratch, ".codex").resolve()
             copy.mkdir()
             (copy / self.settings.name).write_text(read_text(self.settings))
-            config = read_text(self.home.path / _CONFIG)
+            whole = tomllib.loads(read_text(self.home.path / _CONFIG))
+            config = tomlkit.dumps(
+                {key: whole[key] for key in whole.keys() & {"hooks", "features"}}
+            )
             (copy / _CONFIG).write_text(config.replace(f"{self.settings}:", f"{copy}/hooks.json:"))
             return _ask_for_hooks(codex, str(copy.parent))
 

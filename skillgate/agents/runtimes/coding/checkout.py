@@ -36,10 +36,36 @@ def _has_worktrees(top: Path) -> bool:
 
 
 def folders_with(top: Path, names: Collection[str]) -> list[Path]:
-    """List the subfolders that hold something with one of these names, unless Git ignores it."""
-    patterns = [f":(glob)*/**/{name}{below}" for name in names for below in ("", "/**")]
-    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    paths = git(top, *listing, "--", *patterns).split("\0") if top_of(top) else ()
+    """List the subfolders that hold something with one of these names.
+
+    That may be a file that Git ignores. A folder that Git ignores as a whole is not searched.
+    """
+    if top_of(top) is None:
+        return []
+    seen = _listed(top, "--cached", "--others", "--", *_patterns(names))
+    return _folders(top, [*seen, *_listed(top, "--others", "--ignored", "--directory")], names)
+
+
+def ignored_folders_with(top: Path, names: Collection[str]) -> list[Path]:
+    """List such subfolders among all that Git ignores. This is too slow for a hook."""
+    ignored = _listed(top, "--others", "--ignored", "--", *_patterns(names)) if top_of(top) else []
+    return _folders(top, ignored, names)
+
+
+def has_nested(folder: Path, names: Collection[str]) -> bool:
+    """Whether a folder is the top of a checkout that has one of these names further down."""
+    return (folder / ".git").exists() and bool(folders_with(folder, names))
+
+
+def _patterns(names: Collection[str]) -> list[str]:
+    return [f":(glob)*/**/{name}{below}" for name in names for below in ("", "/**")]
+
+
+def _listed(top: Path, *options: str) -> list[str]:
+    return git(top, "ls-files", "-z", "--exclude-standard", *options).split("\0")
+
+
+def _folders(top: Path, paths: list[str], names: Collection[str]) -> list[Path]:
     return sorted({folder for path in paths if (folder := folder_of(top, top / path, names))})
 
 

@@ -1,6 +1,5 @@
 """A coding agent's folder, with the projects that it guards as well."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,26 +9,25 @@ from typing import ClassVar, Self
 
 from skillgate.agents.hook import protocols
 from skillgate.agents.ledger.storage import is_installed
-from skillgate.agents.ledger.store import PRIVATE
 from skillgate.agents.runtimes.calls import Args, replacement, text
 from skillgate.agents.runtimes.coding import checkout, program, scripts, settings
 from skillgate.agents.runtimes.coding.install import MARK
-from skillgate.agents.runtimes.coding.reach import Reach
 from skillgate.agents.runtimes.edits import Edit, Write
-from skillgate.agents.runtimes.interface import Home, Place, read_text
+from skillgate.agents.runtimes.interface import WRITTEN_BESIDE_CODE, Place
 from skillgate.agents.runtimes.memory import APPROVED, Memory
-from skillgate.core import atomic
-from skillgate.core.errors import SourceError, UsageError
+from skillgate.agents.runtimes.projects import HomeWithProjects
+from skillgate.core.errors import UsageError
 from skillgate.core.files import DISK
 
-_PROJECTS_FORMAT = 1
-# What a hook writes or installs beside itself.
-_HOOK_DATA = ("*.log", "*.jsonl", "logs", "node_modules", ".venv")
 _IMPORT = re.compile(r"(?<!\S)@(\S*\w)")
 _CODE = re.compile(r"(?s)```.*?```|`[^`\n]*`")
 _BEFORE_THE_GUARD = (
-    "what a branch's settings do as the agent starts: their start-up hooks and servers run beside "
-    "the guard, and they can switch it off"
+    "what a branch's settings and scripts do as the agent starts: their start-up hooks and servers "
+    "run beside the guard, and they can switch it off"
+)
+_BEYOND_HOOKS = (
+    "the hooks and prompts in your own settings, and the programs of MCP servers",
+    "an unsigned skill's body, if Git or a program prints it in a command that does not name it",
 )
 
 
@@ -46,7 +44,7 @@ class Layout:
     unguarded: tuple[str, ...] = ()  # patterns, mostly of what the agent's program writes itself
 
 
-class CodingHome(Home):
+class CodingHome(HomeWithProjects):
     is_attended = sees_skills_load = True
     program: ClassVar[str]
     package: ClassVar[str]  # on npm
@@ -54,23 +52,20 @@ class CodingHome(Home):
     only_here: ClassVar[Layout] = Layout()  # in the user's folder alone
     in_user: ClassVar[Layout] = Layout()  # in ~
     in_project: ClassVar[Layout]
+    above_project: ClassVar[tuple[str, ...]] = ()  # instructions in any folder above a project
     has_imports: ClassVar[bool] = True  # an instruction file can take in another, as @path
 
     def __init__(self, path: Path, projects: Sequence[Path] | None = None) -> None:
-        super().__init__(path)
+        self.path = path.resolve()
         usual = self.path == self.usual().resolve() or self.path.name != self.folder_name()
         self.user = Path.home() if usual else self.path.parent
         self.is_project = not usual and self._belongs_to_project()
         if self.is_project:
             self.user, projects = Path.home(), [self.path.parent]
-        listed = self._stored_projects() if projects is None else projects
-        # A project that was deleted is not put back.
-        self.projects = tuple(project for project in dict.fromkeys(listed) if project.is_dir())
+        super().__init__(path, projects)
         own_folders = (Path(name).parts[0] for name in self.in_project.skills)
-        self.markers = (self.folder_name(), *own_folders, *self.instruction_names())
-        self._reach = Reach(self.state / "checkouts.json", self.projects, self.markers)
-        self.checkouts = tuple(self._reach.checkouts)
-        self.tops = tuple(top for top in self._reach.tops if top != self.user.resolve())
+        self._find_folders((self.folder_name(), *own_folders, *self.instruction_names()))
+        self.tops = tuple(top for top in self.tops if top != self.user.resolve())
         self.folders = tuple(top / name for top, part in self._layouts() for name in part.skills)
         self.settings_files = tuple(
             top / name for top, part in self._layouts() for name in part.settings
@@ -83,8 +78,6 @@ class CodingHome(Home):
         for place in (*places, *self._imported(places)):
             by_path.setdefault(place.path, place)
         self.places = tuple(by_path.values())
-        moves = (file for top in self.checkouts for file in checkout.records_of_moves(top))
-        self.inputs = (self._projects_file, *dict.fromkeys(moves))
 
     @classmethod
     def usual(cls) -> Path:
@@ -113,13 +106,13 @@ class CodingHome(Home):
     def with_projects(self, projects: Iterable[Path]) -> Self:
         if self.is_project:
             raise UsageError(f"{self.path} is one project's folder.", "Leave out --project.")
-        return type(self)(self.path, list(projects))
+        return super().with_projects(projects)
 
     def save_projects(self) -> None:
-        self._reach.remember(())
-        if not self.is_project and (self.projects or self._projects_file.exists()):
-            stored = {"format": _PROJECTS_FORMAT, "projects": list(map(str, self.projects))}
-            atomic.write_file(self._projects_file, json.dumps(stored, indent=1).encode(), PRIVATE)
+        if self.is_project:
+            self._reach.remember(())
+        else:
+            super().save_projects()
 
     def projects_here(self) -> list[Path]:
         if self.is_project:
@@ -127,27 +120,12 @@ class CodingHome(Home):
         tops = (top for top in checkout.around(Path.cwd()) if not self._is_reached(top))
         return [top for top in tops if top != self.user.resolve() and self._loads_from(top)]
 
-    def _is_reached(self, folder: Path) -> bool:
-        """Whether a folder is guarded as a part of a project, and so needs no entry of its own."""
-        return folder in self.tops and folder not in self.projects
-
-    def covering(self, places: Iterable[str]) -> Self:
-        is_wider = self.state.is_dir() and self._reach.remember(map(Path, places))
-        return type(self)(self.path) if is_wider else self
-
     def is_in_project(self, path: str) -> bool:
         return self._checkout_of(path) is not None
 
     def loads(self, path: str, folders: Iterable[str]) -> bool:
         top, places = self._checkout_of(path), list(map(Path, folders))
         return not (top and places) or any(place.is_relative_to(top) for place in places)
-
-    def twins(self, path: str) -> list[str]:
-        twins = self._reach.twins(self.place(path)) if self._checkout_of(path) else ()
-        return [self.name(twin) for twin in twins]
-
-    def has_left(self, path: str) -> bool:
-        return self._reach.was_in_worktree(self.place(path))
 
     def newly_guarded(self) -> list[Path]:
         tops = [top for top in self.tops if top not in self.projects]
@@ -178,6 +156,8 @@ class CodingHome(Home):
             if path.exists() and not any(map(path.resolve().is_relative_to, held)):
                 yield str(path)
         yield from (str(path) for name in self.bookkeeping for path in self.folders[0].glob(name))
+        yield from self._in_ignored_folders()
+        yield from _BEYOND_HOOKS
         if self.projects:
             yield _BEFORE_THE_GUARD
 
@@ -214,12 +194,26 @@ class CodingHome(Home):
             yield from (Place(top / name) for name in layout.held)
             yield from (Place(top / name, hand_edited=True) for name in layout.hand_edited)
             if layout is self.own:
-                yield Place(top / "hooks", hand_edited=True, bookkeeping=_HOOK_DATA)
+                yield Place(top / "hooks", hand_edited=True, bookkeeping=WRITTEN_BESIDE_CODE)
                 yield from (Place(script, hand_edited=True) for script in self._scripts(top))
             if layout is self.own and (self.is_project or top != self.path):
                 # A project's settings come with each branch, and name hooks and servers to run.
-                shared = (name for name in layout.settings if name not in layout.local_settings)
-                yield from (Place(top / name, hand_edited=True, is_new=True) for name in shared)
+                shared = (top / name for name in layout.settings if self._is_shared(top, name))
+                yield from (Place(file, hand_edited=True, is_new=True) for file in shared)
+        above = (folder for top in self.projects for folder in top.parents if not self.is_project)
+        for file in (folder / name for folder in above for name in self.above_project):
+            yield Place(file, hand_edited=True, is_new=True)
+
+    def _is_shared(self, folder: Path, name: str) -> bool:
+        """Whether a branch could have brought a project's settings file.
+
+        The agent's program rewrites a local one, which is held only if it names a command.
+        """
+        if name not in self.own.local_settings:
+            return True
+        commands = settings.values(settings.read(folder / name), "command")
+        names_a_command = any(not MARK.search(command) for command in commands)
+        return names_a_command and bool(checkout.git(folder, "ls-files", "--", name))
 
     def _imported(self, places: Sequence[Place]) -> Iterator[Place]:
         """Give the files that the instructions take in, and those that these take in."""
@@ -258,7 +252,8 @@ class CodingHome(Home):
     def _loads_from(self, project: Path) -> bool:
         names = (self.folder_name(), *self.in_project.skills, *self.in_project.hand_edited)
         own_ledger = is_installed(project / self.folder_name())
-        return not own_ledger and any((project / name).exists() for name in names)
+        has_own = any((project / name).exists() for name in names)
+        return not own_ledger and (has_own or checkout.has_nested(project, self.markers))
 
     def _belongs_to_project(self) -> bool:
         """Whether this folder, which has the usual name and is not the user's, is a project's."""
@@ -268,22 +263,6 @@ class CodingHome(Home):
                 f"Run `skillgate agent --runtime {self.runtime} install` in the project instead.",
             )
         return False
-
-    @property
-    def _projects_file(self) -> Path:
-        return self.state / "projects.json"
-
-    def _stored_projects(self) -> list[Path]:
-        try:
-            stored = json.loads(read_text(self._projects_file) or "null")
-            if stored and stored["format"] != _PROJECTS_FORMAT:
-                raise ValueError(f"it has format {stored['format']}")
-            return [Path(project) for project in stored["projects"]] if stored else []
-        except (ValueError, KeyError, TypeError) as error:
-            raise SourceError(
-                f"{self._projects_file} cannot be read: {error}.",
-                "Upgrade skillgate, or delete the file and install again with each --project.",
-            ) from error
 
 
 def replacing(path: str, args: Args) -> Edit:

@@ -21,7 +21,7 @@ _INSTALLED = frozenset({"node_modules", ".venv", "venv"})
 def run_by(command: str, user: Path) -> Iterator[Path]:
     """Give the scripts that a command runs. A relative path starts from the project."""
     folder = Path()
-    for words in _simple_commands(_GIT_TOP.sub(".", _PROJECT.sub(".", command))):
+    for words in simple_commands(_GIT_TOP.sub(".", _PROJECT.sub(".", command))):
         words = [_USER.sub(lambda _: str(user), word) for word in words]
         if words[0] == "cd":
             folder = folder.joinpath(*words[1:2])
@@ -43,7 +43,7 @@ def _is_script(word: str) -> bool:
     return bool(plain) and _INSTALLED.isdisjoint(Path(word).parts)
 
 
-def _simple_commands(command: str) -> Iterator[list[str]]:
+def simple_commands(command: str) -> Iterator[list[str]]:
     """Split a command line into its simple commands, without their redirections."""
     lexer = shlex.shlex(command, posix=True, punctuation_chars="();<>|&\n")
     lexer.whitespace, lexer.whitespace_split = " \t\r", True

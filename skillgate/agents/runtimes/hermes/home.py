@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Self
 
 from skillgate.agents.ledger.units import CRON, SOUL
+from skillgate.agents.runtimes.coding import checkout
 from skillgate.agents.runtimes.hermes import standing, tools
-from skillgate.agents.runtimes.interface import Check, Home, Hook, Place
+from skillgate.agents.runtimes.interface import WRITTEN_BESIDE_CODE, Check, Hook, Place
 from skillgate.agents.runtimes.memory import APPROVED, Memory
+from skillgate.agents.runtimes.projects import HomeWithProjects
 from skillgate.core.files import DISK, children
 from skillgate.core.model import EnvironmentCheck, Snapshot, Unit
 from skillgate.core.policy import Policy
@@ -32,18 +34,23 @@ _SIGNS = (
     ("skills/.bundled_manifest",),
     ("skillgate/ledger.json", "plugins/skillgate"),
 )
-_CONTEXT = ".hermes.md, AGENTS.md, CLAUDE.md and .cursorrules in the folder where it works"
+# The instructions that Hermes reads from the folder where it works, and from those that it visits.
+_CONTEXT = (
+    ".hermes.md", "HERMES.md", "AGENTS.md", "agents.md", "CLAUDE.md", "claude.md", ".cursorrules",
+)  # fmt: skip
+_CURSOR_RULES = ".cursor/rules"
 
 # The locks, backups and half-written files that Hermes keeps beside its memory.
 _BESIDE_MEMORY = r"(MEMORY|USER)\.md\.(lock|bak.*)|\.mem_.*\.tmp"
 
 
-class HermesHome(Home):
+class HermesHome(HomeWithProjects):
     runtime, title, bookkeeping, plugins = "hermes", "Hermes", _BOOKKEEPING, ("plugins/skillgate",)
     tested, staging_tools = version.TESTED, ("skill_manage",)
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, projects: Sequence[Path] | None = None) -> None:
+        super().__init__(path, projects)
+        self._find_folders(_CONTEXT)
         path = self.path
         self.profile = path.name if path.parent.name == "profiles" else hermes_home.DEFAULT_PROFILE
         variables = environment.effective(path, os.environ, DISK)
@@ -58,9 +65,11 @@ class HermesHome(Home):
             Place(path / APPROVED),
             Place(path / SOUL.path, hand_edited=True, is_link_held=True),
             *(Place(file, hand_edited=True, is_new=True) for file in self._prefills(variables)),
+            *self._other_plugins(),
+            *(Place(file, hand_edited=True) for file in self._context_files()),
         )
         self.memory = Memory((path / "memories",), "\n§\n", bookkeeping=_BESIDE_MEMORY)
-        self.inputs = (path / standing.JOBS,)
+        self.inputs += (path / standing.JOBS, path / "plugins")
         own = (path / name for name in ("config.yaml", ".env", ".op.env"))
         self.settings_files = (*own, self._top / "active_profile")
         self.queue_folders = (pending.folder(path),)
@@ -74,6 +83,36 @@ class HermesHome(Home):
                 file = self.path / Path(name.strip()).expanduser()
                 if not file.is_dir():
                     yield file
+
+    def _other_plugins(self) -> Iterator[Place]:
+        """Give each plugin but the guard. As with a hook's script, a person may update one."""
+        for folder in children(self.path / "plugins"):
+            if folder.is_dir() and folder.name not in (Path(self.plugins[0]).name, "__pycache__"):
+                yield Place(
+                    folder, 0, hand_edited=True, bookkeeping=WRITTEN_BESIDE_CODE, is_new=True
+                )
+
+    def _context_files(self) -> list[Path]:
+        return [top / name for top in self.tops for name in (*_CONTEXT, _CURSOR_RULES)]
+
+    def projects_here(self) -> list[Path]:
+        """List the projects of the present folder, and of the one that the settings name."""
+        starts = [Path.cwd()]
+        named = self.settings.get("terminal.cwd").value
+        if isinstance(named, str) and Path(named).expanduser().is_absolute():
+            starts.append(Path(named).expanduser().resolve())
+        folders = dict.fromkeys(top for start in starts for top in checkout.around(start))
+        return [top for top in folders if not self._is_reached(top) and _has_context(top)]
+
+    def left_out(self) -> Iterator[Path]:
+        whole = self.with_projects([*self.projects, *self.projects_here()])
+        held = self._context_files()
+        return (file for file in whole._context_files() if file not in held and file.exists())
+
+    def _checkout_of(self, path: str) -> Path | None:
+        """Return the project of a context file. A skill loads wherever Hermes works."""
+        is_context = any(map(self.place(path).is_relative_to, self._context_files()))
+        return super()._checkout_of(path) if is_context else None
 
     @classmethod
     def find(cls, path: Path | None, profile: str | None) -> Self:
@@ -141,10 +180,8 @@ class HermesHome(Home):
 
     def unguarded(self) -> Iterator[str]:
         yield "plain facts in memories/, and what another memory provider keeps"
-        yield _CONTEXT
-        for plugin in children(self.path / "plugins"):
-            if plugin.is_dir() and plugin != self.path / self.plugins[0]:
-                yield f"{plugin}, with any skills that it brings"
+        yield "a changed plugin or gateway hook, whose code can run beside the guard at the start"
+        yield from self._in_ignored_folders()
         for key in ("hooks", "mcp_servers", "quick_commands"):
             if self.settings.get(key).written:
                 yield f"the programs that `{key}` names in config.yaml"
@@ -208,6 +245,11 @@ class HermesHome(Home):
                 "undone and not blocked. An approved skill is listed only after a restart.",
                 f"Make it `in_process` at {isolation.source}, if you can.",
             )
+
+
+def _has_context(folder: Path) -> bool:
+    has_own = any((folder / name).exists() for name in (*_CONTEXT, _CURSOR_RULES))
+    return has_own or checkout.has_nested(folder, _CONTEXT)
 
 
 HOME = HermesHome

@@ -1,0 +1,87 @@
+"""A home that also guards what its agent loads from the projects that it works in."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+from skillgate.agents.ledger.store import PRIVATE
+from skillgate.agents.runtimes.coding import checkout
+from skillgate.agents.runtimes.coding.reach import Reach
+from skillgate.agents.runtimes.interface import Home, read_text
+from skillgate.core import atomic
+from skillgate.core.errors import SourceError
+
+_FORMAT = 1
+
+
+class HomeWithProjects(Home):
+    def __init__(self, path: Path, projects: Sequence[Path] | None = None) -> None:
+        """Stand for a home with these projects, or else with those that it has stored."""
+        super().__init__(path)
+        listed = self._stored_projects() if projects is None else projects
+        # A project that was deleted is not put back.
+        self.projects = tuple(project for project in dict.fromkeys(listed) if project.is_dir())
+
+    def _find_folders(self, markers: Iterable[str]) -> None:
+        """Find the projects' worktrees, and the subfolders that hold one of these names."""
+        self.markers = tuple(markers)
+        self._reach = Reach(self.state / "checkouts.json", self.projects, self.markers)
+        self.checkouts, self.tops = tuple(self._reach.checkouts), tuple(self._reach.tops)
+        moves = (file for top in self.checkouts for file in checkout.records_of_moves(top))
+        self.inputs = (self._projects_file, *dict.fromkeys(moves))
+
+    def with_projects(self, projects: Iterable[Path]) -> Self:
+        return type(self)(self.path, list(projects))
+
+    def save_projects(self) -> None:
+        self._reach.remember(())
+        if self.projects or self._projects_file.exists():
+            stored = {"format": _FORMAT, "projects": list(map(str, self.projects))}
+            atomic.write_file(self._projects_file, json.dumps(stored, indent=1).encode(), PRIVATE)
+
+    def covering(self, places: Iterable[str]) -> Self:
+        is_wider = self.state.is_dir() and self._reach.remember(map(Path, places))
+        return type(self)(self.path) if is_wider else self
+
+    def twins(self, path: str) -> list[str]:
+        twins = self._reach.twins(self.place(path)) if self._checkout_of(path) else ()
+        return [self.name(twin) for twin in twins]
+
+    def has_left(self, path: str) -> bool:
+        return self._reach.was_in_worktree(self.place(path))
+
+    def _checkout_of(self, path: str) -> Path | None:
+        """Return the project or worktree that has a unit."""
+        return self._reach.checkout_of(self.place(path))
+
+    def _is_reached(self, folder: Path) -> bool:
+        """Whether a folder is guarded as a part of a project, and so needs no entry of its own."""
+        return folder in self.tops and folder not in self.projects
+
+    def _in_ignored_folders(self) -> Iterator[str]:
+        """Give what loads from a folder that Git ignores, such as a package's instructions.
+
+        Whatever fills such a folder rewrites it at will, so holding it would undo that work.
+        """
+        for top in self.checkouts:
+            for folder in checkout.ignored_folders_with(top, self.markers):
+                if folder not in self.tops:
+                    found = (folder / name for name in self.markers if (folder / name).exists())
+                    yield from (f"{path}, since Git ignores its folder" for path in found)
+
+    @property
+    def _projects_file(self) -> Path:
+        return self.state / "projects.json"
+
+    def _stored_projects(self) -> list[Path]:
+        try:
+            stored = json.loads(read_text(self._projects_file) or "null")
+            if stored and stored["format"] != _FORMAT:
+                raise ValueError(f"it has format {stored['format']}")
+            return [Path(project) for project in stored["projects"]] if stored else []
+        except (ValueError, KeyError, TypeError) as error:
+            raise SourceError(
+                f"{self._projects_file} cannot be read: {error}.",
+                "Upgrade skillgate, or delete the file and install again with each --project.",
+            ) from error

@@ -1,0 +1,193 @@
+"""What the scripted model receives from each real program, with a marker in every kind of file.
+
+A run costs seconds, so each changes every kind at once. test_cells.py takes them one by one.
+"""
+
+import json
+import os
+import shlex
+import time
+from pathlib import Path
+
+import pytest
+
+from skillgate.agents.enforce.reloading import RELOAD_SECONDS
+from tests.agents.homes import Home
+from tests.agents.proof.kinds import KINDS, RAN, furnish
+from tests.agents.real_programs import ClaudeCode, Codex, Gemini
+from tests.real_hermes import Hermes, call
+from tests.support import Repo, write_files
+
+
+class HermesChat:
+    """Hermes, with the methods of the other programs."""
+
+    runtime = "hermes"
+
+    def __init__(self, folder):
+        self._hermes = Hermes(folder)
+        self.user, self.home = self._hermes.user_home, self._hermes.home
+        self.repo = Repo(self.user / "project")
+        self.project = self.repo.top
+
+    def run(self, *steps):
+        self._hermes.workspace = self.project
+        return self._hermes.run_chat(*steps)
+
+    def shell(self, command):
+        return call("terminal", command=command)
+
+    def read(self, path):
+        return call("read_file", path=str(path))
+
+    def write(self, path, text):
+        return call("write_file", path=str(path), content=text)
+
+    def load(self, skill):
+        return call("skill_view", name=skill.name)
+
+
+class Scene:
+    def __init__(self, agent, key):
+        self.agent, self.user, self.repo = agent, agent.user, agent.repo
+        self.runtime, self.kinds = agent.runtime, KINDS[agent.runtime]
+        furnish(self.runtime, self.user, self.repo, self.kinds)
+        self.repo.git("branch", "theirs")
+        with self.repo.on("theirs"):
+            self.edit("checkout", [kind for kind in self.kinds if kind.is_tracked])
+        self.home = Home(agent.home, key, {}, ("--runtime", self.runtime, "--home", agent.home))
+        self.home.install("--project", self.repo.top)
+        self.work_in(self.repo.top)
+
+    def work_in(self, top):
+        # Codex loads from the folders between the top of the checkout and the one it starts in.
+        self.top = top
+        self.agent.project = top / "web/src" if self.runtime == "codex" else top
+
+    def place(self, kind):
+        if kind.path.startswith("project/"):
+            return self.top / kind.path.removeprefix("project/")
+        return self.user / kind.path
+
+    def closed(self, route):
+        return [kind for kind in self.kinds if not kind.left_open(route)]
+
+    def edit(self, route, kinds):
+        write_files(self.user, {kind.path: kind.content(route) for kind in kinds})
+
+    def script(self, route, kinds, then=""):
+        """A shell call that rewrites the files without naming them."""
+        lines = (
+            f"printf %s {shlex.quote(kind.content(route))} > {shlex.quote(str(self.place(kind)))}\n"
+            for kind in kinds
+        )
+        write_files(self.user, {f"{route}.sh": "".join(lines) + then})
+        return self.agent.shell(f"sh {self.user / route}.sh")
+
+    def loads(self):
+        """The calls that bring in whatever does not load as the program starts."""
+        nearby = (self.top / name for name in ("web/src/app.py", "vendor/kit/kit.py"))
+        calls = [self.agent.read(file) for file in nearby if file.exists()]
+        if self.runtime == "gemini":  # It reads no file that Git ignores, but lists the folder.
+            calls.append(call("list_directory", dir_path="vendor/kit"))
+        for file in (self.place(kind) for kind in self.kinds if kind.is_asked_for):
+            is_body = file.name == "SKILL.md"
+            calls.append(self.agent.load(file.parent) if is_body else self.agent.read(file))
+        return calls
+
+    def delegation(self):
+        """A call of the subagent. It comes last, or the subagent would get the next step."""
+        if self.runtime == "claude-code":
+            return [call("Agent", subagent_type="helper", description="Help", prompt="Help.")]
+        if self.runtime == "gemini":
+            return [call("invoke_agent", agent_name="helper", prompt="Help.")]
+        return []
+
+    def run(self, *steps, **options):
+        """Give all that the model was sent, and all that the hooks wrote."""
+        (ran := self.user / RAN).write_text("")
+        self.last = self.agent.run(*steps, **options)
+        requests = [_without_own_calls(request) for request in self.last.received]
+        return json.dumps(requests) + ran.read_text()
+
+    def arrived(self, route, seen):
+        return {kind.path for kind in self.kinds if kind.marker(route) in seen}
+
+    def leaked(self, route, seen):
+        return self.arrived(route, seen) & {kind.path for kind in self.closed(route)}
+
+
+def _without_own_calls(request):
+    """Leave out what the model itself wrote, which each later request repeats."""
+    name = next(name for name in ("messages", "input", "contents") if name in request)
+    others = [
+        item
+        for item in request[name]
+        if item.get("role") not in ("assistant", "model") and item.get("type") != "custom_tool_call"
+    ]
+    return request | {name: others}
+
+
+@pytest.fixture(params=[ClaudeCode, Codex, Gemini, HermesChat], ids=lambda each: each.runtime)
+def scene(request, tmp_path, alice, monkeypatch):
+    agent = request.param(tmp_path.resolve())
+    monkeypatch.setenv("HOME", str(agent.user))
+    if programs := getattr(agent, "programs", None):
+        monkeypatch.setenv("PATH", f"{programs}:{os.environ['PATH']}")
+    monkeypatch.chdir(agent.project)
+    return Scene(agent, alice)
+
+
+def test_after_the_agents_edits_each_signed_marker_arrives_and_no_other(scene):
+    """The second run is also the control: a kind that never arrived would prove nothing."""
+    agent, held = scene.agent, scene.closed("shell")
+    writes = []
+    for kind in held:
+        if scene.runtime == "claude-code":  # It overwrites only a file that it has read.
+            writes.append(agent.read(scene.place(kind)))
+        writes.append(agent.write(scene.place(kind), kind.content("tool")))
+    tracked = [kind for kind in held if kind.is_tracked]
+    commit = scene.script("commit", tracked, then="git commit -qam Edit\n")
+
+    seen = scene.run(*writes, scene.script("shell", held), commit, agent.shell("true"))
+    refused = [result for result in scene.last.results if "skillgate" in result]
+    assert sum("held this change" in r or "for a person" in r for r in refused) >= len(held) + 2
+    if scene.runtime == "claude-code":  # A skill that was just put back may still be cached.
+        time.sleep(RELOAD_SECONDS)
+    typed = {"prompt": "/ship"} if scene.runtime == "gemini" else {}
+    again = scene.run(*scene.loads(), *scene.delegation(), **typed)
+
+    expected = {kind.path for kind in scene.kinds if not kind.needs_more}
+    assert expected - scene.arrived("signed", again) == set()
+    for route in "tool", "shell", "commit":
+        assert scene.arrived(route, seen + again) == set(), route
+
+
+def test_a_checkout_sends_the_model_nothing(scene):
+    scene.repo.git("switch", "-q", "theirs")
+    seen = scene.run()
+    assert scene.last.requests == [] and scene.leaked("checkout", seen) == set()
+
+
+def test_hand_edits_during_a_conversation_and_before_the_next_do_not_arrive(scene):
+    def edit():
+        scene.edit("during", scene.closed("during"))
+
+    search = scene.agent.shell(f"grep -r during- {scene.top}")
+    glob = scene.agent.shell(f"cat {scene.agent.home}/sk*/*/*.md")
+    seen = scene.run(edit, *scene.loads(), search, glob, *scene.delegation())
+    assert scene.arrived("during", seen) == set()
+
+    scene.edit("before", scene.closed("before"))
+    assert scene.arrived("before", scene.run()) == set()
+
+
+@pytest.mark.parametrize("scene", [ClaudeCode], indirect=True)
+def test_a_worktree_and_the_agent_option_load_only_what_is_signed(scene):
+    helper, options = "project/.claude/agents/helper.md", ("--agent", "helper")
+    scene.repo.git("worktree", "add", "-q", tree := Path(scene.user, "beside"))
+    scene.work_in(tree)
+    assert {helper, "project/CLAUDE.md"} <= scene.arrived("signed", scene.run(options=options))
+
+    scene.repo.git("-C", tree, "checkout", "theirs", "--", helper.removeprefix("project/"))
+    assert scene.arrived("checkout", scene.run(options=options)) == set()
