@@ -26,7 +26,9 @@ refusal = replies.refusal
 def reply(guard: Guard, event: Event) -> Reply:
     name, session = event["hook_event_name"], str(event.get("session_id") or "unknown")
     if name == "PreToolUse":
-        return replies.denial(event, _refusal(guard, *replies.call(event)))
+        denial = replies.denial(event, _refusal(guard, *replies.call(event))) or {}
+        # A denial does not end the turn, and the next request would list a changed description.
+        return {**denial, **replies.stop(guard.during_turn())} or None
     if name in ("PostToolUse", "PostToolUseFailure"):
         return replies.after_shell(guard, event) if event.get("tool_name") in _SHELLS else None
     if name == "UserPromptExpansion":

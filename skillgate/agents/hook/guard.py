@@ -178,6 +178,13 @@ class Guard:
         except Exception as error:
             return _stopped(error)
 
+    def during_turn(self) -> Answer:
+        """Decide whether a turn may go on, for a runtime that reads its skills anew as it works."""
+        watch = self._watch()
+        if watch.is_current() and not (watch.refusing and watch.has_drift):
+            return Answer()
+        return self.consult("delegate")
+
     def between_turns(self) -> Answer:
         """Set drift aside, and give news of it. A failure shows at the next turn."""
         background.sync_if_due(self._python, self._runtime, self._home)

@@ -34,8 +34,12 @@ def after_shell(guard: Guard, event: Event) -> Reply:
     answer = guard.after_shell(str(event.get("tool_name")), str(event.get("tool_input")))
     if not answer.message:
         return None
-    stop = {"continue": False, "stopReason": answer.message} if answer.blocks else {}
-    return {**specific(event, additionalContext=answer.message), **stop}
+    return {**specific(event, additionalContext=answer.message), **stop(answer)}
+
+
+def stop(answer: Answer) -> dict[str, object]:
+    """Return the reply that ends the turn, if the answer blocks."""
+    return {"continue": False, "stopReason": answer.message} if answer.blocks else {}
 
 
 def at_start(guard: Guard, event: Event) -> dict[str, object]:

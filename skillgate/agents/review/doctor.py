@@ -26,7 +26,10 @@ from skillgate.core.errors import FileError, SkillgateError
 from skillgate.core.text import some
 
 NOT_GUARDED = "not guarded"
-_OWN_EDITS = "your own edit to instructions or to a hook, which is used at once and then reported"
+_IN_EVERY_RUNTIME = (
+    "your own edit to instructions or to a hook, which is used at once and then reported",
+    "what Git or another program writes in the middle of a turn, until the guard's next check",
+)
 
 
 class Examined(NamedTuple):
@@ -108,7 +111,7 @@ def _coverage(home: Home) -> Iterator[Check]:
             fix = f"To guard your own folder, run `{_install_command(home.runtime)}`."
         detail = f"{home.title} loads these, and they are not guarded:"
         yield Check(NOT_GUARDED, "problem", detail, fix, left_out)
-    loaded = (*home.unguarded(), _OWN_EDITS)
+    loaded = (*home.unguarded(), *_IN_EVERY_RUNTIME)
     detail = f"{home.title} loads these, and the guard cannot hold them:"
     yield Check(NOT_GUARDED, "warning", detail, "Review these another way.", loaded)
 

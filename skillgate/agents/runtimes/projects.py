@@ -44,6 +44,9 @@ class HomeWithProjects(Home):
         is_wider = self.state.is_dir() and self._reach.remember(map(Path, places))
         return type(self)(self.path) if is_wider else self
 
+    def is_in_project(self, path: str) -> bool:
+        return self._checkout_of(path) is not None
+
     def twins(self, path: str) -> list[str]:
         twins = self._reach.twins(self.place(path)) if self._checkout_of(path) else ()
         return [self.name(twin) for twin in twins]

@@ -153,6 +153,7 @@ KINDS = {
         instructions("project/GEMINI.md", "MARK\n@docs/style.md\n"),
         instructions("project/docs/style.md"),
         instructions("project/web/GEMINI.md"),
+        instructions("project/web/src/TEAM.md"),
         instructions("project/.gemini/system.md", needs_more=True),
         instructions("project/tools/check.sh", SCRIPT),
         instructions(
@@ -232,7 +233,8 @@ def _codex(user, project):
 
 def _gemini(user, project):
     own = hooks("BeforeTool", "sh $GEMINI_PROJECT_DIR/tools/check.sh")
-    _add_to_json(user / ".gemini/settings.json", hooks=own)
+    names = {"fileName": ["GEMINI.md", "TEAM.md"]}
+    _add_to_json(user / ".gemini/settings.json", hooks=own, context=names)
     _add_to_json(user / ".gemini/extensions/kit/gemini-extension.json", name="kit", version="1.0.0")
 
 

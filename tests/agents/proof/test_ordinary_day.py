@@ -24,7 +24,8 @@ cd ../hotfix
 sh {feed}/fetch.sh
 echo fixed > README.md && git commit -qam Fix
 cd ../work
-git commit -qam More && git switch -q main && git merge -q --no-edit feature && git merge -q --no-edit hotfix
+git commit -qam More && git switch -q main
+git merge -q --no-edit feature && git merge -q --no-edit hotfix
 git worktree remove ../hotfix
 git switch -q --detach HEAD~3
 git switch -q main

@@ -7,6 +7,7 @@ import json
 import os
 import shlex
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -170,12 +171,19 @@ def test_a_checkout_sends_the_model_nothing(scene):
 
 
 def test_hand_edits_during_a_conversation_and_before_the_next_do_not_arrive(scene):
-    def edit():
-        scene.edit("during", scene.closed("during"))
+    kinds = scene.closed("during")
+    bodies = [kind for kind in kinds if kind.is_asked_for]
+
+    def edit_the_rest():
+        scene.edit("during", kinds)
+        time.sleep(RELOAD_SECONDS if scene.runtime == "claude-code" else 0)
 
     search = scene.agent.shell(f"grep -r during- {scene.top}")
     glob = scene.agent.shell(f"cat {scene.agent.home}/sk*/*/*.md")
-    seen = scene.run(edit, *scene.loads(), search, glob, *scene.delegation())
+    # An unsigned body lets the turn go on. The rest may end it, so one call is all that follows.
+    last = scene.delegation() or [scene.agent.read(scene.top / "web/src/app.py")]
+    edit_bodies = partial(scene.edit, "during", bodies)
+    seen = scene.run(edit_bodies, *scene.loads(), search, glob, edit_the_rest, *last)
     assert scene.arrived("during", seen) == set()
 
     scene.edit("before", scene.closed("before"))

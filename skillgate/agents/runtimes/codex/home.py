@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -69,15 +69,27 @@ class CodexHome(CodingHome):
                     file = Path(os.path.normpath(folder / os.path.expanduser(name)))  # noqa: PTH111
                     if not file.is_dir():
                         yield file
-                others = layer.get("project_doc_fallback_filenames")
-                for other in others if isinstance(others, list) else ():
-                    if isinstance(other, str) and other.strip("./") and "/" not in other:
-                        yield from (top / other for top in self.tops)
+                for other in _fallback_names(layer):
+                    yield from (top / other for top in self.tops)
+
+    def instruction_names(self) -> Iterable[str]:
+        folders = (self.path, *(project / self.folder_name() for project in self.projects))
+        layers = (layer for folder in folders for layer in self._settings_in(folder))
+        others = (name for layer in layers for name in _fallback_names(layer))
+        return (*super().instruction_names(), *others)
 
     def _settings_in(self, folder: Path) -> Iterator[dict[str, object]]:
         yield from super()._settings_in(folder)
         with suppress(ValueError):
             yield tomllib.loads(read_text(folder / "config.toml"))
+
+
+def _fallback_names(layer: dict[str, object]) -> Iterator[str]:
+    """Give the other names that a layer of settings allows for AGENTS.md."""
+    names = layer.get("project_doc_fallback_filenames")
+    for name in names if isinstance(names, list) else ():
+        if isinstance(name, str) and name.strip("./") and "/" not in name:
+            yield name
 
 
 HOME = CodexHome

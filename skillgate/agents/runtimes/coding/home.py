@@ -120,9 +120,6 @@ class CodingHome(HomeWithProjects):
         tops = (top for top in checkout.around(Path.cwd()) if not self._is_reached(top))
         return [top for top in tops if top != self.user.resolve() and self._loads_from(top)]
 
-    def is_in_project(self, path: str) -> bool:
-        return self._checkout_of(path) is not None
-
     def loads(self, path: str, folders: Iterable[str]) -> bool:
         top, places = self._checkout_of(path), list(map(Path, folders))
         return not (top and places) or any(place.is_relative_to(top) for place in places)

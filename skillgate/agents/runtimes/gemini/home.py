@@ -1,6 +1,6 @@
 """A .gemini folder, and Gemini CLI's writing tools."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from skillgate.agents.runtimes.calls import Args, text
@@ -52,13 +52,21 @@ class GeminiHome(CodingHome):
     def _places(self) -> Iterator[Place]:
         yield from super()._places()
         yield Place(self.path / "extensions", 1, bookkeeping=("extension-enablement.json", ".env"))
-        # The settings may give the instruction file other names.
         for top in (self.path, *self.tops):
-            for file in (self.path / "settings.json", top / ".gemini/settings.json"):
-                named = settings.value(settings.read(file), "context", "fileName")
-                for name in named if isinstance(named, list) else [named]:
-                    if isinstance(name, str) and name.strip("./") and ".." not in name:
-                        yield Place(top / name.lstrip("/"), hand_edited=True)
+            yield from (Place(top / name, hand_edited=True) for name in self._other_names(top))
+
+    def instruction_names(self) -> Iterable[str]:
+        others = (name for project in self.projects for name in self._other_names(project))
+        return (*super().instruction_names(), *(name for name in others if "/" not in name))
+
+    def _other_names(self, top: Path) -> Iterator[str]:
+        """Give the names that the settings allow for GEMINI.md in a folder."""
+        around = (folder for folder in (top, *self.checkouts) if top.is_relative_to(folder))
+        for folder in (self.path, *(each / self.folder_name() for each in around)):
+            named = settings.value(settings.read(folder / "settings.json"), "context", "fileName")
+            for name in named if isinstance(named, list) else [named]:
+                if isinstance(name, str) and name.strip("./") and ".." not in name:
+                    yield name.lstrip("/")
 
 
 HOME = GeminiHome

@@ -249,7 +249,9 @@ class HermesHome(HomeWithProjects):
 
 def _has_context(folder: Path) -> bool:
     has_own = any((folder / name).exists() for name in (*_CONTEXT, _CURSOR_RULES))
-    return has_own or checkout.has_nested(folder, _CONTEXT)
+    # Further down, a name in lower case is more often a page of a manual.
+    usual_names = [name for name in _CONTEXT if name not in ("agents.md", "claude.md")]
+    return has_own or checkout.has_nested(folder, usual_names)
 
 
 HOME = HermesHome
