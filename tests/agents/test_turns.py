@@ -81,8 +81,9 @@ def test_what_loads_unasked_stops_the_turn_and_a_subagent(repo, guarded, files):
     check_out(repo, files)
     assert next(iter(files)) in agent.refusal()
     assert "nobody has signed" in agent.call("Agent", subagent_type="any")
+    assert agent.event("PostToolBatch")["continue"] is False
     repo.git("switch", "-q", "main")
-    assert agent.turn() == {}
+    assert agent.turn() == agent.event("PostToolBatch") == {}
 
 
 def test_a_body_is_refused_only_where_it_would_load(repo, guarded):

@@ -15,6 +15,7 @@ EVENTS = {
     "PreToolUse": "|".join((*_WRITERS, *_SHELLS, *_READERS, "Skill", *_HELPERS)),
     "PostToolUse": "|".join(_SHELLS),
     "PostToolUseFailure": "|".join(_SHELLS),
+    "PostToolBatch": "",
     "SessionStart": "",
     "UserPromptSubmit": "",
     "UserPromptExpansion": "",
@@ -26,9 +27,10 @@ refusal = replies.refusal
 def reply(guard: Guard, event: Event) -> Reply:
     name, session = event["hook_event_name"], str(event.get("session_id") or "unknown")
     if name == "PreToolUse":
-        denial = replies.denial(event, _refusal(guard, *replies.call(event))) or {}
-        # A denial does not end the turn, and the next request would list a changed description.
-        return {**denial, **replies.stop(guard.during_turn())} or None
+        return replies.denial(event, _refusal(guard, *replies.call(event)))
+    if name == "PostToolBatch":
+        # The next request would list a description that has changed since the turn began.
+        return replies.stop(guard.during_turn()) or None
     if name in ("PostToolUse", "PostToolUseFailure"):
         return replies.after_shell(guard, event) if event.get("tool_name") in _SHELLS else None
     if name == "UserPromptExpansion":

@@ -180,10 +180,13 @@ class Guard:
 
     def during_turn(self) -> Answer:
         """Decide whether a turn may go on, for a runtime that reads its skills anew as it works."""
-        watch = self._watch()
-        if watch.is_current() and not (watch.refusing and watch.has_drift):
-            return Answer()
-        return self.consult("delegate")
+        try:
+            watch = self._watch()
+            if watch.is_current() and not (watch.refusing and watch.has_drift):
+                return Answer()
+            return self.consult("delegate")
+        except Exception as error:
+            return _stopped(error)
 
     def between_turns(self) -> Answer:
         """Set drift aside, and give news of it. A failure shows at the next turn."""
