@@ -90,6 +90,13 @@ def standing_after(
     return standing(change.unit, change.after, evidence)
 
 
+def standing_together(parts: Iterable[Standing]) -> Standing:
+    """Return the standing of units that are taken as one, which is that of the weakest."""
+    return min(
+        parts, key=lambda part: (part.is_good, part.state in _READ, part.state is State.REVIEWED)
+    )
+
+
 class _Unsigned(NamedTuple):
     """A file that changed with no grounds that count."""
 

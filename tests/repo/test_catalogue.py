@@ -107,3 +107,27 @@ def test_an_unsigned_copy_does_not_hide_what_a_version_builds_on(team):
     catalogue = read(mirror)
     first, second = catalogue.history("skills/brief")
     assert list(catalogue.lineage(second)) == [second.digest, first.digest]
+
+
+def test_a_signed_edit_stands_on_nested_skills_that_were_taken_on_trust(team):
+    team.land({"skills/brief/inner/SKILL.md": skill("inner")}, key=None)
+    mirror = mirror_of(team)
+    team.land(says("One.\n"))
+    *_, trusted, edit = read(mirror).history("skills/brief")
+    assert trusted.on_trust and trusted.standing.state == edit.standing.state == "adopted"
+
+
+def test_each_folder_that_holds_a_rejected_skill_counts_as_rejected(team):
+    mirror = mirror_of(team)
+    repo, which = team.repo, ("--base", team.repo.git("rev-parse", "main"))
+    team.land({"skills/brief/inner/SKILL.md": skill("inner")})
+    repo.git("switch", "-qc", "late", "change")
+    (change,) = repo.changes(*which).values()
+    repo.run("sign", "--key", team.key.private, *which, "--reject", "--change", change["id"])
+    repo.commit()
+    repo.git("switch", "-q", "main")
+    team.land(says("Be short.\n"))
+    repo.git("merge", "-q", "--no-edit", "late")
+    catalogue = read(mirror)
+    history = catalogue.history("skills/brief")
+    assert [v.digest in catalogue.summary.rejected for v in history] == [False, True, True]

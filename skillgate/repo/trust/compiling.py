@@ -26,7 +26,7 @@ from skillgate.core.model import (
     UnitType,
 )
 from skillgate.core.policy.trusted import Trusted
-from skillgate.core.standing import Evidence, standing, standing_after
+from skillgate.core.standing import Evidence, standing, standing_after, standing_together
 from skillgate.core.tree import MemoryTree, Tree, ancestors, changed_paths, parent
 from skillgate.repo.history.audit import POLICY, Audit
 from skillgate.repo.history.records import count_records
@@ -48,12 +48,22 @@ def compile_catalogue(
         count_records(audit)
     reader = _Reader(audit, trusted)
     versions = list(reader.versions())
-    rejected = (audit.whole(unit, head).after.digest for unit, _ in audit.report.rejections)
-    summary = Summary(head, reader.fault, tuple(rejected))
+    summary = Summary(head, reader.fault, tuple(dict.fromkeys(_rejected(audit, head, versions))))
     commits = [commit.id for commit in audit.commits]
     return Catalogue.of(
         summary, audit.revocations | Revocations(reader.fallen_folders), commits, versions
     )
+
+
+def _rejected(audit: Audit, head: str, versions: list[Version]) -> Iterator[str]:
+    """Give the digest of each rejected unit, and of each version of a skill that holds it."""
+    for unit, _ in audit.report.rejections:
+        digest = audit.whole(unit, head).after.digest
+        yield digest
+        for version in versions:
+            is_around = version.shape == "skill" and is_under(unit.path, version.path)
+            if is_around and audit.whole(unit, version.commit).after.digest == digest:
+                yield version.digest
 
 
 def _audit(repository: Repository, analyser: Analyser, trusted: Trusted, head: str) -> Audit:
@@ -191,7 +201,8 @@ class _Reader:
         elif is_unseen:
             found = _unsigned(unit, state, "it has files that changed outside the gate")
         else:
-            found = self._standing(unit, state)
+            parts = self._parts(shape, path, state)
+            found = standing_together(self._standing(*part) for part in parts.items())
         if shape == "skill" and (part := self._revoked_part(path, state)) and part.fall:
             found = part
             self.fallen_folders[state.digest] = part.fall.of(unit, part.fall.through)
@@ -200,6 +211,17 @@ class _Reader:
             found = replace(found, reviewers=signing.reviewers, time=signing.time)
         sketch = sketch_of(state) if shape == "skill" and found.state is State.REVIEWED else ""
         return Version(shape, path, state.digest, self._commit, found, ungated, sketch=sketch)
+
+    def _parts(self, shape: Shape, path: str, state: Snapshot) -> dict[Unit, Snapshot]:
+        """Divide what a path holds into the gate's units: each nested skill is signed by itself."""
+        folders = {parent(file.path) for file in state.files if is_skill_file(file.path)}
+        if shape == "skill" and folders - {path}:
+            units = (_unit(shape, folder) for folder in sorted({path, *folders}))
+            parts = {unit: self._audit.whole(unit, self._commit).after for unit in units}
+            claimed = {file.path for part in parts.values() for file in part.files}
+            if claimed == {file.path for file in state.files}:
+                return parts
+        return {_unit(shape, path): state}
 
     def _revoked_part(self, path: str, state: Snapshot) -> Standing | None:
         """Return the standing of a revoked unit in a skill that has other skills nested in it.
@@ -235,8 +257,8 @@ class _Reader:
         is_unsigned = self._evidence.unsigned_paths(_unit(shape, path), state)
         if is_unsigned and Authority.read(self._tree).policy.trusted:
             return version  # It may rest on the branch's own sources, and trust does not pass on.
-        whole = Change(_unit(shape, path), Snapshot(state.root), state)
-        self._evidence.add(Transition.of(whole, Adoption()))
+        for unit, part in self._parts(shape, path, state).items():
+            self._evidence.add(Transition.of(Change(unit, Snapshot(part.root), part), Adoption()))
         self._see(path, state)
         self._signings.pop(path, None)
         self._stepped.discard(path)
