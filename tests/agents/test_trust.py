@@ -321,3 +321,14 @@ def test_verify_notices_an_older_receipt_that_is_replayed(synced, team):
     synced.write({"skillgate/ledger.json": json.dumps(ledger), BRIEF: skill()})
     result = synced.run("verify")
     assert (result.status, "receipt is older" in " ".join(result.out.split())) == (1, True)
+
+
+def test_sync_leaves_out_a_version_that_was_rejected_after_it_landed(synced, team):
+    team.land(says("Regretted.\n"))
+    repo = team.repo
+    (change,) = repo.changes("--adopted", "brief").values()
+    rejecting = "--reject", "--change", change["id"], "--key", team.key.private, "--commit"
+    assert repo.run("sign", "--adopted", "brief", *rejecting).status == 0
+    result = synced.run("sync")
+    assert (result.status, "has rejected it" in result.out) == (1, True)
+    assert "Regretted." not in synced.text("skills/brief/SKILL.md")

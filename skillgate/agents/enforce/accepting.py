@@ -148,7 +148,7 @@ def acceptable(
             continue
         if version.digest == in_use:  # 2
             kept.clear()
-        if not branch.is_taken_back(version):
+        if not (branch.is_taken_back(version) or version.digest in branch.summary.rejected):
             kept.append(version)
     return kept
 

@@ -58,13 +58,7 @@ class Record:
             "approved": self.reviews.approved,
             "rejected": self.reviews.rejected,
         }
-        document = {
-            "_type": statement.STATEMENT_TYPE,
-            "subject": list(map(_encoded, self.subjects)),
-            "predicateType": _PREDICATE_TYPE,
-            "predicate": predicate,
-        }
-        return json.dumps(document, indent=2).encode() + b"\n"
+        return statement.in_toto(_PREDICATE_TYPE, list(map(_encoded, self.subjects)), predicate)
 
     @classmethod
     def decode(cls, content: bytes) -> Self:
@@ -87,9 +81,7 @@ class Record:
                 )
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
             raise MalformedStatementError("it is not a well-formed record") from error
-        raise MalformedStatementError(
-            "its type or format is unknown; a newer skillgate may read it"
-        )
+        raise MalformedStatementError(statement.UNKNOWN_FORMAT)
 
     def is_signed(self, envelope: Envelope, authority: Authority) -> bool:
         """Return whether a gate's recorder signed this record, whose bytes the envelope holds."""

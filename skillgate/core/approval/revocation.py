@@ -64,13 +64,9 @@ class Revocation:
         """Return the bytes that are signed and stored."""
         predicate: dict[str, Any] = {"format": FORMAT, "tool": __version__}
         predicate |= {key: getattr(self, key) for key in (*_TEXTS, "since", "lifts", "as_of")}
-        document = {
-            "_type": statement.STATEMENT_TYPE,
-            "subject": [_encoded(target) for target in self.targets],
-            "predicateType": _PREDICATE_TYPE,
-            "predicate": predicate,
-        }
-        return json.dumps(document, indent=2).encode() + b"\n"
+        return statement.in_toto(
+            _PREDICATE_TYPE, [_encoded(target) for target in self.targets], predicate
+        )
 
     @classmethod
     def decode(cls, content: bytes) -> Self:

@@ -111,13 +111,7 @@ class Statement:
                 "exact": self.origin.is_exact,
                 "authors": self.origin.authors,
             }
-        document = {
-            "_type": STATEMENT_TYPE,
-            "subject": [_encoded(subject) for subject in self.subjects],
-            "predicateType": _PREDICATE_TYPE,
-            "predicate": predicate,
-        }
-        return json.dumps(document, indent=2).encode() + b"\n"
+        return in_toto(_PREDICATE_TYPE, [_encoded(subject) for subject in self.subjects], predicate)
 
     @classmethod
     def decode(cls, content: bytes) -> Self:
@@ -142,6 +136,17 @@ class Statement:
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise MalformedStatementError("it is not a well-formed statement") from error
         raise MalformedStatementError(UNKNOWN_FORMAT)
+
+
+def in_toto(predicate_type: str, subjects: list[Any], predicate: dict[str, Any]) -> bytes:
+    """Return the bytes of an in-toto Statement. Every kind of thing that is signed is one."""
+    document = {
+        "_type": STATEMENT_TYPE,
+        "subject": subjects,
+        "predicateType": predicate_type,
+        "predicate": predicate,
+    }
+    return json.dumps(document, indent=2).encode() + b"\n"
 
 
 def _encoded(subject: Subject) -> dict[str, Any]:

@@ -119,6 +119,12 @@ def _install(gate: Gate, trusted: Trusted) -> list[Result]:
                 results.append(Result(skill.path, words))
             elif not skill.history[-1].standing.is_good:
                 results.append(_unsigned(skill, branch))
+            elif skill.history[-1].digest in branch.summary.rejected:
+                words = (
+                    "A reviewer there has rejected it since it was signed. "
+                    "To take it from agents that have it already, revoke it there."
+                )
+                results.append(Result(skill.path, words, is_held=True))
         chosen, *namesakes = skills
         for other in (other for other in namesakes if other.has_files):
             words = f"{chosen.path} has the same name, and takes its place. Rename one of them."
