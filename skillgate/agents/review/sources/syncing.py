@@ -13,7 +13,7 @@ from skillgate.agents.enforce.accepting import (
     receipt_for,
     since_floor,
 )
-from skillgate.agents.enforce.drafts.workspace import Workspace
+from skillgate.agents.enforce.drafts.stacking import Stacks
 from skillgate.agents.enforce.drift import sweep
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened
@@ -109,7 +109,7 @@ def _install(gate: Gate, trusted: Trusted) -> list[Result]:
     branch = mirror.catalogue(ANALYSER)
     results = _take_revocations(gate, trusted, branch)
     sweep(gate, ANALYSER, "found on disk")
-    workspace = Workspace(gate)
+    stacks = Stacks(gate, "")
     offers = []
     for unit, skills in _skills_by_unit(gate, mirror, branch).items():
         signed = gate.ledger.signed(unit)
@@ -144,7 +144,7 @@ def _install(gate: Gate, trusted: Trusted) -> list[Result]:
         whence = origin(receipt_for(mirror, latest), latest.standing)
         results.append(Result(chosen.path, f"{change.status.capitalize()}: {whence}."))
     accept(gate, mirror, branch, offers)
-    workspace.stack(gate.ledger.expected_states(), (), "carried forward")
+    stacks.add((), "carried forward")
     return results
 
 
