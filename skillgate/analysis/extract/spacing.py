@@ -13,7 +13,8 @@ _RUN = regex(rf"([/\\](?:(?=\w)[{UNSPACED}])+)|[{UNSPACED}]+")
 
 def spaced(text: str) -> str:
     """Put a space wherever such a writing system touches another."""
-    if text.isascii():
+    # The pattern is slow to compile, and a dash or an accent is no reason to.
+    if text.isascii() or not any("\u0e00" <= c <= "\u0eff" or c > "\u3000" for c in set(text)):
         return text
 
     def apart(run: re.Match[str]) -> str:

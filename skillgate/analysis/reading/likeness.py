@@ -15,6 +15,7 @@ FILLER = regex(
 )
 # A script without spaces is compared by pairs of characters.
 _WORD = regex(r"(?=([\u2e80-\ud7af]{2}))|([^\W\d_\u2e80-\ud7af]{2,})")
+_SPACED_WORD = regex(r"[^\W\d_]{2,}")  # the same for other text, and far quicker to compile
 _IRREGULAR = {"sent": "send", "written": "write", "paid": "pay", "spent": "spend", "told": "tell"}
 _CANDIDATES_A_WORD = 200
 _EQUALS = 5
@@ -30,7 +31,10 @@ def stem(word: str) -> str:
 @lru_cache(maxsize=20_000)
 def subject(text: str) -> frozenset[str]:
     """Return the stems of the words that carry a normalised sentence's meaning."""
-    words = {pair or word for pair, word in _WORD.findall(text)}
+    if max(text, default="") < "\u2e80":
+        words = set(_SPACED_WORD.findall(text))
+    else:
+        words = {pair or word for pair, word in _WORD.findall(text)}
     return frozenset(stem(word) for word in words if not FILLER.fullmatch(word))
 
 
