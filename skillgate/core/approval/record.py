@@ -92,11 +92,7 @@ class Record:
 
 
 def _encoded(shown: Shown) -> dict[str, Any]:
-    return {
-        "name": shown.unit.path,
-        "digest": {"sha256": shown.after.removeprefix("sha256:")},
-        "annotations": {"unit_type": shown.unit.type, "before": shown.before},
-    }
+    return statement.in_toto_subject(shown.unit, shown.after, before=shown.before)
 
 
 def _shown(entry: Any) -> Shown:

@@ -185,11 +185,7 @@ class Register:
 
 
 def _encoded(target: Target) -> dict[str, Any]:
-    return {
-        "name": target.unit.path,
-        "digest": {"sha256": target.digest.removeprefix("sha256:")},
-        "annotations": {"unit_type": target.unit.type, "through": target.through},
-    }
+    return statement.in_toto_subject(target.unit, target.digest, through=target.through)
 
 
 def _target(entry: Any) -> Target:

@@ -149,9 +149,17 @@ def in_toto(predicate_type: str, subjects: list[Any], predicate: dict[str, Any])
     return json.dumps(document, indent=2).encode() + b"\n"
 
 
+def in_toto_subject(unit: Unit, digest: str, **annotations: object) -> dict[str, Any]:
+    """Return the entry by which a statement names one version of a unit."""
+    return {
+        "name": unit.path,
+        "digest": {"sha256": digest.removeprefix("sha256:")},
+        "annotations": {"unit_type": unit.type, **annotations},
+    }
+
+
 def _encoded(subject: Subject) -> dict[str, Any]:
     annotations = {
-        "unit_type": subject.unit.type,
         "before": subject.before,
         "decision": subject.decision,
         "note": subject.note,
@@ -159,8 +167,7 @@ def _encoded(subject: Subject) -> dict[str, Any]:
     }
     if subject.landed:
         annotations["landed"] = subject.landed
-    digest = {"sha256": subject.after.removeprefix("sha256:")}
-    return {"name": subject.unit.path, "digest": digest, "annotations": annotations}
+    return in_toto_subject(subject.unit, subject.after, **annotations)
 
 
 def _subject(entry: Any, details: Any) -> Subject:
