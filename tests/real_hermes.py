@@ -175,6 +175,8 @@ def _completion(**choice):
 class Hermes:
     """A user's home folder with a Hermes home in it. `config` is added to config.yaml."""
 
+    prefix = ()  # the words of a command that starts Hermes, such as a sandbox's
+
     def __init__(self, folder, config=""):
         self.venv = installation()
         self.user_home = Path(folder) / "home"
@@ -186,14 +188,18 @@ class Hermes:
         checked = {"ts": time.time(), "behind": 0, "rev": None, "ver": VERSION}
         (self.home / ".update_check").write_text(json.dumps(checked))
 
+    @property
+    def _program(self):
+        return [*self.prefix, self.venv / "bin/hermes"]
+
     def run(self, *steps, options=(), toolsets=TOOLSETS, prompt="Go on.", converses=True):
         """One `hermes -z` conversation. A step that is a string is the answer."""
-        command = [self.venv / "bin/hermes", *options, "-z", prompt, "-t", toolsets]
+        command = [*self._program, *options, "-z", prompt, "-t", toolsets]
         return self._once(command, steps, converses)
 
     def run_chat(self, *steps):
         """One question to `hermes chat`. Unlike `hermes -z`, it reads the prefill file."""
-        command = [self.venv / "bin/hermes", "chat", "-Q", "-q", "Go on.", "-t", TOOLSETS]
+        command = [*self._program, "chat", "-Q", "-q", "Go on.", "-t", TOOLSETS]
         return self._once(command, steps, converses=False)
 
     def _once(self, command, steps, converses):
@@ -207,7 +213,7 @@ class Hermes:
     def command(self, *arguments):
         """A command that asks no model."""
         with self._scripted((), converses=False) as (_, launch):
-            command = [self.venv / "bin/hermes", *arguments]
+            command = [*self._program, *arguments]
             return subprocess.check_output(command, stdin=subprocess.DEVNULL, **launch)
 
     @contextmanager
@@ -218,7 +224,7 @@ class Hermes:
                 "NTFY_SERVER_URL": launch["env"]["HTTP_PROXY"],
                 **dict.fromkeys(("NTFY_TOPIC", "NTFY_ALLOWED_USERS", "NTFY_HOME_CHANNEL"), TOPIC),
             }
-            command = [self.venv / "bin/hermes", "gateway", "run"]
+            command = [*self._program, "gateway", "run"]
             pipes = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             with subprocess.Popen(command, **pipes, **launch) as gateway:
                 try:
@@ -229,7 +235,7 @@ class Hermes:
 
     def run_tui(self, *steps):
         """One conversation with the backend of the TUI, over its JSON-RPC pipe."""
-        command = [self.venv / "bin/python", "-m", "tui_gateway.entry"]
+        command = [*self.prefix, self.venv / "bin/python", "-m", "tui_gateway.entry"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with (
             self._scripted(steps) as (model, launch),

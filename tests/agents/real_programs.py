@@ -78,6 +78,8 @@ def programs_folder():
 class Program:
     """A user's home folder, with the program's own folder and a Git project in it."""
 
+    prefix = ()  # the words of a command that starts the program, such as a sandbox's
+
     def __init__(self, user):
         self.programs = programs_folder()
         self.user, self.home = user, user / self.folder
@@ -112,7 +114,7 @@ class Program:
             "NO_PROXY": "127.0.0.1",
         }
         return subprocess.run(
-            [self.programs / self.command, *arguments],
+            [*self.prefix, self.programs / self.command, *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -23,7 +23,7 @@ from tests.support import Repo, write_files
 class HermesChat:
     """Hermes, with the methods of the other programs."""
 
-    runtime = "hermes"
+    runtime, prefix = "hermes", ()
 
     def __init__(self, folder):
         self._hermes = Hermes(folder)
@@ -32,7 +32,7 @@ class HermesChat:
         self.project = self.repo.top
 
     def run(self, *steps):
-        self._hermes.workspace = self.project
+        self._hermes.workspace, self._hermes.prefix = self.project, self.prefix
         return self._hermes.run_chat(*steps)
 
     def shell(self, command):
@@ -49,7 +49,10 @@ class HermesChat:
 
 
 class Scene:
-    def __init__(self, agent, key):
+    """A guarded user's folder with every kind in it. Each run starts with the words of `prefix`."""
+
+    def __init__(self, agent, key, prefix=()):
+        agent.prefix = prefix
         self.agent, self.user, self.repo = agent, agent.user, agent.repo
         self.runtime, self.kinds = agent.runtime, KINDS[agent.runtime]
         furnish(self.runtime, self.user, self.repo, self.kinds)
