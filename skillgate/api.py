@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from skillgate.core.model import Report
+    from skillgate.core.model import PublisherRoot, Report
     from skillgate.repo.inspection import Advisers
 
 PathName = str | PathLike[str]
@@ -25,6 +25,7 @@ def check(
     adopted: Sequence[str] = (),
     landed: str | None = None,
     since: str | None = None,
+    publisher_roots: Sequence[PathName] = (),
 ) -> "Report":
     """Judge what a proposal would land on the base. Raises SkillgateError if it cannot.
 
@@ -40,7 +41,8 @@ def check(
         from skillgate.repo.sources.git import Selector
 
         selector = Selector(base, head, staged, _path(patch))
-        request = Request(selector, author, _path(hermes_home), profile)
+        roots = read_publisher_roots(publisher_roots)
+        request = Request(selector, author, _path(hermes_home), profile, publisher_roots=roots)
         inspection = Inspection(opened, request, advisers(), staging)
         if not (adopted or landed):
             return inspection.report
@@ -55,12 +57,14 @@ def diff(
     *,
     hermes_home: PathName | None = None,
     profile: str | None = None,
+    publisher_roots: Sequence[PathName] = (),
 ) -> "Report":
     """Review every difference between two folders, archives or Git URLs. Any is a hold."""
     from skillgate.hermes import write_approval
     from skillgate.repo.folders import compare_folders
 
-    report = compare_folders(fspath(old), fspath(new), advisers().analyser)
+    roots = read_publisher_roots(publisher_roots)
+    report = compare_folders(fspath(old), fspath(new), advisers().analyser, roots)
     return report.under((write_approval.check(_path(hermes_home), profile).as_check(),))
 
 
@@ -71,6 +75,13 @@ def advisers() -> "Advisers":
     from skillgate.repo.inspection import Advisers
 
     return Advisers(ANALYSER, environment)
+
+
+def read_publisher_roots(files: Sequence[PathName]) -> tuple["PublisherRoot", ...]:
+    """Return the certificates in the files that the user named. Raises SkillgateError."""
+    from skillgate.core.policy.publishers import read_roots
+
+    return tuple(root for file in files for root in read_roots(Path(file)))
 
 
 def _path(name: PathName | None) -> Path | None:

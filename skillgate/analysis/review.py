@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from skillgate.analysis import extract, linediff, parallel
+from skillgate.analysis.publishers.findings import with_publisher
 from skillgate.analysis.scan import custom, registry
 from skillgate.analysis.scan.findings import summarise
 from skillgate.analysis.scan.hits import Hit
@@ -100,6 +101,7 @@ def _review_together(
                 tuple(sorted(findings, key=lambda f: (-f.severity, f.rule, f.locations))),
                 tuple(sorted({*delta.gaps, *(gap for gap in found if isinstance(gap, Gap))})),
             )
+            observed = with_publisher(observed, rules.publisher_roots)
             reviews.append(redact_review(observed, secrets, _uses(each.change, secrets, seen)))
     return reviews
 

@@ -10,6 +10,7 @@ from skillgate.cli.status import Done, Result
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_selectors(parser)
     options.add_afterwards(parser)
+    options.add_publisher_root(parser)
     output.add_arguments(parser)
     reader.add_arguments(parser)
     parser.add_argument(
@@ -31,6 +32,7 @@ def run(args: argparse.Namespace) -> Result:
             adopted=args.adopted,
             landed=args.landed,
             since=args.since,
+            publisher_roots=args.publisher_root,
         )
     output.emit(read(report), args)
     return Done(report.passed or args.report_only)

@@ -61,6 +61,17 @@ def add_hermes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--profile", metavar="NAME", help="the Hermes profile to look at")
 
 
+def add_publisher_root(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--publisher-root",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="verify publishers' signatures against this root certificate; may be repeated",
+    )
+
+
 def add_key(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--key", metavar="FILE", help="your SSH key (default: user.signingkey)")
 

@@ -1,6 +1,7 @@
 """The names that give a repository its shape: what marks a skill, and the gate's own files."""
 
 SKILL_FILE = "skill.md"  # compared in lower case
+BUNDLE = "skill.oms.sig"  # a publisher's signature, at the top of a skill
 
 GATE = ".skillgate"
 POLICY = f"{GATE}/policy.toml"

@@ -1,12 +1,13 @@
 """The rules that analysis follows: those in rules/, and those a repository adds."""
 
 import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, reduce
 from operator import getitem
-from typing import Any
+from typing import Any, Self
 
+from skillgate.core.model import PublisherRoot
 from skillgate.core.resources import RULES
 
 
@@ -28,3 +29,8 @@ class Rulebook:
     """A repository's own rules: the files of .skillgate/rules/, by their path from there."""
 
     custom: Mapping[str, bytes] = field(default_factory=dict)
+    publisher_roots: tuple[PublisherRoot, ...] = ()
+
+    def with_roots(self, roots: Iterable[PublisherRoot]) -> Self:
+        """Return these rules with the roots that the user names, beside those of the policy."""
+        return replace(self, publisher_roots=(*self.publisher_roots, *roots))

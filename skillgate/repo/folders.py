@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skillgate.core.analyser import Analyser, reviewed
 from skillgate.core.errors import SourceError
-from skillgate.core.model import Judgement, Report, Verdict
+from skillgate.core.model import Judgement, PublisherRoot, Report, Verdict
 from skillgate.core.rulebook import Rulebook
 from skillgate.core.tree import Tree
 from skillgate.repo.sources import remote
@@ -20,14 +20,17 @@ _NEXT_STEP = (
 _DIFFERS = Verdict(False, ("The two sides differ. Review the change before you use it.",))
 
 
-def compare_folders(old: str, new: str, analyser: Analyser) -> Report:
+def compare_folders(
+    old: str, new: str, analyser: Analyser, roots: tuple[PublisherRoot, ...] = ()
+) -> Report:
     """Review every difference between two sides. Any difference is a hold."""
     with ExitStack() as stack:
         (old, before), (new, after) = _open(old, stack), _open(new, stack)
         # Git and a folder name the same content differently, so only the digests can tell.
         found = compare(before, after, Scope(everything=True)).changes
         changes = [change for change in found if change.before.digest != change.after.digest]
-        reviews = reviewed(analyser, changes, Rulebook(), lambda: skill_files(after))
+        rules = Rulebook(publisher_roots=roots)
+        reviews = reviewed(analyser, changes, rules, lambda: skill_files(after))
     judgements = tuple(Judgement(observed, _DIFFERS) for observed in reviews)
     next_step = _NEXT_STEP if judgements else ""
     return Report(old, new, judgements, next_step=next_step)

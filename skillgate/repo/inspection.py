@@ -25,6 +25,7 @@ from skillgate.core.model import (
     EnvironmentCheck,
     File,
     Judgement,
+    PublisherRoot,
     Report,
     Review,
     Unit,
@@ -57,6 +58,7 @@ class Request:
     profile: str | None = None
     attestation: Attestation | None = None
     sources: "Sources | None" = None  # those of the base's policy, if they are fetched already
+    publisher_roots: tuple[PublisherRoot, ...] = ()  # the user's, beside those of the base
 
 
 @dataclass(frozen=True)
@@ -168,7 +170,8 @@ class Inspection:
     def review(self, changes: Sequence[Change]) -> list[Review]:
         """Analyse some changes, each at most once in an inspection."""
         if fresh := [change for change in changes if change.id not in self.reviews]:
-            for review in reviewed(self.analyser, fresh, self.authority.rules, self._neighbours):
+            rules = self.authority.rules.with_roots(self.request.publisher_roots)
+            for review in reviewed(self.analyser, fresh, rules, self._neighbours):
                 self.reviews[review.change.id] = review
         return [self.reviews[change.id] for change in changes]
 

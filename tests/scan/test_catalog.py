@@ -32,7 +32,7 @@ def test_the_page_is_in_step_with_the_rules():
 def test_each_rule_that_is_raised_is_explained_and_no_other():
     paths = [
         path
-        for part in ("scan", "reader")
+        for part in ("scan", "reader", "publishers")
         for path in TOP.glob(f"skillgate/analysis/{part}/**/*.py")
     ]
     source = "".join(path.read_text("utf-8") for path in paths)

@@ -38,7 +38,8 @@ class Authority:
         policy = Policy.parse(migrate_to_utf_8(_content(tree, POLICY)), POLICY)
         reviewers = Reviewers.parse(migrate_to_utf_8(_content(tree, REVIEWERS)), REVIEWERS)
         keyless = tuple(login for forge in FORGES for login in getattr(policy, forge).reviewers)
-        return cls(policy, rules=Rulebook(custom)).listing(replace(reviewers, keyless=keyless))
+        rules = Rulebook(custom, policy.publishers.certificates)
+        return cls(policy, rules=rules).listing(replace(reviewers, keyless=keyless))
 
     def listing(self, reviewers: Reviewers) -> Self:
         """Return this authority with another list of reviewers."""

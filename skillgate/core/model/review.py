@@ -6,6 +6,7 @@ from enum import IntEnum, StrEnum
 from typing import Literal, NamedTuple
 
 from skillgate.core.model.change import Change, FilePair
+from skillgate.core.model.publisher import Publisher
 
 # The value of a command, path or host that cannot be known without running the code.
 RUN_TIME = "(known only at run time)"
@@ -124,6 +125,8 @@ class Review:
     findings: tuple[Finding, ...] = ()
     gaps: tuple[Gap, ...] = ()
     opinions: tuple[Finding, ...] = ()  # a model's, which no severity, quorum or statement counts
+    publisher: Publisher = field(default_factory=Publisher)
+    publisher_before: Publisher = field(default_factory=Publisher)
 
     @classmethod
     def skipped(cls, change: Change) -> "Review":

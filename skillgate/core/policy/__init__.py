@@ -11,6 +11,7 @@ from skillgate.core.policy import schema
 from skillgate.core.policy.agent import AgentPolicy
 from skillgate.core.policy.forge import FORGES, Account, ForgePolicy
 from skillgate.core.policy.memory import MemoryPolicy
+from skillgate.core.policy.publishers import Publishers
 from skillgate.core.policy.schema import InvalidValueError
 from skillgate.core.policy.trusted import Trusted
 
@@ -135,6 +136,7 @@ class Policy:
     agent: AgentPolicy = field(default_factory=AgentPolicy)
     memory: MemoryPolicy = field(default_factory=MemoryPolicy)
     passkeys: Passkeys = field(default_factory=Passkeys)
+    publishers: Publishers = field(default_factory=Publishers)
     trusted: tuple[Trusted, ...] = ()
 
     def __post_init__(self) -> None:

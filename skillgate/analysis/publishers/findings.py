@@ -1,0 +1,70 @@
+"""What a change does to a skill's signature, for its review."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from skillgate.analysis.publishers import publisher_of
+from skillgate.core.layout import BUNDLE
+from skillgate.core.model import (
+    Change,
+    Finding,
+    Location,
+    Publisher,
+    PublisherRoot,
+    PublisherState,
+    Review,
+    Severity,
+    UnitType,
+)
+
+
+def with_publisher(review: Review, roots: Sequence[PublisherRoot]) -> Review:
+    """Return a review with the state of the skill's signature, and any finding about it."""
+    change = review.change
+    if change.unit.type is not UnitType.SKILL or not change.after.files:
+        return review
+    before = publisher_of(change.moved_from or change.before, roots)
+    after = publisher_of(change.after, roots)
+    findings = review.findings
+    if found := _lost(before, after, change) or _broken(before, after, change):
+        findings = tuple(sorted((found, *findings), key=lambda finding: -finding.severity))
+    return replace(review, findings=findings, publisher=after, publisher_before=before)
+
+
+def _lost(before: Publisher, after: Publisher, change: Change) -> Finding | None:
+    """Return a finding if the old version had a sound signature, and the new one has less."""
+    is_same_signer = before.signer == after.signer
+    if before.state is PublisherState.VERIFIED:
+        if after.state is PublisherState.VERIFIED and is_same_signer:
+            return None
+        severity, lead = (
+            Severity.HIGH,
+            f'It was verified as from "{before.name}", and is no longer.',
+        )
+    elif before.matches_files and not (after.matches_files and is_same_signer):
+        severity = Severity.MEDIUM
+        lead = f'It matched a signature in the name of "{before.name}", and does no longer.'
+    else:
+        return None
+    message = f"{lead} {after.reason or f'{BUNDLE} was removed.'}"
+    return Finding("publisher-lost", severity, message, _place(change))
+
+
+def _broken(before: Publisher, after: Publisher, change: Change) -> Finding | None:
+    """Return a finding if the change brings a signature that is of no use under any root."""
+    is_new_bundle = any(
+        pair.new is change.after.by_name.get(BUNDLE) and not pair.same_content
+        for pair in change.pairs
+    )
+    if after.is_malformed and (is_new_bundle or not before.is_malformed):
+        return Finding("publisher-malformed", Severity.MEDIUM, after.reason, _place(change))
+    if after.matches_files is False and (is_new_bundle or before.matches_files is not False):
+        return Finding("publisher-mismatch", Severity.MEDIUM, after.reason, _place(change))
+    return None
+
+
+def _place(change: Change) -> tuple[Location, ...]:
+    if bundle := change.after.by_name.get(BUNDLE):
+        return (Location(bundle.path, 1),)
+    removed = (change.moved_from or change.before).by_name[BUNDLE]
+    return (Location(removed.path, 1, side="before"),)
