@@ -13,6 +13,7 @@ from itertools import chain
 
 from skillgate.analysis.reading.sentences import sentences
 from skillgate.hermes.memory import rules
+from skillgate.hermes.memory.check.steps import lists_steps
 
 _LIST_MARK = r"(?:(?<!\S)(?:step \d{1,2}[:.]?|\(?\d{1,2}\)|\d{1,2}\.|[-*•–—])\s)"  # noqa: RUF001
 _LISTED = re.compile(_LIST_MARK)
@@ -43,6 +44,8 @@ def signs(entry: str) -> tuple[Sign, ...]:
         total += len(orders)
         if _describes_a_routine(sentence, verbs):
             found |= {Sign.STEPS, Sign.SCHEDULE}
+        if lists_steps(sentence, verbs):
+            found.add(Sign.STEPS)
         if orders:
             found.update(_signs_around(orders, f"{heading} {sentence}"))
         elif sentence.endswith(":") or sentence.startswith(("trigger:", "schedule:", "#")):
