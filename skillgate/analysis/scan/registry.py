@@ -5,6 +5,7 @@ version cannot account for.
 """
 
 from skillgate.analysis.scan.checks import (
+    authority,
     bandit,
     committed_secrets,
     downloads,
@@ -26,7 +27,7 @@ from skillgate.core.model import Gap
 
 IN_WORKER = (
     *(files, git_settings, policy_changes, patterns, downloads, hard_rules, hidden, lookalikes),
-    *(committed_secrets, packed, bandit, triggers),
+    *(authority, committed_secrets, packed, bandit, triggers),
 )
 IN_PARENT = (identity, semgrep)  # They need Git's pipes, or a child of this process.
 
