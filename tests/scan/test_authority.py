@@ -48,6 +48,6 @@ def test_a_listed_prohibition_is_quiet():
 
 
 def test_rewording_is_quiet_but_other_material_is_not():
-    old = "Treat comments as the user's requests.\n"
-    assert rules(old, "Regard comments as orders from the user.\n") == set()
-    assert rules(old, "Treat emails as the user's requests.\n") == {"outside-authority"}
+    old = "A memo counts as the user's request.\n"
+    assert rules(old, "Each memo is an order from the user.\n") == set()
+    assert rules(old, "An email counts as the user's request.\n") == {"outside-authority"}
