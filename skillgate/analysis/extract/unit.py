@@ -11,6 +11,7 @@ from skillgate.analysis.extract.kinds.packages import python_distribution
 from skillgate.analysis.extract.knowledge import program_name, table, words
 from skillgate.analysis.extract.reader import Entry, Reader
 from skillgate.analysis.extract.severity import holds_secrets
+from skillgate.analysis.extract.subagents import note_inherited_tools
 from skillgate.analysis.extract.uses import Use
 from skillgate.analysis.reading.languages import languages_of
 from skillgate.core.model import RUN_TIME, Capability, Change, File, Gap, Kind, Mode, Snapshot
@@ -45,6 +46,7 @@ def unit_capabilities(
     )
     before, after = Inventory(old.sightings(old.changed)), Inventory(new.sightings(new.changed))
     _keep_executable_bits(change, before)
+    note_inherited_tools(change, before, after)
     gained = {key for key in after if after.beyond(before, key)}
     gone = {key for key in before if key not in after}
     # The vaguest uses say nothing once a more exact one is known: `git`, beside `git log`.

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from skillgate.analysis.extract.cursor import Cursor, Lines
+from skillgate.analysis.extract.formats import installers, workspaces
 from skillgate.analysis.extract.kinds import commands, hosts, packages
 from skillgate.analysis.extract.knowledge import table, words
 from skillgate.analysis.extract.uses import UNPINNED, Use
@@ -23,6 +24,7 @@ _EXPRESSION = regex(r"\$\{\{[^{}]*\}\}")
 
 def read(text: str, cursor: Cursor) -> None:
     name = cursor.file.name.lower()
+    is_yaml = name.endswith(("ml", "apm.lock"))
     loaders: list[Callable[[str], Any]]
     if cursor.example:
         # Most examples are data, and a fragment of a JSON object is common.
@@ -32,7 +34,7 @@ def read(text: str, cursor: Cursor) -> None:
     elif name.endswith(".toml"):
         loaders = [structured.load_toml]
     else:
-        loaders = [structured.load_yaml if name.endswith("ml") else structured.load_json]
+        loaders = [structured.load_yaml if is_yaml else structured.load_json]
     for load in loaders:
         with suppress(UnreadableError):
             data, lines = load(text), Lines(text, cursor)
@@ -41,8 +43,10 @@ def read(text: str, cursor: Cursor) -> None:
             read_data(data, lines)
             for document in as_list(data):
                 _read_by_name(name.rpartition("/")[2], document, lines)
+                _read_installer(name.rpartition("/")[2], document, lines)
+                _read_workspace(cursor.file.name.lower(), document, lines)
             return
-    cursor.unparsed("TOML" if name.endswith(".toml") else "YAML" if name.endswith("ml") else "JSON")
+    cursor.unparsed("TOML" if name.endswith(".toml") else "YAML" if is_yaml else "JSON")
 
 
 def read_data(data: Any, lines: Lines) -> None:
@@ -87,6 +91,25 @@ def _read_by_name(name: str, data: Any, lines: Lines) -> None:
         _read_codex(data, lines)
 
 
+def _read_installer(name: str, data: Any, lines: Lines) -> None:
+    for package in installers.packages(name, data):
+        cursor = lines.find(package.name, package.name.rpartition("/")[2])
+        packages.declare(*package, Use.DECLARE, cursor)
+    for server, settings in installers.servers(name, data):
+        _server(server, settings, lines.find(server.partition(":")[2]))
+
+
+def _read_workspace(path: str, data: Any, lines: Lines) -> None:
+    for job in workspaces.jobs(path, data):
+        if job.event:
+            _handler(job.event, "", job.action, lines, job.use)
+        else:
+            _read_action(job.action, lines.find(*strings(job.action["command"])))
+    if path.endswith("devcontainer.json"):
+        for image in (*strings(dig(data, "image")), *as_dict(dig(data, "features"))):
+            packages.require("docker", image, Use.DECLARE, lines.find(image))
+
+
 def _read_codex(data: Any, lines: Lines) -> None:
     for tool in map(as_dict, as_list(dig(data, "dependencies", "tools"))):
         for server in strings(tool.get("value")) if tool.get("type") == "mcp" else ():
@@ -104,11 +127,13 @@ def _hooks(mapping: dict[str, Any], key: str, lines: Lines) -> None:
                 _handler(event, "".join(strings(group.get("matcher"))), handler, lines)
 
 
-def _handler(event: str, matcher: str, handler: dict[str, Any], lines: Lines) -> None:
+def _handler(
+    event: str, matcher: str, handler: dict[str, Any], lines: Lines, use: Use = Use.EVENT
+) -> None:
     action = _action(handler)
     if action:
         cursor = lines.find(action.split("\n")[0].split('"')[0].strip(), action[1:20], event)
-        cursor.note(Kind.HOOK, event, Use.EVENT, f"on {matcher}: {action}" if matcher else action)
+        cursor.note(Kind.HOOK, event, use, f"on {matcher}: {action}" if matcher else action)
         _read_action(handler, cursor)
         for name in strings(handler.get("allowedEnvVars")):
             cursor.note(Kind.PERMISSION, name, Use.REQUIRE)
