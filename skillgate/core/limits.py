@@ -19,6 +19,11 @@ ARCHIVE_BYTES = 128 * MEBIBYTE
 ARCHIVE_EXPANDED_BYTES = 256 * MEBIBYTE
 ARCHIVE_MEMBERS = 50_000
 
+# What a lock file names. The content of one entry is bounded as an archive is.
+LOCK_ENTRIES = 20_000
+FETCH_BYTES = 512 * MEBIBYTE  # of one commit of a repository, as Git packs it
+FETCH_SECONDS = 120
+
 # Pairing a removal with an addition compares each with each, so it stops at this many pairs.
 RENAME_COMPARISONS = 40_000
 # How far back `sign` looks for the content that a reviewer last signed.

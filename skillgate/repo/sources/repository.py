@@ -55,7 +55,8 @@ LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_
 class Repository(ExitStack):
     """A Git repository, open for reading. New objects go to a scratch folder until `close`."""
 
-    def __init__(self, start: Path) -> None:
+    def __init__(self, start: Path, *, is_own: bool = False) -> None:
+        """`is_own` marks a bare repository that skillgate made, which no hook's variables mean."""
         super().__init__()
         if not start.is_dir():
             raise SourceError(f"{start} is not a folder.", "Name a folder in a Git repository.")
@@ -68,6 +69,9 @@ class Repository(ExitStack):
             for name in LOCATION_VARIABLES
             if os.environ.get(name)
         }
+        if is_own:
+            self._environment["GIT_DIR"] = str(start)
+            self._environment["GIT_OBJECT_DIRECTORY"] = str(start / "objects")
         status, output, complaint = self.attempt(
             "rev-parse", "--is-shallow-repository", "--is-inside-work-tree",
             "--path-format=absolute", "--git-dir", "--git-path", "objects", "--git-path", "index",

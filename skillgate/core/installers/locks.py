@@ -1,0 +1,39 @@
+"""Which reader a file needs, by its path."""
+
+from collections.abc import Callable
+from functools import partial
+
+from skillgate.core import limits
+from skillgate.core.installers import apm, claude_code, hermes, skills, toolhive
+from skillgate.core.installers.documents import LockError
+from skillgate.core.installers.entry import Entry
+
+Reader = Callable[[bytes], list[Entry]]
+
+# Each path is from the folder that the file serves: a project, a user's home, or Hermes's.
+LOCKS: dict[str, Reader] = {
+    "skills-lock.json": skills.read,
+    ".agents/.skill-lock.json": skills.read,
+    ".apm/apm.lock.yaml": partial(apm.read, modules=f".apm/{apm.MODULES}"),
+    "apm.lock.yaml": apm.read,
+    "toolhive.lock.yaml": toolhive.read,
+    "skills/.hub/lock.json": hermes.read,
+}
+_PINNING = {**LOCKS, claude_code.MARKETPLACE: claude_code.read_marketplace}
+
+
+def reader_for(path: str) -> Reader | None:
+    """Return the reader of a lock file or a marketplace.json, at any depth of a tree."""
+    ends = (end for end in _PINNING if f"/{path.lower()}".endswith(f"/{end}"))
+    return next((_PINNING[end] for end in ends), None)
+
+
+def read(path: str, content: bytes, reader: Reader | None = None) -> list[Entry]:
+    """Return the entries of a file, or none if it is no lock file. Raises LockError."""
+    reader = reader or reader_for(path)
+    try:
+        if reader and len(content) > limits.SETTINGS_BYTES:
+            raise LockError(f"is larger than {limits.SETTINGS_BYTES // limits.MEBIBYTE} MiB.")
+        return reader(content) if reader else []
+    except LockError as error:
+        raise LockError(f"{path} {error.cause}", error.cure) from error

@@ -1,0 +1,1 @@
+"""What installers have put on a machine, and the sources that their lock files name."""
