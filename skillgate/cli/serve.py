@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from skillgate import api
 from skillgate.cli import options, reader
 from skillgate.cli.messages import say, warn
 from skillgate.core.approval.reviewers import require_name
@@ -44,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="only print new links, for a server that is running with the same options",
     )
+    options.add_publisher_root(parser)
     reader.add_arguments(parser)
 
 
@@ -55,7 +57,8 @@ def _origin(url: str) -> str:
 
 def run(args: argparse.Namespace) -> None:
     selector = Selector(args.base, args.head, args.staged, args.patch)
-    request = Request(selector, args.author, args.hermes_home, args.profile)
+    roots = api.read_publisher_roots(args.publisher_root)
+    request = Request(selector, args.author, args.hermes_home, args.profile, publisher_roots=roots)
     serve(Branches(Path.cwd(), request, args.push), args)
 
 

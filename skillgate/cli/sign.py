@@ -32,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser, "sign these changes without asking; the ids are in the report of `check`"
     )
     options.add_afterwards(parser)
+    options.add_publisher_root(parser)
     reader.add_arguments(parser)
     parser.add_argument("--reject", action="store_true", help="record a rejection")
     parser.add_argument(
@@ -46,7 +47,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     selector = Selector(args.base, args.head, args.staged, args.patch)
-    request = Request(selector, args.author, args.hermes_home, args.profile)
+    roots = api.read_publisher_roots(args.publisher_root)
+    request = Request(selector, args.author, args.hermes_home, args.profile, publisher_roots=roots)
     with Repository(Path.cwd()) as repository:
         with output.progress("Reviewing the change"):
             inspection = Inspection(repository, request, api.advisers())

@@ -422,6 +422,8 @@ class Inspection:
         for flag, value in flags.items():
             if value is not None:
                 yield from (flag, str(value))
+        for file in dict.fromkeys(root.source for root in self.request.publisher_roots):
+            yield from ("--publisher-root", file)
 
 
 def _base_authority(base: git.Base, analyser: Analyser) -> Authority:

@@ -133,6 +133,7 @@ def _change(judgement: Judgement) -> Rows:
         "Change": _value(change.id, f" ({wording.change_summary(review)})"),
         "Before digest": _value(change.before.digest),
         "After digest": _value(change.after.digest),
+        **({"Publisher": words(signature)} if (signature := wording.publisher(review)) else {}),
         "Files reviewed": _files(review) or words("none"),
         **({wording.SINCE_APPROVAL: _files(step)} if (step := judgement.since_approval) else {}),
         **{title: _gained(review, kind) for kind, title in _KINDS.items()},

@@ -12,6 +12,7 @@ from skillgate.core.model import (
     FileDiff,
     Finding,
     Judgement,
+    Publisher,
     Report,
     Review,
 )
@@ -109,6 +110,8 @@ def _change(judgement: Judgement, group: str) -> Object:
         "signable": verdict.signable,
         "rejected": verdict.rejected,
         "vouched_by": vouched and vouched_by(vouched.source, vouched.commit, vouched.reviewers),
+        "publisher": publisher_object(review.publisher),
+        "publisher_before": publisher_object(review.publisher_before),
         **_observations(review),
         "approvals": [_approval(approval) for approval in verdict.approvals],
         "since_approval": step and {"before": step.change.before.digest, **_observations(step)},
@@ -117,6 +120,11 @@ def _change(judgement: Judgement, group: str) -> Object:
 
 def vouched_by(source: str, commit: str, reviewers: Iterable[str]) -> Object:
     return {"source": source, "commit": commit, "reviewers": list(reviewers)}
+
+
+def publisher_object(publisher: Publisher) -> Object:
+    name = publisher.name or None
+    return {"state": publisher.state.value, "name": name, "reason": publisher.reason}
 
 
 def _observations(review: Review) -> Object:

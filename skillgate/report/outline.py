@@ -28,6 +28,10 @@ class Member(NamedTuple):
     gated_because: str
 
     @property
+    def publisher(self) -> str:
+        return wording.publisher(self.judgements[0].review)
+
+    @property
     def ids(self) -> list[str]:
         return [judgement.review.change.id for judgement in self.judgements]
 

@@ -125,6 +125,9 @@ def _results(judgement: Judgement) -> Iterator[Result]:
             finding.locations,
             (first.path, " ".join(first.snippet.split())),
         )
+    if signature := wording.publisher(review):
+        title = "The state of a publisher's signature"
+        yield Result("gate/publisher", title, Severity.INFO, signature, (), ())
     for gap in review.gaps:
         yield Result(
             "gate/not-analysed",

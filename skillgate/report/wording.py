@@ -18,6 +18,7 @@ from skillgate.core.model import (
     Judgement,
     Kind,
     Location,
+    PublisherState,
     Report,
     Review,
     Severity,
@@ -285,6 +286,16 @@ def change_summary(review: Review) -> str:
 
 def gated_because(change: Change) -> str:
     return f"Gated: {change.gated_because}" if change.gated_because and not change.alias_of else ""
+
+
+def publisher(review: Review) -> str:
+    """Give the state of a skill's signature, if either version has one."""
+    was, now = review.publisher_before, review.publisher
+    if was.state is now.state is PublisherState.NONE:
+        return ""
+    is_news = was.state is not now.state and review.change.baseline.files
+    earlier = f" (was {was.state})" if is_news else ""
+    return f"Publisher: {now.state}{earlier}. {now.reason}".rstrip()
 
 
 def standing(judgement: Judgement) -> Iterator[Remark]:

@@ -182,7 +182,8 @@ def _section(section: Section, alone: bool) -> Iterator[Block]:
 
 def _about(member: Member) -> str:
     ids = (f"change `{id}`" for id in member.ids)
-    return " · ".join(filter(None, (prose(member.summary), prose(member.gated_because), *ids)))
+    facts = map(prose, (member.summary, member.gated_because, member.publisher))
+    return " · ".join(filter(None, (*facts, *ids)))
 
 
 def _body(body: Body, head: Block, rank: Rank) -> Iterator[Block]:

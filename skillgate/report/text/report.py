@@ -99,7 +99,7 @@ def _members(page: Page, section: Section, with_ids: bool) -> None:
         if len(section.members) > 1:
             page.write((member.name, "bold"), (f"  {member.summary}", "dim"), lead=_INDENT)
             lead = _INDENT * 2
-        for text in filter(None, (member.gated_because, ", ".join(ids))):
+        for text in filter(None, (member.gated_because, member.publisher, ", ".join(ids))):
             page.write((text, "dim"), lead=lead)
 
 

@@ -9,10 +9,11 @@ from skillgate.analysis.scan.hits import Hit, shorten
 from skillgate.analysis.scan.versions import Versions
 from skillgate.core import layout
 from skillgate.core.approval.reviewers import Reviewers
-from skillgate.core.errors import PolicyError
+from skillgate.core.errors import PolicyError, UsageError
 from skillgate.core.model import File, FilePair, Gap, Severity, UnitType
 from skillgate.core.policy import Policy
 from skillgate.core.policy.encoding import migrate_to_utf_8
+from skillgate.core.policy.publishers import Publishers
 
 _LOOSER, _TIGHTER = Severity.HIGH, Severity.LOW
 # For each list: what adding an item means, what removing one means, and whether adding loosens.
@@ -150,10 +151,25 @@ def _setting(key: str, old: Any, new: Any) -> Iterator[_Note]:
                     _LOOSER,
                     word,
                 )
+    elif key == "publishers.roots":
+        yield from _publisher_roots(Publishers(old), Publishers(new))
     elif key == "id":
         yield "Changes the gate's id, and with it which approvals count.", _LOOSER, "id"
     else:
         yield f"Changes {key} from {_show(old)} to {_show(new)}.", _LOOSER, word
+
+
+def _publisher_roots(old: Publishers, new: Publishers) -> Iterator[_Note]:
+    """Name each root that comes or goes. Without its root, a lost signature is rated lower."""
+    from skillgate.analysis.publishers.certificates import describe_root
+
+    for verb, one, other in (("Verifies", new, old), ("No longer verifies", old, new)):
+        for root in (root for root in one.certificates if root not in other.certificates):
+            try:
+                which = describe_root(root)
+            except UsageError:
+                which = "a certificate that cannot be read"
+            yield f"{verb} publishers against {which}.", _LOOSER, "roots"
 
 
 def _show(value: Any) -> str:

@@ -1,0 +1,135 @@
+import hashlib
+import html
+import subprocess
+import sys
+
+import pytest
+
+from skillgate.report import FORMATS
+from tests.publishers.signing import ACME, IMPOSTOR, ISSUER, ROOT, Holder
+from tests.support import Repo, skill, skillgate, write_files
+
+OLD, NEW = {"SKILL.md": skill()}, {"SKILL.md": skill(body="Be brief.\n")}
+SIGNED = ACME.signed(OLD)
+ROOTS = f'[publishers]\nroots = ["""\n{ROOT.pem}"""]\n'
+
+
+@pytest.fixture
+def diff(tmp_path):
+    def run(old, new, *options, root=ROOT.pem):
+        if root is not None:
+            write_files(tmp_path, {"root.pem": root})
+            options = (*options, "--publisher-root", tmp_path / "root.pem")
+        sides = write_files(tmp_path / "old", old), write_files(tmp_path / "new", new)
+        return skillgate("diff", *sides, "--format", "json", *options)
+
+    return run
+
+
+def told(change):
+    found = [f for f in change["findings"] if f["rule"].startswith("publisher")]
+    return change["publisher"]["state"], *(f"{f['severity']} {f['rule']}" for f in found)
+
+
+def placed(files):
+    return {f"skills/brief/{name}": text for name, text in files.items()}
+
+
+LOST = "high publisher-lost"
+CASES = {
+    "signed again": (SIGNED, ACME.signed(NEW), ("verified",)),
+    "renewed": (SIGNED, Holder("Acme Signing", ISSUER).signed(NEW), ("verified",)),
+    "newly signed": (OLD, SIGNED, ("verified",)),
+    "edited": (SIGNED, SIGNED | NEW, ("changed", LOST)),
+    "removed": (SIGNED, OLD, ("none", LOST)),
+    "impostor": (SIGNED, IMPOSTOR.signed(NEW), ("other-signer", LOST)),
+    "a colleague": (SIGNED, Holder("Acme Tests", ISSUER).signed(NEW), ("verified", LOST)),
+    "spoilt": (SIGNED, OLD | {"skill.oms.sig": "{"}, ("unverified", LOST)),
+    "junk": (OLD, OLD | {"skill.oms.sig": "{"}, ("unverified", "medium publisher-malformed")),
+    "borrowed": (OLD, SIGNED | NEW, ("changed", "medium publisher-mismatch")),
+    "edited again": (SIGNED | NEW, SIGNED | NEW | {"a.md": "One.\n"}, ("changed",)),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_diff_tells_what_became_of_the_signature(diff, case):
+    old, new, expected = CASES[case]
+    result = diff(old, new)
+    assert result.status == 1
+    assert told(*result.json["changes"]) == expected
+
+
+def test_with_no_root_a_broken_signature_is_still_told(diff):
+    (change,) = diff(SIGNED, SIGNED | NEW, root=None).json["changes"]
+    assert told(change) == ("unverified", "medium publisher-lost")
+
+
+@pytest.mark.parametrize("format", sorted(set(FORMATS) - {"json"}))
+def test_every_format_gives_the_state_and_keeps_the_name_as_text(diff, format):
+    signer = Holder("Acme <script>\x1b[2J", ISSUER)
+    report = diff(OLD, signer.signed(OLD), "--format", format).out
+    assert "Publisher: verified (was none). Signed by" in html.unescape(report)
+    assert "\x1b" not in report
+    assert "html" not in format or "Acme <script>" not in report
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [ROOT.der, ROOT.pem.replace("\n", "\r\n").encode("utf-8-sig"), f"Two:\n{ACME.pem}{ROOT.pem}"],
+    ids=["DER", "Windows", "several"],
+)
+def test_a_root_is_read_as_it_is_usually_saved(diff, saved):
+    assert told(*diff(OLD, SIGNED, root=saved).json["changes"]) == ("verified",)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    ["", ROOT.pem[:200], ROOT.pem.encode("utf-16"), ROOT.der[:4] + bytes(len(ROOT.der) - 4)],
+    ids=["empty", "cut", "UTF-16", "zeros"],
+)
+def test_an_unusable_root_is_an_error_that_names_it(diff, saved):
+    result = diff(OLD, SIGNED, root=saved)
+    assert result.status == 2
+    assert "root.pem" in result.err
+
+
+def test_the_bases_root_counts_and_a_publisher_is_no_reviewer(tmp_path, alice, bob):
+    policy = f"[quorum]\nhigh = 2\n{ROOTS}"
+    repo = Repo.gated(tmp_path, alice, bob, files=placed(SIGNED), policy=policy)
+    repo.write(placed(ACME.signed(NEW)))
+    change = repo.changes()["skills/brief"]
+    assert (told(change), change["verdict"], change["quorum"]) == (("verified",), "hold", 1)
+    repo.git("checkout", "skills/brief/skill.oms.sig")
+    repo.git("mv", "skills/brief", "skills/moved")
+    change = repo.changes()["skills/moved"]
+    assert (told(change), change["quorum"]) == (("changed", LOST), 2)
+
+
+def test_a_root_that_the_change_brings_does_not_count(repo, tmp_path):
+    repo.append(".skillgate/policy.toml", ROOTS)
+    repo.write(placed(SIGNED) | {"root.pem": ROOT.pem})
+    changes = repo.changes()
+    assert told(changes["skills/brief"]) == ("unverified",)
+    messages = " ".join(finding["message"] for finding in changes[".skillgate"]["findings"])
+    assert f'"Acme Root" (SHA-256 {hashlib.sha256(ROOT.der).hexdigest()})' in messages
+
+    own = write_files(tmp_path, {"own.pem": ROOT.pem}) / "own.pem"
+    report = repo.check("--publisher-root", own).json
+    assert told(report["changes"][1]) == ("verified",)
+    assert str(own) in report["sign_command"]
+
+
+def test_a_policy_that_gives_a_path_for_a_root_is_told_what_to_write(repo):
+    repo.append(".skillgate/policy.toml", '[publishers]\nroots = ["root.pem"]\n')
+    change = repo.changes()[".skillgate"]
+    assert not change["signable"]
+    assert "Paste the certificate itself" in change["reasons"][0]
+
+
+def test_cryptography_is_not_loaded_for_unsigned_skills(tmp_path):
+    write_files(tmp_path, {"a/SKILL.md": skill(), "b/SKILL.md": skill("b"), "r.pem": ROOT.pem})
+    program = (
+        "import sys, skillgate; skillgate.diff('a', 'b', publisher_roots=['r.pem']);"
+        "sys.exit('cryptography' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0
