@@ -18,6 +18,7 @@ class Coder(Home):
     def event(self, name, **fields):
         guard = Guard(self.runtime, str(self.path), "python")
         guard.session, guard.folders = self.session, [str(self.cwd)]
+        guard.subagent = fields.get("agent_id", "")
         event = {"hook_event_name": name, "cwd": str(self.cwd), **fields}
         return protocols.protocol(self.runtime).reply(guard, event) or {}
 

@@ -19,6 +19,8 @@ EVENTS = {
     "SessionStart": "",
     "UserPromptSubmit": "",
     "UserPromptExpansion": "",
+    "Stop": "",
+    "SessionEnd": "",
 }
 BLOCKING = ("PreToolUse", "UserPromptExpansion", "UserPromptSubmit")
 refusal = replies.refusal
@@ -36,6 +38,8 @@ def reply(guard: Guard, event: Event) -> Reply:
     if name == "UserPromptExpansion":
         typed = str(event.get("command_name", ""))
         return replies.block(guard.before_invoke(typed, typed_in=session))
+    if name in ("Stop", "SessionEnd"):
+        return replies.at_rest(guard, event)
     if name == "SessionStart":
         # Claude Code has read the skills by now, and keeps their text.
         return {**replies.at_start(guard, event), **replies.specific(event, reloadSkills=True)}

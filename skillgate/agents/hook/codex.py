@@ -12,6 +12,7 @@ EVENTS = {
     "PostToolUse": "Bash",
     "SessionStart": "",
     "UserPromptSubmit": "",
+    "Stop": "",
 }
 BLOCKING = ("PreToolUse", "UserPromptSubmit")
 refusal = replies.refusal
@@ -24,6 +25,8 @@ def reply(guard: Guard, event: Event) -> Reply:
         return replies.after_shell(guard, event)
     if event["hook_event_name"] == "SessionStart":
         return replies.at_start(guard, event)
+    if event["hook_event_name"] == "Stop":
+        return replies.at_rest(guard, event)
     return replies.before_turn(guard, event)
 
 

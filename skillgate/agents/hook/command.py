@@ -19,6 +19,7 @@ def answer(runtime: str, home: str) -> int:
             raise ValueError(f"The hook for {runtime} does not take this event. {REINSTALL}")
         guard = Guard(runtime, home, sys.executable)
         guard.session = str(event.get("session_id") or "")
+        guard.subagent = str(event.get("agent_id") or "")
         # The first follows the agent's `cd`, and the second stays where Claude Code was started.
         folders = (event.get("cwd"), os.environ.get("CLAUDE_PROJECT_DIR"))
         guard.folders = [os.path.realpath(folder) for folder in folders if folder]

@@ -17,6 +17,8 @@ EVENTS = {
     "AfterTool": f"{_SHELL}|{_LOAD}",
     "SessionStart": "",
     "BeforeAgent": "",
+    "AfterAgent": "",
+    "SessionEnd": "",
 }
 BLOCKING = ("BeforeTool", "AfterTool", "BeforeAgent")
 refusal = replies.refusal
@@ -33,6 +35,8 @@ def reply(guard: Guard, event: Event) -> Reply:
         return replies.at_start(guard, event)
     if name == "BeforeAgent":
         return replies.before_turn(guard, event)
+    if name in ("AfterAgent", "SessionEnd"):
+        return replies.at_rest(guard, event)
     if tool == _SHELL:
         return replies.after_shell(guard, event)
     if tool == _LOAD:

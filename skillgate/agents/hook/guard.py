@@ -67,6 +67,7 @@ class Guard:
         self._python = python
         self._timeout = timeout
         self.session = ""  # the conversation that is calling, if the runtime tells
+        self.subagent = ""  # the subagent in it that is calling, which may work through a prompt
         self.folders: list[str] = []  # where it works, which decides the projects that it loads
 
     def before_write(
@@ -99,7 +100,7 @@ class Guard:
         is_doubtful = near or unseen_drift or (watch.refusing and shell.reads_widely(text))
         if is_doubtful and (refusal := self.ask("shell", text=text, cwd=cwd)):
             return refusal
-        running.begin(self._home, self.session)
+        running.begin(self._home, self.session, self.subagent)
         return None
 
     def before_load(self, name: str) -> str | None:
@@ -152,13 +153,22 @@ class Guard:
             else:
                 answer = self.consult("ran", tool=tool, text=text)
             if text:  # Hermes also comes here after a file tool, which has no command.
-                running.end(self._home, self.session)
+                running.end(self._home, self.session, self.subagent)
             return answer
         except Exception as error:
             return _stopped(error)
 
+    def after_calls(self) -> None:
+        """Note that this agent has no call under way, so one that never ended was declined."""
+        running.end_all(self._home, self.session, self.subagent)
+
+    def at_end(self) -> None:
+        """Note that the conversation is over, with the calls of its subagents."""
+        running.end_all(self._home, self.session)
+
     def at_start(self, *, is_new_process: bool = True) -> Answer:
         """Note the unsigned text that the runtime has read by now. No hook can block a start."""
+        self.after_calls()
         try:
             watch = self._watch()
             if self._is_quiet(watch) and not (watch.has_drift or watch.caching):
@@ -169,6 +179,7 @@ class Guard:
 
     def before_turn(self, prompt: str = "") -> Answer:
         """Decide whether the model may be sent anything."""
+        self.after_calls()
         background.sync_if_due(self._python, self._runtime, self._home)
         try:
             watch = self._watch()
@@ -180,6 +191,7 @@ class Guard:
 
     def during_turn(self) -> Answer:
         """Decide whether a turn may go on, for a runtime that reads its skills anew as it works."""
+        self.after_calls()
         try:
             watch = self._watch()
             if watch.is_current() and not (watch.refusing and watch.has_drift):

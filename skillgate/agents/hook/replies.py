@@ -48,6 +48,15 @@ def at_start(guard: Guard, event: Event) -> dict[str, object]:
     return _shown(guard.at_start(is_new_process=is_new_process))
 
 
+def at_rest(guard: Guard, event: Event) -> Reply:
+    """Take note that a turn or a conversation has ended. A reply would make the agent go on."""
+    if event["hook_event_name"] == "SessionEnd":
+        guard.at_end()
+    else:
+        guard.after_calls()
+    return None
+
+
 def before_turn(guard: Guard, event: Event) -> Reply:
     answer = guard.before_turn(str(event.get("prompt", "")))
     return block(answer.message) if answer.blocks else _shown(answer)

@@ -10,26 +10,39 @@ from contextlib import suppress
 from .watch import STATE_FOLDER
 
 _FOLDER = "running"
-# No hook tells of the end of a call that the user declined, or whose agent was killed.
+# No hook tells of the end of a call whose agent was killed.
 _LONGEST_SECONDS = 3600
 
 
-def begin(home: str, session: str) -> None:
+def begin(home: str, session: str, subagent: str) -> None:
     """Note that a conversation has begun a shell call."""
     folder = os.path.join(home, STATE_FOLDER, _FOLDER)
     os.makedirs(folder, mode=0o700, exist_ok=True)
-    name = f"{_prefix(session)}{time.time_ns()}-{os.getpid()}"
+    name = f"{_prefix(session, subagent)}{time.time_ns()}-{os.getpid()}"
     with open(os.path.join(folder, name), "w"):
         pass
 
 
-def end(home: str, session: str) -> None:
+def end(home: str, session: str, subagent: str) -> None:
     """Forget a conversation's newest call, so that one which never ends still grows old."""
     for note in sorted(_notes(home), reverse=True):
-        if os.path.basename(note).startswith(_prefix(session)):
+        if os.path.basename(note).startswith(_prefix(session, subagent)):
             with suppress(FileNotFoundError):  # Another call's end took this one.
                 os.remove(note)
                 return
+
+
+def end_all(home: str, *caller: str) -> None:
+    """Forget each call of a conversation, or only those of one agent in it.
+
+    No hook tells of the end of a call that the user declined. This never fails, because an agent
+    goes on working if the hook at its stop does.
+    """
+    with suppress(OSError):
+        for note in _notes(home):
+            if os.path.basename(note).startswith(_prefix(*caller)):
+                with suppress(FileNotFoundError):
+                    os.remove(note)
 
 
 def any_call(home: str) -> bool:
@@ -50,5 +63,5 @@ def _notes(home: str) -> list[str]:
     return notes
 
 
-def _prefix(session: str) -> str:
-    return "".join(filter(str.isalnum, session))[-48:] + "-"
+def _prefix(*names: str) -> str:
+    return "".join("".join(filter(str.isalnum, name))[-48:] + "-" for name in names)

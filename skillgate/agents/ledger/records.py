@@ -144,6 +144,10 @@ class Records(_Stored):
     checked_out: list[CheckedOut] = field(default_factory=list)
     knows_memory: bool = False  # `remembered` has been filled
     remembered: Mapping[str, list[str]] = field(default_factory=dict)  # hashes, by memory file
+    # Where the memory folders led at install. Nothing outside them is ever rewritten.
+    memory_folders: list[str] | None = None
+    # The held entries that could not be taken out, by the memory file that is a link to them.
+    linked_entries: Mapping[str, list[str]] = field(default_factory=dict)
     # For each held entry of memory, the hashes of what it is to replace.
     displaces: Mapping[str, list[str]] = field(default_factory=dict)
     delivered: Mapping[str, str] = field(default_factory=dict)  # signed entries, with their digests

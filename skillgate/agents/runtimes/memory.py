@@ -51,6 +51,14 @@ class Memory:
                     return file
         return None
 
+    def real_folders(self) -> list[str]:
+        """List where the folders lead now. A `*` among the steps still stands for any project."""
+        starred = (
+            real(above) / "*" / below for above, below in map(_around_star, self.folders) if below
+        )
+        linked = (real(folder) for folder in self._each_folder() if real(folder) != folder)
+        return sorted(map(str, {*starred, *linked}))
+
     def with_real_paths(self) -> "Memory":
         folders = (*self.folders, *self._each_folder())
         linked = (folder.resolve() for folder in folders if folder.resolve() != folder)

@@ -12,6 +12,7 @@ from skillgate.agents.enforce.answers.question import Question
 from skillgate.agents.hook.answer import Answer, block, joined, tell
 from skillgate.agents.ledger.records import Held
 from skillgate.agents.ledger.units import CRON
+from skillgate.core.files import real
 from skillgate.core.model import Change
 from skillgate.core.text import some
 
@@ -109,6 +110,8 @@ def stop(question: Question, typed: str = "") -> Answer:
             f"skillgate stopped this turn: it cannot check {places}. "
             f"Run `{_command(question, 'doctor')}`."
         )
+    if gate.records.linked_entries:
+        return block(f"skillgate stopped this turn: {_linked_into_memory(question)}")
     if stale := _stale(question):
         places = some([str(gate.home.place(held.unit.path)) for held in stale])
         return block(
@@ -152,6 +155,18 @@ def _reminder(question: Question) -> Answer:
     for change in own:
         gate.records.held[change.id].mentioned = True
     return tell(" ".join(said))
+
+
+def _linked_into_memory(question: Question) -> str:
+    """Say which files bring an unsigned instruction into the memory through a link."""
+    home, linked = question.gate.home, question.gate.records.linked_entries
+    files = some([f"{real(home.place(name))} (as {home.place(name)})" for name in linked])
+    sign = _command(question, "approve", *(id for ids in linked.values() for id in ids))
+    return (
+        f"the agent's memory links to {files}, with a standing instruction that nobody has signed. "
+        "skillgate changes no file outside the memory folder. Remove the link or the instruction, "
+        f"or run `{sign}`."
+    )
 
 
 def _stale(question: Question) -> list[Held]:

@@ -77,10 +77,10 @@ def _put_in(gate: Gate, entry: Entry, replaced: list[str]) -> None:
         pieces = gate.home.memory.pieces(text)
         if span := files.find(pieces, replaced):
             pieces[span.start : span.stop] = [entry.text]
-            files.write(entry.file, delimiter.join(pieces))
+            files.write(gate, entry.file, delimiter.join(pieces))
         elif not set(added) <= set(files.tags(gate, text)):
             joined = delimiter.join(filter(None, [text.rstrip("\n"), entry.text]))
-            files.write(entry.file, f"{joined}\n" if delimiter == LINES else joined)
+            files.write(gate, entry.file, f"{joined}\n" if delimiter == LINES else joined)
     name, known = gate.home.name(entry.file), gate.records.remembered
     gate.records.remembered = {**known, name: sorted({*known.get(name, ()), *added})}
 
@@ -96,7 +96,9 @@ def _take_out(gate: Gate, entry: Entry) -> None:
         if kept == pieces:  # It has been edited since, so its lines go one by one.
             kept = [piece for piece in pieces if files.tag(piece) not in gone]
         if kept != pieces:
-            files.write(entry.file, memory.delimiter.join(kept))
+            files.write(gate, entry.file, memory.delimiter.join(kept))
     name, known = gate.home.name(entry.file), gate.records.remembered
     gone -= set(files.in_order(kept))
+    if not files.is_inside(gate, entry.file):  # It is still there, so it has to be held again.
+        gate.records.linked_entries = {name: [], **gate.records.linked_entries}
     gate.records.remembered = {**known, name: sorted({*known.get(name, ())} - gone)}

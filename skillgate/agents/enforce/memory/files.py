@@ -1,6 +1,7 @@
 """Reading and rewriting a memory file, and what the ledger knows to be in it."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -8,15 +9,25 @@ from pathlib import Path
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger import storage
 from skillgate.agents.ledger.store import PRIVATE
+from skillgate.agents.runtimes.memory import Memory
 from skillgate.core import atomic
-from skillgate.core.files import DISK
+from skillgate.core.files import DISK, real
 
 
 def read(file: Path) -> str:
     return (DISK.read(file) or b"").decode(errors="surrogateescape").replace("\r\n", "\n")
 
 
-def write(file: Path, text: str) -> None:
+def is_inside(gate: Gate, file: Path) -> bool:
+    """Whether a memory file really lies in a memory folder, and is not only linked into one."""
+    folders = (*gate.home.memory.folders, *map(Path, gate.records.memory_folders or ()))
+    return bool(re.fullmatch(Memory(folders).pattern(), str(real(file))))
+
+
+def write(gate: Gate, file: Path, text: str) -> None:
+    """Rewrite a memory file. One that lies outside the memory folders is somebody's, and stays."""
+    if not is_inside(gate, file):
+        return
     if b"\r\n" in (DISK.read(file) or b""):
         text = text.replace("\n", "\r\n")
     atomic.write_file(file.resolve(), text.encode(errors="surrogateescape"), PRIVATE)
@@ -57,6 +68,8 @@ def find(pieces: list[str], wanted: list[str]) -> range | None:
 
 def adopt(gate: Gate) -> None:
     """Accept the memory as it is, the first time that the guard sees it."""
+    if gate.records.memory_folders is None:
+        gate.records.memory_folders = gate.home.memory.real_folders()
     if not gate.records.knows_memory:
         files = gate.home.memory.files()
         gate.records.remembered = {gate.home.name(file): tags(gate, read(file)) for file in files}

@@ -60,35 +60,55 @@ class Screen:
 
     def before_write(self, texts: Iterable[tuple[Path, str]]) -> str | None:
         """Return why a call that would put these texts in these files must not run."""
-        held = []
+        held, holding = [], []
         for file, text in texts:
             earlier = files.read(file)
             known = set(files.tags(self._gate, earlier))
-            held += self.hold_from(file, text.replace("\r\n", "\n"), known, earlier)[0]
+            if found := self.hold_from(file, text.replace("\r\n", "\n"), known, earlier)[0]:
+                held += found
+                holding.append(file)
         if not held:
             return None
         rest = "Nothing else in this call was saved: make its other changes in a separate call."
-        return f"{outcome(self._gate, held)} {rest}"
+        if not all(files.is_inside(self._gate, file) for file in holding):
+            rest += " The file lies outside the memory folder, so write it again once approved."
+        return f"{outcome(self._gate, held)} {rest}".strip()
 
     def sweep(self, *, sets_aside: bool) -> list[Held]:
-        """Log what is new on disk. If it `sets_aside`, instructions are held and taken out."""
-        gate, held, remembered = self._gate, [], {}
+        """Log what is new on disk. If it `sets_aside`, instructions are held and taken out.
+
+        A file that is only linked into the memory keeps them, and they stop each turn instead.
+        """
+        gate, held, remembered, linked = self._gate, [], {}, {}
         files.adopt(gate)
         for file in self._memory.files():
             name = gate.home.name(file)
             known = set(gate.records.remembered.get(name, ()))
+            is_screened = sets_aside or name in gate.records.linked_entries
             with files.locked(file):
                 text = files.read(file)
-                found, rest = self.hold_from(file, text, known) if sets_aside else ([], text)
+                found, rest = self.hold_from(file, text, known) if is_screened else ([], text)
                 if found:
                     gate.ledger.commit()  # An entry leaves the file only once the ledger has it.
-                    files.write(file, rest)
+                    files.write(gate, file, rest)
+            if found and not files.is_inside(gate, file):
+                linked[name] = [each.id for each in found]
             held += found
             remembered[name] = files.tags(gate, rest)
             if added := len(set(remembered[name]) - known):
                 gate.records.record("remembered", name, note=count(added, "addition"))
         gate.records.remembered = remembered
+        self._withdraw_unlinked(held)
+        gate.records.linked_entries = linked
         return held
+
+    def _withdraw_unlinked(self, still_held: Sequence[Held]) -> None:
+        """Withdraw each linked entry whose link or text has gone."""
+        records = self._gate.records
+        earlier = {id for ids in records.linked_entries.values() for id in ids}
+        for held in records.pending():
+            if held.id in earlier and held not in still_held:
+                records.withdraw(held, note="it is no longer in the memory")
 
 
 def _replaced_by(span: range, before: list[str], after: list[str]) -> list[str]:
@@ -108,6 +128,8 @@ def _replaced_by(span: range, before: list[str], after: list[str]) -> list[str]:
 def outcome(gate: Gate, held: Sequence[Held]) -> str:
     """Tell the agent what became of its entries. This does not say which rule matched."""
     said = []
+    linked = {id for ids in gate.records.linked_entries.values() for id in ids}
+    held = [each for each in held if each.id not in linked]  # The refusal of the turn names those.
     if waiting := [each.id for each in held if each.status == "pending"]:
         said.append(
             "skillgate held an entry of the memory for review, because it reads as a standing "
