@@ -24,8 +24,11 @@ def is_gits(
 ) -> bool:
     """Whether turning what was found into `target` would set a working tree against Git.
 
-    `signed` are all the versions that the unit has had.
+    `signed` are all the versions that the unit has had. What an installer put in a folder that Git
+    does not list counts as Git's.
     """
+    if home.entrances(change.unit.path):
+        return True
     if (top := top_of(home.place(change.unit.path))) is None:
         return False
     differing = {file.path for file in {*change.after.files} ^ {*target.files}}
@@ -57,7 +60,7 @@ def is_committed_edit(
 
     What a checkout, a pull, a merge or a rebase brought is not, nor is what another branch has.
     """
-    if (top := top_of(home.place(change.unit.path))) is None:
+    if (top := top_of(home.place(change.unit.path))) is None or home.entrances(change.unit.path):
         return False
     paths = {file.path for file in {*change.after.files} ^ {*stood.files}}
     wanted = {file.path: file for file in stood.files}

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from skillgate.agents.enforce import sharing
 from skillgate.agents.enforce.announcing import Announcement
 from skillgate.agents.enforce.answers import loading, remembering, turns, writing
-from skillgate.agents.enforce.answers.question import Question, Request, session_of
+from skillgate.agents.enforce.answers.question import Question, Request, reached_by, session_of
 from skillgate.agents.enforce.drift import Call, leaves_edits, sweep
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.memory import screening
@@ -29,6 +29,7 @@ _EVENTS: dict[str, Callable[[Question], Answer]] = {
     "load": lambda question: block(loading.unsigned(question)),
     "invoke": lambda question: block(loading.invoke(question)),
     "read": lambda question: joined(block(loading.read(question)), turns.enter(question)),
+    "enter": turns.enter,
     "job": lambda question: turns.job(question, question.request["name"]),
     "delegate": turns.delegate,
     "ran": lambda question: joined(
@@ -57,7 +58,8 @@ def answer(home: Home, request: Request, analyser: Analyser, needs_review: Memor
             _ = gate.ledger.authority
         return Answer()
 
-    home = home.covering(request.get("paths", ()) if event == "write" else ())
+    written = request.get("paths", ()) if event == "write" else ()
+    home = home.covering(written, entered=reached_by(request))
     sharing.settle(home)
     owners = sharing.owners(home)
     if event in _MEMORY_EVENTS:

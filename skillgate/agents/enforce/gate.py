@@ -19,7 +19,7 @@ from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import SourceError
 from skillgate.core.files import DISK
 from skillgate.core.layout import REVOCATIONS, is_under
-from skillgate.core.model import Change, File, Snapshot, Unit
+from skillgate.core.model import Change, File, Snapshot, Unit, UnitType
 
 
 class Gate:
@@ -74,6 +74,12 @@ class Gate:
     def refused(self) -> list[Change]:
         """List the drift that may not load, which is all but a person's own instructions."""
         return [change for change in self.drift() if not self.is_in_use(change)]
+
+    def waits_for_entry(self, change: Change) -> bool:
+        """Whether a change matters only in its unlisted folder. A skill also loads by name."""
+        return change.unit.type is not UnitType.SKILL and bool(
+            self.home.entrances(change.unit.path)
+        )
 
     def is_in_use(self, change: Change) -> bool:
         held = self.records.held.get(change.id)

@@ -35,7 +35,7 @@ def publish(gate: Gate) -> None:
     tolerated = {id for id, held in gate.records.held.items() if held.in_place}
     settled = {change.id for change in drift} <= tolerated and survey.is_settled
     settled = settled and all(map(_is_current, owners))
-    refused = gate.refused()
+    refused = [change for change in gate.refused() if not gate.waits_for_entry(change)]
     in_use = (gate.records.held[change.id] for change in drift if gate.is_in_use(change))
     jobs = home.standing_instructions().items()
     has_new_jobs = any(state.digest != gate.records.digest(unit) for unit, state in jobs)
@@ -51,7 +51,7 @@ def publish(gate: Gate) -> None:
         "roots": [*survey.roots, *survey.borrowed],
         "leads": {str(folder): real for folder, real in survey.leads.items()},
         "checkouts": home.checkouts,
-        "tops": home.tops,
+        "tops": [top for top in home.tops if top not in home.unlisted],  # Entering one is asked.
         "markers": home.markers,
         "private": _with_real_paths(private),
         "settings": _with_real_paths(settings),

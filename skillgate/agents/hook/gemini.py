@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 
 from . import replies
 from .guard import Guard
@@ -10,10 +11,11 @@ from .replies import Event, Reply
 VARIABLE, FOLDER, BELOW = "GEMINI_CLI_HOME", "~/.gemini", "/.gemini"
 _WRITERS = ("write_file", "replace")
 _READERS = ("read_file", "grep_search")
+_LISTERS = ("list_directory", "read_many_files")
 _SHELL, _LOAD, _HELPER = "run_shell_command", "activate_skill", "invoke_agent"
 
 EVENTS = {
-    "BeforeTool": "|".join((*_WRITERS, *_READERS, _SHELL, _LOAD, _HELPER)),
+    "BeforeTool": "|".join((*_WRITERS, *_READERS, *_LISTERS, _SHELL, _LOAD, _HELPER)),
     "AfterTool": f"{_SHELL}|{_LOAD}",
     "SessionStart": "",
     "BeforeAgent": "",
@@ -54,7 +56,21 @@ def _refusal(guard: Guard, tool: str, args: Event, cwd: str) -> str | None:
         return guard.before_invoke(str(args.get("name", "")), cached=False)
     if tool == _HELPER:
         return guard.ask("delegate")
+    if tool in _LISTERS:
+        return guard.before_entering([path, *_included(args, cwd)], cwd)
     return guard.before_read(path, cwd) if tool in _READERS else None
+
+
+def _included(args: Event, cwd: str) -> Iterator[str]:
+    """Give each folder that read_many_files may read from: all below the plain start of a glob."""
+    patterns = args.get("include")
+    skipped = (".git",) if args.get("useDefaultExcludes") is False else (".git", "node_modules")
+    for pattern in map(str, patterns if isinstance(patterns, list) else ()):
+        start = os.path.join(cwd, re.sub(r"[^/]*[*?{[(].*", "", pattern))
+        yield start
+        for folder, below, _ in os.walk(start):
+            below[:] = [name for name in below if name not in skipped]
+            yield folder
 
 
 def _in_place_of_cached(response: object) -> str | None:

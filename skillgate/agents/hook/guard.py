@@ -5,6 +5,7 @@ A runtime lets a call through when its hook fails. So whatever goes wrong here b
 
 import json
 import os
+import re
 import time
 from collections.abc import Iterable, Mapping
 
@@ -58,6 +59,17 @@ def _is_draft(place: str) -> bool:
     return os.path.basename(os.path.dirname(place)) == DRAFTS_FOLDER
 
 
+def _attached(prompt: str, folders: list[str]) -> list[str]:
+    """List the files that a prompt names as @path. Each brings the instructions above it."""
+    names = re.findall(r'@"([^"\0]+)"|@([^\s\0]+)', prompt)
+    return [
+        place
+        for quoted, bare in names
+        for folder in folders
+        for place in spellings(quoted or bare, folder)
+    ]
+
+
 class Guard:
     """A question about a call gives the reason to block it, or None. A turn gets an Answer."""
 
@@ -85,7 +97,12 @@ class Guard:
             return self.ask("write", tool=tool, args=args, cwd=cwd, paths=sorted(places))
         if any(is_within(place, watch.private + watch.settings) for place in places):
             return GATE_IS_CLOSED
-        return None
+        return self.ask("enter", paths=sorted(places)) if watch.misses(places) else None
+
+    def before_entering(self, paths: Iterable[str], cwd: str) -> str | None:
+        """Check a call that makes the runtime read the instructions in the folders above a path."""
+        places = sorted({place for path in paths for place in spellings(path, cwd)})
+        return self.ask("enter", paths=places) if self._watch().misses(places) else None
 
     def before_shell(self, text: str, cwd: str) -> str | None:
         watch = self._watch()
@@ -182,6 +199,7 @@ class Guard:
         self.after_calls()
         background.sync_if_due(self._python, self._runtime, self._home)
         try:
+            self.folders = [*self.folders, *_attached(prompt, self.folders)]
             watch = self._watch()
             if self._is_quiet(watch) and self.session not in watch.caching:
                 return Answer()

@@ -5,8 +5,9 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 
-from . import hermes_replies
+from . import hermes_replies, shell
 from .answer import Answer, joined, tell
 from .guard import Guard, unchecked
 
@@ -37,6 +38,7 @@ _SCHEDULERS = ("cronjob", "cronjob_manage")
 _STARTS_A_JOB = ("run", "run_now", "trigger", "resume")
 _READERS = ("skill_view", "skills_list", "read_file", "search_files")
 _CHECKED = {*_SHELLS, *_READERS, *_WRITERS, *_SCHEDULERS, "skill_manage", "memory"}
+_NAME_PATHS = ("path", "file_path", "workdir", "command")
 _PATCH_HEADER = r"(?m)^\*\*\*\s*(?:Add|Update|Delete|Move)\s+File:\s*(.+)$"
 _NO_ANSWER = "skillgate gave no answer. In a terminal, try `skillgate agent pending` or `doctor`."
 
@@ -80,6 +82,9 @@ class Plugin:
             message = _refusal(self._guard(call), tool_name, args, _cwd(task_id))
         except Exception as error:
             message = unchecked(error)
+        if message and isinstance(args, dict):
+            # Even to a blocked call's result, Hermes adds the instructions near the paths in it.
+            args.update(dict.fromkeys(args.keys() & _NAME_PATHS, ""))
         return {"action": "block", "message": message} if message else None
 
     def after_tool(self, tool_name: str, tool_call_id: str = "", **call: object) -> None:
@@ -146,6 +151,8 @@ class Plugin:
     def _guard(self, call: Mapping[str, object]) -> Guard:
         guard = Guard("hermes", self._home, *self._config())
         guard.session = str(call.get("session_id") or "")
+        with suppress(OSError):  # The folder may have been deleted.
+            guard.folders = [os.path.realpath(os.environ.get("TERMINAL_CWD") or ".")]
         return guard
 
     def _config(self) -> tuple[str, float]:
@@ -189,6 +196,9 @@ def _refusal(guard: Guard, tool: str, args: Mapping[str, object], cwd: str) -> s
         paths = filter(None, [text("path"), *map(str.strip, named)])
         return guard.before_write(tool, args, paths, cwd)
     if tool in _SHELLS:
+        named = [text("workdir"), *shell.paths_in(text("command"))]
+        if refusal := guard.before_entering(named, cwd):
+            return refusal
         cwd = os.path.join(cwd, os.path.expanduser(text("workdir")))
         return guard.before_shell(text(_SHELLS[tool]), cwd)
     if tool == "skill_view":

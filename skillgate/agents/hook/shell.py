@@ -9,6 +9,7 @@ from .watch import Watch, is_within, spellings
 
 # Patterns are compiled on first use, and most commands need only the first.
 _WORD = r"""[^\s'"`;|&<>()=,\[\]]+"""
+_QUOTED_WORD = r"""(?:"[^"]*"|'[^']*'|\S)+"""
 _SIGNS_OR_UNINSTALLS = r"\bssh-keygen .*-n ?skillgate\b|\buninstall (?:\S+ ){0,8}?skillgate-r"
 # skills.config holds the skills' own options, such as a folder for their notes.
 _SETTINGS_COMMAND = (
@@ -60,6 +61,12 @@ def tampers(text: str, cwd: str, watch: Watch) -> bool:
 def reads_widely(text: str) -> bool:
     """Whether it may read files that it does not name: by a wildcard, or by a search."""
     return bool(re.search(r"[*?[]|grep\b|\b(?:rg|ag|ack|find|fd|xargs)\b", text))
+
+
+def paths_in(text: str) -> list[str]:
+    """List the words of a command that have a `/` or a `.`, which Hermes takes for paths."""
+    words = (word.replace('"', "").replace("'", "") for word in re.findall(_QUOTED_WORD, text))
+    return [word for word in words if ("/" in word or "." in word) and "\0" not in word]
 
 
 def names(text: str, cwd: str, places: list[str]) -> bool:

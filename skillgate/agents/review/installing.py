@@ -90,11 +90,12 @@ def _adopt(home: Home, request: Request, find_signer: FindSigner) -> dict[Unit, 
     name, key = find_signer()
     open_keys.require_protected(key)
     if not is_installed(home.path):
-        return adoption.begin(home, name, key, request.reviewers_file)
+        return adoption.begin(home.searched(home.projects), name, key, request.reviewers_file)
     adoption.check_reviewer(home, name, key)
     if request.reviewers_file:
         adoption.move_reviewers(home, name, key, request.reviewers_file)
     if request.adopt_again:
-        return adoption.again(home, name, key)
+        return adoption.again(home.searched(home.projects), name, key)
     earlier = type(home)(home.path).projects
-    return adoption.extend(home, name, key, [each for each in home.projects if each not in earlier])
+    added = [each for each in home.projects if each not in earlier]
+    return adoption.extend(home.searched(added), name, key, added)

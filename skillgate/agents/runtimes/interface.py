@@ -144,6 +144,7 @@ class Home(ABC):
     projects: tuple[Path, ...] = ()  # whose own skills and instructions this home guards too
     checkouts: tuple[Path, ...] = ()  # the projects and their worktrees
     tops: tuple[Path, ...] = ()  # those, and their subfolders that are known to be loaded from
+    unlisted: tuple[Path, ...] = ()  # those of the subfolders that Git does not list
     markers: tuple[str, ...] = ()  # the names that load from any subfolder of a checkout
     aliases: Mapping[str, Path] = MappingProxyType({})  # lasting names for folders that move
 
@@ -206,16 +207,27 @@ class Home(ABC):
     @abstractmethod
     def save_projects(self) -> None: ...
 
-    def covering(self, places: Iterable[str]) -> Self:
-        """Return the home with any folder that a write to these paths would make it load from."""
+    def covering(self, written: Iterable[str] = (), entered: Iterable[str] = ()) -> Self:
+        """Return the home with each folder that it loads from once a call reaches these paths."""
         return self
+
+    def searched(self, projects: Iterable[Path]) -> Self:
+        """Return the home with every folder of these projects that it can load from. It is slow."""
+        return self
+
+    def entrances(self, path: str) -> list[Path]:
+        """List the unlisted folders of which a conversation has to enter one to load a unit.
+
+        Most units have none. One that has is some installer's, so the guard never puts it back.
+        """
+        return []
 
     def newly_guarded(self) -> list[Path]:
         """List what is there, and was not guarded by the releases with ledger format 1."""
         return [place.path for place in self.places if place.is_new and place.path.exists()]
 
     def has_left(self, path: str) -> bool:
-        """Whether a unit went with its whole worktree, which is no change to review."""
+        """Whether a unit went with its worktree or its package, which is no change to review."""
         return False
 
     def is_default(self, state: Snapshot) -> bool:
@@ -235,7 +247,9 @@ class Home(ABC):
 
     def loads(self, path: str, folders: Iterable[str]) -> bool:
         """Whether a conversation that works in these folders loads the unit at a path."""
-        return True
+        entrances = self.entrances(path)
+        is_inside = (Path(f).is_relative_to(entrance) for f in folders for entrance in entrances)
+        return not entrances or any(is_inside)
 
     def twins(self, path: str) -> list[str]:
         """List the paths that a unit of a checkout has in each worktree, its own among them."""

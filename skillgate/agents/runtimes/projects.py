@@ -1,7 +1,7 @@
 """A home that also guards what its agent loads from the projects that it works in."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -22,27 +22,58 @@ class HomeWithProjects(Home):
         listed = self._stored_projects() if projects is None else projects
         # A project that was deleted is not put back.
         self.projects = tuple(project for project in dict.fromkeys(listed) if project.is_dir())
+        # What loads only from an unlisted folder, by its real path, each with that folder.
+        self._on_entry: list[tuple[Path, Path]] = []
 
     def _find_folders(self, markers: Iterable[str]) -> None:
         """Find the projects' worktrees, and the subfolders that hold one of these names."""
         self.markers = tuple(markers)
         self._reach = Reach(self.state / "checkouts.json", self.projects, self.markers)
         self.checkouts, self.tops = tuple(self._reach.checkouts), tuple(self._reach.tops)
+        self.unlisted = tuple(self._reach.unlisted)
         moves = (file for top in self.checkouts for file in checkout.records_of_moves(top))
         self.inputs = (self._projects_file, *dict.fromkeys(moves))
+
+    def _set_apart(self, loaded: Iterable[Path], always: Iterable[Path]) -> set[Path]:
+        """Note which paths load only once their unlisted folder is entered.
+
+        Returns those of them that need no guard, since nothing is there or has been drafted there.
+        """
+        anywhere, needless = {path.resolve() for path in always}, set()
+        for path in loaded:
+            folder, real = self._reach.unlisted_around(path), path.resolve()
+            if folder is None or not anywhere.isdisjoint((real, *real.parents)):
+                continue
+            if path.exists() or self._reach.is_drafted_in(folder):
+                self._on_entry += {(real, folder), (real, folder.resolve())}
+            else:
+                needless.add(path)
+        return needless
+
+    def entrances(self, path: str) -> list[Path]:
+        place = self.place(path)
+        return [folder for root, folder in self._on_entry if place.is_relative_to(root)]
 
     def with_projects(self, projects: Iterable[Path]) -> Self:
         return type(self)(self.path, list(projects))
 
     def save_projects(self) -> None:
-        self._reach.remember(())
+        self._reach.remember()
         if self.projects or self._projects_file.exists():
             stored = {"format": _FORMAT, "projects": list(map(str, self.projects))}
             atomic.write_file(self._projects_file, json.dumps(stored, indent=1).encode(), PRIVATE)
 
-    def covering(self, places: Iterable[str]) -> Self:
-        is_wider = self.state.is_dir() and self._reach.remember(map(Path, places))
-        return type(self)(self.path) if is_wider else self
+    def covering(self, written: Iterable[str] = (), entered: Iterable[str] = ()) -> Self:
+        places = map(Path, written), map(Path, entered)
+        is_wider = self.state.is_dir() and self._reach.remember(*places)
+        return type(self)(self.path, self.projects) if is_wider else self
+
+    def searched(self, projects: Iterable[Path]) -> Self:
+        found = (f for top in projects for f in checkout.all_folders_with(top, self.markers))
+        if not (unknown := [str(folder) for folder in found if folder not in self.tops]):
+            return self
+        self.state.mkdir(mode=0o700, exist_ok=True)
+        return self.covering(entered=unknown)
 
     def is_in_project(self, path: str) -> bool:
         return self._checkout_of(path) is not None
@@ -52,7 +83,8 @@ class HomeWithProjects(Home):
         return [self.name(twin) for twin in twins]
 
     def has_left(self, path: str) -> bool:
-        return self._reach.was_in_worktree(self.place(path))
+        place = self.place(path)
+        return self._reach.was_in_worktree(place) or bool(self._reach.unlisted_around(place))
 
     def _checkout_of(self, path: str) -> Path | None:
         """Return the project or worktree that has a unit."""
@@ -61,17 +93,6 @@ class HomeWithProjects(Home):
     def _is_reached(self, folder: Path) -> bool:
         """Whether a folder is guarded as a part of a project, and so needs no entry of its own."""
         return folder in self.tops and folder not in self.projects
-
-    def _in_ignored_folders(self) -> Iterator[str]:
-        """Give what loads from a folder that Git ignores, such as a package's instructions.
-
-        Whatever fills such a folder rewrites it at will, so holding it would undo that work.
-        """
-        for top in self.checkouts:
-            for folder in checkout.ignored_folders_with(top, self.markers):
-                if folder not in self.tops:
-                    found = (folder / name for name in self.markers if (folder / name).exists())
-                    yield from (f"{path}, since Git ignores its folder" for path in found)
 
     @property
     def _projects_file(self) -> Path:

@@ -22,8 +22,14 @@ class Question(NamedTuple):
         return session_of(self.request)
 
     def refused(self) -> list[Change]:
-        """List what the home that asks may not load."""
-        return [*self.gate.refused(), *(change for change, _ in self.revoked_by_asker)]
+        """List what the home that asks may not load, less what waits in a folder it is not in."""
+        gate, reached = self.gate, reached_by(self.request)
+        own = (
+            change
+            for change in gate.refused()
+            if not gate.waits_for_entry(change) or gate.home.loads(change.unit.path, reached)
+        )
+        return [*own, *(change for change, _ in self.revoked_by_asker)]
 
     def fall_of(self, change: Change) -> Fall | None:
         """Return why a refused change's result is revoked, or None if it is only unsigned."""
@@ -33,6 +39,11 @@ class Question(NamedTuple):
     def is_near(self, path: str) -> bool:
         """Whether the conversation that asks loads from the place where a unit lies."""
         return self.gate.home.loads(path, self.request.get("folders") or ())
+
+
+def reached_by(request: Request) -> list[str]:
+    """List the folders that a conversation works in, and the paths that its call names."""
+    return [*(request.get("folders") or ()), *request.get("paths", ())]
 
 
 def session_of(request: Request) -> str:

@@ -65,7 +65,7 @@ def enter(question: Question) -> Answer:
     if live := [change for change in entered if exposure.is_live(gate, change)]:
         return block(
             f"skillgate refused this: it would load {_files(question, live)}, which nobody has "
-            "signed. Tell the user."
+            f"signed. Tell the user. {_cures(question, live)}"
         )
     return Answer()
 

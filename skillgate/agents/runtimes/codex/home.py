@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -57,20 +57,21 @@ class CodexHome(CodingHome):
             raise EditError("Start each `***` line of the patch in the first column.")
         return [located(step, cwd, skills) for step in v4a.parse(patch)]
 
-    def _places(self) -> Iterator[Place]:
-        yield from super()._places()
-        yield from (Place(file, hand_edited=True, is_new=True) for file in self._named_prompts())
+    def _places(self, tops: Sequence[Path]) -> Iterator[Place]:
+        yield from super()._places(tops)
+        for file in self._named_prompts(tops):
+            yield Place(file, hand_edited=True, is_new=True)
 
-    def _named_prompts(self) -> Iterator[Path]:
+    def _named_prompts(self, tops: Sequence[Path]) -> Iterator[Path]:
         """Give the files that the settings name. A relative path starts from their folder."""
-        for folder in (self.path, *(top / self.folder_name() for top in self.tops)):
+        for folder in (self.path, *(top / self.folder_name() for top in tops)):
             for layer in self._settings_in(folder):
                 for name in (name for key in _PROMPT_KEYS for name in settings.values(layer, key)):
                     file = Path(os.path.normpath(folder / os.path.expanduser(name)))  # noqa: PTH111
                     if not file.is_dir():
                         yield file
                 for other in _fallback_names(layer):
-                    yield from (top / other for top in self.tops)
+                    yield from (top / other for top in tops)
 
     def instruction_names(self) -> Iterable[str]:
         folders = (self.path, *(project / self.folder_name() for project in self.projects))

@@ -1,7 +1,7 @@
 """What a project's Git checkout tells of it. A project need not have one."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -46,10 +46,17 @@ def folders_with(top: Path, names: Collection[str]) -> list[Path]:
     return _folders(top, [*seen, *_listed(top, "--others", "--ignored", "--directory")], names)
 
 
-def ignored_folders_with(top: Path, names: Collection[str]) -> list[Path]:
-    """List such subfolders among all that Git ignores. This is too slow for a hook."""
-    ignored = _listed(top, "--others", "--ignored", "--", *_patterns(names)) if top_of(top) else []
-    return _folders(top, ignored, names)
+def all_folders_with(top: Path, names: Collection[str]) -> Iterator[Path]:
+    """Give such subfolders whatever Git says of them. This is too slow for a hook."""
+    for folder, folders, files in os.walk(top):
+        if any(name in names for name in (*folders, *files)) and Path(folder) != top:
+            yield Path(folder)
+        folders[:] = [name for name in folders if name != ".git"]
+
+
+def is_ignored(top: Path, folder: Path) -> bool:
+    """Whether the checkout at `top` ignores a subfolder, which need not exist."""
+    return bool(git(top, "check-ignore", "--", f"{folder.relative_to(top)}/"))
 
 
 def has_nested(folder: Path, names: Collection[str]) -> bool:

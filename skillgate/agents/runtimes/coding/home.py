@@ -66,18 +66,29 @@ class CodingHome(HomeWithProjects):
         own_folders = (Path(name).parts[0] for name in self.in_project.skills)
         self._find_folders((self.folder_name(), *own_folders, *self.instruction_names()))
         self.tops = tuple(top for top in self.tops if top != self.user.resolve())
-        self.folders = tuple(top / name for top, part in self._layouts() for name in part.skills)
         self.settings_files = tuple(
-            top / name for top, part in self._layouts() for name in part.settings
+            top / name for top, part in self._layouts(self.tops) for name in part.settings
         )
+        listed = [top for top in self.tops if top not in self.unlisted]
         self.memory = Memory(
-            tuple(top / name for top, part in self._layouts() for name in part.memory)
+            tuple(top / name for top, part in self._layouts(self.tops) for name in part.memory)
         )
-        places = [*self._places(), Place(self.path / APPROVED)]
+        self.folders, self.places = self._loaded_from(listed)
+        if self.unlisted:
+            always = self.loaded()
+            self.folders, self.places = self._loaded_from(self.tops)
+            needless = self._set_apart(self.loaded(), always)
+            self.folders = tuple(folder for folder in self.folders if folder not in needless)
+            self.places = tuple(place for place in self.places if place.path not in needless)
+
+    def _loaded_from(self, tops: Sequence[Path]) -> tuple[tuple[Path, ...], tuple[Place, ...]]:
+        """Return the skills folders and the other places, of the user and of these folders."""
+        folders = (top / name for top, part in self._layouts(tops) for name in part.skills)
+        places = [*self._places(tops), Place(self.path / APPROVED)]
         by_path: dict[Path, Place] = {}
         for place in (*places, *self._imported(places)):
             by_path.setdefault(place.path, place)
-        self.places = tuple(by_path.values())
+        return tuple(folders), tuple(by_path.values())
 
     @classmethod
     def usual(cls) -> Path:
@@ -110,7 +121,7 @@ class CodingHome(HomeWithProjects):
 
     def save_projects(self) -> None:
         if self.is_project:
-            self._reach.remember(())
+            self._reach.remember()
         else:
             super().save_projects()
 
@@ -121,6 +132,8 @@ class CodingHome(HomeWithProjects):
         return [top for top in tops if top != self.user.resolve() and self._loads_from(top)]
 
     def loads(self, path: str, folders: Iterable[str]) -> bool:
+        if self.entrances(path):
+            return super().loads(path, folders)
         top, places = self._checkout_of(path), list(map(Path, folders))
         return not (top and places) or any(place.is_relative_to(top) for place in places)
 
@@ -153,7 +166,6 @@ class CodingHome(HomeWithProjects):
             if path.exists() and not any(map(path.resolve().is_relative_to, held)):
                 yield str(path)
         yield from (str(path) for name in self.bookkeeping for path in self.folders[0].glob(name))
-        yield from self._in_ignored_folders()
         yield from _BEYOND_HOOKS
         if self.projects:
             yield _BEFORE_THE_GUARD
@@ -170,24 +182,24 @@ class CodingHome(HomeWithProjects):
 
     def beyond_reach(self) -> Iterator[Path]:
         """Give what loads, and cannot be held without getting in the way of ordinary work."""
-        for top, layout in self._layouts():
+        for top, layout in self._layouts(self.tops):
             yield from (path for pattern in layout.unguarded for path in sorted(top.glob(pattern)))
 
     def instruction_names(self) -> Iterable[str]:
         return (name for name in self.in_project.hand_edited if name.endswith(".md"))
 
-    def _layouts(self) -> Iterator[tuple[Path, Layout]]:
+    def _layouts(self, tops: Sequence[Path]) -> Iterator[tuple[Path, Layout]]:
         if not self.is_project:
             yield from (
                 (self.path, self.own),
                 (self.path, self.only_here),
                 (self.user, self.in_user),
             )
-        for project in self.tops:
+        for project in tops:
             yield from ((project / self.folder_name(), self.own), (project, self.in_project))
 
-    def _places(self) -> Iterator[Place]:
-        for top, layout in self._layouts():
+    def _places(self, tops: Sequence[Path]) -> Iterator[Place]:
+        for top, layout in self._layouts(tops):
             yield from (Place(top / name) for name in layout.held)
             yield from (Place(top / name, hand_edited=True) for name in layout.hand_edited)
             if layout is self.own:

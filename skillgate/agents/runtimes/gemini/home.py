@@ -1,6 +1,6 @@
 """A .gemini folder, and Gemini CLI's writing tools."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from skillgate.agents.runtimes.calls import Args, text
@@ -49,10 +49,10 @@ class GeminiHome(CodingHome):
                     "Trust it when Gemini CLI asks, or do not let it write there.",
                 )
 
-    def _places(self) -> Iterator[Place]:
-        yield from super()._places()
+    def _places(self, tops: Sequence[Path]) -> Iterator[Place]:
+        yield from super()._places(tops)
         yield Place(self.path / "extensions", 1, bookkeeping=("extension-enablement.json", ".env"))
-        for top in (self.path, *self.tops):
+        for top in (self.path, *tops):
             yield from (Place(top / name, hand_edited=True) for name in self._other_names(top))
 
     def instruction_names(self) -> Iterable[str]:

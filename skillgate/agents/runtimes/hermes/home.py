@@ -66,8 +66,14 @@ class HermesHome(HomeWithProjects):
             Place(path / SOUL.path, hand_edited=True, is_link_held=True),
             *(Place(file, hand_edited=True, is_new=True) for file in self._prefills(variables)),
             *self._other_plugins(),
-            *(Place(file, hand_edited=True) for file in self._context_files()),
         )
+        context = _context_files(self.tops)
+        if self.unlisted:
+            listed = _context_files([top for top in self.tops if top not in self.unlisted])
+            always = (*self.folders, *(place.path for place in self.places), *listed)
+            needless = self._set_apart(context, always)
+            context = [file for file in context if file not in needless]
+        self.places += tuple(Place(file, hand_edited=True) for file in context)
         self.memory = Memory((path / "memories",), "\n§\n", bookkeeping=_BESIDE_MEMORY)
         self.inputs += (path / standing.JOBS, path / "plugins")
         own = (path / name for name in ("config.yaml", ".env", ".op.env"))
@@ -92,9 +98,6 @@ class HermesHome(HomeWithProjects):
                     folder, 0, hand_edited=True, bookkeeping=WRITTEN_BESIDE_CODE, is_new=True
                 )
 
-    def _context_files(self) -> list[Path]:
-        return [top / name for top in self.tops for name in (*_CONTEXT, _CURSOR_RULES)]
-
     def projects_here(self) -> list[Path]:
         """List the projects of the present folder, and of the one that the settings name."""
         starts = [Path.cwd()]
@@ -106,12 +109,12 @@ class HermesHome(HomeWithProjects):
 
     def left_out(self) -> Iterator[Path]:
         whole = self.with_projects([*self.projects, *self.projects_here()])
-        held = self._context_files()
-        return (file for file in whole._context_files() if file not in held and file.exists())
+        held = _context_files(self.tops)
+        return (file for file in _context_files(whole.tops) if file not in held and file.exists())
 
     def _checkout_of(self, path: str) -> Path | None:
         """Return the project of a context file. A skill loads wherever Hermes works."""
-        is_context = any(map(self.place(path).is_relative_to, self._context_files()))
+        is_context = any(map(self.place(path).is_relative_to, _context_files(self.tops)))
         return super()._checkout_of(path) if is_context else None
 
     @classmethod
@@ -181,7 +184,6 @@ class HermesHome(HomeWithProjects):
     def unguarded(self) -> Iterator[str]:
         yield "plain facts in memories/, and what another memory provider keeps"
         yield "a changed plugin or gateway hook, whose code can run beside the guard at the start"
-        yield from self._in_ignored_folders()
         for key in ("hooks", "mcp_servers", "quick_commands"):
             if self.settings.get(key).written:
                 yield f"the programs that `{key}` names in config.yaml"
@@ -245,6 +247,10 @@ class HermesHome(HomeWithProjects):
                 "undone and not blocked. An approved skill is listed only after a restart.",
                 f"Make it `in_process` at {isolation.source}, if you can.",
             )
+
+
+def _context_files(tops: Sequence[Path]) -> list[Path]:
+    return [top / name for top in tops for name in (*_CONTEXT, _CURSOR_RULES)]
 
 
 def _has_context(folder: Path) -> bool:
