@@ -192,11 +192,22 @@ class Evidence:
 
     def unsigned_paths(self, unit: Unit, version: Snapshot) -> list[str]:
         """List the files of a unit that no good transition accounts for."""
-        paths = {path for path in self._unsigned if _covers(unit, path)}
+        own = {file.path for file in version.files}
+        paths = {
+            path
+            for path, unsigned in self._unsigned.items()
+            if _covers(unit, path) and (path in own or not self._is_exempt_beside(unit, unsigned))
+        }
         for file in map(FileVersion.of, version.files):
             if self._files.get(file.path, file) != file:
                 paths.add(file.path)
         return sorted(paths)
+
+    def _is_exempt_beside(self, unit: Unit, unsigned: _Unsigned) -> bool:
+        """Whether a file is an exempt unit by itself, and only lies in another unit's folder."""
+        other = unsigned.unit
+        is_exempt = other in self._outcomes and self._outcomes[other].state is State.EXEMPT
+        return is_exempt and other != unit and other.type is unit.type is UnitType.SUPPORT
 
     def _remember(self, transition: Transition) -> None:
         unit, files = transition.unit, {}

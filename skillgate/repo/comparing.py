@@ -26,8 +26,13 @@ def compare_under(
 
     def scope(policy: Policy) -> Scope:
         gate, home = policy.gate, name_home(repository, trees, hermes_home, None, policy.hermes)
-        exempt, used_only = gate.exempt_skills, gate.reach == "used"
-        return Scope(gate.extra_paths, home.folder, exempt_skills=exempt, used_only=used_only)
+        return Scope(
+            gate.extra_paths,
+            home.folder,
+            exempt_skills=gate.exempt_skills,
+            used_only=gate.reach == "used",
+            exempt_paths=gate.exempt_paths,
+        )
 
     before, after = trees
     proposed = None

@@ -34,6 +34,7 @@ from skillgate.core.model import (
 )
 from skillgate.core.text import count, some
 from skillgate.core.tree import MemoryTree, Tree
+from skillgate.repo import exemptions
 from skillgate.repo.comparing import compare_under
 from skillgate.repo.history.proposals import ProposedCommits
 from skillgate.repo.history.spending import Spending
@@ -125,7 +126,7 @@ class Inspection:
             holds=(*self.no_diff, *self._store_faults(), *self._history_faults()),
             notices=tuple(self._notices()),
             ungated=self.comparison.ungated,
-            exempt=self.authority.policy.gate.exempt_skills,
+            exempt=exemptions.exempt_skills(self.authority.policy.gate, self.base.tree),
             sign_command=tuple(self.sign_command),
         ).under(self.environment)
 
@@ -372,6 +373,8 @@ class Inspection:
         if self.sources:
             yield from self.sources.faults
         yield from self._revoked.notices()
+        gate, changes = self.authority.policy.gate, self.comparison.changes
+        yield from exemptions.without_effect(gate, self.base.tree, changes)
         if named := self.comparison.newly_gated:
             yield f"Shown as added, because it was not under review until now: {some(named)}."
         if self._gate_change:

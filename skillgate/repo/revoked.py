@@ -145,7 +145,7 @@ class Revoked:
         if change.unit in self._exempt:
             return Verdict(False, (
                 "This edit would fall with the revoked version that it builds on, since nobody "
-                "signs for an exempt skill. Put the last good version back, or remove the skill, "
+                "signs for what is exempt. Put the last good version back, or remove this one, "
                 "in a proposal of its own.",
             ))  # fmt: skip
         return None

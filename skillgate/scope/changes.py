@@ -10,6 +10,7 @@ from skillgate.core.model import Change, File, Mode, Snapshot, Unit, UnitType
 from skillgate.core.model.renames import pair_renames, sample
 from skillgate.core.tree import Tree, changed_paths
 from skillgate.scope import workflows
+from skillgate.scope.exempting import Exempting
 from skillgate.scope.references import Memo, References, follows
 from skillgate.scope.units import Scope, Units
 
@@ -52,6 +53,9 @@ class _Comparing:
         if not self._was.hold_for(after, proposed):
             self._units, self._will_be = Units((before, after), scope), Units((after,), proposed)
         self._references = References(before, after, self._units, self._was, memo)
+        self._exempting = Exempting(before, after, self._units)
+        self._proposed = proposed
+        self._no_longer_exempt: set[str] = set()
         self._changes: dict[Unit, Change] = {}
         self._because: dict[str, str] = {}  # why each file that no unit claims is gated
         self._gated_on_base: set[str] = set()  # those of them that were gated already
@@ -81,6 +85,7 @@ class _Comparing:
         newly_gated = self._bring_in(self._newly_claimed(unclaimed))
         now, fresh = self._references.from_changed(self._read_anew(), self._will_be, base)
         newly_gated |= self._bring_in({path: Unit(UnitType.SUPPORT, path) for path in fresh})
+        newly_gated |= self._end_exemptions(changed)
 
         for path in (unit.path for unit in self._changes if unit.type is UnitType.SUPPORT):
             if path in used and base.reasons[path].source not in changed:
@@ -106,7 +111,14 @@ class _Comparing:
         else:
             kept = {file.path for file in old.files if self._after.mode(file.path)}
             unseen = {p for p in kept - self._gated_on_base if not self._was.is_reviewed(p)}
+            unseen |= {path for path in kept if self._was_exempt_outside(unit, path)}
         self._changes[unit] = Change(unit, old, new, unseen=frozenset(unseen))
+
+    def _was_exempt_outside(self, unit: Unit, path: str) -> bool:
+        """Tell whether a skill or a plugin takes in a file that `exempt_paths` has covered."""
+        if unit.path == path or not self._exempting.names(path):
+            return False
+        return self._was.owner(path) in (None, Unit(UnitType.SUPPORT, path))
 
     def _bring_in(self, owners: dict[str, Unit]) -> set[str]:
         """Record as added the units that have no change yet, and return their files."""
@@ -118,6 +130,17 @@ class _Comparing:
         for unit in set(fresh.values()):
             self._read(unit, Snapshot())
         return set(fresh)
+
+    def _end_exemptions(self, changed: set[str]) -> set[str]:
+        """Record as added each gated file whose exemption ends, and return those files."""
+        ending = self._no_longer_exempt = self._exempting.ending(self._proposed, changed)
+        loose = {path for path in ending if not self._units.owner(path)}
+        reasons = self._references.on_base(loose).reasons
+        self._because |= {path: str(reasons[path]) for path in loose & reasons.keys()}
+        unused = loose - reasons.keys() - {unit.path for unit in self._changes}
+        for path in ending - unused:
+            self._read(Unit(UnitType.SUPPORT, path), Snapshot())
+        return ending - unused
 
     def _newly_claimed(self, unclaimed: set[str]) -> dict[str, Unit]:
         """Return the files that a reviewed unit claims only once the change has landed."""
@@ -140,6 +163,8 @@ class _Comparing:
 
     def _explained(self, change: Change) -> Change:
         unit = change.unit
+        if unit.path not in self._no_longer_exempt:
+            change = self._exempting.marked(change)
         because = self._units.reason(unit) or self._will_be.reason(unit)
         if unit.type is UnitType.SUPPORT:
             owner = self._units.owner(unit.path)

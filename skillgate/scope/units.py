@@ -30,6 +30,7 @@ class Scope:
     everything: bool = False  # no file is left out, approvals included
     exempt_skills: tuple[str, ...] = ()
     used_only: bool = False  # `reach = "used"`
+    exempt_paths: tuple[str, ...] = ()
 
     def exempts(self, unit: Unit, was_a_skill: bool) -> bool:
         return exempts(self.exempt_skills, unit, was_a_skill)

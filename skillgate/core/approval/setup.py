@@ -31,6 +31,7 @@ commands = []
 reach = "used"  # gate what skills run and read; "everything" follows every name without end
 extra_paths = []
 exempt_skills = []
+# exempt_paths = ["package-lock.json"]  # support files that pass unsigned
 
 # With a home named, `check` holds unless its skills.write_approval is on.
 [hermes]

@@ -10,6 +10,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from skillgate.core import globs
 from skillgate.core.approval.chain import Chains
 from skillgate.core.approval.requirement import Requirement, address
 from skillgate.core.approval.reviewers import Reviewers
@@ -34,7 +35,8 @@ def decide(
     change = review.change
     if is_exempt(change, policy):
         exempt = standing_after(change, Exemption())
-        return Verdict(exempt.passes, ("The policy exempts this skill from review.",))
+        what = "skill" if change.unit.type is UnitType.SKILL else "file"
+        return Verdict(exempt.passes, (f"The policy exempts this {what} from review.",))
     if forbidden := (*obstacles, *denials(review, policy)):  # 1
         return Verdict(False, forbidden, approvals=tuple(approvals))
 
@@ -86,7 +88,9 @@ def signatures_on(
 
 
 def is_exempt(change: Change, policy: Policy) -> bool:
-    """Whether the policy exempts a change. It never exempts files that come under review."""
+    """Whether the policy exempts a change. It never exempts a skill that comes under review."""
+    if change.may_be_exempt:
+        return globs.matches(change.unit.path, policy.gate.exempt_paths)
     names = policy.gate.exempt_skills
     return exempts(names, change.unit, change.before.has_skill_file) and not change.unseen
 

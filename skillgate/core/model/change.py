@@ -190,6 +190,9 @@ class Change:
     unseen: frozenset[str] = frozenset()  # files that were not under review before: shown as added
     gated_because: str = ""  # a sentence, for a support unit
     alias_of: str | None = None  # the unit is only a link to this, which is reviewed by that name
+    # Of a change that `exempt_paths` names: whether it can be exempt, or else a clause on why not.
+    may_be_exempt: bool = False
+    not_exempt_because: str = ""
 
     @cached_property
     def id(self) -> str:

@@ -95,6 +95,13 @@ class Gated:
     reach: Literal["everything", "used"] | None = None  # unset, it acts as "everything"
     extra_paths: tuple[str, ...] = ()
     exempt_skills: tuple[str, ...] = ()
+    exempt_paths: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for pattern in self.exempt_paths:
+            if not pattern.strip("./ "):
+                cure = "Name the file itself, such as 'package.json'."
+                raise InvalidValueError("exempt_paths", f"has '{pattern}', which is no file", cure)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The inventory of a branch, from its audit."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from skillgate.core.approval.verdict import is_exempt
 from skillgate.core.inventory import Entry, Past, holdings
@@ -19,7 +20,7 @@ def of_repository(audit: Audit) -> Inventory:
             whole,
             standing(whole.unit, whole.after, evidence),
             _past(audit, whole.unit),
-            is_exempt(Change(whole.unit, whole.after, whole.after), policy),
+            is_exempt(replace(whole, before=whole.after, unseen=frozenset()), policy),
         )
         for whole in audit.holdings()
     ]

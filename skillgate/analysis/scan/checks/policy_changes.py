@@ -22,6 +22,7 @@ _LISTS = {
     "deny.commands": ("Denies the command {}.", "No longer denies the command {}.", False),
     "gate.extra_paths": ("Gates {}.", "No longer gates {}.", False),
     "gate.exempt_skills": ("Exempts {} from review.", "No longer exempts {}.", True),
+    "gate.exempt_paths": ("Exempts the files {} from review.", "No longer exempts {}.", True),
     "passkeys.origins": ("Lets passkeys sign at {}.", "Stops passkeys signing at {}.", True),
 }
 # For each switch: what turning it on means, which always loosens, and what turning it off means.
