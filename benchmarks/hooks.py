@@ -1,6 +1,7 @@
 """What the guard adds to a tool call that touches no skill, with 100 skills installed.
 
 The hook command is timed with 10,000 past changes in the ledger, and for the load of a skill too.
+A call that needs the worker is timed before and after those changes, in processor time.
 
     SKILLGATE_TEST_HERMES=.venv-hermes python -m benchmarks.hooks [FOLDER_OF_SKILLS]
 
@@ -11,6 +12,7 @@ import argparse
 import compileall
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -33,6 +35,8 @@ ROUNDS = 41
 HERMES_RUNS = 5
 SHARE_OF_A_RUN = 0.01
 TIMES_A_BARE_START = 4
+WORKER_ROUNDS = 9
+TIMES_A_NEW_LEDGER = 1.25
 
 # Runs in Hermes's own interpreter, and calls the installed plugin's hooks as Hermes does.
 PLUGIN_TIMER = """
@@ -73,6 +77,7 @@ def main():
         folder = Path(scratch)
         key = Key.make(folder, "reviewer@example.com")
         results = [*plugin_shares(folder, key, source), *hook_ratios(folder, key, source)]
+        results += worker_ratios(folder, key, source)
     return 0 if all(results) else 1
 
 
@@ -103,7 +108,7 @@ def hook_ratios(folder, key, source):
     install(home, "claude-code", key)
     add_history(home)
     print(f"The ledger has {PAST_CHANGES:,} past changes.")
-    hook = [sys.executable, "-E", "-P", "-m", "skillgate.agents.hook", "claude-code", home]
+    hook = hook_of(home)
     for name, tool, tool_input in CLAUDE_CODE_CALLS:
         event = {"hook_event_name": name, "tool_name": tool, "tool_input": tool_input, "cwd": "/"}
 
@@ -122,14 +127,78 @@ def hook_ratios(folder, key, source):
         yield cost / bare <= TIMES_A_BARE_START
 
 
+def worker_ratios(folder, key, source):
+    """Compare two homes that differ only in their past, while a skill in each is unsigned."""
+    new, old = homes = [folder / user / ".claude" for user in ("new", "old")]
+    for home in homes:
+        fill(home / "skills", source)
+        write_files(home / "skills", {f"{name}/SKILL.md": skill(name) for name in "abc"})
+        install(home, "claude-code", key)
+    add_history(old)
+    for home in homes:
+        write_files(home / "skills", {"a/SKILL.md": skill("a", "Unsigned.\n")})
+    print(f"With a skill unsigned on disk, before and after {PAST_CHANGES:,} past changes:")
+    for label, call_of in ("load", load_call), ("held write", write_call):
+        pairs = [
+            [worker_seconds(home, *call_of(home, number)) for home in (new, old)]
+            for number in range(WORKER_ROUNDS)
+        ]
+        before, after = map(median, zip(*pairs, strict=True))
+        print(
+            f"  worker, {label:<18}{before * 1000:6.0f} ms {after * 1000:6.0f} ms "
+            f"{after / before:6.2f} times"
+        )
+        yield after / before <= TIMES_A_NEW_LEDGER
+
+
+def load_call(home, number):
+    return "Skill", {"skill": "b"}, ""
+
+
+def write_call(home, number):
+    written = {"file_path": str(home / "skills/c/notes.md"), "content": f"Note {number}\n"}
+    return "Write", written, "held this change"
+
+
+def worker_seconds(home, tool, tool_input, expected):
+    """Give the processor time of one call of the hook, with that of the worker."""
+
+    def used():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    event = {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": tool_input}
+    start = used()
+    said = subprocess.check_output(hook_of(home), input=json.dumps(event), text=True)
+    if expected not in said or bool(said) != bool(expected):
+        raise SystemExit(f"The hook answered {tool} with: {said}")
+    return used() - start
+
+
+def hook_of(home):
+    return [sys.executable, "-E", "-P", "-m", "skillgate.agents.hook", "claude-code", home]
+
+
 def add_history(home):
-    """Record drafts that were withdrawn. Their content is left out, as after a purge."""
+    """Record changes that were applied, rejected or withdrawn, and end on the adopted version.
+
+    Their content and signatures are left out, which the hook has no reason to read.
+    """
     with opened(runtimes.home_type("claude-code")(home)) as gate:
         unit, signed = next(iter(gate.ledger.signed_states.items()))
+        records, adoption = gate.records, gate.records.signed[unit].event
         for number in range(PAST_CHANGES):
             file = File.of(f"{unit.path}/SKILL.md", f"Edit {number}".encode())
             change = Change(unit, signed, Snapshot.of(unit.path, [file]))
-            gate.records.purge(gate.records.hold(Held.of(change, "draft", "Edit")))
+            held = records.hold(Held.of(change, "draft", "Edit"))
+            if number % 3 == 0:
+                records.conclude(held)
+            elif number % 3 == 1:
+                records.reject(held, "No")
+                held.told = True
+            else:
+                records.withdraw(held)
+        records.add(adoption)
 
 
 def fill(skills, source):

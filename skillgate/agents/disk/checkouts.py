@@ -5,7 +5,8 @@ next pull fail. So they stay, and the guard refuses to load them.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 
 from skillgate.agents.ledger.store import Store
@@ -45,7 +46,7 @@ def is_gits(
         if any(name not in edited or stage != "0" for name, (_, _, stage) in staged.items()):
             return True
         wanted = {file.path: file for file in target.files}
-        once_signed = {file.sha256 for state in signed for file in state.files}
+        once_signed = cache(lambda: {file.sha256 for state in signed for file in state.files})
         for name, (_, blob, _) in staged.items():
             if not _is_behind(repository, store, blob, wanted.get(names[name]), once_signed):
                 return True
@@ -65,7 +66,7 @@ def is_committed_edit(
     paths = {file.path for file in {*change.after.files} ^ {*stood.files}}
     wanted = {file.path: file for file in stood.files}
     names = {os.fspath(home.place(path).relative_to(top)): wanted.get(path) for path in paths}
-    once_signed = {file.sha256 for state in signed for file in state.files}
+    once_signed = cache(lambda: {file.sha256 for state in signed for file in state.files})
 
     def has_what_stood(commit: str, name: str) -> bool:
         if blob := _resolved(repository, f"{commit}:{name}"):
@@ -117,7 +118,11 @@ def _listed(repository: Repository, verb: str, *arguments: str) -> list[str]:
 
 
 def _is_behind(
-    repository: Repository, store: Store, blob: str, wanted: File | None, once_signed: set[str]
+    repository: Repository,
+    store: Store,
+    blob: str,
+    wanted: File | None,
+    once_signed: Callable[[], set[str]],
 ) -> bool:
     """Whether the index has the wanted file, or a signed one that uncommitted work went on from."""
     content = b"".join(next(repository.objects.read([blob], "blob")))
@@ -126,7 +131,7 @@ def _is_behind(
         return wanted is not None
     id = repository.run("hash-object", "--stdin", stdin=b"".join(store.chunks(wanted)))
     is_in_git = repository.attempt("cat-file", "-e", id.decode().strip())[0] == 0
-    return not is_in_git and not forms.isdisjoint(once_signed)
+    return not is_in_git and not forms.isdisjoint(once_signed())
 
 
 def tracks(place: Path) -> bool:

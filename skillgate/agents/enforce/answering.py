@@ -114,7 +114,7 @@ def _sweep_memory(gate: Gate, request: Request, needs_review: MemoryCheck) -> li
 def _asking(
     home: Home, request: Request, analyser: Analyser, needs_review: MemoryCheck
 ) -> Iterator[Question]:
-    with opened(home) as gate:
+    with opened(home, with_past=False) as gate:
         if request["event"] == "ran":
             call = Call(session_of(request), appends=">>" in request["text"])
             swept = sweep(gate, analyser, request["tool"], call)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -54,11 +54,13 @@ class Gate:
             and (survey.root(unit.path) or not os.path.lexists(self.home.place(unit.path)))
         }
         present = survey.present
-        return [
+        found = [
             Change(unit, self.ledger.signed(unit), present.get(unit, Snapshot(root_of(unit))))
             for unit in sorted(expected | present.keys())
             if unit not in present or present[unit].digest != self.records.digest(unit)
         ]
+        self.records.recall(found)  # It may have been rejected or signed long ago.
+        return found
 
     def _is_let_go(self, unit: Unit) -> bool:
         return self.survey.root(unit.path) is None and self.home.has_left(unit.path)
@@ -156,10 +158,11 @@ class Gate:
         signed = self._signed_before(change.unit)
         return checkouts.is_committed_edit(self.home, self.ledger.store, change, stood, signed)
 
-    def _signed_before(self, unit: Unit) -> list[Snapshot]:
-        return [
-            self.ledger.state(unit, each.digest) for each in self.records.versions.get(unit, [])
-        ]
+    def _signed_before(self, unit: Unit) -> Iterator[Snapshot]:
+        """Give every version that a unit has had. The past is read only if this is."""
+        self.records.recall_all()
+        for version in self.records.versions.get(unit, []):
+            yield self.ledger.state(unit, version.digest)
 
     def filled(self, change: Change) -> Change:
         """Return the change with its content in memory, for review."""

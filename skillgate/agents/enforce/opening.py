@@ -16,12 +16,15 @@ from skillgate.core.errors import UsageError
 
 
 @contextmanager
-def opened(home: Home, *, read_only: bool = False) -> Iterator[Gate]:
-    """Lock a home. Its ledger is written when the block ends without an error."""
+def opened(home: Home, *, read_only: bool = False, with_past: bool = True) -> Iterator[Gate]:
+    """Lock a home. Its ledger is written when the block ends without an error.
+
+    The hook does not open it `with_past`, so that no answer costs more as the history grows.
+    """
     if not storage.is_installed(home.path):
         raise UsageError(f"skillgate does not guard {home.path}.", f"Run `{home.install_command}`.")
     with storage.lock(home.state, shared=read_only):
-        gate = Gate(home, read_ledger(home))
+        gate = Gate(home, read_ledger(home, with_past=with_past))
         applying.recover(gate)
         yield gate
         if not read_only:
@@ -31,10 +34,10 @@ def opened(home: Home, *, read_only: bool = False) -> Iterator[Gate]:
             copies.update(home, gate.ledger)
 
 
-def read_ledger(home: Home) -> Ledger:
+def read_ledger(home: Home, *, with_past: bool = True) -> Ledger:
     """Read a home's ledger without its lock. Only look at it: another process may be writing."""
     # Every release has recorded SOUL.md, and none had entries of memory to adopt.
     names = (home.name(place.path) for place in home.places)
     places = [name for name in names if name not in (SOUL.path, APPROVED)]
     new = [home.name(path) for path in home.newly_guarded()]
-    return Ledger(home.state, storage.read(home.state, places, new))
+    return Ledger(home.state, storage.read(home.state, places, new, with_past=with_past))

@@ -5,9 +5,8 @@ The guard is told this in advance, so that any other load passes without the led
 
 from datetime import datetime
 
-from skillgate.agents.ledger.records import Records
+from skillgate.agents.ledger.records import AT_START, Records
 
-AT_START = "found at the start of session "
 RELOAD_SECONDS = 10
 
 

@@ -53,7 +53,9 @@ def owners(home: Home) -> list[Home]:
 
 def revoked_for(borrower: Home, keeper: Gate) -> list[tuple[Change, Fall]]:
     """List what a keeper lets load from a shared folder, and the borrower's ledger has revoked."""
-    if borrower.path == keeper.home.path or not (revocations := read_ledger(borrower).revocations):
+    if borrower.path == keeper.home.path:
+        return []
+    if not (revocations := read_ledger(borrower, with_past=False).revocations):
         return []
     lent = [keeper.home.name(folder) for folder in storage.shared_folders(borrower.state)]
     return [
@@ -93,7 +95,7 @@ def _held_by(home: Home) -> list[Path]:
     """Return the skill folders that this home guards, or none if its hook is not installed."""
     if not Path(home.hook.python()).is_absolute():
         return []
-    gate = Gate(home, read_ledger(home))
+    gate = Gate(home, read_ledger(home, with_past=False))
     return [root for root in gate.survey.roots if home.name(root) in gate.records.roots]
 
 
@@ -108,7 +110,7 @@ def _keeps(path: Path, folder: Path, giver: Home) -> bool:
         return False
     try:
         keeper = home_at(path)
-        gate = Gate(keeper, read_ledger(keeper))
+        gate = Gate(keeper, read_ledger(keeper, with_past=False))
         if gate.survey.root(keeper.name(folder)):
             return True
     except SkillgateError:
@@ -142,7 +144,7 @@ def _follow_twins(gate: Gate) -> None:
 
 def settle(home: Home) -> None:
     """Leave each such folder to the ledger that had the last review there."""
-    with opened(home) as gate:
+    with opened(home, with_past=False) as gate:
         contested = unsettled(gate)
     for folder, other in contested:
         with ExitStack() as locks:

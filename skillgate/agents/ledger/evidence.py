@@ -179,7 +179,7 @@ class Verifier:
         is_approved = approval.decision is Decision.APPROVE
         if not is_approved or self._adopted(approval.after).get(version.unit) != version.digest:
             return NoGrounds("this is not what was adopted")
-        is_first = self._ledger.records.given[version.unit][0] is version
+        is_first = self._ledger.records.given[version.unit][0].event is version.event
         policies = self._policies_for(version.unit, ABSENT, approval.time)
         if not is_first and not any(map(anyone_suffices, policies)):
             return NoGrounds("one reviewer adopted it again, and the policy asks for more")

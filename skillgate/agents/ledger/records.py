@@ -2,16 +2,19 @@
 
 The events are the only record of what is signed. The version in use, the versions before it and
 the decisions on each change are all worked out from them, so the log and the state cannot disagree.
+
+What is over may be filed away, as past.py describes. The hook reads the records without it, and
+calls `recall` for the content that it meets.
 """
 
 import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
 from skillgate.agents.ledger.units import NOTED, POLICY
-from skillgate.core.errors import UsageError
+from skillgate.core.errors import SourceError, UsageError
 from skillgate.core.layout import is_under
 from skillgate.core.model import ABSENT, Change, Fall, Unit, UnitType
 
@@ -19,6 +22,8 @@ from skillgate.core.model import ABSENT, Change, Fall, Unit, UnitType
 # noted: a change to something that is only reported. unverified: a signature no longer counts.
 Kind = Literal["draft", "drift", "staged", "noted", "unverified"]
 Status = Literal["pending", "superseded", "approved", "rejected", "withdrawn"]
+
+AT_START = "found at the start of session "  # how the origin of such drift begins
 
 
 def now() -> str:
@@ -88,6 +93,29 @@ class Event(_Stored):
     digest: str = ""  # of what was adopted, revoked or lifted, or was fallen back to
     receipt: Receipt | None = None  # of what came from a trusted repository
     fall: Fall | None = None  # of what was revoked or lifted
+    number: int = 0  # its place among the events, once some of them may be filed away
+
+
+@dataclass
+class Shelf:
+    """Some changes by their ids, and some events by their numbers."""
+
+    held: dict[str, Held] = field(default_factory=dict)
+    events: dict[int, Event] = field(default_factory=dict)
+
+
+def shelf_of(digest: str, change: str = "") -> str:
+    """Name the shelf for what led to a digest. Every removal has the same, so it goes by its id."""
+    return (change if digest == ABSENT and change else digest.removeprefix("sha256:"))[:2]
+
+
+def as_stored(entry: Any) -> dict[str, Any]:
+    """Give a record's fields. An event leaves out those that are empty, as most of them are."""
+    values = {each.name: getattr(entry, each.name) for each in fields(entry)}
+    later = values.pop("later", {})
+    if isinstance(entry, Event):
+        values = {name: value for name, value in values.items() if value}
+    return {**values, **later}
 
 
 @dataclass(frozen=True)
@@ -151,19 +179,69 @@ class Records(_Stored):
     # For each held entry of memory, the hashes of what it is to replace.
     displaces: Mapping[str, list[str]] = field(default_factory=dict)
     delivered: Mapping[str, str] = field(default_factory=dict)  # signed entries, with their digests
+    past: Mapping[str, str] = field(default_factory=dict)  # the last file of each shelf
+    numbered: int = 0  # the last number that an event was given
 
     def __post_init__(self) -> None:
+        self.revision = 0  # rises whenever `signed` or `revoked` changes
+        self.read_shelf: Callable[[str], Shelf] = lambda _: Shelf()  # by its last file
+        self.filed = Shelf()  # what is known to be on the shelves, as it is there
+        self._recalled: set[str] = set()
+        self._replay()
+
+    def _replay(self) -> None:
         self.versions: dict[Unit, list[Version]] = {}  # oldest first
         self.signed: dict[Unit, Version] = {}  # the last of each
         self.given: dict[Unit, list[Version]] = {}  # `versions`, with those that fell
         self.revoked: dict[tuple[str, str], Event] = {}  # by the revocation's id and the digest
         # The agent's own revocations and lifts, each with the digest of the policy at the time.
         self.revocation_statements: dict[str, str] = {}
-        self.revision = 0  # rises whenever `signed` or `revoked` changes
         self._statements: dict[str, list[str]] = {}  # by change, since it was last proposed
         self._rejections: dict[str, list[str]] = {}  # by change; these outlast a new proposal
         for event in self.events:
             self._follow(event)
+
+    def recall(self, changes: Iterable[Change | Held]) -> None:
+        """Bring back what was filed of some changes, and of each version with the same result."""
+        self._recall(
+            shelf_of(each.after if isinstance(each, Held) else each.after.digest, each.id)
+            for each in changes
+        )
+
+    def recall_all(self) -> None:
+        self._recall(self.past)
+
+    def _recall(self, shelves: Iterable[str]) -> None:
+        if not (names := (set(shelves) & self.past.keys()) - self._recalled):
+            return
+        found = Shelf()
+        for shelf in (self.read_shelf(self.past[name]) for name in sorted(names)):
+            found.held |= shelf.held
+            found.events |= shelf.events
+        self._recalled |= names
+        self.filed.held |= {id: replace(held) for id, held in found.held.items()}
+        self.filed.events |= found.events
+
+        self.number_events()
+        events = found.events | {event.number: event for event in self.events}
+        self.events = [events[number] for number in sorted(events)]
+        earlier = (held for held in found.held.values() if held.id not in self.held)
+        self.held = {h.id: h for h in sorted(earlier, key=lambda held: held.time)} | self.held
+        in_force, revision = (self.signed, self.revoked), self.revision
+        self._replay()
+        self.revision = revision
+        # The hook and `verify` must not be shown different ledgers.
+        if (self.signed, self.revoked) != in_force:
+            raise SourceError(
+                "The ledger's past contradicts ledger.json, so one of them has been edited.",
+                "Put ledger.json back from a backup, or move its folder away and install again.",
+            )
+
+    def number_events(self) -> None:
+        for event in self.events:
+            if not event.number:
+                self.numbered += 1
+                event.number = self.numbered
 
     def _follow(self, event: Event) -> None:
         """Work out what an event means for the versions."""
@@ -225,10 +303,12 @@ class Records(_Stored):
 
     def every_version(self) -> list[Version]:
         """List each version that the agent was ever given."""
+        self.recall_all()
         return [version for past in self.given.values() for version in past]
 
     def fallen(self) -> list[Version]:
         """List the versions that a unit has fallen back from."""
+        self.recall_all()
         kept = {id(version) for past in self.versions.values() for version in past}
         return [version for version in self.every_version() if id(version) not in kept]
 
@@ -270,6 +350,7 @@ class Records(_Stored):
 
     def hold(self, proposed: Held) -> Held:
         """Record a change, unless it is waiting already. A rejected one stays rejected."""
+        self.recall([proposed])
         held = self.held.get(proposed.id)
         if held is None or held.status not in ("pending", "rejected"):
             self.held.pop(proposed.id, None)
@@ -363,8 +444,8 @@ class Records(_Stored):
         self.add(Event(now(), event, unit, change, by, note))
 
     def add(self, event: Event) -> None:
-        self.events.append(event)
-        self._follow(event)
+        self.events.append(added := replace(event, number=0))
+        self._follow(added)
 
     @staticmethod
     def _move(held: Held, to: Status) -> None:

@@ -9,13 +9,14 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from skillgate.agents.hook import protocols
 from skillgate.agents.hook.watch import STATE_FOLDER
-from skillgate.agents.ledger import continuity, migration
-from skillgate.agents.ledger.records import Event, Held, Records
+from skillgate.agents.ledger import continuity, migration, past
+from skillgate.agents.ledger.records import Event, Held, Records, as_stored
 from skillgate.agents.ledger.store import PRIVATE, Store
 from skillgate.agents.ledger.units import POLICY
 from skillgate.core import atomic
@@ -35,11 +36,14 @@ def is_installed(home: Path) -> bool:
     return os.path.lexists(home / STATE_FOLDER / FILE)
 
 
-def read(folder: Path, places: Sequence[str], new: Sequence[str] = ()) -> Records:
+def read(
+    folder: Path, places: Sequence[str], new: Sequence[str] = (), *, with_past: bool = True
+) -> Records:
     """Read a ledger of any format. An earlier one is migrated in memory, and not written.
 
     `places` names what the agent loads besides its skills, and `new` what no release with format 1
-    guarded. The migration needs to know both.
+    guarded. The migration needs to know both. Unless it is read `with_past`, what was filed away
+    stays there until it is recalled.
     """
     with _reading(folder) as stored:
         if is_migrated := stored.pop("format") == 1:
@@ -48,7 +52,10 @@ def read(folder: Path, places: Sequence[str], new: Sequence[str] = ()) -> Record
         events = schema.convert(list[Event], stored.pop("events"))
         rest = schema.convert(Records, {"roots": None, **stored})
         records = dataclasses.replace(rest, held=held, events=events)
-        _require_whole(records)
+        records.read_shelf = partial(past.read_shelf, folder)
+        if with_past:
+            records.recall_all()
+        _require_whole(records, has_all_changes=with_past or not records.past)
         if is_migrated:  # Format 1 did not note an interruption.
             records.interrupted = list(continuity.unrecorded(Store(folder), records))
         return records
@@ -72,8 +79,9 @@ def shared_folders(folder: Path) -> Mapping[str, str]:
 
 def write(folder: Path, records: Records) -> None:
     """Replace the file in one step. One of an earlier format is first copied to backups/."""
-    stored = {"format": FORMAT, **_as_stored(records), "held": list(records.held.values())}
-    content = json.dumps(stored, default=_as_stored, indent=1).encode() + b"\n"
+    held, events = past.file_away(folder, records)
+    stored = {"format": FORMAT, **as_stored(records), "held": held, "events": events}
+    content = json.dumps(stored, default=as_stored, indent=1).encode() + b"\n"
     path = folder / FILE
     present = path.read_bytes() if path.exists() else None
     if present == content:
@@ -101,33 +109,26 @@ def _reading(folder: Path) -> Iterator[dict[str, Any]]:
         ) from error
 
 
-def _require_whole(records: Records) -> None:
+def _require_whole(records: Records, *, has_all_changes: bool) -> None:
     held = records.held.values()
-    named = {*records.landing, *(id for each in held for id in each.replaces)}
+    named = {*records.landing, *(id for each in held for id in each.replaces if has_all_changes)}
     named |= {event.change for event in records.events if event.event == "restored"}
-    digests = {version.digest for version in records.every_version()}
+    digests = {version.digest for given in records.given.values() for version in given}
     digests |= {digest for each in held for digest in (each.before, each.after)}
     paths = {*records.roots, *(u.path for u in records.versions), *(h.unit.path for h in held)}
     times = [*(each.time for each in held), *records.synced.values()]
+    numbers = [event.number for event in records.events if event.number]
     wrong = {
         "an unknown change": named - records.held.keys(),
         "a malformed digest": [digest for digest in digests if not _DIGEST.fullmatch(digest)],
         "a malformed path": [path for path in paths if {"", ".."} & {*path.split("/")}],
         "a time with no zone": [time for time in times if not datetime.fromisoformat(time).tzinfo],
+        "events out of order": numbers != sorted(set(numbers)),
         "an unknown runtime": records.runtime not in protocols.NAMES,
         "no policy": records.digest(POLICY) == ABSENT,
     }
     if what := next((what for what, found in wrong.items() if found), None):
         raise ValueError(f"it has {what}")
-
-
-def _as_stored(entry: Any) -> dict[str, Any]:
-    """Give a record's fields. An event leaves out those that are empty, as most of them are."""
-    fields = {field.name: getattr(entry, field.name) for field in dataclasses.fields(entry)}
-    later = fields.pop("later", {})
-    if isinstance(entry, Event):
-        fields = {name: value for name, value in fields.items() if value}
-    return {**fields, **later}
 
 
 @contextmanager

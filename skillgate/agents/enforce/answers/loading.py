@@ -7,10 +7,10 @@ from pathlib import Path
 from skillgate.agents.enforce import names, searches
 from skillgate.agents.enforce.answers.question import Question, Request, session_of
 from skillgate.agents.enforce.drafts import copies
-from skillgate.agents.enforce.reloading import AT_START, RELOAD_SECONDS
+from skillgate.agents.enforce.reloading import RELOAD_SECONDS
 from skillgate.agents.hook import shell as shell_text
 from skillgate.agents.hook.watch import DRAFTS_FOLDER, STATE_FOLDER
-from skillgate.agents.ledger.records import timestamp
+from skillgate.agents.ledger.records import AT_START, timestamp
 from skillgate.agents.ledger.storage import shared_folders
 from skillgate.core.layout import is_under
 from skillgate.core.model import Snapshot
@@ -138,6 +138,8 @@ def _revoked_lately(question: Question, since: str) -> str | None:
     """Refuse a skill whose revoked text was replaced too recently to be out of the cache."""
     gate = question.gate
     paths = {e.unit for e in gate.records.events if e.event == "fell back" and e.time > since}
+    if not paths:
+        return None
     for version in (version for version in gate.records.fallen() if version.unit.path in paths):
         state = gate.ledger.state(version.unit, version.digest)
         if not _asked(question).isdisjoint(names.of(gate, state)):

@@ -181,6 +181,7 @@ def _is_harmless(question: Question, held: Held) -> bool:
         return False
     if held.by_hand and held.status != "rejected":
         return True
+    question.gate.records.recall([held])
     versions = question.gate.records.versions.get(held.unit, [])
     return any(version.digest == held.after for version in versions)
 
