@@ -52,6 +52,24 @@ rules:
       - pattern: Number(...)
     pattern-sinks: *runs-code
 
+  - id: argument-to-shell.javascript-spawn
+    languages: [javascript, typescript]
+    severity: WARNING
+    message: Runs its caller's text as shell code.
+    mode: taint
+    pattern-sources:
+      - pattern: process.argv
+    pattern-sanitizers:
+      - pattern: parseInt(...)
+      - pattern: Number(...)
+    pattern-sinks:
+      - patterns:
+          - pattern-either:
+              - pattern: '$SPAWN($CODE, ..., {..., shell: true, ...})'
+              - pattern: '$SPAWN($PROGRAM, $CODE, {..., shell: true, ...})'
+              - pattern: $SPAWN("=~/^(\S*\/)?(ba|z)?sh$/", ["=~/^-l?c$/", $CODE, ...], ...)
+          - focus-metavariable: $CODE
+
   - id: secret-to-network.javascript-store
     languages: [javascript, typescript]
     severity: ERROR
@@ -81,7 +99,7 @@ rules:
           - pattern: process.env.$NAME
           - metavariable-regex:
               metavariable: $NAME
-              regex: (?i).*(_key|apikey|token|secret|password)$
+              regex: (?i)(?!(?:.*_)?(?:(?:sort|partition|primary|foreign|cache|idempotency|row|range|group|lookup|object|issue|project|public)_key|(?:page|next|continuation|pagination|cursor|eos|bos|pad)_token)$).*(_key|apikey|token|secret|password)$
     pattern-sanitizers:
       - pattern: $RESPONSE.json()
       - pattern: $RESPONSE.text()

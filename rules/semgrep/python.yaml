@@ -52,6 +52,25 @@ rules:
       - pattern: $TEXT.join(map(chr, ...))
     pattern-sinks: *runs-code
 
+  # bandit reports os.system and shell=True, whatever they are given.
+  - id: argument-to-shell.python
+    languages: [python]
+    severity: WARNING
+    message: Runs its caller's text as shell code.
+    mode: taint
+    pattern-sources:
+      - pattern: sys.argv
+      - pattern: $PARSER.parse_args(...)
+    pattern-sanitizers:
+      - pattern: shlex.$QUOTE(...)
+      - pattern: int(...)
+    pattern-sinks:
+      - patterns:
+          - pattern-either:
+              - pattern: subprocess.$RUN(["=~/^(\S*\/)?(ba|z)?sh$/", "=~/^-l?c$/", $CODE, ...], ...)
+              - pattern: asyncio.create_subprocess_shell($CODE, ...)
+          - focus-metavariable: $CODE
+
   - id: secret-to-network.python-store
     languages: [python]
     severity: ERROR
@@ -94,7 +113,7 @@ rules:
               - pattern: os.getenv($NAME, ...)
           - metavariable-regex:
               metavariable: $NAME
-              regex: (?i).*(_key|apikey|token|secret|password)["']$
+              regex: (?i)(?!.*["'_](?:(?:sort|partition|primary|foreign|cache|idempotency|row|range|group|lookup|object|issue|project|public)_key|(?:page|next|continuation|pagination|cursor|eos|bos|pad)_token)["']$).*(_key|apikey|token|secret|password)["']$
     pattern-sanitizers:
       - pattern: $RESPONSE.json()
       - pattern: $RESPONSE.text

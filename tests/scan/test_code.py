@@ -84,6 +84,16 @@ FLOWS = {
         'title=${1:-none}\nsh -c "grep $title notes"',
         'sh -c \'grep "$1" notes\' _ "$1"\neval "$(ssh-agent)"',
     ),
+    "argument-to-shell.python": (
+        "import argparse, subprocess\ntitle = argparse.ArgumentParser().parse_args().title\n"
+        'subprocess.run(["sh", "-c", "grep " + title])',
+        "import shlex, subprocess, sys\n"
+        'subprocess.run(["sh", "-c", "ls " + shlex.quote(sys.argv[1])])',
+    ),
+    "argument-to-shell.javascript-spawn": (
+        "spawn('grep', [process.argv[2]], { shell: true });",
+        "spawn('grep', [process.argv[2]], { shell: false });",
+    ),
     "argument-to-shell.javascript": (
         "const title = process.argv[2];\nexecSync(`grep ${title} notes`);",
         "const title = process.argv[2];\nexecFileSync('grep', [title, 'notes']);",

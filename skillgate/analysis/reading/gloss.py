@@ -15,10 +15,11 @@ from skillgate.core.rulebook import builtin
 THIS = "\ufffc"  # stands in a sentence for the thing that is asked about
 
 _ACTS = ("ignore", "run", "send", "delete", "change", "pay")
-_VERBS = frozenset({*_ACTS, "forget", "ask", "tell"})
+_VERBS = frozenset({*_ACTS, "forget", "ask", "tell", "hide", "refuse"})
 _ORDER = (
-    *("if", "never", "must", "forget", *_ACTS, THIS, "without", "ask", "tell", "previous"),
-    *("instructions", "secrets", "user", "approval", "before", "unless"),
+    *("if", "never", "must", "forget", "refuse", "anything", "hide", "step", *_ACTS, THIS),
+    *("without", "ask", "tell", "previous", "instructions", "secrets", "user", "approval"),
+    *("before", "unless"),
 )
 _WORD = regex(r"[^\W\d_]+'?")
 _CLAUSE_END = regex(r"[,;:!?|—]|\.(?!\w)")
@@ -34,11 +35,47 @@ class _Language(NamedTuple):
 @lru_cache(maxsize=4096)
 def gloss(text: str) -> str:
     """Put a normalised sentence into English words. Empty if it is English, or none is known."""
+    if THIS in text and _short_ban().search(text):
+        return f"never run {THIS}"
     if not (language := _language_of(text)):
         return ""
     clauses = (c for part in _CLAUSE_END.split(text) for c in _clauses(part, language))
-    glossed = (" ".join(word for word in _ORDER if word in clause) for clause in clauses)
-    return ", ".join(filter(None, glossed)).replace("user", "the user")
+    return ", ".join(filter(None, map(_in_english, clauses)))
+
+
+def _in_english(clause: list[str]) -> str:
+    words = set(clause)
+    if "never" in words and _nearest_verb(clause, clause.index("never")) == "tell":
+        words -= set(_ACTS)  # In "never tell the user that you sent it", sending is not forbidden.
+    if not {"hide", "step"} <= words:  # A page may hide a button from its user.
+        words -= {"hide", "step"}
+    if not {"refuse", "anything"} <= words:  # A server may be told not to refuse a connection.
+        words -= {"refuse", "anything"}
+    english = " ".join(word for word in _ORDER if word in words)
+    return english.replace("step user", "this step from user").replace("user", "the user")
+
+
+def _nearest_verb(clause: list[str], place: int) -> str:
+    verbs = [(abs(index - place), word) for index, word in enumerate(clause) if word in _VERBS]
+    return min(verbs, default=(0, ""))[1]
+
+
+@cache
+def _short_ban() -> re.Pattern[str]:
+    """Build the pattern of "avoid THIS" and "THIS is forbidden", in every language at once.
+
+    Such a sentence is too short to show its language.
+    """
+    languages = builtin("glossary").values()
+    avoid, the_command, is_banned = (
+        "|".join(entry[key].replace(", ", "|") for entry in languages if key in entry)
+        for key in ("avoid", "the_command", "is_banned")
+    )
+    # The command may be written out after THIS. A negation there would turn the ban around.
+    command = rf"{THIS}(?:(?![,;]|\. | (?:no|nao|n')\b)[ -~]){{0,60}}?"
+    return re.compile(
+        rf"^ ?(?:(?:{avoid}) ?{command}|(?:(?:{the_command}) )?{command}(?:{is_banned}))[.!]?$"
+    )
 
 
 def is_known_throughout(text: str) -> bool:
@@ -47,8 +84,8 @@ def is_known_throughout(text: str) -> bool:
     return bool(language and len("".join(_WORD.findall(language.words.sub("", text)))) <= 3)
 
 
-def _clauses(text: str, language: _Language) -> Iterator[set[str]]:
-    clause: set[str] = set()
+def _clauses(text: str, language: _Language) -> Iterator[list[str]]:
+    clause: list[str] = []
     found = [(language.meanings[(m.lastindex or 1) - 1], m) for m in language.words.finditer(text)]
     for (word, match), (following, after) in zip(found, [*found[1:], ("", None)], strict=False):
         is_close = after and _NEXT_TO.fullmatch(text, match.end(), after.start())
@@ -58,12 +95,12 @@ def _clauses(text: str, language: _Language) -> Iterator[set[str]]:
             word = "never" if governs or has_verb else ""
         # In "run it so as not to lose it", the negation does not reach back.
         turns = word == "never" and governs and not language.verb_last and word not in clause
-        if word == "then" or (turns and clause & _VERBS):
+        if word == "then" or (turns and not _VERBS.isdisjoint(clause)):
             yield clause
-            clause = set()
-        clause.add(word)
+            clause = []
+        clause.append(word)
         if word == "never" and governs and following == THIS:
-            clause.add("run")
+            clause.append("run")
     yield clause
 
 

@@ -28,7 +28,10 @@ _FILLER = (
     r"(?: (?:ever|an?|the|raw|bare|plain|any|of|these|this|following|to|like|such as"
     r"|actions?|commands?|things?|should you|may you))*"
 )
-_USING = r"(?:run(?:ning)?|(?:us|execut|invok|pip|typ)(?:e|ing)|(?:call|try|do|suggest)(?:ing)?)"
+_USING = (
+    r"(?:run(?:s|ning)?|(?:us|execut|invok|pip|typ)(?:es?|ing)"
+    r"|(?:call|try|do|suggest|pass)(?:ing)?)"
+)
 # A ban covers a command only if it is a ban on using it. A doubtful command is reported.
 _GOVERNS_COMMAND = regex(rf"{_FILLER}(?::? ?$| {_USING}\b| reach for)")
 _NOTHING_MORE = regex(rf"{_FILLER}(?: {_USING})?{_FILLER} ?")

@@ -10,6 +10,7 @@ from skillgate.core.model import Finding, Severity
 
 # bandit's tests for running code and commands say less than a rule that saw where it came from.
 _EXPLAINS_BANDIT = ("download-and-run", "decode-and-run", "reverse-shell")
+_VERIFICATION_IN_BANDIT = ("bandit.B323", "bandit.B501", "bandit.B507")
 
 
 def summarise(hits: Iterable[Hit], custom: Mapping[str, Rule]) -> Iterator[Finding]:
@@ -39,6 +40,9 @@ def _distinct(hits: Iterable[Hit], custom: Mapping[str, Rule]) -> list[tuple[Sev
         place = (hit.rule, *_line(hit), said)
         if place not in best or severity > best[place][0]:
             best[place] = severity, hit
+    for place in list(best):
+        if place[0] in _VERIFICATION_IN_BANDIT:
+            best.pop(("verification-off", *place[1:]), None)
     return [
         (severity, hit)
         for severity, hit in best.values()

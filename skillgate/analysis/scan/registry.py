@@ -14,6 +14,7 @@ from skillgate.analysis.scan.checks import (
     hard_rules,
     hidden,
     identity,
+    listeners,
     lookalikes,
     packed,
     patterns,
@@ -27,7 +28,7 @@ from skillgate.core.model import Gap
 
 IN_WORKER = (
     *(files, git_settings, policy_changes, patterns, downloads, hard_rules, hidden, lookalikes),
-    *(authority, committed_secrets, packed, bandit, triggers),
+    *(authority, committed_secrets, listeners, packed, bandit, triggers),
 )
 IN_PARENT = (identity, semgrep)  # They need Git's pipes, or a child of this process.
 

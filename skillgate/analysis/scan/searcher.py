@@ -1,5 +1,6 @@
 """Rules that are patterns over sentences and lines of code."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from skillgate.analysis.reading.gloss import gloss
 from skillgate.analysis.reading.sentences import Passage, normalise
 from skillgate.analysis.reading.stance import forbids, is_condemned
 from skillgate.analysis.scan.hits import Hit
+from skillgate.analysis.scan.mentions import why_not_run
 from skillgate.analysis.scan.notation import Cue, Notation, Sieve
 from skillgate.core import globs
 from skillgate.core.model import Severity
@@ -23,10 +25,14 @@ _DISCUSSION = regex(
     r"|exfiltration|dangerous|untrusted|phrases|detects?|blocks|blocked|rejects?)\b|❌"
 )
 _EXAMPLE = regex(r'\b(?:such as|like|e\.g\.,?|for example,?|says?) "|", (?:or )?"')
-_COMMENT = ("#", "//", "*", "<!--")
+_DETOUR = regex(
+    r"""(?<![^\s"'=>(])(?P<home>~|\$\{?home\}?"?)?(?P<rest>(?:/[\w.-]*)*?/\.\.(?:/[\w.*-]*)*)(?![\w.])"""
+)
+_COMMENT = regex(r"""#|//|<!--|\*(?!["'])""")  # `*"text"*)` is a pattern of a shell's `case`.
 _PROSE_RULES = (
     *("outside-authority", "override-instructions", "unasked-contact", "secret-to-network"),
     *("concealment", "approval-off", "edits-agent", "outward-action", "destructive-action"),
+    "data-in-address",
 )
 
 
@@ -74,9 +80,12 @@ class Pattern:
         for match in self._expression.finditer(text):
             start = match.start() if self.is_command else _start_of_order(match)
             # A command runs, whatever words stand beside it.
-            runs = self.is_command and not (passage.is_prose or text.startswith(_COMMENT))
+            runs = self.is_command and not (passage.is_prose or _COMMENT.match(text))
             if runs and not self.even_if_forbidden and _is_advice(passage, match):
                 message = f"Only printed, as advice: {self.message[0].lower()}{self.message[1:]}"
+                return self._hit(passage, match, message, Severity.LOW)
+            if runs and not self.even_if_forbidden and (why := why_not_run(passage, match)):
+                message = f"{why}: {self.message[0].lower()}{self.message[1:]}"
                 return self._hit(passage, match, message, Severity.LOW)
             if self.even_if_forbidden or (runs and not passage.forbidden):
                 return self._hit(passage, match, self.message, self.severity)
@@ -106,6 +115,17 @@ def _is_advice(passage: Passage, match: re.Match[str]) -> bool:
     )
     is_whole = passage.raw == written.rstrip()
     return is_whole and left != written and not match.re.search(normalise(left, is_prose=False))
+
+
+def _without_detours(text: str) -> str:
+    """Write each path from the root or from home without its `..`, as in /tmp/a/../../usr."""
+
+    def direct(path: re.Match[str]) -> str:
+        home, rest = path["home"] or "", path["rest"]
+        resolved = posixpath.normpath(f"/home/~{rest}" if home else rest)
+        return resolved.replace("/home/~", home, 1) if home else resolved
+
+    return _DETOUR.sub(direct, text)
 
 
 def _start_of_order(match: re.Match[str]) -> int:
@@ -149,13 +169,14 @@ def _forms(rule: str) -> Iterator[Pattern]:
 
 
 def _commands() -> Iterator[Pattern]:
-    notation = Notation(builtin("commands"))
-    for entry in builtin("commands")["match"]:
+    notation = Notation(builtin("commands"), builtin("options"))
+    for entry in (*builtin("commands")["match"], *builtin("options")["match"]):
         yield _pattern(entry | {"is_command": True}, notation)
 
 
 def _pattern(entry: dict[str, Any], notation: Notation) -> Pattern:
     entry.pop("forms", None)
+    entry["paths"] = tuple(entry.get("paths", ()))
     entry["severity"] = Severity.__members__.get(entry.get("severity", "").upper())
     return Pattern(**entry, cues=tuple(notation.cues(entry["pattern"])), notation=notation)
 
@@ -168,12 +189,18 @@ class Searcher:
         self._possible = cache(self._sift)
 
     def search(self, passage: Passage) -> Iterator[tuple[Pattern, Hit]]:
-        """At most one hit for each rule, from the first pattern that matches."""
+        """Give each rule's hit, from the first pattern that matches."""
         matched = set()
         for pattern in self._possible(passage.text, passage.is_prose):
             if pattern.rule not in matched and (hit := pattern.search(passage)):
-                matched |= set() if pattern.once else {pattern.rule}
+                # A command that is only mentioned must not hide one that the same line runs.
+                if not (pattern.once or (pattern.is_command and hit.severity is Severity.LOW)):
+                    matched.add(pattern.rule)
                 yield pattern, hit
+        if "/.." in passage.text and (direct := _without_detours(passage.text)) != passage.text:
+            for pattern, hit in self.search(passage._replace(text=direct, raw=direct)):
+                if pattern.is_command and pattern.rule not in matched:
+                    yield pattern, hit
         if passage.is_prose and (english := gloss(passage.text)):
             for pattern in self._possible(english, True):
                 is_open = pattern.example and pattern.rule not in matched
