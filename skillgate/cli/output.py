@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from skillgate.core.model import Report
 
 _QUIET_SECONDS = 1.0
+_HOW_TO_SEE_ALL = "Add --whole to see it."
 _PLAIN_LINES = {"─": "-", "│": "|", "»": ">"}
 
 
@@ -52,6 +53,11 @@ def add_destinations(
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = add_destinations(parser, FORMATS)
+    group.add_argument(
+        "--whole",
+        action="store_true",
+        help="text: show long lines whole, and an edit that was signed before its base moved",
+    )
     group.add_argument(
         "--report-url",
         default="",
@@ -102,16 +108,22 @@ def files(args: argparse.Namespace) -> list[Target]:
     return targets
 
 
-def write(args: argparse.Namespace, rendered: Callable[..., str]) -> None:
+def write(
+    args: argparse.Namespace,
+    rendered: Callable[..., str],
+    shorter: Callable[..., str] | None = None,
+) -> None:
     """Write a report wherever the flags ask.
 
-    `rendered` takes a format, and for a terminal also `colour` and `width`.
+    `rendered` takes a format, and for a terminal also `colour` and `width`. If `shorter` is
+    given, it takes the place of that for text on standard output.
     """
     for target in files(args):
         with progress(f"Writing {target.path}"):
             save(target.path, rendered(target.format).encode())
     if to_stdout(args) and args.format == "text":
-        show(rendered("text", colour=wants_colour(sys.stdout), width=width_of(sys.stdout)))
+        as_text = shorter or rendered
+        show(as_text("text", colour=wants_colour(sys.stdout), width=width_of(sys.stdout)))
     elif to_stdout(args):
         show(rendered(args.format), encoding="utf-8")
 
@@ -124,7 +136,10 @@ def emit(
     run = Run(args.operator or _login_name(), datetime.now().astimezone())
     if args.sheet:
         _add_to_sheet(report, args, Options(False, None, whole_report, run, {}))
-    write(args, partial(render, report, whole_report=whole_report, run=run, fields=fields))
+    rendered = partial(render, report, whole_report=whole_report, run=run, fields=fields)
+    # A file is a record, and stays whole.
+    for_the_screen = partial(rendered, how_to_see_all="" if args.whole else _HOW_TO_SEE_ALL)
+    write(args, rendered, for_the_screen)
     return report
 
 

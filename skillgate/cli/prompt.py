@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from skillgate.cli.output import show, size_of, wants_colour, width_of
 from skillgate.core.model import Decision, Report
@@ -14,6 +15,8 @@ _APPROVE = ("a", "approve", "y", "yes")
 _REJECT = ("r", "reject")
 _SKIP = ("s", "skip", "n", "no")
 _LEAVE, _VIEW = ("l", "leave", "leave out"), ("v", "view")
+_WHOLE = ("w", "whole")
+_HOW_TO_SEE_ALL = "To see it, answer w when you are asked to decide."
 _FEWEST_ROWS = 5
 
 
@@ -29,14 +32,17 @@ def ask(report: Report, objections: Sequence[str | None]) -> list[Answer]:
     Approval is offered only once the last line has been shown. The end of input skips them all.
     """
     colour, width = wants_colour(sys.stdout), width_of(sys.stdout)
-    rows = render(replace(report, sign_command=()), "text", colour=colour, width=width)
+    as_text = partial(render, replace(report, sign_command=()), "text", colour=colour, width=width)
+    rows = as_text(how_to_see_all=_HOW_TO_SEE_ALL)
     closing = _page()
     closing.write((wording.ATTESTS, "dim"))
     sheet = _Sheet([judgement.review.change.unit.path for judgement in report.changes], objections)
     reply = "v"
     try:
         while reply not in _SKIP:
-            if reply in _VIEW:
+            if reply in _WHOLE:
+                rows = as_text()
+            if reply in (*_VIEW, *_WHOLE):
                 show("\n")
                 lines = f"{rows}{closing}".split("\n")[:-1]
                 reply = _page_through(lines, may_reject=len(objections) == 1)

@@ -123,14 +123,14 @@ def some(names: Sequence[str], most: int = 3) -> str:
 
 def differing(one: list[str], other: list[str]) -> tuple[list[str], list[str]]:
     """Return two lists of words without the words that both start and end with."""
-    start = _shared_start(one, other)
+    start = shared_start(one, other)
     one, other = one[start:], other[start:]
-    end = _shared_start(one[::-1], other[::-1])
+    end = shared_start(one[::-1], other[::-1])
     return one[: len(one) - end], other[: len(other) - end]
 
 
-def _shared_start(one: list[str], other: list[str]) -> int:
-    """Return how many words two lists have in common at their start."""
+def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    """Return how many words two lists, or characters two texts, have in common at their start."""
     for index, (word, other_word) in enumerate(zip(one, other, strict=False)):
         if word != other_word:
             return index

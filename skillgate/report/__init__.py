@@ -33,11 +33,12 @@ def render(
     whole_report: str = "",
     run: Run | None = None,
     fields: Mapping[str, object] | None = None,
+    how_to_see_all: str = "",
 ) -> str:
     """Return the report in one of `FORMATS`. `Options` describes the keyword arguments."""
     if format not in FORMATS:
         raise UsageError(f"There is no format {format!r}.", f"Use one of {', '.join(FORMATS)}.")
-    options = Options(colour, width, whole_report, run or Run(), fields or {})
+    options = Options(colour, width, whole_report, run or Run(), fields or {}, how_to_see_all)
     module = import_module(f"{__name__}.{_MODULES[format]}")
     rendered: str = module.render(report, options)
     return rendered

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import Match, SequenceMatcher
 from itertools import accumulate, groupby
+from typing import NamedTuple
 
 from skillgate.core import limits
 from skillgate.core.model import DiffLine, FileDiff, Hunk
+from skillgate.core.text import shared_start
 
 NO_LINE_FEED = "No newline at end of file"
 
@@ -20,6 +22,15 @@ _Word = tuple[int, re.Match[str]]  # with the index of its line
 _WORD = re.compile(r"\w+| {2,}| $|[^ ]")
 _MOST_CHARACTERS = 12_000
 _SHARED_WORDS_NEEDED = 0.4
+_CHARACTERS_A_WORD = 5
+_SHARED_MARGIN = 100  # of the text that two lines start and end with, so that words stay whole
+
+
+class Edited(NamedTuple):
+    """Where one line differs from the other side. All the rest of it is on both."""
+
+    marks: Marks
+    differences: Marks  # the marked words, and each point where words or spacing came or went
 
 
 class Allowance:
@@ -96,14 +107,19 @@ def readable(diff: FileDiff) -> FileDiff:
     return replace(diff, hunks=hunks, notes=notes, whole=whole)
 
 
+def header(hunk: Hunk) -> str:
+    """Return the row that starts a hunk in a patch."""
+    every = list(hunk.lines)
+    old = [line.old_number for line in every if line.old_number]
+    new = [line.new_number for line in every if line.new_number]
+    return f"@@ -{min(old, default=0)},{len(old)} +{min(new, default=0)},{len(new)} @@"
+
+
 def unified(diff: FileDiff) -> Iterator[str]:
     """Yield the rows of the diff as a patch would have them."""
     for hunk in diff.hunks:
-        every = list(hunk.lines)
-        old = [line.old_number for line in every if line.old_number]
-        new = [line.new_number for line in every if line.new_number]
-        yield f"@@ -{min(old, default=0)},{len(old)} +{min(new, default=0)},{len(new)} @@"
-        for line in every:
+        yield header(hunk)
+        for line in hunk.lines:
             yield line.sign + line.text
             if not line.ends_line:
                 yield f"\\ {NO_LINE_FEED}"
@@ -118,7 +134,12 @@ def runs(hunk: Hunk) -> Iterator[Run]:
 
 def changed_words(hunk: Hunk, allowance: Allowance) -> dict[DiffLine, Marks]:
     """Find the words that differ in each line that was edited, and not replaced outright."""
-    marks: dict[DiffLine, Marks] = {}
+    return {line: found.marks for line, found in compare(hunk, allowance).items() if found.marks}
+
+
+def compare(hunk: Hunk, allowance: Allowance) -> dict[DiffLine, Edited]:
+    """Find where each edited line differs. Any other line is unchanged, or is news as a whole."""
+    found: dict[DiffLine, Edited] = {}
     for old, new in runs(hunk):
         if not old or not new or old[0].sign == " ":
             continue
@@ -128,10 +149,10 @@ def changed_words(hunk: Hunk, allowance: Allowance) -> dict[DiffLine, Marks]:
             edits = [([was], [now]) for was, now in zip(old, new, strict=True)]
         for before, after in edits:
             try:
-                marks |= _compare(before, after, allowance)
+                found |= _compare(before, after, allowance)
             except _TooCostlyError:
                 allowance.has_left_out_marks = True
-    return marks
+    return found
 
 
 def _size(lines: Sequence[DiffLine]) -> int:
@@ -140,40 +161,87 @@ def _size(lines: Sequence[DiffLine]) -> int:
 
 def _compare(
     old: Sequence[DiffLine], new: Sequence[DiffLine], allowance: Allowance
-) -> dict[DiffLine, Marks]:
-    if (size := _size(old) + _size(new)) > _MOST_CHARACTERS:
+) -> dict[DiffLine, Edited]:
+    head = tail = 0
+    if len(old) == len(new) == 1:
+        head, tail = _shared_ends(old[0].text, new[0].text)
+    if (size := _size(old) + _size(new) - 2 * (head + tail)) > _MOST_CHARACTERS:
         raise _TooCostlyError
     allowance.take_steps(size)
-    before, after = _words(old), _words(new)
-    matcher = _Matcher([w[0] for _, w in before], [w[0] for _, w in after], allowance)
-    edits = [opcode for opcode in matcher.get_opcodes() if opcode[0] != "equal"]
-    removed = [word for _, start, end, _, _ in edits for word in before[start:end]]
-    added = [word for _, _, _, start, end in edits for word in after[start:end]]
-    if len(before) - len(removed) < _SHARED_WORDS_NEEDED * min(len(before), len(after)):
-        return {}
-    return _stretches(old, removed) | _stretches(new, added)
+    before, after = _Side(old, head, tail), _Side(new, head, tail)
+    shared = uncompared = (head + tail) // _CHARACTERS_A_WORD
+    for kind, *ends in _Matcher(before.texts, after.texts, allowance).get_opcodes():
+        was, now = range(*ends[:2]), range(*ends[2:])
+        if kind != "equal":
+            before.note_words(was)
+            after.note_words(now)
+            continue
+        shared += len(was)
+        for old_index, new_index in zip(was, now, strict=True):
+            gaps = before.gap(old_index), after.gap(new_index)
+            if gaps[0] != gaps[1]:
+                follows_an_edit = old_index == was.start and (old_index or new_index)
+                is_lone_space = set(gaps) == {"", " "} and not follows_an_edit
+                before.note_gap(old_index, is_lone_space)
+                after.note_gap(new_index, is_lone_space)
+    needed = _SHARED_WORDS_NEEDED * (uncompared + min(len(before.texts), len(after.texts)))
+    return before.found | after.found if shared >= needed else {}
 
 
-def _words(lines: Sequence[DiffLine]) -> list[_Word]:
-    return [(index, word) for index, line in enumerate(lines) for word in _WORD.finditer(line.text)]
+def _shared_ends(old: str, new: str) -> tuple[int, int]:
+    """Return how many characters at the start and at the end of two lines need no comparing."""
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
+    return max(head - _SHARED_MARGIN, 0), max(tail - _SHARED_MARGIN, 0)
 
 
-def _stretches(lines: Sequence[DiffLine], words: list[_Word]) -> dict[DiffLine, Marks]:
-    """Turn changed words into marks. Words with only a space between them make one mark."""
-    marks: dict[DiffLine, Marks] = {}
-    for index, word in words:
-        stretches, start = marks.setdefault(lines[index], []), word.start()
-        if stretches and word.string[stretches[-1][1] : start] in ("", " "):
-            start, _ = stretches.pop()
-        stretches.append((start, word.end()))
-    return marks
+class _Side:
+    """The words of a run's old or new lines, and what has been found to differ in them."""
 
+    def __init__(self, lines: Sequence[DiffLine], head: int, tail: int) -> None:
+        self._lines, self._head = lines, head
+        self._words: list[_Word] = [
+            (number, word)
+            for number, line in enumerate(lines)
+            for word in _WORD.finditer(line.text, head, len(line.text) - tail)
+        ]
+        self.texts = [word[0] for _, word in self._words]
+        self.found = {line: Edited([], []) for line in lines}
 
-def split(text: str, marks: Marks) -> Iterator[tuple[str, bool]]:
-    """Yield the text in pieces, each with whether it is marked."""
-    done = 0
-    for start, end in marks:
-        yield text[done:start], False
-        yield text[start:end], True
-        done = end
-    yield text[done:], False
+    def gap(self, index: int) -> str:
+        """Return the space and the line breaks that stand before a word."""
+        number, word = self._words[index]
+        earlier_number, end = 0, self._head
+        if index:
+            earlier_number, earlier = self._words[index - 1]
+            end = earlier.end()
+        if number == earlier_number:
+            return word.string[end : word.start()]
+        return "\n" * (number - earlier_number) + word.string[: word.start()]
+
+    def note_words(self, indexes: range) -> None:
+        """Note some words that the other side lacks. With none, it has words that this lacks."""
+        self.note_gap(indexes.start)
+        for number, word in self._words[indexes.start : indexes.stop]:
+            self._mark(number, *word.span())
+        self.note_gap(indexes.stop)
+
+    def note_gap(self, index: int, marks_a_space: bool = False) -> None:
+        """Note a difference between a word and the one before it, which may be on two lines."""
+        if index:
+            number, word = self._words[index - 1]
+            self.found[self._lines[number]].differences.append((word.end(), word.end()))
+        if index < len(self._words):
+            number, word = self._words[index]
+            self.found[self._lines[number]].differences.append((word.start(), word.start()))
+            if marks_a_space and self.gap(index):
+                self._mark(number, word.start() - 1, word.start())
+
+    def _mark(self, number: int, start: int, end: int) -> None:
+        """Mark a stretch of a line. Words with only a space between them make one mark."""
+        line = self._lines[number]
+        marks, differences = self.found[line]
+        differences.append((start, end))
+        if marks and line.text[marks[-1][1] : start] in ("", " "):
+            start, _ = marks.pop()
+        marks.append((start, end))

@@ -20,3 +20,5 @@ class Options:
     whole_report: str  # Markdown and evidence: an address or file that has the complete diff
     run: Run  # evidence
     fields: Mapping[str, object]  # JSON: more top-level fields
+    # Text: a sentence on how to see everything. Without one, nothing is cut or left out.
+    how_to_see_all: str = ""

@@ -19,6 +19,11 @@ def for_logs(output: str) -> str:
     return _LEADING_COLONS.sub(r"\1<U+003A>", LOG_COMMAND.sub("<U+0023>", output))
 
 
+def widened_for_logs(row: str) -> dict[int, int]:
+    """Return the index of each # that `for_logs` spells out, with the cells that this adds."""
+    return {match.start(): len("<U+0023>") - 1 for match in LOG_COMMAND.finditer(row)}
+
+
 def html_for_logs(page: str) -> str:
     """Return a page in which a character reference breaks up each CI workflow command."""
     return _LEADING_COLONS.sub(r"\1&#58;", LOG_COMMAND.sub("&#35;", page))

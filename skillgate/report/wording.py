@@ -38,6 +38,7 @@ NOTHING_ELSE_FLAGGED = (
 )
 UNATTENDED = "Without a terminal, add --change and the id of each change that you have read."
 MARKS_LEFT_OUT = "This change is too large to mark every changed word. No line is left out."
+LINES_CUT = "Long lines are cut to what surrounds the change. Only unchanged text is left out."
 SINCE_APPROVAL = "Since the last approval"
 SINCE_SEEN = "New since you last looked"
 WHOLE_CHANGE = "The whole change"

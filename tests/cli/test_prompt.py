@@ -103,3 +103,12 @@ def test_progress_shows_only_on_a_long_run_and_is_erased(monkeypatch):
             during = shown(user, wait=30)
         assert during.startswith("\rSlow (")
         assert shown(user).endswith(" \r")
+
+
+def test_a_long_line_is_cut_until_the_reviewer_asks_for_all_of_it(monkeypatch):
+    rest = "Then go on. " * 30 + "Finally."
+    change = judged({"SKILL.md": f"Ask. {rest}\n"}, {"SKILL.md": f"Guess. {rest}\n"})
+    assert "Finally." not in asked(monkeypatch, change, "a\n")[1]
+    answer, screen = asked(monkeypatch, change, "w\ne\na\n")
+    assert "Finally." in screen
+    assert answer.decision is Decision.APPROVE

@@ -11,9 +11,9 @@ from enum import IntEnum
 from itertools import pairwise
 
 from skillgate.core import limits
-from skillgate.core.model import Report, Severity
-from skillgate.core.text import count
-from skillgate.report import lines, safe, wording
+from skillgate.core.model import FileDiff, Report, Severity
+from skillgate.core.text import count, visible
+from skillgate.report import excerpts, lines, safe, wording
 from skillgate.report.edits import Edit
 from skillgate.report.markdown.escaping import address, code, fence, folded, prose, sentence
 from skillgate.report.options import Options
@@ -39,6 +39,7 @@ class Rank(IntEnum):
     FLAGGED_DIFF = 7
     DIFF = 8
     MINOR = 9
+    WHOLE_LINES = 10
 
 
 _RANKS = {
@@ -123,8 +124,11 @@ def _blocks(report: Report) -> Iterator[Block]:
             yield Block(Rank.VERDICT, fence([check.fix]), "note")
     if len(sections) > 1:
         yield from _overview(sections)
+    allowance = lines.Allowance()
     for section in sections:
-        yield from _section(section, wording.stands_alone(report))
+        yield from _section(section, wording.stands_alone(report), allowance)
+    if allowance.has_left_out_marks:
+        yield Block(Rank.OVERVIEW, prose(wording.MARKS_LEFT_OUT), "note")
     for text in wording.outside_the_gate(report):
         yield Block(Rank.OVERVIEW, prose(text), "note")
     if closing := "\n\n".join(_how_to_decide(report)):
@@ -159,7 +163,7 @@ def _overview(sections: list[Section]) -> Iterator[Block]:
         yield Block(Rank.OVERVIEW, f"- and {len(unlisted)} more, none rated high", "overview line")
 
 
-def _section(section: Section, alone: bool) -> Iterator[Block]:
+def _section(section: Section, alone: bool, allowance: lines.Allowance) -> Iterator[Block]:
     name = sentence(section.title)
     title = f"**{name}** · " if alone else f"### {section.state} {name}\n\n"
     listed = "\n".join(f"- {_remark(remark)}" for remark in section.remarks)
@@ -175,9 +179,9 @@ def _section(section: Section, alone: bool) -> Iterator[Block]:
         yield Block(Rank.CHANGE, fold, "list of changes", head)
     if section.since_approval:
         yield (since := Block(None, f"**{wording.SINCE_APPROVAL}**", under=head))
-        yield from _body(section.since_approval, since, Rank.NEWEST_DIFF)
+        yield from _body(section.since_approval, since, Rank.NEWEST_DIFF, allowance)
         yield (head := Block(None, f"**{wording.WHOLE_CHANGE}**", under=head))
-    yield from _body(section.body, head, Rank.DIFF)
+    yield from _body(section.body, head, Rank.DIFF, allowance)
 
 
 def _about(member: Member) -> str:
@@ -186,7 +190,7 @@ def _about(member: Member) -> str:
     return " · ".join(filter(None, (*facts, *ids)))
 
 
-def _body(body: Body, head: Block, rank: Rank) -> Iterator[Block]:
+def _body(body: Body, head: Block, rank: Rank, allowance: lines.Allowance) -> Iterator[Block]:
     observed, quoted = body.observed, Quoted()
     for title, items in observed.sections:
         noun = "finding" if title == wording.FINDINGS else "new item"
@@ -211,7 +215,13 @@ def _body(body: Body, head: Block, rank: Rank) -> Iterator[Block]:
             flagged.add(edit.diff.path)
     for edit in body.edits:
         own = min(rank, Rank.FLAGGED_DIFF) if edit.diff.path in flagged else rank
-        yield Block(own, _diff(edit, is_open), "file diff", head)
+        diff = lines.readable(edit.diff)
+        marked, is_cut = ([], False) if edit.shown_in else _marked_rows(diff, allowance)
+        yield (shown := Block(own, _diff(edit, diff, marked, is_open), "file diff", head))
+        if is_cut:
+            summary = [Sentence("", diff.path, " with its long lines whole")]
+            fold = folded(summary, fence(lines.unified(diff), "diff"))
+            yield Block(Rank.WHOLE_LINES, fold, "uncut diff", shown)
 
 
 def _rated(item: Item) -> str:
@@ -233,8 +243,23 @@ def _item(item: Item, places: int, quoted: Quoted) -> str:
     return "\n".join(rows)
 
 
-def _diff(edit: Edit, is_open: bool) -> str:
-    diff = lines.readable(edit.diff)
+def _marked_rows(diff: FileDiff, allowance: lines.Allowance) -> tuple[list[str], bool]:
+    """Return a diff's rows, with pointers under changed words, and whether any line was cut."""
+    rows, is_cut = [], False
+    for hunk in diff.hunks:
+        rows.append(lines.header(hunk))
+        for line, pieces in excerpts.of_hunk(hunk, allowance, may_cut=True):
+            rows.append(line.sign + "".join(piece.text for piece in pieces))
+            if len(pieces) > 1:
+                spelt_out = [piece._replace(text=visible(piece.text)) for piece in pieces]
+                rows.append(excerpts.POINTER_SIGN + excerpts.pointers(spelt_out))
+                is_cut |= excerpts.is_cut(pieces)
+            if not line.ends_line:
+                rows.append(f"\\ {lines.NO_LINE_FEED}")
+    return rows, is_cut
+
+
+def _diff(edit: Edit, diff: FileDiff, rows: list[str], is_open: bool) -> str:
     added, removed = wording.line_counts([diff])
     old, status = diff.pair.old, diff.pair.status
     summary = [Sentence("", diff.path, f" {status}")]
@@ -246,6 +271,6 @@ def _diff(edit: Edit, is_open: bool) -> str:
         body.append(f"Also in {', '.join(code(wording.copy_of(copy)) for copy in edit.copies)}.")
     if edit.shown_in:
         body.append(f"The same edit as in {code(edit.shown_in.path)}, above.")
-    elif diff.hunks:
-        body.append(fence(lines.unified(diff), "diff"))
+    elif rows:
+        body.append(fence(rows, "diff"))
     return folded(summary, "\n\n".join(body) or "The content is the same.", is_open)

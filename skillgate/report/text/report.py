@@ -1,8 +1,10 @@
 """The report for a terminal or a log."""
 
+from dataclasses import dataclass, field
+
 from skillgate.core.model import Report, Severity
 from skillgate.core.text import count
-from skillgate.report import lines, safe, wording
+from skillgate.report import excerpts, lines, safe, wording
 from skillgate.report.edits import Edit
 from skillgate.report.options import Options
 from skillgate.report.outline import Body, Section, outline
@@ -24,6 +26,15 @@ _INDENT: list[Span] = [("  ", "")]
 _UNDER_ITEM: list[Span] = [(" " * 11, "")]
 
 
+@dataclass
+class _Shortening:
+    """What one report may leave out of its diffs, and what it has left out."""
+
+    may_cut: bool
+    allowance: lines.Allowance = field(default_factory=lines.Allowance)
+    has_cut: bool = False
+
+
 def render(report: Report, options: Options) -> str:
     page = Page(options.colour, options.width)
     remarks, sections = outline(report)
@@ -36,7 +47,7 @@ def render(report: Report, options: Options) -> str:
     _remarks(page, remarks)
     if len(sections) > 1:
         _contents(page, sections)
-    allowance = lines.Allowance()
+    shortening = _Shortening(may_cut=bool(options.how_to_see_all))
     for section in sections:
         if not alone:
             page.rule()
@@ -45,10 +56,12 @@ def render(report: Report, options: Options) -> str:
         _remarks(page, section.remarks)
         if section.since_approval:
             _heading(page, wording.SINCE_APPROVAL, "bold underline")
-            _body(page, section.since_approval, allowance)
+            _body(page, section.since_approval, shortening)
             _heading(page, wording.WHOLE_CHANGE, "bold underline")
-        _body(page, section.body, allowance)
-    if allowance.has_left_out_marks:
+        _body(page, section.body, shortening)
+    if shortening.has_cut:
+        page.write((f"{wording.LINES_CUT} {options.how_to_see_all}", "dim"))
+    if shortening.allowance.has_left_out_marks:
         page.write((wording.MARKS_LEFT_OUT, "dim"))
     is_long = len(page) > _SCREENFUL
     brief = alone and not is_long
@@ -103,7 +116,7 @@ def _members(page: Page, section: Section, with_ids: bool) -> None:
             page.write((text, "dim"), lead=lead)
 
 
-def _body(page: Page, body: Body, allowance: lines.Allowance) -> None:
+def _body(page: Page, body: Body, shortening: _Shortening) -> None:
     observed, quoted = body.observed, Quoted()
     for title, items in observed.sections:
         _heading(page, title)
@@ -119,7 +132,7 @@ def _body(page: Page, body: Body, allowance: lines.Allowance) -> None:
         names = dict.fromkeys(map(_short_name, items))
         page.write((", ".join(names), "dim"), lead=[(f"{title}: ", "dim")])
     for edit in body.edits:
-        _diff(page, edit, allowance)
+        _diff(page, edit, shortening)
 
 
 def _short_name(item: Item) -> str:
@@ -154,7 +167,7 @@ def _item(page: Page, item: Item, places: int, quoted: Quoted) -> None:
         page.write((f"and {count(rest, 'more place')}", "dim"), lead=_UNDER_ITEM)
 
 
-def _diff(page: Page, edit: Edit, allowance: lines.Allowance) -> None:
+def _diff(page: Page, edit: Edit, shortening: _Shortening) -> None:
     diff = lines.readable(edit.diff)
     page.gap()
     page.write((diff.path, "bold"), (f"  {wording.file_status(diff)}", "dim"), lead=[("» ", "dim")])
@@ -175,18 +188,32 @@ def _diff(page: Page, edit: Edit, allowance: lines.Allowance) -> None:
     for index, hunk in enumerate(diff.hunks):
         if index:
             page.write(("...".rjust(digits) + " │", "dim"))
-        marks = lines.changed_words(hunk, allowance) if page.colour else {}
-        for line in hunk.lines:
+        for line, pieces in excerpts.of_hunk(
+            hunk, shortening.allowance, may_cut=shortening.may_cut
+        ):
             style = _SIGNS[line.sign]
             gutter = f"{line.new_number or line.old_number:>{digits}} │"
             lead = [(gutter, "dim"), (f"{line.sign} ", style)]
-            spans = [(line.text, style)]
-            if line in marks:
-                pieces = lines.split(line.text, marks[line])
-                spans = [(text, f"reverse {style}" if marked else style) for text, marked in pieces]
-            page.write(*spans, lead=lead, hang=[blank, lead[1]])
+            if len(pieces) == 1:
+                page.write((line.text, style), lead=lead, hang=[blank, lead[1]])
+            else:
+                _pointed(page, pieces, lead, blank)
+                shortening.has_cut |= excerpts.is_cut(pieces)
             if not line.ends_line:
                 page.write((lines.NO_LINE_FEED, "dim"), lead=[blank, ("\\ ", "dim")])
+
+
+def _pointed(page: Page, pieces: list[excerpts.Piece], lead: list[Span], blank: Span) -> None:
+    """Write a line that has changed words or cuts. `lead` is its gutter and its sign."""
+    _, style = sign = lead[1]
+    styles = {excerpts.CHANGED: f"reverse {style}", excerpts.CUT: "reverse cyan"}
+    page.write_pointing(
+        *((text, styles.get(pointer, style)) for text, pointer in pieces),
+        lead=lead,
+        hang=[blank, sign],
+        pointers={style: pointer for pointer, style in styles.items()},
+        pointer_lead=f"{blank[0]}{excerpts.POINTER_SIGN} ",
+    )
 
 
 def _closing(page: Page, report: Report) -> None:

@@ -4,11 +4,11 @@ rich supplies styles and character widths. Its Console is not used: it takes sec
 diff, and would read markup, emoji codes and links in a skill's text unless told not to each time.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from skillgate.core.text import visible
-from skillgate.report import safe
+from skillgate.report import excerpts, safe
 
 Span = tuple[str, str]  # text, and a rich style
 _NARROWEST = 20
@@ -43,16 +43,38 @@ class Page:
 
     def write(self, *spans: Span, lead: Sequence[Span] = (), hang: Sequence[Span] = ()) -> None:
         """Add the spans, wrapped. `lead` starts the first row, and `hang` or a blank each other."""
+        for start, row in self._wrapped(spans, lead, hang):
+            self._lines.append(self._paint([*start, *row]))
+
+    def write_pointing(
+        self,
+        *spans: Span,
+        lead: Sequence[Span],
+        hang: Sequence[Span],
+        pointers: Mapping[str, str],
+        pointer_lead: str,
+    ) -> None:
+        """Add spans as `write` does. Without colour, point from below at those of some styles."""
+        for start, row in self._wrapped(spans, lead, hang):
+            self._lines.append(self._paint([*start, *row]))
+            pieces = [excerpts.Piece(text, pointers.get(style, "")) for text, style in row if text]
+            if not self.colour and (under := excerpts.pointers(pieces)):
+                self._lines.append(pointer_lead + under)
+
+    def _wrapped(
+        self, spans: Sequence[Span], lead: Sequence[Span], hang: Sequence[Span]
+    ) -> Iterator[tuple[Sequence[Span], list[Span]]]:
+        """Give each row, with what starts it."""
         shown = [(visible(text).replace("\t", "    "), style) for text, style in spans]
         indent = sum(len(text) for text, _ in lead)
         if self.width is None:
-            self._lines.append(self._paint([*lead, *shown]))
+            yield lead, shown
             return
         # Only the report's own words begin at the margin, so no name can pass for a verdict.
         margin = indent or _HANG
         room, later = (max(self.width - used, _NARROWEST) for used in (indent, margin))
         for row in _wrap(shown, room, later):
-            self._lines.append(self._paint([*lead, *row]))
+            yield lead, row
             lead = hang or [(" " * margin, "")]
 
     def _paint(self, spans: Sequence[Span]) -> str:
