@@ -28,6 +28,8 @@ FETCH_SECONDS = 120
 RENAME_COMPARISONS = 40_000
 # How far back `sign` looks for the content that a reviewer last signed.
 HISTORY_COMMITS = 500
+# How many of the base's changes to a unit are searched for the version that an edit was signed on.
+MOVED_BASE_COMMITS = 50
 
 # Hermes keeps 2,200 characters of memory in all by default.
 MEMORY_ENTRY_CHARACTERS = 50_000

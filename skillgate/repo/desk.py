@@ -37,7 +37,7 @@ class RepositoryDesk(Desk[Case]):
         steps = self._inspection.steps(
             {case.change.unit: self._signed_versions(case, reviewer) for case in cases}
         )
-        shown = [_as_shown(case, steps.get(case.change.unit)) for case in cases]
+        shown = [_as_shown(case, steps.get(case.change.unit), reviewer) for case in cases]
         report = self._inspection.report
         notices = list(report.notices)
         if steps:
@@ -88,9 +88,11 @@ class RepositoryDesk(Desk[Case]):
         return sorted(p for p in paths if committed.node(p) != proposal.uncommitted.node(p))
 
 
-def _as_shown(case: Case, step: Review | None) -> Case:
+def _as_shown(case: Case, step: Review | None, reviewer: str) -> Case:
     """Narrow a case to a step. A near copy that nobody has signed keeps its comparison."""
     review, verdict = case.judgement.review, case.judgement.verdict
+    if not step and reviewer in case.judgement.edit_signed_by:
+        return replace(case, judgement=case.judgement.as_read_by(reviewer))
     if step or verdict.approvals:
         return replace(case, judgement=Judgement(step or review, verdict))
     return case

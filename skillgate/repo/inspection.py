@@ -120,7 +120,7 @@ class Inspection:
             before=self.base.label,
             after=self.proposal.label,
             changes=tuple(
-                self._with_advice(replace(j, since_approval=steps.get(j.review.change.unit)))
+                self._with_advice(self._with_step(j, steps.get(j.review.change.unit)))
                 for j in judgements
             ),
             holds=(*self.no_diff, *self._store_faults(), *self._history_faults()),
@@ -155,6 +155,17 @@ class Inspection:
             return None
         found = self.sources.vouching(change, self.authority.policy, self._revoked.in_force)
         return found.voucher if found else None
+
+    def _with_step(self, judgement: Judgement, step: Review | None) -> Judgement:
+        """Add the step since a change's last approval, or else what has moved under that one."""
+        verdict, before = judgement.verdict, judgement.review.change.before.digest
+        may_have_moved = any(a.outdated and a.before != before for a in verdict.approvals)
+        if step or verdict.passed or not (verdict.signable and may_have_moved):
+            return replace(judgement, since_approval=step)
+        from skillgate.repo.history.moved_base import MovedBase
+
+        moved_base = MovedBase(self.repository, self.base.commit, self.comparison.units)
+        return moved_base.explain(judgement, self.review)
 
     def _with_advice(self, judgement: Judgement) -> Judgement:
         if not self.sources:

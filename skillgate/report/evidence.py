@@ -127,6 +127,7 @@ def _change(judgement: Judgement) -> Rows:
         )
         for finding in review.findings
     ]
+    step = judgement.since_approval
     accepted = verdict.passed and bool(verdict.signed or verdict.vouched)
     return {
         "Decision": words(wording.state(verdict), *standing),
@@ -135,7 +136,7 @@ def _change(judgement: Judgement) -> Rows:
         "After digest": _value(change.after.digest),
         **({"Publisher": words(signature)} if (signature := wording.publisher(review)) else {}),
         "Files reviewed": _files(review) or words("none"),
-        **({wording.SINCE_APPROVAL: _files(step)} if (step := judgement.since_approval) else {}),
+        **({wording.step_title(judgement): _files(step)} if step else {}),
         **{title: _gained(review, kind) for kind, title in _KINDS.items()},
         "Not analysed": [Sentence("", gap.path, f" ({gap.reason})") for gap in review.gaps]
         or words("none"),

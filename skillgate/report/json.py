@@ -114,6 +114,7 @@ def _change(judgement: Judgement, group: str) -> Object:
         "publisher_before": publisher_object(review.publisher_before),
         **_observations(review),
         "approvals": [_approval(approval) for approval in verdict.approvals],
+        "edit_signed_by": list(judgement.edit_signed_by),
         "since_approval": step and {"before": step.change.before.digest, **_observations(step)},
     }
 

@@ -57,6 +57,15 @@ class Section(NamedTuple):
     since_seen: Body | None
 
     @property
+    def step_title(self) -> str:
+        return wording.step_title(self.members[0].judgements[0])
+
+    @property
+    def is_edit_known(self) -> bool:
+        """Tell whether every edit here was signed before its base moved, and needs no reading."""
+        return all(each.is_edit_known for member in self.members for each in member.judgements)
+
+    @property
     def has_alike_members(self) -> bool:
         """Tell whether the title covers every member, so that a long list of them may be folded."""
         changes = [member.judgements[0].review.change for member in self.members]
@@ -91,7 +100,9 @@ def outline(report: Report) -> Outline:
         own = list(_standing(members, shared.get(state)))
         if len(quiet) == 1 and group is quiet[0]:
             own.append(Remark("plain", wording.NOTHING_FLAGGED))
-        body = _body(_reviews(group), edits)
+        # A diff that may be put away must not stand for the same lines in another section.
+        is_known = all(judgement.is_edit_known for judgement in group.members)
+        body = _body(_reviews(group), Edits(_reviews(group)) if is_known else edits)
         approved = _steps([judgement.since_approval for judgement in group.members])
         seen = _steps([judgement.since_seen for judgement in group.members])
         sections.append(Section(state, *_heading(members), members, own, body, approved, seen))

@@ -103,7 +103,9 @@ def _results(judgement: Judgement) -> Iterator[Result]:
         reasons = " ".join(remark.text for remark in wording.standing(judgement))
         message = f"{wording.name(review.change)} is held. {reasons}"
         if step := judgement.since_approval:
-            message += f" {wording.SINCE_APPROVAL}: {some([diff.path for diff in step.files])}."
+            message += (
+                f" {wording.step_title(judgement)}: {some([diff.path for diff in step.files])}."
+            )
         yield Result("gate/held", "A change is held for review", Severity.HIGH, message, (), ())
     for capability in review.gained:
         item, kind = wording.item_of(capability), capability.kind

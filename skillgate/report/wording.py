@@ -41,6 +41,8 @@ MARKS_LEFT_OUT = "This change is too large to mark every changed word. No line i
 LINES_CUT = "Long lines are cut to what surrounds the change. Only unchanged text is left out."
 SINCE_APPROVAL = "Since the last approval"
 SINCE_SEEN = "New since you last looked"
+WHAT_MOVED = "What moved under the signed edit"
+EDIT_LEFT_OUT = "The diff of the edit is left out, because it is the one that was signed."
 WHOLE_CHANGE = "The whole change"
 ADJECTIVES = {"PASS": "passing", "HOLD": "held", "REJECTED": "rejected"}
 GAINED = "What it can newly do"
@@ -297,6 +299,11 @@ def publisher(review: Review) -> str:
     is_news = was.state is not now.state and review.change.baseline.files
     earlier = f" (was {was.state})" if is_news else ""
     return f"Publisher: {now.state}{earlier}. {now.reason}".rstrip()
+
+
+def step_title(judgement: Judgement) -> str:
+    """Return the heading for a change's `since_approval`."""
+    return WHAT_MOVED if judgement.edit_signed_by else SINCE_APPROVAL
 
 
 def standing(judgement: Judgement) -> Iterator[Remark]:

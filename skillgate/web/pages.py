@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import quote
@@ -42,6 +43,7 @@ class Pages:
     """The pages of one inbox, as one reviewer sees them. A guest's name is empty."""
 
     def __init__(self, title: str, reviewer: str) -> None:
+        self._reviewer = reviewer
         self._render = partial(LAYOUT.render, title=title, reviewer=reviewer, address=address)
 
     def inbox(self, rows: Sequence[tuple[Entry, Rating | None]], remarks: Sequence[Remark]) -> str:
@@ -58,9 +60,10 @@ class Pages:
             found = (offers.offer(name, shown, member) for member in section.members)
             return [offer for offer in found if offer]
 
+        changes = tuple(each.as_read_by(self._reviewer) for each in news.report.changes)
         return self._render(
             "proposal.html",
-            **template_values(news.report),
+            **template_values(replace(news.report, changes=changes)),
             name=name,
             stamp=offers.stamp(shown.report),
             news=news,

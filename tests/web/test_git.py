@@ -1,6 +1,7 @@
 """What a decision does to a repository, and to its remote."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -184,3 +185,24 @@ def test_a_working_tree_that_was_deleted_is_not_taken_for_ours(gated, serve, car
     shutil.rmtree(tmp_path / "gone")
     assert Visitor(serve(repo.top, "serve"), carol).decide().is_success
     assert repo.git("diff", "--cached", "--name-only") == ""
+
+
+def test_an_edit_on_a_moved_base_is_folded_only_for_its_signer(gated, serve, carol, alice):
+    repo = gated()
+    repo.sign(alice)
+    with repo.on("main"):
+        repo.write({"skills/brief/first.md": "One.\n"})
+    visitor = Visitor(serve(repo.top, "serve"), carol)
+
+    def is_edit_open():
+        step, _, whole = visitor.page().rpartition("The whole change")
+        assert "What moved under the signed edit" in step
+        return bool(re.search(r'<details class="card file"[^>]* open', whole))
+
+    assert is_edit_open()
+    assert visitor.decide().is_success
+    with repo.on("main"):
+        repo.write({"skills/brief/second.md": "Two.\n"})
+    assert not is_edit_open()
+    assert visitor.decide().is_success
+    assert repo.check("--head", "change").status == 0

@@ -20,6 +20,8 @@ from skillgate.core.policy import Policy, exempts
 from skillgate.core.standing import standing_after
 from skillgate.core.text import count
 
+SIGNED_OTHERWISE = "The content or its base changed after it was signed."
+
 
 def decide(
     review: Review,
@@ -75,8 +77,7 @@ def decide(
         return replace(held, reasons=(short,), signable=False)
     needs = f"It needs {count(quorum, 'signature')}{why}, and has {len(signed)}."
     if not signed and approvals and all(approval.valid for approval in approvals):
-        moved = "The content or its base changed after it was signed."
-        return replace(held, reasons=(moved, needs))
+        return replace(held, reasons=(SIGNED_OTHERWISE, needs))
     return replace(held, reasons=(needs,))
 
 

@@ -54,6 +54,13 @@ class Judgement:
     verdict: Verdict
     since_approval: Review | None = None  # of a held change: the step from its last signed state
     since_seen: Review | None = None  # on a served page: the step from what its reader last saw
+    # Who signed this very edit before its base moved. `since_approval` is then what has moved.
+    edit_signed_by: tuple[str, ...] = ()
+    is_edit_known: bool = False  # to whoever the report is for, so that its diff may be put away
+
+    def as_read_by(self, reviewer: str) -> Self:
+        """Return this for one reviewer, who is spared only an edit that they signed themselves."""
+        return replace(self, is_edit_known=reviewer in self.edit_signed_by)
 
 
 @dataclass(frozen=True)

@@ -25,4 +25,5 @@ def with_advice(
     if not step and (near := nearest(change, sources.able_to_vouch(change, policy), revoked)):
         (step,) = review([near.step])
         remarks.append(near.remark)
-    return Judgement(judgement.review, replace(verdict, reasons=(*remarks, *verdict.reasons)), step)
+    advised = replace(verdict, reasons=(*remarks, *verdict.reasons))
+    return replace(judgement, verdict=advised, since_approval=step)

@@ -95,7 +95,7 @@ def cards_of(sections: Sequence[Section], allowance: lines.Allowance) -> list[Ca
     for number, section in enumerate(sections, 1):
         id, steps = f"c{number}", []
         if section.since_approval:
-            steps.append((wording.SINCE_APPROVAL, parts.of(f"{id}-since", section.since_approval)))
+            steps.append((section.step_title, parts.of(f"{id}-since", section.since_approval)))
         if section.since_seen:
             steps.append((wording.SINCE_SEEN, parts.of(f"{id}-since-seen", section.since_seen)))
         cards.append(Card(id, section, steps, parts.of(id, section.body)))

@@ -178,10 +178,10 @@ def _section(section: Section, alone: bool, allowance: lines.Allowance) -> Itera
         fold = folded([Sentence("Each change")], rows, is_open)
         yield Block(Rank.CHANGE, fold, "list of changes", head)
     if section.since_approval:
-        yield (since := Block(None, f"**{wording.SINCE_APPROVAL}**", under=head))
+        yield (since := Block(None, f"**{section.step_title}**", under=head))
         yield from _body(section.since_approval, since, Rank.NEWEST_DIFF, allowance)
         yield (head := Block(None, f"**{wording.WHOLE_CHANGE}**", under=head))
-    yield from _body(section.body, head, Rank.DIFF, allowance)
+    yield from _body(section.body, head, Rank.DIFF, allowance, section.is_edit_known)
 
 
 def _about(member: Member) -> str:
@@ -190,7 +190,9 @@ def _about(member: Member) -> str:
     return " · ".join(filter(None, (*facts, *ids)))
 
 
-def _body(body: Body, head: Block, rank: Rank, allowance: lines.Allowance) -> Iterator[Block]:
+def _body(
+    body: Body, head: Block, rank: Rank, allowance: lines.Allowance, is_known: bool = False
+) -> Iterator[Block]:
     observed, quoted = body.observed, Quoted()
     for title, items in observed.sections:
         noun = "finding" if title == wording.FINDINGS else "new item"
@@ -207,7 +209,8 @@ def _body(body: Body, head: Block, rank: Rank, allowance: lines.Allowance) -> It
         fold = folded([Sentence(f"{title} ({len(items)})")], rows)
         yield Block(Rank.MINOR, fold, "folded list", head)
     flagged = {location.path for item in observed.flagged for location in item.locations}
-    is_open = sum(wording.line_counts([edit.diff for edit in body.edits])) <= _OPEN_DIFF_LINES
+    is_short = sum(wording.line_counts([edit.diff for edit in body.edits])) <= _OPEN_DIFF_LINES
+    is_open = is_short and not is_known
     # A diff that stands for a flagged file needs room as much as that file's own would.
     for edit in body.edits:
         if any(diff.path in flagged for diff in (edit.diff, *edit.copies)):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from skillgate.core.model import Report, Severity
+from skillgate.core.model import FileDiff, Report, Severity
 from skillgate.core.text import count
 from skillgate.report import excerpts, lines, safe, wording
 from skillgate.report.edits import Edit
@@ -55,16 +55,20 @@ def render(report: Report, options: Options) -> str:
         _members(page, section, with_ids=not (alone and wording.unattended_command(report)))
         _remarks(page, section.remarks)
         if section.since_approval:
-            _heading(page, wording.SINCE_APPROVAL, "bold underline")
+            _heading(page, section.step_title, "bold underline")
             _body(page, section.since_approval, shortening)
             _heading(page, wording.WHOLE_CHANGE, "bold underline")
-        _body(page, section.body, shortening)
+        if section.is_edit_known and shortening.may_cut:
+            _body(page, section.body._replace(edits=[]), shortening)
+            _left_out(page, section.body.edits, options.how_to_see_all)
+        else:
+            _body(page, section.body, shortening)
     if shortening.has_cut:
         page.write((f"{wording.LINES_CUT} {options.how_to_see_all}", "dim"))
     if shortening.allowance.has_left_out_marks:
         page.write((wording.MARKS_LEFT_OUT, "dim"))
     is_long = len(page) > _SCREENFUL
-    brief = alone and not is_long
+    brief = alone and not is_long and not sections[0].is_edit_known
     if brief:
         page.gap()
     elif sections:
@@ -135,6 +139,17 @@ def _body(page: Page, body: Body, shortening: _Shortening) -> None:
         _diff(page, edit, shortening)
 
 
+def _left_out(page: Page, edits: list[Edit], how_to_see_all: str) -> None:
+    """Name the files of an edit that was signed already, in place of its diff."""
+    for diff in (diff for edit in edits for diff in (edit.diff, *edit.copies)):
+        _file_heading(page, diff)
+    page.write((f"{wording.EDIT_LEFT_OUT} {how_to_see_all}", "dim"))
+
+
+def _file_heading(page: Page, diff: FileDiff) -> None:
+    page.write((diff.path, "bold"), (f"  {wording.file_status(diff)}", "dim"), lead=[("» ", "dim")])
+
+
 def _short_name(item: Item) -> str:
     name = item.sentence.value or item.sentence.start
     return f"{name} ({item.scope})" if item.scope else name
@@ -170,7 +185,7 @@ def _item(page: Page, item: Item, places: int, quoted: Quoted) -> None:
 def _diff(page: Page, edit: Edit, shortening: _Shortening) -> None:
     diff = lines.readable(edit.diff)
     page.gap()
-    page.write((diff.path, "bold"), (f"  {wording.file_status(diff)}", "dim"), lead=[("» ", "dim")])
+    _file_heading(page, diff)
     for note in diff.notes:
         page.write((note, "yellow"), lead=_INDENT)
     for place in edit.places:
