@@ -34,6 +34,7 @@ class Disk:
         self._home = home
         self._last: tuple[Guarded, Survey] | None = None
         self._data: set[str] = set()  # the signed files that are state
+        self._parts = {home.name(p.path.resolve()): p.part for p in home.places if p.part}
 
     def survey(self, guarded: Guarded) -> Survey:
         """Look at the folders. The last look serves until the question differs, or we write."""
@@ -51,6 +52,10 @@ class Disk:
     ) -> None:
         """Turn the files that were `found` into those `wanted`, as `landing.land` describes."""
         self._last = None
+        for file in (*found.files, *wanted.files):
+            if part := self._parts.get(file.path):
+                landing.land_part(self._home.place(file.path), part, store, found, wanted)
+                return
         # A signed data file that is state is only a first version, for where there is none.
         data = self._data & {file.path for file in (*found.files, *wanted.files)}
         in_use = {path for path in data if os.path.lexists(self._home.place(path))}

@@ -12,10 +12,11 @@ from pathlib import Path
 from skillgate.agents.disk.survey import BYTECODE
 from skillgate.agents.hook.watch import walk
 from skillgate.agents.ledger.content import hashed
-from skillgate.agents.ledger.store import Store
-from skillgate.agents.runtimes.interface import Home
-from skillgate.core.atomic import write_durably
+from skillgate.agents.ledger.store import PRIVATE, Store
+from skillgate.agents.runtimes.interface import Home, Part
+from skillgate.core.atomic import write_durably, write_file
 from skillgate.core.errors import StorageError
+from skillgate.core.files import DISK
 from skillgate.core.model import File, Mode, Snapshot
 from skillgate.core.text import encode_name
 from skillgate.core.tree import ancestors
@@ -58,6 +59,17 @@ def land(
             f"Could not write {folder}: {error.strerror or error}.",
             "Nothing is lost. Check the folder's permissions and free space, and run this again.",
         ) from error
+
+
+def land_part(place: Path, part: Part, store: Store, found: Snapshot, wanted: Snapshot) -> None:
+    """Do the same for a file that is guarded in part. The rest of the file stays as it is now."""
+    saved, share = (b"".join(c for f in s.files for c in store.chunks(f)) for s in (found, wanted))
+    content = DISK.read(place) or b""
+    if part.of(content) != saved:
+        raise StorageError(f"{place} changed while it was being replaced.", "Run this again.")
+    if share != saved:
+        mode = stat.S_IMODE(place.stat().st_mode) if place.exists() else PRIVATE
+        write_file(place, part.put(share, content), mode)
 
 
 def export(store: Store, snapshot: Snapshot, folder: Path, private: Modes | None = None) -> None:

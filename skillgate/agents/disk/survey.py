@@ -16,7 +16,7 @@ from pathlib import Path
 from skillgate.agents.hook import watch
 from skillgate.agents.ledger import content
 from skillgate.agents.ledger.units import meets, root_of
-from skillgate.agents.runtimes.interface import Home, Place
+from skillgate.agents.runtimes.interface import Home, Part, Place
 from skillgate.core import globs
 from skillgate.core.errors import SourceError
 from skillgate.core.layout import GATE, is_skill_file, is_under
@@ -88,6 +88,7 @@ class Survey:
         self.borrowed: list[Path] = []  # whole folders that another ledger has
         self._problems: dict[str, str] = {}
         self._files: dict[str, os.stat_result] = {}
+        self._shares: dict[str, bytes] = {}  # of the files that are guarded in part
         pending = sorted(set(self.leads.values()), key=lambda root: len(root.parts))
         while pending:
             pending += self._add_root(pending.pop(0))
@@ -113,6 +114,10 @@ class Survey:
     def place(self, path: str) -> Place | None:
         """Return the guarded place that a path lies in, or None if it is in a skills folder."""
         return self._places.get(self.root(path) or "")
+
+    def part(self, path: str) -> Part | None:
+        """Return the share of a file that is guarded, or None if all of it is."""
+        return place.part if (place := self._places.get(path)) else None
 
     def is_hand_edited(self, path: str) -> bool:
         return bool((place := self.place(path)) and place.hand_edited)
@@ -163,7 +168,8 @@ class Survey:
         found: dict[Unit, list[File]] = {}
         for path, status in self._files.items():
             try:
-                found.setdefault(self.owner(path, skills), []).append(self._hashed(path, status))
+                if (file := self._hashed(path, status)).size or not self.part(path):
+                    found.setdefault(self.owner(path, skills), []).append(file)
             except OSError as error:
                 self._problems[path] = f"It cannot be read: {error.strerror}."
         for path, file in self.data.items():  # It counts as signed, whatever it has become.
@@ -207,6 +213,8 @@ class Survey:
 
         Read it to the end: it may have changed since.
         """
+        if file.path in self._shares:
+            return iter([self._shares[file.path]])
         place = self._home.place(file.path)
         changed = SourceError(f"{place} changed while it was being read.", "Try again.")
         return content.checked(place, file.mode, file.sha256, changed)
@@ -308,7 +316,11 @@ class Survey:
         )
 
     def _hashed(self, path: str, status: os.stat_result) -> File:
-        return content.hashed(path, self._home.place(path), mode_of(status.st_mode))
+        place, mode = self._home.place(path), mode_of(status.st_mode)
+        if not (part := self.part(path)):
+            return content.hashed(path, place, mode)
+        share = self._shares[path] = part.of(b"".join(content.chunks(place, mode)))
+        return File.streamed(path, Mode.FILE, [share], limit=-1)
 
 
 def _signed_data(signed: Mapping[Unit, Snapshot], state_paths: Sequence[str]) -> dict[str, File]:

@@ -84,7 +84,7 @@ def examine(home: Home) -> list[Check]:
 
 
 def limits(home: Home) -> Iterator[Check]:
-    """Give a problem for what could be guarded and is not, and a warning for what cannot be."""
+    """Give a problem for what loads and is not guarded, and a warning of the limits of hooks."""
     if is_installed(home.path):
         yield from _coverage(home)
     if (version := home.version()) and _numbers(version) > _numbers(home.tested):
@@ -111,7 +111,18 @@ def _coverage(home: Home) -> Iterator[Check]:
             fix = f"To guard your own folder, run `{_install_command(home.runtime)}`."
         detail = f"{home.title} loads these, and they are not guarded:"
         yield Check(NOT_GUARDED, "problem", detail, fix, left_out)
-    loaded = (*home.unguarded(), *_IN_EVERY_RUNTIME)
+    gaps, accepted = dict.fromkeys(home.gaps()), _accepted(home)
+    if open_gaps := [gap for gap in gaps if gap.name not in accepted]:
+        names = dict.fromkeys((*accepted, *(gap.name for gap in open_gaps)))
+        fix = (
+            "Take them out of the agent's settings. To accept them as they are, write "
+            f"`accept_unguarded = {json.dumps(list(names), ensure_ascii=False)}` under [agent] in "
+            f"{home.state / 'policy.toml'}, and approve that."
+        )
+        detail = f"{home.title} loads these, and no signature can cover them:"
+        yield Check(NOT_GUARDED, "problem", detail, fix, tuple(g.description for g in open_gaps))
+    known = (f"{gap.description}, as the policy accepts" for gap in gaps if gap.name in accepted)
+    loaded = (*known, *home.unguarded(), *_IN_EVERY_RUNTIME)
     detail = f"{home.title} loads these, and the guard cannot hold them:"
     yield Check(NOT_GUARDED, "warning", detail, "Review these another way.", loaded)
 
@@ -137,6 +148,12 @@ def _not_adopted(home: Home) -> tuple[str, ...]:
     with suppress(SkillgateError):  # the ledger's own check reports it
         places = map(home.place, read_ledger(home).records.unadopted)
         return tuple(str(place) for place in places)
+    return ()
+
+
+def _accepted(home: Home) -> tuple[str, ...]:
+    with suppress(SkillgateError):  # the ledger's own check reports it
+        return read_ledger(home).authority.policy.agent.accept_unguarded
     return ()
 
 

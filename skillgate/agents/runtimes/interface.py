@@ -33,6 +33,24 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """Something that the agent loads as it is set up now, and that no signature can cover."""
+
+    name: str  # by which the policy can accept it
+    description: str
+
+
+class Part(Protocol):
+    """The share of a file that is guarded. The ledger holds that share as if it were the file."""
+
+    def of(self, content: bytes) -> bytes:
+        """Return the share of a file's content. It is empty if the file has none."""
+
+    def put(self, part: bytes, content: bytes) -> bytes:
+        """Return the content with this share in the place of its own."""
+
+
+@dataclass(frozen=True)
 class Place:
     """A file or folder, besides the skills, that steers the agent. It need not exist yet."""
 
@@ -42,6 +60,7 @@ class Place:
     bookkeeping: tuple[str, ...] = ()  # names, at any depth, that the runtime keeps there
     is_new: bool = False  # the releases with ledger format 1 did not guard it
     is_link_held: bool = False  # if it is a link, that is the unit, as among the skills
+    part: Part | None = None  # by default all of a file is guarded
 
 
 class Skills(Protocol):
@@ -283,8 +302,12 @@ class Home(ABC):
         """Give what a session in the present folder would load, and `install` could guard."""
         return ()
 
+    def gaps(self) -> Iterable[Gap]:
+        """Give what this agent is set up to load, and the guard cannot hold."""
+        return ()
+
     def unguarded(self) -> Iterable[str]:
-        """Give what this agent loads that the guard cannot hold, each as a path or a phrase."""
+        """Give the limits of the guard in this agent, each as a path or a phrase."""
         return ()
 
     def version(self) -> str | None:

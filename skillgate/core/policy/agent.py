@@ -13,6 +13,7 @@ class AgentPolicy:
     on_drift: Literal["restore", "refuse"] | None = None  # by default, as suits the runtime
     state_paths: tuple[str, ...] = ()  # what running a skill may write, from the agent's home
     extra_folders: tuple[str, ...] = ()  # folders of skills that the runtime's settings omit
+    accept_unguarded: tuple[str, ...] = ()  # what no signature covers, by `doctor`'s names
     trusted: tuple[Trusted, ...] = ()  # where earlier releases wrote an agent's [[trusted]]
 
     def __post_init__(self) -> None:

@@ -3,14 +3,27 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.runtimes.calls import Args, objects, replacement, text
 from skillgate.agents.runtimes.claude_code import plugins
 from skillgate.agents.runtimes.claude_code.install import LOCAL, SHARED, ClaudeCodeHooks
-from skillgate.agents.runtimes.coding import checkout, settings
+from skillgate.agents.runtimes.coding import checkout, servers, settings
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout, replacing
+from skillgate.agents.runtimes.coding.servers import Server
+from skillgate.agents.runtimes.coding.steering import Steering
 from skillgate.agents.runtimes.edits import Edit, EditError, Write
-from skillgate.agents.runtimes.interface import Skills
+from skillgate.agents.runtimes.interface import Gap, Part, Skills
 from skillgate.agents.runtimes.memory import Memory
+from skillgate.core.files import DISK
+
+_STATE = ".claude.json"
+# What Claude Code saves in the local settings as a person answers it. None names code or text that
+# is not guarded in its own place.
+_SAVED_BY_THE_PROGRAM = (
+    "$schema", "disabledMcpjsonServers", "enableAllProjectMcpServers", "enabledMcpjsonServers",
+    "model", "outputStyle", "permissions", "prefersReducedMotion", "sandbox", "skillOverrides",
+    "spinnerTipsEnabled",
+)  # fmt: skip
 
 
 class ClaudeCodeHome(CodingHome):
@@ -21,7 +34,6 @@ class ClaudeCodeHome(CodingHome):
         held=("agents", "output-styles", "workflows"),
         hand_edited=("CLAUDE.md", "rules"),
         settings=(SHARED, LOCAL),
-        local_settings=(LOCAL,),
         memory=("agent-memory", "agent-memory-local"),
     )
     only_here = Layout(settings=plugins.LISTS, memory=("projects/*/memory",))
@@ -68,11 +80,36 @@ class ClaudeCodeHome(CodingHome):
     def reads_again(self, path: str) -> bool:
         return any(self.place(path).is_relative_to(folder.resolve()) for folder in self.folders)
 
-    def beyond_reach(self) -> Iterator[Path]:
-        yield from super().beyond_reach()
-        servers = self.user / ".claude.json"
-        if any(settings.values(settings.read(servers), "command")):
-            yield servers
+    def gaps(self) -> Iterator[Gap]:
+        yield from super().gaps()
+        yield from servers.gaps(plugins.Plugins(self.path).servers(self.user), self.loaded())
+
+    def _guarded_part(self, file: Path) -> Part | None:
+        """Leave Claude Code its own keys in the local settings.
+
+        One that Git tracks is reviewed with its branch, and so as a whole, once it has other keys.
+        """
+        if file.name != LOCAL:
+            return None
+        part = Steering(
+            _SAVED_BY_THE_PROGRAM, self.path == file.parent or is_installed(file.parent)
+        )
+        is_steering = file.is_file() and part.of(DISK.read(file) or b"")
+        return None if is_steering and checkout.git(file.parent, "ls-files", "--", LOCAL) else part
+
+    def _servers(self, tops: Sequence[Path]) -> Iterator[Server]:
+        for top in tops:
+            shared = settings.read(top / ".mcp.json").get(self.servers_key)
+            yield from servers.named_in(shared, top / ".mcp.json", [top], self.user)
+        # The file lies beside the usual folder, and inside any other.
+        for file in () if self.is_project else (self.user / _STATE, self.path / _STATE):
+            stored = settings.read(file)
+            yield from servers.named_in(
+                stored.get(self.servers_key), file, self.checkouts, self.user
+            )
+            for top in tops:
+                local = settings.value(stored, "projects", str(top), self.servers_key)
+                yield from servers.named_in(local, file, [top], self.user)
 
     def _belongs_to_project(self) -> bool:
         return any((top / ".git").exists() for top in checkout.around(self.path.parent))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from skillgate.agents.runtimes.coding import settings
+from skillgate.agents.runtimes.coding import servers, settings
 from skillgate.agents.runtimes.interface import Place
 
 LISTS = ("plugins/installed_plugins.json", "plugins/known_marketplaces.json")
@@ -39,6 +39,15 @@ class Plugins:
                 for top in settings.values(market, "installLocation"):
                     for source in settings.values(entries, "relativeSource"):
                         yield from (Place(Path(top, source, part)) for part in _PARTS)
+
+    def servers(self, user: Path) -> Iterator[servers.Server]:
+        """Give the MCP servers that the plugins start."""
+        for root in (folder for id in self._installed for folder in self._folders(id)):
+            listed, manifest = root / ".mcp.json", root / ".claude-plugin/plugin.json"
+            stored = settings.read(listed)
+            yield from servers.named_in(stored.get("mcpServers", stored), listed, [root], user)
+            inline = settings.read(manifest).get("mcpServers")
+            yield from servers.named_in(inline, manifest, [root], user)
 
     def _folders(self, id: str) -> list[Path]:
         """Give a plugin's folder for each scope that it is installed in."""

@@ -27,7 +27,7 @@ _PROMPT_KEYS = (
 class CodexHome(CodingHome):
     runtime, title, tested = "codex", "Codex", "0.177.3"
     program, package = "codex", "@openai/codex"
-    has_imports = False
+    has_imports, servers_key = False, "mcp_servers"
     bookkeeping = (".system",)  # its own skills, which each version writes anew
     own = Layout(
         skills=("skills",),

@@ -10,10 +10,11 @@ from typing import ClassVar, Self
 from skillgate.agents.hook import protocols
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.runtimes.calls import Args, replacement, text
-from skillgate.agents.runtimes.coding import checkout, program, scripts, settings
+from skillgate.agents.runtimes.coding import checkout, program, scripts, servers, settings
 from skillgate.agents.runtimes.coding.install import MARK
+from skillgate.agents.runtimes.coding.servers import Server
 from skillgate.agents.runtimes.edits import Edit, Write
-from skillgate.agents.runtimes.interface import WRITTEN_BESIDE_CODE, Place
+from skillgate.agents.runtimes.interface import WRITTEN_BESIDE_CODE, Gap, Part, Place
 from skillgate.agents.runtimes.memory import APPROVED, Memory
 from skillgate.agents.runtimes.projects import HomeWithProjects
 from skillgate.core.errors import UsageError
@@ -26,7 +27,9 @@ _BEFORE_THE_GUARD = (
     "run beside the guard, and they can switch it off"
 )
 _BEYOND_HOOKS = (
-    "the hooks and prompts in your own settings, and the programs of MCP servers",
+    "the hooks and prompts in your own settings",
+    "what the script of a hook or of an MCP server imports or starts",
+    "an instruction that you, Git or the agent's own program writes to memory outside a call",
     "an unsigned skill's body, if Git or a program prints it in a command that does not name it",
 )
 
@@ -39,7 +42,6 @@ class Layout:
     held: tuple[str, ...] = ()
     hand_edited: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
-    local_settings: tuple[str, ...] = ()  # those that the agent's program rewrites as it works
     memory: tuple[str, ...] = ()  # folders of notes that the agent writes for itself
     unguarded: tuple[str, ...] = ()  # patterns, mostly of what the agent's program writes itself
 
@@ -53,6 +55,7 @@ class CodingHome(HomeWithProjects):
     in_user: ClassVar[Layout] = Layout()  # in ~
     in_project: ClassVar[Layout]
     above_project: ClassVar[tuple[str, ...]] = ()  # instructions in any folder above a project
+    servers_key: ClassVar[str] = "mcpServers"
     has_imports: ClassVar[bool] = True  # an instruction file can take in another, as @path
 
     def __init__(self, path: Path, projects: Sequence[Path] | None = None) -> None:
@@ -160,6 +163,10 @@ class CodingHome(HomeWithProjects):
             if has_files and not any(map(path.resolve().is_relative_to, held)):
                 yield path
 
+    def gaps(self) -> Iterator[Gap]:
+        listed = [top for top in self.tops if top not in self.unlisted]
+        return servers.gaps(self._servers(listed), self.loaded())
+
     def unguarded(self) -> Iterator[str]:
         whole, held = self._with_all_here()
         for path in dict.fromkeys(whole.beyond_reach()):
@@ -207,22 +214,28 @@ class CodingHome(HomeWithProjects):
                 yield from (Place(script, hand_edited=True) for script in self._scripts(top))
             if layout is self.own and (self.is_project or top != self.path):
                 # A project's settings come with each branch, and name hooks and servers to run.
-                shared = (top / name for name in layout.settings if self._is_shared(top, name))
-                yield from (Place(file, hand_edited=True, is_new=True) for file in shared)
+                for file in (top / name for name in layout.settings):
+                    yield Place(file, hand_edited=True, is_new=True, part=self._guarded_part(file))
+        for script in (script for server in self._servers(tops) for script in server.scripts):
+            if self._can_hold(script):
+                yield Place(script, hand_edited=True, is_new=True)
         above = (folder for top in self.projects for folder in top.parents if not self.is_project)
         for file in (folder / name for folder in above for name in self.above_project):
             yield Place(file, hand_edited=True, is_new=True)
 
-    def _is_shared(self, folder: Path, name: str) -> bool:
-        """Whether a branch could have brought a project's settings file.
+    def _guarded_part(self, file: Path) -> Part | None:
+        """Return the share of a project's settings file that is guarded, or None for all of it."""
+        return None
 
-        The agent's program rewrites a local one, which is held only if it names a command.
-        """
-        if name not in self.own.local_settings:
-            return True
-        commands = settings.values(settings.read(folder / name), "command")
-        names_a_command = any(not MARK.search(command) for command in commands)
-        return names_a_command and bool(checkout.git(folder, "ls-files", "--", name))
+    def _servers(self, tops: Sequence[Path]) -> Iterator[Server]:
+        """Give the MCP servers of the user and of these folders."""
+        own = () if self.is_project else ((self.path, self.checkouts),)
+        for folder, starts in (*own, *((top / self.folder_name(), (top,)) for top in tops)):
+            for layer in self._settings_in(folder):
+                yield from servers.named_in(layer.get(self.servers_key), folder, starts, self.user)
+
+    def _can_hold(self, script: Path) -> bool:
+        return scripts.can_be_held(script, (self.path, self.user, *self.checkouts))
 
     def _imported(self, places: Sequence[Place]) -> Iterator[Place]:
         """Give the files that the instructions take in, and those that these take in."""
@@ -248,12 +261,8 @@ class CodingHome(HomeWithProjects):
         hooks = [layer.get(key) for layer in layers for key in ("hooks", "statusLine")]
         tops = self.checkouts if folder == self.path else (folder.parent,)
         for command in dict.fromkeys(settings.values(hooks, "command")):
-            for script in scripts.run_by(command, self.user) if not MARK.search(command) else ():
-                starts = (self.user,) if script.is_absolute() else tops
-                for path in (Path(os.path.normpath(start / script)) for start in starts):
-                    ours = any(map(path.is_relative_to, (self.path, self.user, *self.checkouts)))
-                    if ours and not path.is_dir():
-                        yield path
+            if not MARK.search(command):
+                yield from filter(self._can_hold, scripts.found(command, tops, self.user))
 
     def _settings_in(self, folder: Path) -> Iterator[dict[str, object]]:
         return (settings.read(folder / name) for name in self.own.settings)

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from skillgate.agents.runtimes.calls import Args, text
-from skillgate.agents.runtimes.coding import settings
+from skillgate.agents.runtimes.coding import servers, settings
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout, replacing
 from skillgate.agents.runtimes.edits import Edit, Write
 from skillgate.agents.runtimes.gemini.install import GeminiHooks
-from skillgate.agents.runtimes.interface import Check, Place, Skills
+from skillgate.agents.runtimes.interface import Check, Gap, Place, Skills
 
 
 class GeminiHome(CodingHome):
@@ -48,6 +48,13 @@ class GeminiHome(CodingHome):
                     f"Gemini CLI does not trust {folder}, so it runs no hook there, ours included.",
                     "Trust it when Gemini CLI asks, or do not let it write there.",
                 )
+
+    def gaps(self) -> Iterator[Gap]:
+        yield from super().gaps()
+        for file in sorted(self.path.glob("extensions/*/gemini-extension.json")):
+            table = settings.read(file).get(self.servers_key)
+            named = servers.named_in(table, file, [file.parent], self.user)
+            yield from servers.gaps(named, [file.parent])
 
     def _places(self, tops: Sequence[Path]) -> Iterator[Place]:
         yield from super()._places(tops)

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Self
 
 from skillgate.agents.ledger.units import CRON, SOUL
-from skillgate.agents.runtimes.coding import checkout
+from skillgate.agents.runtimes.coding import checkout, scripts, servers
+from skillgate.agents.runtimes.coding.settings import values
 from skillgate.agents.runtimes.hermes import standing, tools
-from skillgate.agents.runtimes.interface import WRITTEN_BESIDE_CODE, Check, Hook, Place
+from skillgate.agents.runtimes.interface import WRITTEN_BESIDE_CODE, Check, Gap, Hook, Place
 from skillgate.agents.runtimes.memory import APPROVED, Memory
 from skillgate.agents.runtimes.projects import HomeWithProjects
 from skillgate.core.files import DISK, children
@@ -66,6 +67,7 @@ class HermesHome(HomeWithProjects):
             Place(path / SOUL.path, hand_edited=True, is_link_held=True),
             *(Place(file, hand_edited=True, is_new=True) for file in self._prefills(variables)),
             *self._other_plugins(),
+            *(Place(file, hand_edited=True, is_new=True) for file in self._scripts()),
         )
         context = _context_files(self.tops)
         if self.unlisted:
@@ -89,6 +91,19 @@ class HermesHome(HomeWithProjects):
                 file = self.path / Path(name.strip()).expanduser()
                 if not file.is_dir():
                     yield file
+
+    def _servers(self) -> Iterator[servers.Server]:
+        table = self.settings.get("mcp_servers").value
+        return servers.named_in(table, self.path / "config.yaml", self.checkouts, Path.home())
+
+    def _scripts(self) -> Iterator[Path]:
+        """Give the scripts of the servers, hooks and quick commands that the settings name."""
+        tables = [self.settings.get(key).value for key in ("hooks", "quick_commands")]
+        found = [script for server in self._servers() for script in server.scripts]
+        for command in values(tables, "command"):
+            found += scripts.found(command, self.checkouts, Path.home())
+        ours = (self.path, Path.home(), *self.checkouts)
+        return (script for script in found if scripts.can_be_held(script, ours))
 
     def _other_plugins(self) -> Iterator[Place]:
         """Give each plugin but the guard. As with a hook's script, a person may update one."""
@@ -181,15 +196,21 @@ class HermesHome(HomeWithProjects):
     def unsigned_job(self, signed: Snapshot, called: str) -> str | None:
         return standing.unsigned(self.path, signed, called)
 
-    def unguarded(self) -> Iterator[str]:
-        yield "plain facts in memories/, and what another memory provider keeps"
-        yield "a changed plugin or gateway hook, whose code can run beside the guard at the start"
-        for key in ("hooks", "mcp_servers", "quick_commands"):
-            if self.settings.get(key).written:
-                yield f"the programs that `{key}` names in config.yaml"
+    def gaps(self) -> Iterator[Gap]:
+        yield from servers.gaps(self._servers(), [place.path for place in self.places])
+        if provider := self.settings.get("memory.provider").value:
+            yield Gap(f"memory:{provider}", f"what the memory provider {provider} keeps")
         for project in self.settings.projects:
             if not project.is_absolute():
-                yield f"the skills of the trusted project {project}, since its path is relative"
+                skills = f"the skills of the trusted project {project}, since its path is relative"
+                yield Gap(f"project:{project}", skills)
+
+    def unguarded(self) -> Iterator[str]:
+        yield "plain facts in memories/"
+        yield "a changed plugin, hook or server, whose code can run beside the guard at the start"
+        for key in ("hooks", "mcp_servers", "quick_commands"):
+            if self.settings.get(key).written:
+                yield f"the commands of `{key}` in config.yaml, and what their scripts start"
 
     def version(self) -> str | None:
         return self.settings.installed.version
