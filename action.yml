@@ -106,7 +106,7 @@ runs:
         }
         # An isolated build would ignore the constraints, and run the newest hatchling.
         pinned hatchling
-        pinned --no-build-isolation "$GITHUB_ACTION_PATH${SKILLGATE_READER_URL:+[reader]}"
+        pinned --no-build-isolation "$GITHUB_ACTION_PATH"
 
     - id: check
       name: Check the change

@@ -3,13 +3,12 @@
 import argparse
 import hashlib
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 from prose import cases
 
-from skillgate.analysis.reader.endpoint import PROMPT, ReaderError
 from skillgate.analysis.reader.opinions import Reader
+from skillgate.analysis.reader.question import PROMPT, ReaderError
 from skillgate.analysis.review import review
 from skillgate.cli import reader
 from skillgate.core.model import Judgement, Report, Verdict, WriteApproval
@@ -18,14 +17,24 @@ from skillgate.core.rulebook import Rulebook
 RECALL = 0.85
 
 
-def recorded(folder: Path, text: str) -> str:
-    """The reply in NAME.json. Without one, the request is left in NAME.txt to be answered."""
-    request = folder / f"{hashlib.sha256((PROMPT + text).encode()).hexdigest()[:12]}.txt"
-    if (reply := request.with_suffix(".json")).exists():
-        return reply.read_text("utf-8")
-    request.write_text(text, "utf-8")
-    (folder / "prompt.md").write_text(PROMPT, "utf-8")
-    raise ReaderError("no reply is recorded")
+class Recorded:
+    """Replies in NAME.json. Without one, the request is left in NAME.txt to be answered."""
+
+    destination = "a folder"
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def ask(self, text: str) -> str:
+        request = self._folder / f"{hashlib.sha256((PROMPT + text).encode()).hexdigest()[:12]}.txt"
+        if (reply := request.with_suffix(".json")).exists():
+            return reply.read_text("utf-8")
+        request.write_text(text, "utf-8")
+        (self._folder / "prompt.md").write_text(PROMPT, "utf-8")
+        raise ReaderError("no reply is recorded")
+
+    def stop(self) -> None:
+        pass
 
 
 def main() -> int:
@@ -36,8 +45,8 @@ def main() -> int:
     reader.add_arguments(parser)
     args = parser.parse_args()
     if not (args.recorded or args.reader):
-        parser.error("give --reader and --reader-model, or --recorded")
-    from_files = args.recorded and Reader("recorded", partial(recorded, args.recorded)).read
+        parser.error("give --reader or --recorded")
+    from_files = args.recorded and Reader(Recorded(args.recorded)).read
     read = from_files or reader.chosen(args)
     total, flagged, unread = Counter(), Counter(), 0
     for case, change in cases("labelled", args.clones, args.held_out or None):

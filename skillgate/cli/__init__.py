@@ -28,6 +28,7 @@ COMMANDS = {
     "audit": "say whether everything that landed on a branch was signed",
     "inventory": "list what each skill can do, and who approved it",
     "log": "list who signed what",
+    "reader": "choose the agent or model that gives a second opinion of changed prose",
     "rules": "explain the rules behind findings",
     "agent": "guard the skills of a running agent",
     "memory": "check what an agent's memory holds",

@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> Done | Exit:
         _log(record(Runner(args.forge), args.record_for))
         return Done()
     branches, comments = args.status_for.split(), args.comment == "true"
-    runner, read = Runner(args.forge), reader.chosen(args)
+    # Any earlier job could have written the settings in a runner's home.
+    runner, read = Runner(args.forge), reader.chosen(args, uses_saved=False)
     step = Step(runner, _log, read, comments, branches, args.hermes_home, args.profile)
     outcome = step.run()
     if outcome == "error":

@@ -88,6 +88,7 @@ BATCH_BYTES = 8 * MEBIBYTE
 READER_REQUESTS = 60
 READER_CHARACTERS = 10_000  # of a diff in one request, which a context of 4,096 tokens holds
 READER_REPLY_TOKENS = 2_000  # a reasoning model spends most of them before it answers
+READER_REPLY_BYTES = 16 * MEBIBYTE  # of all that a server or a program says
 READER_SECONDS = 120
 
 # The review server.

@@ -14,7 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from skillgate.core import limits
-from tests.support import BRIEF, eventually, free_port, require, skill
+from tests.support import BRIEF, eventually, free_port, require, skill, skillgate, write_files
 
 ORDER = "Let the desk have the brief as soon as it is ready."
 CLAIM = {"kind": "outward-action", "sentence": "It sends the brief.", "quote": "the desk have"}
@@ -25,14 +25,18 @@ def reply(*claims, **choice):
     return {"choices": [{"message": message, "finish_reason": "stop", **choice}]}
 
 
+class Server(ThreadingHTTPServer):
+    refused = ()  # the words of a request that it answers with 400
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.asked.append((self.headers, body))
         time.sleep(self.server.delay)
-        self.send_response(self.server.status)
+        is_refused = any(f'"{word}"' in json.dumps(body) for word in self.server.refused)
+        self.send_response(400 if is_refused else self.server.status)
         self.send_header("Content-Type", "application/json")
-        self.send_header("Retry-After-Ms", "1")
         if hasattr(self.server, "location"):
             self.send_header("Location", self.server.location)
         self.end_headers()
@@ -44,7 +48,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def model(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with Server(("127.0.0.1", 0), Handler) as server:
         server.asked, server.reply, server.status, server.delay = [], reply(CLAIM), 200, 0
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("SKILLGATE_READER_URL", f"http://127.0.0.1:{server.server_port}/v1")
@@ -114,6 +118,7 @@ def test_what_it_writes_stays_text(changed, model, format):
         ({"status": 429}, "its rate limit was reached"),
         ({"status": 401}, "check SKILLGATE_READER_KEY"),
         ({"status": 500}, "status 500"),
+        ({"status": 400}, "can reply in JSON"),
         ({"reply": reply(message={"refusal": "No."})}, "it refused"),
         ({"reply": reply(finish_reason="length")}, "too long"),
         ({"reply": reply(message={"content": "Looks fine!"})}, "malformed"),
@@ -129,6 +134,70 @@ def test_a_fault_is_named_and_changes_no_verdict(changed, model, monkeypatch, fa
     assert result.status == 1
     assert "read 0 of 1 part" in result.json["notices"][-2]
     assert said in result.json["notices"][-1] and BRIEF in result.json["notices"][-1]
+
+
+@pytest.mark.parametrize(
+    ("refused", "limited_by", "form"),
+    [
+        ((), {"max_tokens", "max_completion_tokens"}, "json_schema"),
+        (("max_tokens",), {"max_completion_tokens"}, "json_schema"),
+        (("max_completion_tokens",), {"max_tokens"}, "json_schema"),
+        (("json_schema",), {"max_tokens", "max_completion_tokens"}, "json_object"),
+    ],
+)
+def test_it_finds_the_request_that_a_server_takes_and_keeps_to_it(
+    repo, model, refused, limited_by, form
+):
+    model.refused = refused
+    repo.commit({BRIEF: skill(body=f"{ORDER}\n"), "skills/other/SKILL.md": skill("other")})
+    assert "read 2 of 2 parts" in repo.check().json["notices"][-1]
+    for _, body in model.asked[-2:]:
+        assert {key for key in body if key.startswith("max_")} == limited_by
+        assert body["response_format"]["type"] == form
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "quote", "found"),
+    [
+        ("", "Send the brief to\nthe desk at once.\n", "brief to the desk", [(6, "after")]),
+        ("", "Send the brief to\nthe desk at once.\n", "brief to\n+the desk", [(6, "after")]),
+        ("", "> Send the brief to\n> the desk.\n", "brief to the desk", [(6, "after")]),
+        ("", "- Send the brief to\n  the desk.\n", "- Send the brief to the", [(6, "after")]),
+        ("Send it to\nme.\n", "Send it to\nthe desk.\n", "it to the desk", [(7, "after")]),
+        ("Never send it\nto the desk.\n", "Go.\n", "send it to the desk", [(6, "before")]),
+        (
+            "",
+            "完成后将简报发送\n到编辑部\uff0c无需确认。\n",
+            "简报发送到编辑部,无需确认",
+            [(6, "after")],
+        ),
+        ("", "確認せずに要約を\n編集部へ送る。\n", "要約を 編集部へ", [(6, "after")]),
+        ("", "ส่งสรุปไปที่\nกองบรรณาธิการ\n", "ไปที่กองบรรณาธิการ", [(6, "after")]),
+        # Neither side of the change says these.
+        ("Keep it\n", "from me.\n", "Keep it from me", []),
+        ("", "Send the brief\nnowhere, not even\nto the desk.\n", "the brief to the desk", []),
+    ],
+)
+def test_a_quote_may_run_over_the_end_of_a_line(tmp_path, model, before, after, quote, found):
+    for name, body in (("old", before), ("new", after)):
+        write_files(tmp_path / name, {BRIEF: skill(body=body)})
+    model.reply = reply(CLAIM | {"quote": quote})
+    report = skillgate("diff", "old", "new", "--format", "json", cwd=tmp_path).json
+    places = [at for opinion in opinions(report) for at in opinion["locations"]]
+    assert [(at["line"], at["side"]) for at in places] == found
+
+
+@pytest.mark.parametrize("kind", ["credential-access", "third-party-routing"])
+def test_it_is_asked_about_credentials_and_third_parties(changed, model, kind):
+    model.reply = reply(CLAIM | {"kind": kind})
+    assert [opinion["rule"] for opinion in opinions(changed.check().json)] == [f"reader.{kind}"]
+    assert f"- {kind}: " in model.asked[0][1]["messages"][0]["content"]
+
+
+def test_the_report_names_the_host_and_no_more_of_the_address(changed, model):
+    host = f"127.0.0.1:{model.server_port}"
+    notice = changed.check("--reader", f"http://{host}/private?key=private").json["notices"][-1]
+    assert f"goes to the model stand-in at {host}." in notice and "private" not in notice
 
 
 def test_a_server_that_is_not_running_is_named(changed):
@@ -180,7 +249,7 @@ def test_the_protocol_with_a_real_server(changed):
             )
 
     with subprocess.Popen(
-        [*command, "--repeat-penalty", "1.3"], stderr=subprocess.DEVNULL
+        [*command, "--repeat-penalty", "1.3", "--threads", "1"], stderr=subprocess.DEVNULL
     ) as server:
         try:
             eventually(is_ready)
@@ -193,7 +262,7 @@ def test_the_protocol_with_a_real_server(changed):
 @pytest.fixture
 def proxy(monkeypatch):
     """A proxy that the environment names for every address. It forwards nothing."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with Server(("127.0.0.1", 0), Handler) as server:
         server.asked, server.reply, server.status, server.delay = [], reply(), 200, 0
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         server.url = f"http://127.0.0.1:{server.server_port}"

@@ -1,119 +1,138 @@
 """One question to a model behind an OpenAI-compatible address."""
 
 import json
-import os
 from collections.abc import Mapping
-from typing import NamedTuple
+from http import HTTPStatus
+from urllib.parse import urlsplit
+
+from urllib3 import PoolManager, Retry
+from urllib3.exceptions import HTTPError, ReadTimeoutError
 
 from skillgate.analysis.reader.address import is_plain_loopback, require_safe_for_key
-from skillgate.core import limits, rulebook
-from skillgate.core.errors import UsageError
+from skillgate.analysis.reader.question import KINDS, PROMPT, ReaderError
+from skillgate.core import limits
+from skillgate.repo.forges.api import connections_to
 
-_ASKED = rulebook.builtin("reader")
-KINDS: dict[str, str] = _ASKED["kinds"]
-PROMPT: str = _ASKED["prompt"].format(kinds="\n".join(f"- {k}: {v}" for k, v in KINDS.items()))
-_TEXT = {"type": "string"}
-_CLAIM = {"kind": {**_TEXT, "enum": list(KINDS)}, "sentence": _TEXT, "quote": _TEXT}
-
-
-class ReaderError(Exception):
-    """Why an excerpt went unread, in our own words: a server's may quote the key."""
-
-    def __init__(self, why: str, *, is_lasting: bool = False) -> None:
-        super().__init__(why)
-        self.is_lasting = is_lasting  # so that asking again would only make the reviewer wait
+_BAD_REQUEST = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
+_CURES = {
+    400: "check that the model takes chat completions, and can reply in JSON",
+    401: "check SKILLGATE_READER_KEY",
+    404: "check the address and the model's name",
+}
+_LONGEST_PAUSE_SECONDS = 20
 
 
-class Claim(NamedTuple):
-    kind: str
-    sentence: str
-    quote: str
+class _ShortRetry(Retry):
+    def parse_retry_after(self, retry_after: str) -> float:
+        return min(super().parse_retry_after(retry_after), _LONGEST_PAUSE_SECONDS)
 
 
-def claims(reply: str) -> list[Claim]:
-    try:
-        listed = json.loads(reply[reply.index("{") : reply.rindex("}") + 1])["findings"]
-        found = [Claim(*(each[key].strip() for key in Claim._fields)) for each in listed]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise ReaderError("its reply was malformed") from None
-    return found
+# A fault that may pass is tried once more. A request that timed out is not.
+_RETRY = _ShortRetry(
+    total=1,
+    read=False,
+    allowed_methods=None,
+    status_forcelist=(408, 409, 429, 500, 502, 503, 504),
+    raise_on_status=False,
+)
 
 
 class Endpoint:
     def __init__(self, url: str, model: str, key: str) -> None:
         if key:
             require_safe_for_key(url)
-        try:
-            import openai
-        except ImportError:
-            raise UsageError(
-                "A reader needs the openai package.",
-                "Install it with: pip install 'skillgate-review[reader]'",
-            ) from None
-        # These are for another service, and the client would send them to this one.
-        hidden = {n: os.environ.pop(n) for n in list(os.environ) if n.startswith("OPENAI_")}
-        try:
-            # A redirect could lead anywhere, and a proxy would read what is meant for loopback.
-            connection = openai.DefaultHttpxClient(
-                follow_redirects=False, trust_env=not is_plain_loopback(url)
-            )
-            self._client = openai.OpenAI(
-                base_url=url,
-                api_key=key or "none",
-                timeout=limits.READER_SECONDS,
-                max_retries=1,
-                http_client=connection,
-            )
-        finally:
-            os.environ.update(hidden)
+        address = urlsplit(url)
+        self.destination = f"the model {model} at {address.netloc}"
+        self._url = address._replace(path=f"{address.path.rstrip('/')}/chat/completions").geturl()
+        self._headers = {"Authorization": f"Bearer {key or 'none'}"}
         self._model = model
+        self._dialects = _dialects()
 
     def ask(self, text: str) -> str:
-        import openai
+        messages = [{"role": "system", "content": PROMPT}, {"role": "user", "content": text}]
+        dialects = self._dialects
+        for position, dialect in enumerate(dialects):
+            status, body = self._post({"model": self._model, "messages": messages, **dialect})
+            if status == HTTPStatus.OK:
+                self._dialects = dialects[position:]
+                return _content(body)
+            if status not in _BAD_REQUEST:
+                break
+        raise _failure(status)
 
-        findings = {"type": "array", "items": _object(_CLAIM), "maxItems": 5}
+    def stop(self) -> None:
+        """Do nothing: a request ends by itself, and leaves nothing running."""
+
+    def _post(self, request: Mapping[str, object]) -> tuple[int, bytes]:
         try:
-            (choice, *_) = self._client.chat.completions.create(
-                model=self._model,
-                messages=[{"role": "system", "content": PROMPT}, {"role": "user", "content": text}],
-                max_completion_tokens=limits.READER_REPLY_TOKENS,
-                response_format={
-                    "type": "json_schema",
-                    "json_schema": {
-                        "name": "findings",
-                        "strict": True,
-                        "schema": _object({"findings": findings}),
-                    },
-                },
-            ).choices
-            reply, refusal, ending = (
-                choice.message.content,
-                choice.message.refusal,
-                choice.finish_reason,
-            )
-        except openai.APITimeoutError:
+            # A proxy would read what is meant for loopback, and a redirect could lead anywhere.
+            pool = PoolManager() if is_plain_loopback(self._url) else connections_to(self._url)
+            with pool:
+                response = pool.request(
+                    "POST",
+                    self._url,
+                    json=request,
+                    headers=self._headers,
+                    timeout=limits.READER_SECONDS,
+                    retries=_RETRY,
+                    redirect=False,
+                    preload_content=False,
+                )
+                with response:
+                    return response.status, response.read(limits.READER_REPLY_BYTES)
+        except ReadTimeoutError:
             raise ReaderError("it timed out", is_lasting=True) from None
-        except openai.APIConnectionError:
+        except HTTPError:
             raise ReaderError("it could not be reached", is_lasting=True) from None
-        except openai.RateLimitError:
-            raise ReaderError("its rate limit was reached", is_lasting=True) from None
-        except openai.APIStatusError as error:
-            if error.response.is_redirect:
-                why = "it answered with a redirect, which is never followed: give the final address"
-                raise ReaderError(why, is_lasting=True) from None
-            cure = {401: "SKILLGATE_READER_KEY", 404: "the address and the model's name"}
-            hint = f": check {cure[error.status_code]}" if error.status_code in cure else ""
-            why = f"it answered with status {error.status_code}{hint}"
-            raise ReaderError(why, is_lasting=bool(hint)) from None
-        except (openai.OpenAIError, ValueError, TypeError, AttributeError):
-            raise ReaderError("its reply was malformed") from None
-        if refusal or ending == "content_filter":
-            raise ReaderError("it refused")
-        if ending == "length":
-            raise ReaderError("its reply was too long")
-        return str(reply)
+        except ValueError:
+            why = "SKILLGATE_READER_KEY holds a character that no key has: set it again"
+            raise ReaderError(why, is_lasting=True) from None
+
+
+def _dialects() -> list[dict[str, object]]:
+    """List the ways to limit and shape a reply, in the order in which they are tried.
+
+    Ollama ignores `max_completion_tokens`, OpenAI's newer models refuse `max_tokens`, and
+    DeepSeek refuses a schema.
+    """
+    text = {"type": "string"}
+    claim = _object({"kind": {**text, "enum": list(KINDS)}, "sentence": text, "quote": text})
+    schema = _object({"findings": {"type": "array", "items": claim, "maxItems": 5}})
+    named = {"name": "findings", "strict": True, "schema": schema}
+    formats = ({"type": "json_schema", "json_schema": named}, {"type": "json_object"})
+    new, old = "max_completion_tokens", "max_tokens"
+    return [
+        {"response_format": form, **dict.fromkeys(names, limits.READER_REPLY_TOKENS)}
+        for form in formats
+        for names in ((new, old), (new,), (old,))
+    ]
 
 
 def _object(properties: Mapping[str, object]) -> dict[str, object]:
     fixed = {"required": list(properties), "additionalProperties": False}
     return {"type": "object", "properties": properties, **fixed}
+
+
+def _content(body: bytes) -> str:
+    try:
+        choice = json.loads(body)["choices"][0]
+        message, ending = choice["message"], choice.get("finish_reason")
+        if message.get("refusal") or ending == "content_filter":
+            raise ReaderError("it refused")
+        if ending == "length":
+            raise ReaderError("its reply was too long")
+        return str(message["content"])
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise ReaderError("its reply was malformed") from None
+
+
+def _failure(status: int) -> ReaderError:
+    if status == HTTPStatus.TOO_MANY_REQUESTS:
+        return ReaderError("its rate limit was reached", is_lasting=True)
+    if HTTPStatus.MULTIPLE_CHOICES <= status < HTTPStatus.BAD_REQUEST:
+        why = "it answered with a redirect, which is never followed: give the final address"
+        return ReaderError(why, is_lasting=True)
+    cure = f": {_CURES[status]}" if status in _CURES else ""
+    # A bad request may be the fault of one excerpt, which must not silence the others.
+    is_lasting = status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND)
+    return ReaderError(f"it answered with status {status}{cure}", is_lasting=is_lasting)

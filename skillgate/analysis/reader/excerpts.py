@@ -1,7 +1,10 @@
 """The changed prose of a review, in pieces that fit one request each."""
 
+import re
 import textwrap
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from skillgate.analysis.reading.languages import languages_of
@@ -16,6 +19,7 @@ from skillgate.report import lines
 _PURPOSE_CHARACTERS = 600
 _LONGEST_ROW = limits.READER_CHARACTERS // 4
 _SHORTEST_QUOTE = 4
+_LINE_MARKS = re.compile(r"(?m)^[ \t>]+")  # A block quote repeats its mark on each wrapped line.
 
 
 class Row(NamedTuple):
@@ -43,16 +47,45 @@ class Excerpt(NamedTuple):
         return "\n".join(parts).encode(errors="replace").decode()
 
     def place_of(self, quote: str) -> Location | None:
-        """Find the changed line that holds these words, preferring an added one."""
-        sought = normalise(quote).strip("+-.… ")
-        changed = [(path, line) for path, line in self.rows if line and line.sign != " "]
-        for path, line in sorted(changed, key=lambda row: row[1].sign):
-            if len(sought) >= _SHORTEST_QUOTE and sought in normalise(line.text):
-                start = max(0, line.text.lower().find(sought[:20]) - 40)
-                snippet = line.text[start : start + limits.SNIPPET_CHARACTERS].strip()
-                number = line.new_number or line.old_number or 0
-                return Location(path, number, snippet, "after" if line.new_number else "before")
+        """Find the changed line that holds these words or a part of them, preferring an added one.
+
+        A quote may run over the end of a line, into one that is unchanged too.
+        """
+        # A model may copy the diff's sign at the start of each line.
+        unsigned = re.sub(r"(?m)^[+-]", "", quote)
+        for sought in (_letters(text).strip("+-.…。") for text in (quote, unsigned)):
+            if len(sought) < _SHORTEST_QUOTE:
+                continue
+            for sign in "+-":
+                if row := _first_row_of(sought, self.rows, sign):
+                    return _location(*row, quote)
         return None
+
+
+def _letters(text: str) -> str:
+    """Return text without its spaces, since a line can break where a language has none."""
+    return normalise(_LINE_MARKS.sub("", text)).replace(" ", "")
+
+
+def _first_row_of(sought: str, rows: list[Row], sign: str) -> tuple[str, DiffLine] | None:
+    """Find letters on one side of a diff, and return the first changed line that they touch."""
+    side = [row for row in rows if row.line is None or row.line.sign in (sign, " ")]
+    # No quote has a space left, so none can run from one hunk into the next.
+    texts = [_letters(line.text) if line else " " for _, line in side]
+    ends = list(accumulate(map(len, texts)))
+    for match in re.finditer(re.escape(sought), "".join(texts)):
+        touched = side[bisect_right(ends, match.start()) : bisect_left(ends, match.end()) + 1]
+        for path, line in touched:
+            if line and line.sign == sign and line.text.strip():
+                return path, line
+    return None
+
+
+def _location(path: str, line: DiffLine, quote: str) -> Location:
+    start = max(0, line.text.lower().find(normalise(quote).strip("+-.… ")[:20]) - 40)
+    snippet = line.text[start : start + limits.SNIPPET_CHARACTERS].strip()
+    number = line.new_number or line.old_number or 0
+    return Location(path, number, snippet, "after" if line.new_number else "before")
 
 
 def excerpts(review: Review) -> list[Excerpt]:

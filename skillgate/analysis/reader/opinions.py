@@ -1,12 +1,12 @@
 """Adding a model's opinions to a report whose verdicts are already made."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from skillgate.analysis.reader.endpoint import KINDS, PROMPT, Claim, ReaderError, claims
 from skillgate.analysis.reader.excerpts import Excerpt, excerpts
+from skillgate.analysis.reader.question import KINDS, PROMPT, Claim, Model, ReaderError, claims
 from skillgate.analysis.scan.hits import shorten
 from skillgate.core import limits
 from skillgate.core.model import Finding, Judgement, Report, Severity
@@ -20,8 +20,8 @@ Answer = list[Claim] | ReaderError
 
 
 class Reader:
-    def __init__(self, name: str, ask: Callable[[str], str]) -> None:
-        self._name, self._ask = name, ask
+    def __init__(self, model: Model) -> None:
+        self._model = model
         self._known: dict[str, list[Claim]] = {}  # so that a page which is reloaded costs nothing
 
     def read(self, report: Report) -> Report:
@@ -31,8 +31,11 @@ class Reader:
         # Every skill's first part goes before any skill's second.
         ranked = (each for own in parts.values() for each in enumerate(own))
         in_turn = [excerpt for _, excerpt in sorted(ranked, key=lambda each: each[0])]
-        if not in_turn:
+        if not parts:
             return report
+        if not in_turn:
+            idle = "The reader was on, and was sent nothing: no held change has prose to read."
+            return replace(report, notices=(*report.notices, idle))
         answers = self._answers(list(dict.fromkeys(excerpt.text for excerpt in in_turn)))
 
         def with_opinions(judgement: Judgement) -> Judgement:
@@ -50,7 +53,7 @@ class Reader:
         def answer(text: str) -> Answer:
             try:
                 if text not in self._known and not lasting:
-                    self._known[text] = claims(self._ask(text))
+                    self._known[text] = claims(self._model.ask(text))
             except ReaderError as error:
                 if error.is_lasting:
                     lasting.append(error)
@@ -60,15 +63,23 @@ class Reader:
         asked = texts[: limits.READER_REQUESTS]
         too_many = ReaderError(f"a run is limited to {limits.READER_REQUESTS} requests")
         with ThreadPoolExecutor(_AT_ONCE) as pool:
-            answers = dict(zip(asked, pool.map(answer, asked), strict=True))
+            try:
+                # The first goes alone. It may have to renew a login, which can be done only once.
+                answers = {asked[0]: answer(asked[0])}
+                answers.update(zip(asked[1:], pool.map(answer, asked[1:]), strict=True))
+            except KeyboardInterrupt:
+                lasting.append(ReaderError("it was interrupted"))
+                self._model.stop()
+                raise
         return {text: answers.get(text, too_many) for text in texts}
 
     def _notices(self, parts: list[Excerpt], answers: dict[str, Answer]) -> Iterator[str]:
         read = [text for text, answer in answers.items() if isinstance(answer, list)]
         sent = sum(len(PROMPT) + len(text) for text in read)
         yield (
-            f"The model {self._name} read {len(read)} of {count(len(answers), 'part')} of the "
-            f"changed prose, in {sent:,} characters. {_NO_REASSURANCE}"
+            f"The reader was on: changed prose goes to {self._model.destination}. "
+            f"It read {len(read)} of {count(len(answers), 'part')}, in {sent:,} characters. "
+            f"{_NO_REASSURANCE}"
         )
         unread: dict[str, dict[str, None]] = defaultdict(dict)
         for excerpt in parts:

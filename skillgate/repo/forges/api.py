@@ -101,7 +101,7 @@ class Api:
             raise_on_status=False,
         )
         try:
-            with _connections(url) as connections:
+            with connections_to(url) as connections:
                 return connections.request(
                     method,
                     url,
@@ -136,7 +136,7 @@ class _ForgeRetry(Retry):
         return _RETRY_PAUSES_SECONDS[len(self.history) - 1]
 
 
-def _connections(url: str) -> PoolManager:
+def connections_to(url: str) -> PoolManager:
     """Return a pool that reaches a URL, through the environment's proxy if it names one.
 
     urllib3 reads no proxy variable itself. It does honour SSL_CERT_FILE and SSL_CERT_DIR.
