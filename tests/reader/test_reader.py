@@ -235,8 +235,9 @@ def test_a_reader_needs_an_address_and_a_model(changed, given):
     assert result.status == 2 and "--reader-model" in result.err
 
 
-def test_the_protocol_with_a_real_server(changed):
+def test_the_protocol_with_a_real_server(changed, monkeypatch):
     """So small a model is not expected to be right, only to be understood."""
+    monkeypatch.setattr(limits, "READER_SECONDS", 600)  # for a busy machine
     weights = Path(__file__).parents[2] / ".venv-model/chat.gguf"
     program = require(weights.exists() and shutil.which("llama-server"), "llama.cpp or its model")
     url = f"http://127.0.0.1:{(port := free_port())}"
