@@ -25,6 +25,7 @@ COMMANDS = {
     "serve": "review branches in a browser, and sign with a passkey",
     "trust": "count another repository's reviews for the skills that are copied from it",
     "diff": "report on the differences between two folders, archives or Git URLs",
+    "updates": "review what installers would install now, before they do",
     "audit": "say whether everything that landed on a branch was signed",
     "inventory": "list what each skill can do, and who approved it",
     "log": "list who signed what",

@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 from tests.installers.hosting import Hosting, make_certificate
+from tests.support import BRIEF, Repo, skill
 
 
 @pytest.fixture(scope="session")
@@ -16,3 +19,19 @@ def hosting(tmp_path, certificates, monkeypatch):
             monkeypatch.setenv(name, value)
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def project(monkeypatch):
+    """A Git project of the user's, which is the present folder."""
+    repository = Repo(Path.home() / "project")
+    monkeypatch.chdir(repository.top)
+    return repository.top
+
+
+@pytest.fixture
+def upstream(hosting):
+    """The repository acme/skills, with the skill `brief`."""
+    repository = hosting.repository("acme/skills")
+    repository.commit({BRIEF: skill()})
+    return repository

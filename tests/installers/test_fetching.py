@@ -14,13 +14,6 @@ from tests.support import BRIEF, skill
 URL = "https://git.example.com/acme/skills.git"
 
 
-@pytest.fixture
-def upstream(hosting):
-    repository = hosting.repository("acme/skills")
-    repository.commit({BRIEF: skill()})
-    return repository
-
-
 def fetch(source=URL, installer=Installer.SKILLS, **fields):
     with Fetcher() as fetcher:
         return fetcher.fetch(Entry(installer, "brief", source, path="skills/brief", **fields))

@@ -28,17 +28,19 @@ def read(content: bytes, modules: str = MODULES) -> list[Entry]:
 def _entry(fields: Fields, modules: str) -> Entry:
     repository, path = text(fields, "repo_url"), text(fields, "virtual_path")
     kind = text(fields, "source") or GIT
+    if kind == GIT and path.endswith(".md"):
+        kind = "single file"
     hashes = documents.mapping(fields, "deployed_file_hashes")
     deployed = (str(f) for f in documents.sequence(fields, "deployed_files") if isinstance(f, str))
     skills = [f.rstrip("/") for f in deployed if parent(f.rstrip("/")).endswith("/skills")]
     name = f"{repository}/{path}".rstrip("/")
     spelling = text(fields, "materialization_repo_url") or repository
     module = text(fields, "alias") or f"{spelling}/{path}"
-    elsewhere = text(fields, "local_path") or text(fields, "resolved_url")
+    elsewhere = "" if kind == GIT else text(fields, "local_path") or text(fields, "resolved_url")
     return Entry(
         Installer.APM,
         name,
-        _address(fields) if kind == GIT else elsewhere,
+        elsewhere or _address(fields),
         kind,
         ref=text(fields, "resolved_ref"),
         commit=text(fields, "resolved_commit"),

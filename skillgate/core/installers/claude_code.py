@@ -1,5 +1,6 @@
 """Claude Code's plugins: what a marketplace offers, and what a home has installed."""
 
+import json
 import posixpath
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,6 +12,10 @@ from skillgate.core.installers.entry import GIT, LOCAL, Entry, Installer
 MARKETPLACE = ".claude-plugin/marketplace.json"
 MANIFEST = ".claude-plugin/plugin.json"
 RELATIVE = "relative"  # the kind of a plugin that lies in its marketplace's own repository
+_DESCRIPTIVE = (
+    *("author", "category", "description", "displayName", "homepage", "keywords", "license"),
+    *("name", "repository", "source", "tags", "version"),
+)
 _CACHE = "/plugins/cache/"
 
 
@@ -26,8 +31,15 @@ def read_marketplace(content: bytes) -> list[Entry]:
             entry = Entry(Installer.CLAUDE_CODE, name, source, RELATIVE, path=path)
         else:
             entry = _from_source(name, source, git_kinds=("github", "url", "git-subdir"))
-        entries.append(replace(entry, version=text(plugin, "version")).checked())
+        entry = replace(entry, version=text(plugin, "version"), declarations=_declared(plugin))
+        entries.append(entry.checked())
     return entries
+
+
+def _declared(plugin: object) -> str:
+    fields = plugin.items() if isinstance(plugin, dict) else ()
+    declared = {key: value for key, value in fields if key not in _DESCRIPTIVE}
+    return json.dumps(declared, sort_keys=True) if declared else ""
 
 
 def read_known_marketplaces(content: bytes) -> list[Entry]:
@@ -75,6 +87,7 @@ def located(plugin: Entry, marketplace: Entry) -> Entry:
         kind=marketplace.kind,
         ref=marketplace.ref,
         commit=marketplace.commit,
+        is_in_marketplace=True,
     )
 
 

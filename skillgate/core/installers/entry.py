@@ -39,8 +39,10 @@ class Entry:
     copies: tuple[str, ...] = ()
     file_hashes: tuple[tuple[str, str], ...] = ()  # by path, from that same folder
     version: str = ""  # of a plugin
+    is_in_marketplace: bool = False  # a plugin that lies in its marketplace's own repository
+    declarations: str = ""  # what a marketplace itself adds to a plugin, such as hooks, as JSON
     version_range: str = ""  # among which an update is chosen
-    is_frozen: bool = False  # the user has told the installer never to update it
+    frozen_at: str = ""  # where the user has told the installer to stay
     fault: str = ""  # why the entry cannot be used, as a clause
 
     @property
@@ -56,7 +58,9 @@ class Entry:
         if self.kind == LOCAL:
             return "its source is a local path, which a lock file may not make skillgate read"
         if self.kind != GIT:
-            return f"its source is of the kind '{self.kind}', and skillgate fetches only from Git"
+            return (
+                f"its source is of the kind '{self.kind}', and skillgate fetches only Git folders"
+            )
         if not addresses.parse(self.source):
             return "its source is not the HTTPS, HTTP or SSH address of a repository"
         if self.ref and not addresses.is_ref(self.ref):
@@ -80,6 +84,11 @@ class Entry:
     def is_pinned(self) -> bool:
         """Whether the entry says which content it means, and not only where to look."""
         return bool(self.commit or self.hash)
+
+    @property
+    def hashes_its_source(self) -> bool:
+        """Whether `hash` is of the folder in the source, and not of the copy."""
+        return self.installer in (Installer.SKILLS, Installer.GH)
 
     def checked(self) -> Self:
         """Return the entry in its plain form, without any copy that leads out of its folder."""

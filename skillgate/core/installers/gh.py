@@ -24,7 +24,7 @@ def read(content: bytes, folder: str) -> list[Entry]:
             hash=text(fields, "github-tree-sha"),
             path=text(fields, "github-path"),
             copies=copies,
-            is_frozen=bool(text(fields, "github-pinned")),
+            frozen_at=text(fields, "github-pinned"),
         )
         return [entry.checked()]
     if path := text(fields, "local-path"):

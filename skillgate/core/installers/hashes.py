@@ -6,10 +6,10 @@ Several run names and contents together, so two folders can share a hash. No sig
 import hashlib
 import string
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from skillgate.core.installers.entry import Entry, Installer
-from skillgate.core.model import File
+from skillgate.core.model import File, Mode
 from skillgate.core.text import encode_name
 
 _SHA_1_DIGITS = 40
@@ -19,17 +19,17 @@ _COLLATION = "\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$" + string.digits + string.
 _RANKS = {character: rank for rank, character in enumerate(_COLLATION)}
 
 
-def matches(entry: Entry, files: Iterable[File], tree_id: str = "") -> bool | None:
+def matches(entry: Entry, files: Sequence[File], tree_id: str = "") -> bool | None:
     """Return whether a folder has an entry's hash, or None if the entry gives none to compare.
 
-    `tree_id` is Git's id of the folder, where it has one.
+    `tree_id` is Git's id of the folder, if it is known.
     """
     regular = [file for file in files if file.mode.is_regular]
     if not entry.hash:
         return None
     match entry.installer:
         case Installer.SKILLS | Installer.GH if len(entry.hash) == _SHA_1_DIGITS:
-            return entry.hash == tree_id if tree_id else None
+            return entry.hash == (tree_id or _tree_id({file.path: file for file in regular}))
         case Installer.SKILLS:
             kept = (file for file in regular if "node_modules" not in file.path.split("/")[:-1])
             return entry.hash == _hash(kept, _as_javascript_sorts, _name_and_content)
@@ -50,6 +50,31 @@ def of_deployed_file(content: bytes) -> str:
     is_text = b"\0" not in content and content.decode(errors="replace").encode() == content
     plain = content.replace(b"\r\n", b"\n") if is_text else content
     return f"sha256:{hashlib.sha256(plain).hexdigest()}"
+
+
+def _tree_id(files: dict[str, File]) -> str:
+    """Return the id that Git would give to a folder of regular files."""
+    folders: dict[str, dict[str, File]] = {}
+    rows: dict[bytes, tuple[bytes, str]] = {}  # by the name as Git sorts it
+    for path, file in files.items():
+        name, _, rest = path.partition("/")
+        if rest:
+            folders.setdefault(name, {})[rest] = file
+        else:
+            mode = b"100755" if file.mode is Mode.EXECUTABLE else b"100644"
+            rows[encode_name(name)] = mode, _object_id(b"blob", file.content or b"")
+    for name, below in folders.items():
+        rows[encode_name(f"{name}/")] = b"40000", _tree_id(below)
+    listing = (
+        b"%b %b\0%b" % (mode, name.rstrip(b"/"), bytes.fromhex(id))
+        for name, (mode, id) in sorted(rows.items())
+    )
+    return _object_id(b"tree", b"".join(listing))
+
+
+def _object_id(kind: bytes, content: bytes) -> str:
+    stored = b"%b %d\0%b" % (kind, len(content), content)
+    return hashlib.sha1(stored, usedforsecurity=False).hexdigest()
 
 
 def _hash(

@@ -90,7 +90,7 @@ class Api:
     def _send(self, method: str, url: str, body: object, *, once: bool) -> BaseHTTPResponse:
         headers = {
             "Accept": "application/json",
-            "Authorization": f"Bearer {self.token}",
+            **({"Authorization": f"Bearer {self.token}"} if self.token else {}),
             "Content-Type": "application/json",
             "User-Agent": f"skillgate/{__version__}",
         }

@@ -1,7 +1,6 @@
 """One commit of a source, fetched into a scratch folder and read within bounds."""
 
 import tempfile
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
@@ -13,11 +12,14 @@ from skillgate.core.installers import addresses
 from skillgate.core.model import File, Mode
 from skillgate.core.text import decode_name
 from skillgate.core.tree import join
+from skillgate.repo.installed.attributes import Attributes
 from skillgate.repo.installed.transport import Transport
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
 
 _SHA_256_DIGITS = 64
+_COST_OF_CONVERTING = 10  # in entries, since it starts a process
+_SYMBOLIC = "ref: "
 
 
 class Source(ExitStack):
@@ -26,6 +28,7 @@ class Source(ExitStack):
     def __init__(self, url: str) -> None:
         super().__init__()
         self.url = url
+        self.default_branch = "HEAD"  # its full name, once `refs` has been read
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory("-skillgate")))
         self._transport = Transport(url, self._folder)
         self._commits: dict[str, str | SourceError] = {}
@@ -35,10 +38,13 @@ class Source(ExitStack):
         """The id of each ref, or the error, which is kept so that a dead server is asked once."""
         try:
             patterns = "HEAD", "refs/heads/*", "refs/tags/*"
-            listed = self._transport.run("ls-remote", "--", self.url, *patterns)
+            listed = self._transport.run("ls-remote", "--symref", "--", self.url, *patterns)
         except SourceError as error:
             return error
-        rows = (row.partition("\t") for row in decode_name(listed).splitlines())
+        rows = [row.partition("\t") for row in decode_name(listed).splitlines()]
+        for target, _, ref in rows:
+            if ref == "HEAD" and target.startswith(_SYMBOLIC):
+                self.default_branch = target.removeprefix(_SYMBOLIC)
         refs = {ref: target for target, _, ref in rows if addresses.is_commit(target)}
         is_long = any(len(target) == _SHA_256_DIGITS for target in refs.values())
         hashing = f"--object-format={'sha256' if is_long else 'sha1'}"
@@ -78,18 +84,22 @@ class Source(ExitStack):
             raise commit
         return commit
 
-    def open(self, commit: str) -> "Commit":
-        return Commit(self.url, commit, self._folder)
+    def open(self, commit: str, *, as_checked_out: bool = False) -> "Commit":
+        return Commit(self._transport, commit, as_checked_out)
 
 
 class Commit(ExitStack):
     """The files of a commit. Reading stops at the bounds of an archive, which Git does not keep."""
 
-    def __init__(self, url: str, id: str, folder: Path) -> None:
+    def __init__(self, transport: Transport, id: str, as_checked_out: bool) -> None:
+        """With `as_checked_out`, each file is given as `git clone` would write it."""
         super().__init__()
-        self.url, self.id = url, id
-        self._repository = self.enter_context(Repository(folder, is_own=True))
+        self.url, self.id = transport.url, id
+        self._repository = self.enter_context(Repository(transport.folder, is_own=True))
         self.tree = GitTree(self._repository, id)
+        self._attributes = None
+        if as_checked_out:
+            self._attributes = self.enter_context(Attributes(transport, self.tree, self._stored))
         self._room, self._entries = limits.ARCHIVE_EXPANDED_BYTES, limits.ARCHIVE_MEMBERS
         self._files: dict[str, File] = {}
 
@@ -106,7 +116,7 @@ class Commit(ExitStack):
 
     def files(self, folder: str) -> list[File]:
         """Return the files under a folder, by their paths from it. No link is followed."""
-        files, pending = [], [""]
+        paths, pending = [], [""]
         while pending:
             below = pending.pop()
             for name, node in self.tree.children(join(folder, below).rstrip("/")).items():
@@ -115,20 +125,29 @@ class Commit(ExitStack):
                 if node.mode is None:
                     pending.append(path)
                 else:
-                    files.append(replace(self.file(join(folder, path)), path=path))
-        return files
+                    paths.append(path)
+        self._read([join(folder, path) for path in paths])
+        return [replace(self._files[join(folder, path)], path=path) for path in paths]
 
     def file(self, path: str) -> File:
         """Return an entry that is known to exist, with all of its content."""
-        if path not in self._files:
-            mode = self.tree.mode(path) or Mode.FILE
-            self._files[path] = File.of(path, b"".join(self._chunks(path)), mode)
+        self._read([path])
         return self._files[path]
 
-    def _chunks(self, path: str) -> Iterator[bytes]:
+    def _read(self, paths: list[str]) -> None:
+        unread = [path for path in paths if path not in self._files]
+        for path in unread:
+            self._files[path] = File.of(path, self._stored(path), self.tree.mode(path) or Mode.FILE)
+        for path, content in self._attributes.converted(unread) if self._attributes else ():
+            self._spend(room=len(content), entries=_COST_OF_CONVERTING)
+            self._files[path] = File.of(path, content, self._files[path].mode)
+
+    def _stored(self, path: str) -> bytes:
+        chunks = []
         for chunk in self.tree.chunks(path):
             self._spend(room=len(chunk))
-            yield chunk
+            chunks.append(chunk)
+        return b"".join(chunks)
 
     def _spend(self, room: int = 0, entries: int = 0) -> None:
         self._room -= room

@@ -10,18 +10,19 @@ from skillgate.core.installers.entry import Entry, Installer
 from skillgate.core.model import File
 from skillgate.core.tree import MemoryTree, Tree
 from skillgate.repo.installed.commits import Source
-from skillgate.repo.installed.copying import as_installed
+from skillgate.repo.installed.copying import CLONING, as_installed
 
 
 @dataclass(frozen=True)
 class Fetched:
     commit: str
     files: tuple[File, ...]  # as the installer would write them, by their paths in its copy
-    has_locked_hash: bool | None  # None if the entry gives no hash
+    has_locked_hash: bool | None  # None if the entry gives no hash that can tell
+    in_source: tuple[File, ...] = ()  # as the source has them
 
     @property
     def tree(self) -> Tree:
-        return _WholeFiles(self.files)
+        return WholeFiles(self.files)
 
 
 class Fetcher(ExitStack):
@@ -37,12 +38,16 @@ class Fetcher(ExitStack):
         Only `entry.host` is asked, or the mirror that the user's Git settings give for it.
         """
         source = self.source(entry)
-        with source.open(source.fetch(entry.commit or source.full_name(entry.ref))) as commit:
+        id = source.fetch(entry.commit or source.full_name(entry.ref))
+        with source.open(id, as_checked_out=entry.installer in CLONING) as commit:
             folder_id = commit.folder_id(entry.path)
             stored = commit.files(entry.path)
             files = as_installed(entry, commit, stored)
             hashed = stored if entry.installer is Installer.SKILLS else files
-            return Fetched(commit.id, tuple(files), hashes.matches(entry, hashed, folder_id))
+            matches = hashes.matches(entry, hashed, folder_id)
+        if entry.installer is Installer.APM and not matches:
+            matches = None  # Its hash also covers files that apm itself adds to some packages.
+        return Fetched(id, tuple(files), matches, tuple(stored))
 
     def source(self, entry: Entry) -> Source:
         if entry.obstacle:
@@ -54,7 +59,7 @@ class Fetcher(ExitStack):
         return self._sources[entry.url]
 
 
-class _WholeFiles(MemoryTree):
+class WholeFiles(MemoryTree):
     """Files of any size, of which a reader gets no more than it asks for."""
 
     def read(self, path: str, limit: int = limits.FILE_BYTES) -> File | None:

@@ -25,6 +25,11 @@ class Installed:
     top: Path  # the folder that the entry's paths start from
     copies: tuple[Path, ...]  # the folders that exist, with their links resolved
     marketplace: Entry | None = None  # where a plugin is offered
+    is_users: bool = False
+
+    def may_read(self, path: Path) -> bool:
+        """Return whether a path that the lock file gives stays where that file may speak of."""
+        return _Top(self.top, is_users=self.is_users).holds(path)
 
 
 @dataclass
@@ -78,6 +83,9 @@ class _Top:
     def holds(self, path: Path) -> bool:
         return self.is_users or real(path).is_relative_to(real(self.path))
 
+    def installed(self, entry: Entry, lock: Path, marketplace: Entry | None = None) -> Installed:
+        return Installed(entry, lock, self.path, self.copies(entry), marketplace, self.is_users)
+
     def copies(self, entry: Entry) -> tuple[Path, ...]:
         places = []
         for copy in entry.copies:
@@ -111,7 +119,7 @@ class _Search:
 
     def add(self, top: _Top, lock: Path, reader: locks.Reader | None = None) -> None:
         for entry in self._read(top, lock, reader):
-            self.installed.append(Installed(entry, lock, top.path, top.copies(entry)))
+            self.installed.append(top.installed(entry, lock))
 
     def _add_plugins(self, home: _Top) -> None:
         known = home.path / "plugins/known_marketplaces.json"
@@ -128,9 +136,7 @@ class _Search:
             if source and entry.name not in offers:
                 fault = "" if source.obstacle else "its marketplace does not offer it any more"
                 known_entry = replace(entry, source=source.source, kind=source.kind, fault=fault)
-            self.installed.append(
-                Installed(known_entry, lock, home.path, home.copies(entry), source)
-            )
+            self.installed.append(home.installed(known_entry, lock, source))
 
     def _read(self, top: _Top, lock: Path, reader: locks.Reader | None) -> list[Entry]:
         """Return a file's entries, the first time that it is asked for. A fault is kept."""
