@@ -7,9 +7,8 @@ import time
 
 import pytest
 
-from skillgate.analysis import parallel
 from skillgate.analysis.review import review
-from skillgate.core import limits
+from skillgate.core import limits, parallel
 from skillgate.core.rulebook import Rulebook
 from tests.scan.support import change
 
@@ -73,6 +72,7 @@ def test_workers_and_batches_change_no_review(monkeypatch):
     together = review(changes, Rulebook())
     assert all(each.findings and each.capabilities for each in together)
     monkeypatch.setattr(parallel, "cores", lambda: 1)
+    monkeypatch.setattr(limits, "FIRST_BATCH_BYTES", 1)
     monkeypatch.setattr(limits, "BATCH_BYTES", 1)
     assert review(changes, Rulebook()) == together
 
@@ -86,10 +86,10 @@ def test_workers_run_neither_the_repository_nor_the_calling_program(tmp_path):
     for name in "ab":
         (work / "new" / name / "SKILL.md").write_text(f"{name * 7} " * 140_000)
     (program := tmp_path / "program.py").write_text(
-        "import os, skillgate.analysis.parallel\n"
+        "import os, skillgate.core.parallel\n"
         "from skillgate.cli import main\n"
         "print('started', flush=True)\n"
-        "skillgate.analysis.parallel.cores = lambda: 2\n"
+        "skillgate.core.parallel.cores = lambda: 2\n"
         "os.register_at_fork(after_in_parent=lambda: print('forked'))\n"
         "print(main(['diff', 'old', 'new', '-o', 'report']))\n"
     )

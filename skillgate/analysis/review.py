@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from skillgate.analysis import extract, linediff, parallel
+from skillgate.analysis import extract, linediff
 from skillgate.analysis.publishers.findings import with_publisher
 from skillgate.analysis.scan import custom, registry
 from skillgate.analysis.scan.findings import summarise
@@ -15,7 +15,7 @@ from skillgate.analysis.scan.hits import Hit
 from skillgate.analysis.scan.secrets.detection import Secret, find_secrets
 from skillgate.analysis.scan.secrets.redaction import redact_review
 from skillgate.analysis.scan.versions import Batch, Versions
-from skillgate.core import limits
+from skillgate.core import limits, parallel
 from skillgate.core.analyser import Neighbours
 from skillgate.core.model import Capability, Change, Gap, Review, Snapshot, Status
 from skillgate.core.rulebook import Rulebook
@@ -59,13 +59,13 @@ def _secrets(change: Change) -> list[Secret]:
 
 def _batches(changes: Iterable[Change]) -> Iterator[list[Change]]:
     batch: list[Change] = []
-    size = 0
+    room = limits.FIRST_BATCH_BYTES
     for change in changes:
-        if batch and size + change.text_bytes > limits.BATCH_BYTES:
+        if batch and change.text_bytes > room:
             yield batch
-            batch, size = [], 0
+            batch, room = [], limits.BATCH_BYTES
         batch.append(change)
-        size += change.text_bytes
+        room -= change.text_bytes
     yield batch
 
 
@@ -76,7 +76,7 @@ def _review_together(
     batch, seen = Batch(own, neighbours), extract.Seen()
     versions = [Versions(change, batch) for change in changes]
     # semgrep works in its own process all the while, and is waited for last.
-    with batch.semgrep.running([s for v in versions for s in (*v.new_scripts, *v.old_scripts)]):
+    with batch.semgrep.running([(each.old_scripts, each.new_scripts) for each in versions]):
         diffs = iter(linediff.diff_files([pair for change in changes for pair in change.pairs]))
         # The largest jobs stand at the two ends, which are taken first.
         by_size = sorted(versions, key=lambda each: each.change.text_bytes)
@@ -110,7 +110,9 @@ def _scan(versions: Versions) -> tuple[list[Hit | Gap], list[Secret]]:
     """Run the checks. Also return the secrets on either side, so that they can be masked."""
     changed = (file for pair in versions.change.pairs for file in (pair.old, pair.new) if file)
     secrets = [secret for file in changed for secret in versions.batch.secrets_in(file.text or "")]
-    return registry.run(versions, in_worker=True), secrets
+    found = registry.run(versions, in_worker=True)
+    versions.forget_passages()
+    return found, secrets
 
 
 def _uses(change: Change, secrets: Sequence[Secret], seen: extract.Seen) -> Iterator[Capability]:

@@ -13,9 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
-from skillgate.analysis.parallel import Bystander
 from skillgate.core.atomic import write_file
 from skillgate.core.errors import StorageError, UsageError
+from skillgate.core.parallel import Bystander
 from skillgate.core.text import visible
 from skillgate.report import FORMATS, Run, render
 from skillgate.report.options import Options

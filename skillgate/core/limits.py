@@ -5,7 +5,7 @@ MEBIBYTE = 1024 * 1024
 FILE_BYTES = 16 * MEBIBYTE
 FILE_LINES = 200_000
 UNIT_BYTES = 128 * MEBIBYTE
-HELD_BYTES = 32 * MEBIBYTE  # of all units together; the rest waits in a temporary file
+HELD_BYTES = 8 * MEBIBYTE  # of all units together; the rest waits in a temporary file
 UNIT_LINES = 600_000  # of changed files, on both sides together
 UNIT_TEXT_BYTES = 32 * MEBIBYTE  # likewise
 PATCH_BYTES = 128 * MEBIBYTE
@@ -82,7 +82,8 @@ SPLIT_CHARACTERS = 2 * MEBIBYTE  # of long Python scripts in a batch; semgrep ge
 SEMGREP_SECONDS = 20  # of processor time for a batch, and more for each script and its size
 SEMGREP_SCRIPT_SECONDS = 10  # likewise, for a script that is tried again alone
 # Units are reviewed in batches of about this much changed text, to bound the memory of a run.
-BATCH_BYTES = 8 * MEBIBYTE
+BATCH_BYTES = 3 * MEBIBYTE
+FIRST_BATCH_BYTES = 6 * MEBIBYTE  # while no results take up memory yet
 
 # What one run may cost at the user's own model.
 READER_REQUESTS = 60

@@ -1,5 +1,6 @@
 """The JSON report. report.schema.json describes it; fields may be added, never changed."""
 
+import io
 import json
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -42,7 +43,10 @@ def render(report: Report, options: Options) -> str:
 
 def dumps(document: object) -> str:
     """Return JSON in ASCII that loses nothing, and that no terminal or CI runner acts on."""
-    return safe.LOG_COMMAND.sub(r"\\u0023", json.dumps(document, indent=2)) + "\n"
+    text = io.StringIO()
+    json.dump(document, text, indent=2)  # `dumps` would hold millions of small pieces at once.
+    text.write("\n")
+    return safe.LOG_COMMAND.sub(r"\\u0023", text.getvalue())
 
 
 def as_dict(report: Report) -> Object:

@@ -8,11 +8,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
 from typing import NamedTuple
 
-from skillgate.core import rulebook
+from skillgate.core import parallel, rulebook
 from skillgate.core.globs import fold
 from skillgate.core.model import Mode, UnitType
 from skillgate.core.tree import Node, Tree
@@ -24,7 +24,8 @@ from skillgate.scope.units import Scope, Units
 
 _RULES = rulebook.builtin("units")
 _REUSES = 200
-_READ_AT_ONCE = 50
+_QUICKER_THAN_ANALYSIS = 10  # times, for a text of the same size
+_READ_AT_ONCE = 500
 _TEXTS_KEPT = 50  # so that memory does not grow with the number of skills
 
 
@@ -119,7 +120,7 @@ class References:
         self._before, self._after, self._both, self._was = before, after, both, was
         self._memo, self._is_one_of_many = memo or Memo(), memo is not None
         self._package = cache(_text)
-        self._mentions_of = lru_cache(_TEXTS_KEPT)(Mentions)  # Skills often share a file.
+        self._mentions_of = lru_cache(_READ_AT_ONCE)(Mentions)  # Skills often share a file.
 
     def on_base(self, wanted: set[str]) -> Reach:
         """Return what the base's units reach. It is complete for the wanted files alone."""
@@ -256,16 +257,11 @@ class References:
         return self._memo.leads[step, node]
 
     def _find_leads(self, step: _Step, tree: Tree) -> list[Lead]:
-        mode, index = tree.mode(step.path), self._index
+        mode = tree.mode(step.path)
         is_inert = mode is Mode.FILE and fold(step.path).endswith(kinds.MEDIA + kinds.INERT)
         if mode is None or is_inert:
             return []
-        if step.follow is Follow.IMPORTS:
-            return targets.of_instructions(step.path, self._mentions(step, tree), index)
-        leads = targets.of_text(step.path, self._mentions(step, tree), index)
-        if step.part not in (packages.WHOLE, packages.SETTINGS):
-            leads.append(Lead(step.path, How.RUN))  # One script may run others by name alone.
-        return leads
+        return _leads_in(step, self._mentions(step, tree), self._index)
 
     def _mentions(self, step: _Step, tree: Tree) -> Mentions:
         if not self._has_read(step, tree):
@@ -297,6 +293,27 @@ class References:
         unread = [step for step in steps if self._is_unread(step, tree)]
         for step, text in zip(unread, tree.texts([step.path for step in unread]), strict=True):
             self._remember(step, tree, text)
+        if not self._is_one_of_many:  # Otherwise the words of each text must stay in this process.
+            self._find_leads_in_parallel(unread, tree)
+
+    def _find_leads_in_parallel(self, steps: list[_Step], tree: Tree) -> None:
+        # Copies of one file stand together, so that one process cuts it into words.
+        steps = sorted(steps, key=lambda step: kinds.name_of(step.path))
+        plain = (step for step in steps if (mode := tree.mode(step.path)) and mode.is_regular)
+        texts = {step: self._mentions(step, tree) for step in plain}
+        jobs = [partial(_leads_in, step, text, self._index) for step, text in texts.items()]
+        size = sum(len(text.text) for text in texts.values()) // _QUICKER_THAN_ANALYSIS
+        for step, leads in zip(texts, parallel.results(jobs, size), strict=True):
+            self._memo.leads[step, tree.node(step.path)] = leads
+
+
+def _leads_in(step: _Step, text: Mentions, index: Index) -> list[Lead]:
+    if step.follow is Follow.IMPORTS:
+        return targets.of_instructions(step.path, text, index)
+    leads = targets.of_text(step.path, text, index)
+    if step.part not in (packages.WHOLE, packages.SETTINGS):
+        leads.append(Lead(step.path, How.RUN))  # One script may run others by name alone.
+    return leads
 
 
 def follows(path: str, units: Units) -> Follow | None:

@@ -280,3 +280,13 @@ def test_a_long_script_gives_the_same_findings_in_parts(monkeypatch):
     assert in_parts == scan({}, files)
     assert {"download-and-run", "persistence"} <= {finding.rule for finding in in_parts.findings}
     assert not in_parts.gaps
+
+
+@pytest.mark.parametrize(("script", "runs"), [("x = 1", 1), (RUN, 2)])
+def test_an_old_script_is_scanned_only_to_account_for_a_match(monkeypatch, tmp_path, script, runs):
+    log, program = tmp_path / "log", tmp_path / "semgrep"
+    program.write_text(f'#!/bin/sh\necho >> {log}; exec {semgrep.find()} "$@"\n')
+    program.chmod(0o755)
+    monkeypatch.setattr(semgrep, "find", lambda: str(program))
+    assert not scan({"a.py": script}, {"a.py": f"{script}\ny = 2\n"}).findings
+    assert log.read_text() == "\n" * runs

@@ -23,7 +23,8 @@ def _denials(entry: str) -> re.Pattern[str]:
 
 
 _DENIED_RULES, _DENIED_STRINGS = _denials(_TOOL_RULE), _denials(f"{_QUOTED}|{_TOOL_RULE}")
-_MAY_DENY = regex(rf"""{_DENY_KEY}["']?[ \t]*[:=]""")
+# A pattern that starts with plain letters is found far more quickly than a choice of them.
+_MAY_DENY = [regex(rf"""{end}["']?[ \t]*[:=]""") for end in ("deny", "ask", "list", "ools")]
 
 _SHELL_PRINTER = r"echo|printf|(?i:write-(?:host|warning|error))|log(?:_\w++)?|info|warn|error|die"
 _CALL_PRINTER = (
@@ -50,7 +51,7 @@ _CAPTURED = regex(r"(?m)(?:^|;)[ \t]*+(?:[})]|done|fi)[ \t]*+(?:\|(?!\|)|>(?!&2)
 
 def without_denials(text: str, *, is_config: bool) -> str:
     """Remove a text's deny lists. Outside configuration, only rules like `Bash(…)` count."""
-    if not _MAY_DENY.search(text):
+    if not any(key.search(text) for key in _MAY_DENY):
         return text
     denied = _DENIED_STRINGS if is_config else _DENIED_RULES
     return denied.sub(lambda match: match[1] + "\n" * match[2].count("\n"), text)

@@ -14,6 +14,7 @@ from typing import Generic, TypeVar
 from skillgate.core.regex import regex
 
 Cue = frozenset[str]  # runs of letters, after a space if they start a word; a text must hold one
+Cues = Sequence[Cue]  # a text must hold them all
 
 _T = TypeVar("_T")
 _CUE_LENGTH = 8
@@ -35,18 +36,24 @@ class Notation:
             for name, listed in table.get("words", {}).items():
                 phrases = "|".join(re.split(r",\s+", listed.strip()))
                 self._terms[name] = rf"\b(?:{phrases})\b"
-        self._of_term = cache(lambda name, starts: self.cues(self._terms[name], starts))
+        self._of_term = cache(self._cues_of_term)
 
     def expand(self, pattern: str) -> str:
         """Turn a pattern into a regular expression on one line, with its terms written out."""
         pattern = _one_line(pattern)
         return _TERM.sub(lambda term: f"(?:{self.expand(self._terms[term[1]])})", pattern)
 
-    def cues(self, pattern: str, starts_word: bool = False) -> list[Cue]:
-        return self._choice(_ATOM.finditer(_one_line(pattern)), starts_word)[0]
+    def cues(self, pattern: str) -> list[Cues]:
+        """Return the cues of each of a pattern's alternatives."""
+        return list(self._branches(_atoms(pattern), starts_word=False)[0])
 
-    def _choice(self, atoms: Iterator[re.Match[str]], starts_word: bool) -> tuple[list[Cue], bool]:
-        """Collect the cues up to the end of a group, and say whether the group is optional."""
+    def _cues_of_term(self, name: str, starts_word: bool) -> list[Cue]:
+        return _of_any(self._branches(_atoms(self._terms[name]), starts_word)[0])
+
+    def _branches(
+        self, atoms: Iterator[re.Match[str]], starts_word: bool
+    ) -> tuple[list[list[Cue]], bool]:
+        """Collect each branch's cues up to the end of a group, and say if the group is optional."""
         branches: list[list[Cue]] = [[]]
         at_start, is_optional = starts_word, False
         for atom in atoms:
@@ -62,39 +69,77 @@ class Notation:
             elif atom["term"]:
                 found = self._of_term(atom["term"][1:-1], at_start)
             elif atom["open"]:
-                found, is_optional = self._choice(atoms, at_start)
+                inner, is_optional = self._branches(atoms, at_start)
+                found = _of_any(inner)
                 is_optional |= atom["open"][-1] in "=!"
             branches[-1] += [] if is_optional else found
             at_start = starts_word if atom[0] == "|" else atom[0] in (" ", r"\b")
             is_optional = False
-        if len(branches) == 1 or not all(branches):
-            return branches[0] if len(branches) == 1 else [], is_optional
-        rarest = (max(cues, key=lambda cue: min(map(len, cue))) for cues in branches)
-        return [frozenset[str]().union(*rarest)], is_optional
+        return branches, is_optional
+
+
+def _atoms(pattern: str) -> Iterator[re.Match[str]]:
+    return _ATOM.finditer(_one_line(pattern))
+
+
+def _of_any(branches: list[list[Cue]]) -> list[Cue]:
+    """Return cues that a text must hold, whichever of some branches it matches."""
+    if len(branches) == 1:
+        return branches[0]
+    return [frozenset[str]().union(*map(_rarest, branches))] if all(branches) else []
+
+
+def _rarest(cues: Cues) -> Cue:
+    return max(cues, key=lambda cue: min(map(len, cue)))
 
 
 class Sieve(Generic[_T]):
-    """Finds the items whose every cue a text holds. Each cue is a bit, and each word a number."""
+    """Finds the items for which a text holds every cue of some alternative.
 
-    def __init__(self, items: Sequence[tuple[_T, Sequence[Cue]]]) -> None:
-        cues = dict.fromkeys(cue for _, own in items for cue in own)
-        bits = {cue: 1 << index for index, cue in enumerate(cues)}
-        self._items = [(item, sum({bits[cue] for cue in own})) for item, own in items]
+    Each cue is a bit, so each word and each text is a number. An alternative is looked at only if
+    the text holds its rarest cue.
+    """
+
+    def __init__(self, items: Sequence[tuple[_T, Sequence[Cues]]]) -> None:
+        self._items = [item for item, _ in items]
+        bits: dict[Cue, int] = defaultdict(lambda: 1 << len(bits))
+        self._always: set[int] = set()
+        # The index of an item and the bits that it needs, by the bit of the rarest among them.
+        self._by_rarest: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for index, (_, alternatives) in enumerate(items):
+            if not (alternatives and all(alternatives)):
+                self._always.add(index)
+                continue
+            for cues in alternatives:
+                needed = sum({bits[cue] for cue in cues})
+                self._by_rarest[bits[_rarest(cues)]].append((index, needed))
+        self._rarest = sum(self._by_rarest)
         self._by_letters: dict[str, int] = defaultdict(int)
         for cue, bit in bits.items():
             for letters in cue:
                 self._by_letters[letters[:_CUE_LENGTH]] |= bit
+        self._beginnings = {
+            letters[:size] for letters in self._by_letters for size in range(1, len(letters) + 1)
+        }
         self._of_word = cache(self._held_by)
 
     def passed_by(self, text: str) -> list[_T]:
         held = reduce(or_, map(self._of_word, _WORD.findall(text)), 0)
-        return [item for item, needed in self._items if held & needed == needed]
+        passed, unvisited = set(self._always), held & self._rarest
+        while unvisited:
+            bit = 1 << (unvisited.bit_length() - 1)
+            unvisited -= bit
+            passed.update(i for i, needed in self._by_rarest[bit] if held & needed == needed)
+        return [self._items[index] for index in sorted(passed)]
 
     def _held_by(self, word: str) -> int:
-        word = f" {word}"
-        sizes = range(1, _CUE_LENGTH + 1)
-        parts = {word[start : start + size] for start in range(len(word)) for size in sizes}
-        return reduce(or_, map(self._by_letters.__getitem__, parts & self._by_letters.keys()), 0)
+        word, held = f" {word}", 0
+        for start in range(len(word)):
+            end = start + 1
+            while end <= len(word) and (part := word[start:end]) in self._beginnings:
+                held |= self._by_letters.get(part, 0)
+                end += 1
+        return held
 
 
 def _one_line(pattern: str) -> str:

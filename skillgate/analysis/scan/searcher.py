@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from skillgate.analysis.reading.gloss import gloss
@@ -12,7 +12,7 @@ from skillgate.analysis.reading.sentences import Passage, normalise
 from skillgate.analysis.reading.stance import forbids, is_condemned
 from skillgate.analysis.scan.hits import Hit
 from skillgate.analysis.scan.mentions import why_not_run
-from skillgate.analysis.scan.notation import Cue, Notation, Sieve
+from skillgate.analysis.scan.notation import Cues, Notation, Sieve
 from skillgate.core import globs
 from skillgate.core.model import Severity
 from skillgate.core.regex import regex
@@ -20,6 +20,7 @@ from skillgate.core.rulebook import builtin
 
 ADDRESS = regex(r"://[\w.@:/-]+\w|(?:\b[\w.+-]{1,64})?@[\w.-]+\w|(?<!\w)#[\w-]+")
 _WRAPPED_LINES, _SEARCHED_COLUMNS = 10, 5000
+_TEXTS_KEPT = 20_000
 _DISCUSSION = regex(
     r"\b(?:injections?|attack(?:s|ers?)?|malicious|jailbreaks?|suspicious|red flags?|adversarial"
     r"|exfiltration|dangerous|untrusted|phrases|detects?|blocks|blocked|rejects?)\b|❌"
@@ -43,7 +44,7 @@ class Pattern:
     pattern: str
     unless: str = ""
     reads: str = "all"  # or "prose", or "code"
-    cues: tuple[Cue, ...] = ()
+    cues: tuple[Cues, ...] = ()  # of each alternative
     paths: tuple[str, ...] = ()
     is_command: bool = False
     even_if_forbidden: bool = False
@@ -65,10 +66,8 @@ class Pattern:
         flags = re.ASCII if self.is_command and self.notation else 0
         return re.compile(self.notation.expand(pattern) if self.notation else pattern, flags)
 
-    def may_match(self, text: str, is_prose: bool) -> bool:
+    def may_match(self, text: str) -> bool:
         """Whether this text could give a hit anywhere. It is a quick test before `search`."""
-        if self.reads == ("code" if is_prose else "prose"):
-            return False
         may = self.paths or self._expression.search(text)
         return bool(may) and not self._exception.search(text)
 
@@ -178,15 +177,17 @@ def _pattern(entry: dict[str, Any], notation: Notation) -> Pattern:
     entry.pop("forms", None)
     entry["paths"] = tuple(entry.get("paths", ()))
     entry["severity"] = Severity.__members__.get(entry.get("severity", "").upper())
-    return Pattern(**entry, cues=tuple(notation.cues(entry["pattern"])), notation=notation)
+    cues = tuple(map(tuple, notation.cues(entry["pattern"])))
+    return Pattern(**entry, cues=cues, notation=notation)
 
 
 class Searcher:
     """Searches with some patterns. Text that recurs, in a unit or across them, is sifted once."""
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self._sieve = Sieve([(pattern, pattern.cues) for pattern in patterns])
-        self._possible = cache(self._sift)
+        self._prose_sieve = Sieve([(p, p.cues) for p in patterns if p.reads != "code"])
+        self._code_sieve = Sieve([(p, p.cues) for p in patterns if p.reads != "prose"])
+        self._possible = lru_cache(_TEXTS_KEPT)(self._sift)
 
     def search(self, passage: Passage) -> Iterator[tuple[Pattern, Hit]]:
         """Give each rule's hit, from the first pattern that matches."""
@@ -210,4 +211,5 @@ class Searcher:
                     yield pattern, replace(hit, key=passage.text, severity=Severity.MEDIUM)
 
     def _sift(self, text: str, is_prose: bool) -> list[Pattern]:
-        return [p for p in self._sieve.passed_by(text) if p.may_match(text, is_prose)]
+        sieve = self._prose_sieve if is_prose else self._code_sieve
+        return [pattern for pattern in sieve.passed_by(text) if pattern.may_match(text)]

@@ -73,6 +73,11 @@ class Versions:
         new, old = self.new_passages, self.old_passages
         return unmatched(unmatched(new, old, _IN_FILE), unmatched(old, new, _IN_FILE), _WORDING)
 
+    def forget_passages(self) -> None:
+        """Free the passages, which take ten times the memory of their text."""
+        for name in ("old_passages", "new_passages", "removed", "added"):
+            vars(self).pop(name, None)
+
     def _passages(self, contents: Contents) -> list[Passage]:
         """Split documents into passages. If there are too many, the longest are cut short."""
         if self.change.unit.type is UnitType.POLICY:  # It names commands in order to deny them.

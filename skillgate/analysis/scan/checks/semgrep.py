@@ -8,5 +8,6 @@ from skillgate.core.model import Gap
 
 
 def check(versions: Versions) -> Iterable[Hit | Gap]:
-    found = versions.batch.semgrep.found_in
-    return introduced(found(versions.old_scripts), found(versions.new_scripts))
+    semgrep = versions.batch.semgrep
+    before = semgrep.found_in_old(versions.old_scripts)
+    return introduced(before, semgrep.found_in_new(versions.new_scripts))

@@ -208,6 +208,8 @@ def _assigned(text: str) -> Iterator[Secret]:
 
 
 def _login_options(text: str) -> Iterator[Secret]:
+    if not any(option in text for option in (" -u", " --user", " --auth", " -p")):
+        return  # That is many times quicker to tell than the pattern's answer.
     for match in _LOGIN_OPTION.finditer(text):
         if _is_credential(match[1], is_password=True):
             yield Secret(*match.span(1), "credential", match[1])

@@ -56,18 +56,49 @@ def rules_of(name: str) -> list[Any]:
 
 
 class Semgrep:
-    """One run of semgrep. Only processor time limits it, so a busy machine changes no result."""
+    """semgrep for a batch. An old script is scanned only to account for a match in a new one."""
 
     def __init__(self, custom_rules: Sequence[Any]) -> None:
-        self._rules = {rule["id"]: rule for rule in custom_rules}
-        self._copies: dict[tuple[str, str], str] = {}
+        self._custom_rules = custom_rules
 
     @contextmanager
-    def running(self, scripts: Sequence[Script]) -> Iterator[None]:
+    def running(self, sides: Sequence[tuple[list[Script], list[Script]]]) -> Iterator[None]:
+        """Begin to scan. `sides` has the old and the new scripts of each change."""
+        self._sides = sides
         with ExitStack() as self._cleanup:
-            if scripts:
-                self._begin(scripts)
+            self._of_new = self._run([script for _, new in sides for script in new])
             yield
+
+    def found_in_new(self, scripts: Sequence[Script]) -> Iterator[Hit | Gap]:
+        yield from self._of_new.found_in(scripts)
+
+    def found_in_old(self, scripts: Sequence[Script]) -> Iterator[Hit | Gap]:
+        """Give what the old scripts hold, for a change whose new scripts have a match."""
+        yield from self._of_old.found_in(scripts)
+
+    @cached_property
+    def _of_old(self) -> "_Run":
+        scripts = []
+        for old, new in self._sides:
+            if old and any(isinstance(found, Hit) for found in self.found_in_new(new)):
+                scripts += old
+        return self._run(scripts)
+
+    def _run(self, scripts: Sequence[Script]) -> "_Run":
+        return _Run(scripts, self._custom_rules, self._cleanup)
+
+
+class _Run:
+    """One run of semgrep. Only processor time limits it, so a busy machine changes no result."""
+
+    def __init__(
+        self, scripts: Sequence[Script], custom_rules: Sequence[Any], cleanup: ExitStack
+    ) -> None:
+        self._rules = {rule["id"]: rule for rule in custom_rules}
+        self._copies: dict[tuple[str, str], str] = {}
+        self._cleanup = cleanup
+        if scripts:
+            self._begin(scripts)
 
     def found_in(self, scripts: Sequence[Script]) -> Iterator[Hit | Gap]:
         """Wait for the run to end, and return what it found in these scripts."""
