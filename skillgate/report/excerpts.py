@@ -53,15 +53,15 @@ def _cuts(text: str, differences: lines.Marks) -> lines.Marks:
 
 
 def _word_start(text: str, index: int) -> int:
-    """Move an index back to the start of its word, if that is near."""
+    """Move an index back to the space before its word, if that is near."""
     index = max(index, 0)
     space = text.rfind(" ", max(index - _AROUND // 3, 0), index)
-    return index if space < 0 else space + 1
+    return index if space < 0 else space
 
 
 def _word_end(text: str, index: int) -> int:
-    """Move an index on to the end of its word, if that is near."""
-    return max(index, text.find(" ", index, index + _AROUND // 3))
+    """Move an index on past the space after its word, if that is near."""
+    return max(index, text.find(" ", index, index + _AROUND // 3) + 1)
 
 
 def _pieces(text: str, marks: lines.Marks, cuts: lines.Marks) -> list[Piece]:
