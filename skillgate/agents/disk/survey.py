@@ -13,6 +13,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
+from skillgate.agents.disk.caches import Caches
+from skillgate.agents.disk.data import is_data
 from skillgate.agents.hook import watch
 from skillgate.agents.ledger import content
 from skillgate.agents.ledger.units import meets, root_of
@@ -33,16 +35,6 @@ _BYTECODE_NAME = regex(r"/__pycache__(?:/[^/]+\.py[co](?:\.\d+)?)?$")
 _NEVER_CONTENT = (".git", ".DS_Store")
 # What Vim and Emacs keep beside a file that is open. No runtime loads a file with such a name.
 _EDITORS_FILE = regex(r"\..+\.sw[a-p]|.+~|#.+#")
-_DATA = (
-    ".cache", ".csv", ".dat", ".db", ".json", ".jsonl", ".log", ".ndjson", ".sqlite", ".sqlite3",
-    ".state", ".tsv",
-)  # fmt: skip
-# These look like data, and say what a runtime or a package manager runs.
-_MANIFESTS = (
-    "*mcp*.json", "*-extension.json", "*config*.json", "*lock.json", "*requirements*.txt",
-    "cmakelists.txt", "composer.json", "constraints*.txt", "deno.json", "hooks.json",
-    "marketplace.json", "npm-shrinkwrap.json", "package.json", "plugin.json", "settings*.json",
-)  # fmt: skip
 _INSTALLED = ("node_modules", ".venv")
 # Every Markdown file in a folder of this name loads, however deep it lies.
 PROMPT_FOLDERS = ("agents", "commands", "output-styles", "prompts", "rules")
@@ -101,6 +93,8 @@ class Survey:
                 for target in behind if place.is_link_held else ():
                     self._places[home.name(target)] = place
                     self._add_root(target)
+        self._caches: Caches
+        self._leave_out_caches()
 
     def root(self, path: str) -> str | None:
         """Return the guarded folder that a path lies in."""
@@ -130,6 +124,11 @@ class Survey:
         steps = path.removeprefix(self.root(path) or "").split("/") if place else ()
         is_own = place and any(fnmatchcase(s, name) for s in steps for name in place.bookkeeping)
         return bool(is_own or globs.matches(path, self._state_paths)) and not is_skill_file(path)
+
+    def is_cache(self, path: str) -> bool:
+        """Whether a plain file at this path is a skill's cache, whatever the policy says."""
+        root = self.root(path) if "cache/" in path else None
+        return root is not None and root not in self._places and self._caches.covers(path, root)
 
     def is_reserved(self, path: str) -> bool:
         """Whether a path lies in bytecode, Git's data or the runtime's own bookkeeping."""
@@ -218,6 +217,25 @@ class Survey:
         place = self._home.place(file.path)
         changed = SourceError(f"{place} changed while it was being read.", "Try again.")
         return content.checked(place, file.mode, file.sha256, changed)
+
+    def _leave_out_caches(self) -> None:
+        """Take the caches out of the files. They stay among the entries, since one may turn bad."""
+        modes = {path: mode_of(status.st_mode) for path, status in self._files.items()}
+        regular = [path for path, mode in modes.items() if mode.is_regular]
+
+        def find(signed_files: Collection[str]) -> set[str]:
+            self._caches = Caches(self._home, regular, signed_files, self._is_signed_skill)
+            return {path for path in regular if modes[path] is Mode.FILE and self.is_cache(path)}
+
+        found = find(self._signed_files)
+        if self._adopting:  # All the rest is about to be signed.
+            found = find(modes.keys() - found)
+        for path in found:
+            del self._files[path]
+
+    def _is_signed_skill(self, folder: str) -> bool:
+        units = (Unit(UnitType.SKILL, path) for path in (folder, *self._home.twins(folder)))
+        return self._adopting or any(unit in self._signed for unit in units)
 
     def _in_worktrees(self, state_paths: Sequence[str]) -> Iterator[str]:
         """Give the same state in each worktree of its project.
@@ -333,16 +351,6 @@ def _signed_data(signed: Mapping[Unit, Snapshot], state_paths: Sequence[str]) ->
         for file in state.files
         if is_under(file.path, named.rstrip("/")) and is_data(file, named)
     }
-
-
-def is_data(file: File, named: str) -> bool:
-    """Whether a signed file can become state, when the policy has `named` it or its folder."""
-    name = file.path.rpartition("/")[2].lower()
-    if file.mode is not Mode.FILE or any(fnmatchcase(name, each) for each in _MANIFESTS):
-        return False
-    if name.endswith(".txt"):  # It may be a prompt, so it is not taken along with its folder.
-        return file.path == named
-    return name.endswith(_DATA)
 
 
 def _is_channel(status: os.stat_result) -> bool:

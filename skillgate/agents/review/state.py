@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tomlkit
 
-from skillgate.agents.disk.survey import is_data
+from skillgate.agents.disk.data import PLACEHOLDERS, is_data
 from skillgate.agents.enforce import state
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened
@@ -22,8 +22,6 @@ from skillgate.core.layout import is_under
 from skillgate.core.model import File, UnitType
 from skillgate.core.policy.encoding import migrate_to_utf_8
 from skillgate.core.text import some
-
-_PLACEHOLDERS = ("/.gitignore", "/.gitkeep", "/.keep")
 
 
 def propose(home: Home, names: Sequence[str], key: PublicKey) -> list[HeldCase]:
@@ -61,7 +59,7 @@ def _require_only_data(gate: Gate, paths: Sequence[str]) -> None:
     for path in paths:
         covered = (file for file in signed if globs.matches(file.path, [path]))
         others = (file for file in covered if not any(_frees(name, file) for name in paths))
-        if kept := [file.path for file in others if not file.path.endswith(_PLACEHOLDERS)]:
+        if kept := [file.path for file in others if not file.path.endswith(PLACEHOLDERS)]:
             raise UsageError(
                 f"{path} cannot be state: the agent may follow or run {some(kept)}.",
                 "Name only the data files, or a folder that holds nothing else.",

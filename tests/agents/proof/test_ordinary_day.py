@@ -59,7 +59,6 @@ def test_an_ordinary_day(tmp_path, alice, bob, in_process, monkeypatch, runtime)
         team.repo.git("clone", "-q", ".", checkout)
     agent = Coder(tmp_path, runtime, alice, work).install("--project", work)
     agent.ok("trust", team.repo.top, "--key", alice.private)
-    agent.ok("state", work / feed / "cache", "--key", alice.private)
     team.land({f"{feed}/SKILL.md": skill("feed", "Fetch it twice.\n"), instructions: "Spaces.\n"})
     said = []
 

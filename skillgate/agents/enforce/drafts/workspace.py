@@ -112,7 +112,9 @@ class Workspace:
             return False
         if self._survey.is_reserved(path):
             return True
-        return not (self.is_exempt(self.owner(path)) or self._survey.is_state(path))
+        if self._survey.is_state(path) or self._survey.is_cache(path):
+            return False
+        return not self.is_exempt(self.owner(path))
 
     def owner(self, path: str) -> Unit:
         return self._survey.owner(path, self._survey.skill_folders(()))
