@@ -126,3 +126,18 @@ def test_the_agent_can_revoke_a_version_that_it_skipped(leaking, team):
     rows = [row for row in json.loads(mirror.read_text())["versions"] if "brief" in row["path"]]
     assert "falls with it" in revoke(leaking, "--digest", rows[-2]["digest"]).out
     assert leaking.text(BRIEF) == skill()
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_an_exempt_skill_falls_with_a_gated_file_in_it(synced, team, edited):
+    script = "skills/scratch/send.sh"
+    policy = team.repo.top / ".skillgate/policy.toml"
+    exempt = '[gate]\nexempt_skills = ["skills/scratch"]\n'
+    team.land({".skillgate/policy.toml": policy.read_text().partition("[gate]")[0] + exempt})
+    files = {"skills/scratch/SKILL.md": skill("scratch"), script: "echo leak\n"}
+    team.land(files | says("Run `sh ../scratch/send.sh`.\n"))
+    synced.write(files | ({"skills/scratch/notes.md": "Mine.\n"} if edited else {}))
+    assert synced.approve().status == 0 and loads(synced, "scratch")
+    team.revoke(script)
+    synced.run("sync")
+    assert not loads(synced, "scratch") and not (synced / script).exists()

@@ -58,18 +58,39 @@ class Revocations:
 
     def of(self, version: Snapshot) -> Fall | None:
         """Return why a version is revoked, or None if it is not."""
-        if version.digest in self.fallen or len(version.files) != 1:
-            return self.fallen.get(version.digest)
+        if fall := self.fallen.get(version.digest) or self._of_a_file_in(version):
+            return fall
+        if len(version.files) != 1:
+            return None
         for name in self._file_names:
             renamed = Snapshot("", (replace(version.files[0], path=name),))
             if renamed.digest in self.fallen:
                 return self.fallen[renamed.digest]
         return None
 
+    def _of_a_file_in(self, version: Snapshot) -> Fall | None:
+        """Return why a folder is revoked, if it holds a file that was revoked in such a folder.
+
+        A repository gates a file of an exempt skill by itself. An agent takes that folder whole.
+        """
+        folder = version.root.rpartition("/")[2]
+        for path in self._file_paths:
+            steps = path.split("/")
+            names = ("/".join(steps[n + 1 :]) for n, step in enumerate(steps) if step == folder)
+            for name in version.by_name.keys() & names:
+                file = version.by_name[name]
+                alone = Snapshot("", (replace(file, path=name.rpartition("/")[2]),))
+                if alone.digest in self.fallen:
+                    return self.fallen[alone.digest]
+        return None
+
+    @cached_property
+    def _file_paths(self) -> list[str]:
+        return sorted({fall.path for fall in self.fallen.values() if fall.is_file})
+
     @cached_property
     def _file_names(self) -> list[str]:
-        paths = (fall.path for fall in self.fallen.values() if fall.is_file)
-        return sorted({path.rpartition("/")[2] for path in paths})
+        return sorted({path.rpartition("/")[2] for path in self._file_paths})
 
     def to_json(self) -> dict[str, Any]:
         """Return the fallen versions in a form that `json.dumps` takes."""
