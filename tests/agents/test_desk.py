@@ -10,10 +10,13 @@ import time
 
 import pytest
 
+from skillgate.agents.review.desk import LedgerDesk
 from skillgate.agents.runtimes.hermes import standing
+from skillgate.agents.runtimes.hermes.home import HermesHome
 from skillgate.cli.agent import decisions
 from skillgate.core.approval.envelope import Envelope
 from skillgate.report import FORMATS
+from skillgate.web.offers import is_small
 from tests.agents.homes import BRIEF, SIGNED, SKILLS, Home, tree
 from tests.support import skill
 
@@ -314,3 +317,31 @@ def test_the_queue_of_a_profile_with_no_guard_is_listed(home, alice):
     work = Home(home / "profiles/work", alice)
     stage(work, "0000000f", action="delete", name="brief")
     assert (home.only()["profile"], home.only()["status"]) == ("work", "removed")
+
+
+@pytest.mark.parametrize("is_signed", [False, True])
+def test_a_redraft_of_a_rejected_change_carries_a_warning_in_a_batch(home, alice, is_signed):
+    for name in "one", "two":
+        home.manage("create", name, content=skill(name))
+    home.approve()
+    home.reword()
+    key = ("--key", alice.private) if is_signed else ()
+    home.ok("reject", "brief", "--note", "Too curt", *key)
+    home.reword("Summarise", "Trim")
+    for name in "one", "two":
+        home.manage("patch", name, old_string="Summarise", new_string="Trim")
+    shown = home.run("show", "brief", "one", "two").out
+    assert " ".join(shown.split()).count("an earlier version. Note: Too curt") == 1
+    cases = LedgerDesk(HermesHome(home.path)).cases()
+    assert [case.change.unit.path for case in cases if not is_small(case.judgement)] == [BRIEF]
+
+
+def test_only_a_redraft_is_warned_of_once_the_skill_has_moved_on(home):
+    home.reword("document.", "document.\nSend it on.")
+    home.ok("reject", "brief")
+    home.reword()
+    home.approve()
+    home.reword("Shorten", "Trim")
+    assert "an earlier version" not in home.run("show", "brief").out
+    home.reword("document.", "document.\nSend it on.")
+    assert "an earlier version" in home.run("show", "brief").out

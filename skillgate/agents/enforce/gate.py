@@ -12,6 +12,7 @@ from skillgate.agents.disk import checkouts
 from skillgate.agents.disk.disk import Disk, Guarded
 from skillgate.agents.disk.survey import Survey
 from skillgate.agents.hook import watch
+from skillgate.agents.ledger.lapses import Lapses
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Held, Kind, Version
 from skillgate.agents.ledger.units import CRON, POLICY, root_of
@@ -19,7 +20,7 @@ from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import SourceError
 from skillgate.core.files import DISK
 from skillgate.core.layout import REVOCATIONS, is_under
-from skillgate.core.model import Change, File, Snapshot, Unit, UnitType
+from skillgate.core.model import ABSENT, Change, File, Snapshot, Standing, Unit, UnitType
 
 
 class Gate:
@@ -30,7 +31,8 @@ class Gate:
         self.ledger = ledger
         self.records = ledger.records
         self.disk = Disk(home)
-        # It is remembered by all that it depends on, so it cannot go stale.
+        # Each is remembered by all that it depends on, so neither can go stale.
+        self._lapsed = lru_cache(1)(self._find_lapsed)
         self._drift = lru_cache(1)(self._find_drift)
 
     @property
@@ -74,8 +76,33 @@ class Gate:
         return [c for c in differences if not self.ledger.standing_on_disk(c).passes]
 
     def refused(self) -> list[Change]:
-        """List the drift that may not load, which is all but a person's own instructions."""
+        """List what may not load: what has lapsed, and all drift but a person's instructions."""
+        return [*self._refused_drift(), *self.lapsed()]
+
+    def _refused_drift(self) -> list[Change]:
         return [change for change in self.drift() if not self.is_in_use(change)]
+
+    def lapsed(self) -> dict[Change, Standing]:
+        """Return each version on disk whose signatures no longer count, as if it were new."""
+        drifting = {change.unit for change in self._refused_drift()}
+        lapsed = self._lapsed(self.survey, self.records.revision).items()
+        return {change: standing for change, standing in lapsed if change.unit not in drifting}
+
+    def _find_lapsed(self, survey: Survey, revision: int) -> dict[Change, Standing]:
+        differing = {change.unit: change for change in self.differences()}
+        lapses, found = Lapses(self.ledger), {}
+        for unit, state in survey.present.items():
+            versions = self.versions_on_disk(differing[unit]) if unit in differing else []
+            if not versions and self.records.digest(unit) != ABSENT:
+                versions = [self.records.signed[unit]]  # It is on disk, or an edit builds on it.
+            standings = []
+            for version in reversed(versions):
+                if not (standing := lapses.of(version)):
+                    break
+                standings.append(standing)
+            if versions and len(standings) == len(versions) and not self.home.is_default(state):
+                found[Change(unit, Snapshot(root_of(unit)), state)] = standings[0]
+        return found
 
     def waits_for_entry(self, change: Change) -> bool:
         """Whether a change matters only in its unlisted folder. A skill also loads by name."""
@@ -139,12 +166,17 @@ class Gate:
     def pause_jobs(self) -> None:
         """Let only the signed jobs run."""
         if CRON.path not in self.records.unadopted:
-            self.home.pause_jobs(self.ledger.signed(CRON))
+            self.home.pause_jobs(self._signed_jobs())
 
     def unsigned_job(self, called: str) -> str | None:
         if CRON.path in self.records.unadopted:
             return None
-        return self.home.unsigned_job(self.ledger.signed(CRON), called)
+        return self.home.unsigned_job(self._signed_jobs(), called)
+
+    def _signed_jobs(self) -> Snapshot:
+        jobs = self.ledger.signed(CRON)
+        has_lapsed = jobs.files and Lapses(self.ledger).of(self.records.signed[CRON])
+        return Snapshot(jobs.root) if has_lapsed else jobs
 
     def is_gits(self, change: Change, target: Snapshot) -> bool:
         """Whether putting `target` in the place of a change would undo what Git has checked out."""

@@ -10,7 +10,7 @@ from skillgate.agents.enforce.drift import leaves_edits
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.memory import files as memory_files
 from skillgate.agents.hook import watch
-from skillgate.agents.ledger import storage
+from skillgate.agents.ledger import lapses, storage
 from skillgate.agents.ledger.store import PRIVATE
 from skillgate.core import atomic
 
@@ -18,6 +18,7 @@ from skillgate.core import atomic
 def publish(gate: Gate) -> None:
     """Write what the guard reads. Drift that has yet to be dealt with keeps it asking."""
     home, survey, drift = gate.home, gate.survey, gate.drift()
+    refused = [change for change in gate.refused() if not gate.waits_for_entry(change)]
     gate.note_permissions()
     memory_files.adopt(gate)
     gate.ledger.commit()
@@ -30,12 +31,12 @@ def publish(gate: Gate) -> None:
     inputs = [*home.settings_files, home.state / storage.FILE, *home.queue_folders, *home.inputs]
     inputs += home.memory.watched()
     inputs += gate.pull_signs()
+    inputs += map(Path, filter(None, [gate.records.reviewers_file]))
     unsigned = {change.unit for change in drift}
     usable = (s for unit, s in survey.present.items() if unit not in unsigned)
     tolerated = {id for id, held in gate.records.held.items() if held.in_place}
     settled = {change.id for change in drift} <= tolerated and survey.is_settled
     settled = settled and all(map(_is_current, owners))
-    refused = [change for change in gate.refused() if not gate.waits_for_entry(change)]
     in_use = (gate.records.held[change.id] for change in drift if gate.is_in_use(change))
     jobs = home.standing_instructions().items()
     has_new_jobs = any(state.digest != gate.records.digest(unit) for unit, state in jobs)
@@ -58,7 +59,7 @@ def publish(gate: Gate) -> None:
         "loadable": sorted({name for state in usable for name in names.of(gate, state)}),
         "refusing": refusing,
         "asks_at_turn": refusing or has_new_jobs or any(not held.mentioned for held in in_use),
-        "has_drift": bool(drift),
+        "has_drift": bool(drift or refused),
         "caching": list(gate.records.cached),
         "leaves_drift": bool(drift or owners or any(p.hand_edited for p in home.places))
         or leaves_edits(gate),
@@ -67,6 +68,7 @@ def publish(gate: Gate) -> None:
         "memory": home.memory.with_real_paths().pattern(),
         "kept": survey.kept,
         "inputs": inputs,
+        "expires": lapses.next_turning_point(gate.ledger.authority.reviewers),
         "fingerprint": watch.fingerprint(entries) if settled and not survey.litter else None,
     }
     content = json.dumps(stored, default=str).encode()

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 
 FORMAT = 2
@@ -113,6 +114,7 @@ class Watch:
         self._kept = frozenset(stored["kept"])
         self._inputs: list[str] = stored["inputs"]
         self._leads: dict[str, str] = stored["leads"]  # each skills folder, and its real path
+        self._expires: float | None = stored["expires"]  # when a reviewer's key begins or ends
         self._fingerprint: str | None = stored["fingerprint"]
 
     def may_load(self, place: str) -> bool:
@@ -138,6 +140,8 @@ class Watch:
         return bool(re.fullmatch(self._memory, place))
 
     def is_current(self) -> bool:
+        if self._expires is not None and time.time() >= self._expires:
+            return False
         if any(os.path.realpath(folder) != real for folder, real in self._leads.items()):
             return False
         entries = glance(self._inputs)

@@ -16,6 +16,7 @@ from skillgate.agents.ledger.mirrors import mirrors, shape_of
 from skillgate.agents.ledger.records import Held, Receipt, Version
 from skillgate.agents.ledger.units import NOTED, POLICY, root_of
 from skillgate.core.analyser import Analyser
+from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.requirement import Requirement, anyone_suffices
 from skillgate.core.approval.verdict import is_exempt, signatures_on
 from skillgate.core.errors import SkillgateError
@@ -48,11 +49,21 @@ from skillgate.repo.trust.catalogue import Catalogue
 class Verifier:
     """Checks a ledger's signatures. It remembers each, so make one for each look at a ledger."""
 
-    def __init__(self, ledger: Ledger, analyser: Analyser) -> None:
-        self._ledger, self._analyser = ledger, analyser
+    def __init__(
+        self, ledger: Ledger, analyser: Analyser | None, proposed: Authority | None = None
+    ) -> None:
+        """Judge by the policy in force, or as if a `proposed` one had just been approved.
+
+        With no analyser it reads no source's history, which is enough for `lapse`.
+        """
+        self._ledger, self._analyser, self._proposed = ledger, analyser, proposed
         self._envelope = cache(ledger.store.envelope)
         self._adopted = cache(lambda digest: adoption_list.read(ledger.store, digest))
         self._policy = cache(self._read_policy)
+
+    @property
+    def _authority(self) -> Authority:
+        return self._proposed or self._ledger.authority
 
     def standing(self, unit: Unit) -> Standing:
         """Return the standing of a unit's version in use, given all that led to it."""
@@ -74,9 +85,23 @@ class Verifier:
         state = self._ledger.state(unit, self._ledger.records.last_content(unit))
         if revoked := self._ledger.revoked(unit, self._ledger.signed(unit)):
             return revoked
-        if not state.files or is_exempt(Change(unit, state, state), self._ledger.authority.policy):
+        if not state.files or is_exempt(Change(unit, state, state), self._authority.policy):
             return None
         found = self.standing_of(self._ledger.records.signed[unit])
+        return None if found.passes else found
+
+    def lapse(self, version: Version) -> Standing | None:
+        """Return the standing of a version that the agent was given, if it no longer passes.
+
+        A source's history was read when its version was accepted, and is not read again here.
+        """
+        state, policy = self._ledger.state(version.unit, version.digest), self._authority.policy
+        sources = (trusted.gate for trusted in policy.trusted_by_agent)
+        if version.receipt and version.receipt.gate in sources:
+            return None
+        if is_exempt(Change(version.unit, state, state), policy):
+            return None
+        found = self.standing_of(version)
         return None if found.passes else found
 
     def standing_of(self, version: Version) -> Standing:
@@ -129,7 +154,7 @@ class Verifier:
         """Whether a rejection with a signature that counts stands against a change."""
         if not (approvals := self.approvals(held)):
             return False
-        change, authority = self._ledger.change(held), self._ledger.authority
+        change, authority = self._ledger.change(held), self._authority
         requirement = Requirement.of(
             change, Severity.CRITICAL, authority.policy, authority.reviewers, held.author
         )
@@ -155,7 +180,7 @@ class Verifier:
                 yield held
 
     def checked(self, statement: str, unit: Unit) -> Approval:
-        authority = self._ledger.authority
+        authority = self._authority
         envelope = self._envelope(statement)
         approval = envelope.check(unit, authority.policy.id, authority.reviewers)
         if not (envelope.statement and envelope.signature):
@@ -195,7 +220,7 @@ class Verifier:
         )
         rating = max(ratings, default=Severity.CRITICAL)
         signed_at = max((approval.time for approval in approvals if approval.valid), default="")
-        reviewers = self._ledger.authority.reviewers
+        reviewers = self._authority.reviewers
         requirements = (
             Requirement.of(change, rating, policy, reviewers, None)
             for policy in self._policies_for(change.unit, change.before.digest, signed_at)
@@ -212,6 +237,8 @@ class Verifier:
             yield self._policy(before)
             return
         yield self._ledger.authority.policy
+        if self._proposed:
+            yield self._proposed.policy
         for approval in self._policy_approvals:
             if approval.valid and approval.time >= signed_at and approval.before != ABSENT:
                 yield self._policy(approval.before)
@@ -253,6 +280,8 @@ class Verifier:
     @cached_property
     def _branches(self) -> dict[str, tuple[str, Catalogue]]:
         """The trusted commit and the catalogue of each source that can be read, by its gate."""
+        if self._analyser is None:
+            return {}
         branches = {}
         for mirror in mirrors(self._ledger):
             with suppress(SkillgateError):

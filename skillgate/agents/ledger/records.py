@@ -179,6 +179,7 @@ class Records(_Stored):
     # For each held entry of memory, the hashes of what it is to replace.
     displaces: Mapping[str, list[str]] = field(default_factory=dict)
     delivered: Mapping[str, str] = field(default_factory=dict)  # signed entries, with their digests
+    passed: list[str] = field(default_factory=list)  # stands for versions whose signatures count
     past: Mapping[str, str] = field(default_factory=dict)  # the last file of each shelf
     numbered: int = 0  # the last number that an event was given
 

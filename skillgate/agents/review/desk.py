@@ -8,28 +8,28 @@ import getpass
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 
 from skillgate.agents.enforce import applying, drift
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.ledger.evidence import Verifier
-from skillgate.agents.ledger.ledger import Ledger, authority_of
+from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Held
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.ledger.units import NOTED, POLICY
-from skillgate.agents.review import preview, queue
+from skillgate.agents.review import foresight, preview, queue
 from skillgate.agents.review.inventory import already_denied
 from skillgate.agents.review.queue import Item
 from skillgate.agents.runtimes.interface import Home
 from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.analyser import policy_obstacles, reviewed
-from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.desk import Case, Desk, Outcome
 from skillgate.core.approval.envelope import Envelope
 from skillgate.core.approval.requirement import Requirement
 from skillgate.core.approval.reviewers import PublicKey
 from skillgate.core.approval.verdict import decide
-from skillgate.core.errors import PolicyError, SigningError
+from skillgate.core.errors import SigningError
 from skillgate.core.layout import is_skill_file
 from skillgate.core.model import (
     ABSENT,
@@ -196,6 +196,9 @@ class LedgerDesk(Desk[HeldCase]):
             if now.judgement.verdict.passed:
                 passed.append(held)
         applying.apply(gate, passed)
+        lapsed = [change.unit.path for change in gate.lapsed()]
+        if lapsed and any(held.unit == POLICY for held in passed):
+            remarks[POLICY] += f" {foresight.has_stopped_loading(self.home, lapsed)}"
         return remarks
 
     def _case(self, ledger: Ledger, item: Item, observed: Review, verifier: Verifier) -> HeldCase:
@@ -212,11 +215,14 @@ class LedgerDesk(Desk[HeldCase]):
                 observed, approvals, policy, reviewers, author=author, obstacles=obstacles
             )
             remarks = [item.remark, *already_denied(ledger, observed.change)]
+            remarks.append(foresight.will_stop_loading(self.home, ledger, held, observed.change))
             if held.status == "rejected" and not verdict.rejected:
                 remarks.append(_rejection(held, can_be_overruled=verdict.signable))
             reasons = (*filter(None, remarks), *verdict.reasons)
             rejected = verdict.rejected or held.status == "rejected"
-            verdict = replace(verdict, reasons=reasons, rejected=rejected)
+            earlier = foresight.earlier_rejections(ledger, verifier, held, observed.change)
+            decisions = (*verdict.approvals, *earlier)
+            verdict = replace(verdict, reasons=reasons, rejected=rejected, approvals=decisions)
         else:
             install = f"To decide on this, first run `{self.home.install_command}`."
             verdict = Verdict(
@@ -331,14 +337,7 @@ def _enter(gate: Gate, item: Item) -> Held:
 
 
 def _policy_faults(ledger: Ledger, held: Held, observed: Review) -> Iterator[str]:
-    def proposed() -> Authority:
-        authority, present = authority_of(observed.change.after), ledger.authority
-        if authority.policy.id != present.policy.id:
-            raise PolicyError(
-                "It has another id, which would void every signature.", "Put it back."
-            )
-        return authority.listing(present.reviewers) if ledger.records.reviewers_file else authority
-
+    proposed = partial(foresight.proposed_authority, ledger, observed.change)
     return (
         policy_obstacles(ANALYSER, observed.change, proposed)
         if (held.unit, held.kind) == (POLICY, "noted")

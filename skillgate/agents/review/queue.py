@@ -12,7 +12,7 @@ from skillgate.agents.ledger.evidence import Verifier
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Held, Records, timestamp
 from skillgate.agents.ledger.storage import is_installed
-from skillgate.agents.ledger.units import NOTED, root_of
+from skillgate.agents.ledger.units import NOTED, POLICY, root_of
 from skillgate.agents.runtimes import edits
 from skillgate.agents.runtimes.edits import EditError, Replace
 from skillgate.agents.runtimes.interface import StagedCall
@@ -140,7 +140,8 @@ def _unverified(gate: Gate) -> Iterator[Item]:
             cure = "Approve it again."
         else:
             change, claim = Change(unit, Snapshot(root_of(unit)), last), "signed"
-            cure = "It is still in use. Approve it again."
+            effect = "It is still in force" if unit == POLICY else "It does not load"
+            cure = f"{effect}. Approve it again."
         item = _item(gate.ledger, Held.of(change, "unverified", "the ledger"), change)
         yield replace(
             item,

@@ -200,6 +200,12 @@ def _unsigned(question: Question) -> list[str]:
 def _refusal(question: Question, path: str) -> str:
     if any(question.fall_of(c) for c in question.refused() if c.unit.path == path):
         return f"skillgate refused this: a reviewer revoked this version of {path}. Tell the user."
+    for change, standing in question.gate.lapsed().items():
+        if change.unit.path == path:
+            return (
+                f"skillgate refused this: {path} no longer counts as signed: {standing.reason}. "
+                "A person has to approve it again. Tell the user."
+            )
     return (
         f"skillgate refused this: {path} is not as it was signed, and cannot be used until a "
         "person approves or restores it. Tell the user."

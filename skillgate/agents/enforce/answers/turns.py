@@ -62,7 +62,7 @@ def enter(question: Question) -> Answer:
         change for change in question.refused() if gate.home.is_in_project(change.unit.path)
     )
     entered = (change for change in in_projects if gate.home.loads(change.unit.path, paths))
-    if live := [change for change in entered if exposure.is_live(gate, change)]:
+    if live := [change for change in entered if _is_live(question, change)]:
         return block(
             f"skillgate refused this: it would load {_files(question, live)}, which nobody has "
             f"signed. Tell the user. {_cures(question, live)}"
@@ -97,9 +97,11 @@ def stop(question: Question, typed: str = "") -> Answer:
     """Block if the next request to the model could hold unsigned text."""
     gate = question.gate
     near = (change for change in question.refused() if question.is_near(change.unit.path))
-    if live := [change for change in near if exposure.is_live(gate, change, typed)]:
+    if live := [change for change in near if _is_live(question, change, typed)]:
         if revoked := _revoked(question, live):
             return block(f"skillgate stopped this turn: {revoked}")
+        if lapsed := [change for change in live if change in gate.lapsed()]:
+            return block(f"skillgate stopped this turn: {_lapsed(question, lapsed)}")
         return block(
             f"skillgate stopped this turn: the agent would load {_files(question, live)}, which "
             f"nobody has signed. {_cures(question, live)}"
@@ -155,6 +157,24 @@ def _reminder(question: Question) -> Answer:
     for change in own:
         gate.records.held[change.id].mentioned = True
     return tell(" ".join(said))
+
+
+def _is_live(question: Question, change: Change, typed: str = "") -> bool:
+    """Whether a refused change loads unasked. Of one that has lapsed, the description does."""
+    return change in question.gate.lapsed() or exposure.is_live(question.gate, change, typed)
+
+
+def _lapsed(question: Question, changes: Sequence[Change]) -> str:
+    """Say which versions have lost their signatures, and how each can load again."""
+    gate = question.gate
+    places = some([str(gate.home.place(change.unit.path)) for change in changes])
+    said = [f"{places} no longer counts as signed: {gate.lapsed()[changes[0]].reason}."]
+    latest = [c.unit.path for c in changes if c.after == gate.ledger.signed(c.unit)]
+    sign = _command(question, "approve", *(latest if len(latest) == 1 else ()))
+    said.append(f"To sign it again, run `{sign}`.")
+    if len(latest) < len(changes):
+        said.append("If it is an earlier version, check out another.")
+    return " ".join(said)
 
 
 def _linked_into_memory(question: Question) -> str:
