@@ -57,5 +57,4 @@ def _hold(judgement: Judgement) -> str:
 def _item(level: Level, item: wording.Item) -> str:
     # A line of the before tree has no place in the files that GitHub annotates.
     place = next((place for place in item.locations if place.side == "after"), None)
-    message = f"{item.sentence} ({item.aside})" if item.aside else str(item.sentence)
-    return command(level, message, str(item.severity), place)
+    return command(level, item.in_full, str(item.severity), place)

@@ -18,6 +18,7 @@ from skillgate.core.model import (
     Review,
 )
 from skillgate.report import groups, lines, safe, wording
+from skillgate.report.acts import acts
 from skillgate.report.options import Options
 from skillgate.report.sentences import describe
 from skillgate.report.snippets import Snippets
@@ -145,6 +146,7 @@ def _observations(review: Review) -> Object:
                 "use": capability.use,
                 "severity": str(capability.severity),
                 "detail": capability.detail,
+                "note": capability.note,
                 "summary": str(describe(capability)),
                 "locations": list(map(asdict, snippets.showing(capability))),
             }
@@ -154,8 +156,24 @@ def _observations(review: Review) -> Object:
             *map(finding_object, review.findings),
             *(finding_object(opinion) | {"by": "reader"} for opinion in review.opinions),
         ],
+        "acts": _acts(review),
         "gaps": list(map(asdict, review.gaps)),
     }
+
+
+def _acts(review: Review) -> list[Object]:
+    """Give each act, with the positions of its members in `capabilities` and `findings`."""
+    lists = review.capabilities, review.findings
+    position = {id(seen): index for listed in lists for index, seen in enumerate(listed)}
+    return [
+        {
+            "severity": str(act.head.severity),
+            "summary": wording.told(act).in_full,
+            "capabilities": [position[id(m)] for m in act.members if not isinstance(m, Finding)],
+            "findings": [position[id(m)] for m in act.members if isinstance(m, Finding)],
+        }
+        for act in acts(review)
+    ]
 
 
 def finding_object(finding: Finding) -> Object:

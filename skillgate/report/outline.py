@@ -75,7 +75,8 @@ class Section(NamedTuple):
     def headlines(self) -> list[Item]:
         """The items for an overview: all high or critical ones, or else the most severe."""
         flagged = self.body.observed.flagged
-        return [item for item in flagged if item.severity >= Severity.HIGH] or flagged[:1]
+        every = (each for item in flagged for each in item.with_details)
+        return [item for item in every if item.severity >= Severity.HIGH] or flagged[:1]
 
 
 class Outline(NamedTuple):

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from skillgate import __version__
-from skillgate.core.model import Judgement, Location, Report, Severity
+from skillgate.core.model import Capability, Finding, Judgement, Location, Report, Severity
 from skillgate.core.text import encode_name, some, visible
 from skillgate.report import wording
+from skillgate.report.acts import Act, acts
 from skillgate.report.json import Object, dumps, environment
 from skillgate.report.options import Options
 
@@ -107,26 +108,9 @@ def _results(judgement: Judgement) -> Iterator[Result]:
                 f" {wording.step_title(judgement)}: {some([diff.path for diff in step.files])}."
             )
         yield Result("gate/held", "A change is held for review", Severity.HIGH, message, (), ())
-    for capability in review.gained:
-        item, kind = wording.item_of(capability), capability.kind
-        yield Result(
-            f"capability/{kind}",
-            f"A new or widened capability: {kind}",
-            item.severity,
-            f"{item.sentence} ({item.aside})" if item.aside else str(item.sentence),
-            item.locations,
-            (capability.value, capability.use),
-        )
-    for finding in review.findings:
-        first = finding.locations[0] if finding.locations else Location("", 0)
-        yield Result(
-            finding.rule,
-            f"Finding: {finding.rule}",
-            finding.severity,
-            finding.message,
-            finding.locations,
-            (first.path, " ".join(first.snippet.split())),
-        )
+    found = acts(review)
+    yield from (_act(act) for act in found if isinstance(act.head, Capability))
+    yield from (_act(act) for act in found if isinstance(act.head, Finding))
     if signature := wording.publisher(review):
         title = "The state of a publisher's signature"
         yield Result("gate/publisher", title, Severity.INFO, signature, (), ())
@@ -139,6 +123,22 @@ def _results(judgement: Judgement) -> Iterator[Result]:
             (Location(gap.path, 1),),
             (gap.path,),
         )
+
+
+def _act(act: Act) -> Result:
+    head, item = act.head, wording.told(act)
+    if isinstance(head, Capability):
+        rule, title = f"capability/{head.kind}", f"A new or widened capability: {head.kind}"
+        identity = head.value, head.use
+    else:
+        rule, title = head.rule, f"Finding: {head.rule}"
+        first = head.locations[0] if head.locations else Location("", 0)
+        identity = first.path, " ".join(first.snippet.split())
+        item = item._replace(aside="")  # It is the rule, which the result has already.
+    # An alert that was dismissed must not go on to cover a package or a detail that joins it.
+    others = sorted(f"{each.kind} {each.value} {each.use}" for each in (*act.peers, *act.details))
+    places = tuple(place for each in item.with_details for place in each.locations)
+    return Result(rule, title, item.severity, item.in_full, places, (*identity, *others))
 
 
 def _result(result: Result, fingerprint: str, judgement: Judgement) -> Object:

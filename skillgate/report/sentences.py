@@ -1,5 +1,6 @@
 """Describes a capability in a sentence that someone who does not program can judge."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from skillgate.core import rulebook
@@ -67,6 +68,11 @@ _WIDENED = {
     Kind.DEPENDENCY: "Now gets a different version or source of {}",
     Kind.HOOK: "What runs by itself through {} has changed",
 }
+_LISTS = {
+    "install": "Can now install {} packages: ",
+    "widened": "Now gets a different version of {} packages: ",
+    "": "Now relies on {} packages: ",
+}
 _UNKNOWN = {Kind.COMMAND: "a command", Kind.PATH: "a path", Kind.NETWORK: "a site"}
 _NAMED_THING = regex(r"(?:the (?:file or folder|site) )?\{\}")
 _PLAIN = rulebook.builtin("plain-words")
@@ -83,6 +89,14 @@ def describe(capability: Capability) -> Sentence:
         return Sentence(_NAMED_THING.sub(unknown, _in_plain_words(phrase, value)))
     start, _, end = _in_plain_words(phrase, value).partition("{}")
     return Sentence(start, value, end)
+
+
+def describe_list(packages: Sequence[Capability]) -> Sentence:
+    """Describe packages that are gained in the same way, and name every one with its version."""
+    first = packages[0]
+    phrase = _LISTS.get(first.status) or _LISTS.get(first.use) or _LISTS[""]
+    names = (f"{each.value} ({each.detail})" if each.detail else each.value for each in packages)
+    return Sentence(phrase.format(len(packages)), ", ".join(names))
 
 
 def _in_plain_words(phrase: str, value: str) -> str:

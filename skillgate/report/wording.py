@@ -1,6 +1,6 @@
 """The words of a report, shared so that every format says the same. Nothing here is escaped."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -16,7 +16,6 @@ from skillgate.core.model import (
     FileDiff,
     Finding,
     Judgement,
-    Kind,
     Location,
     PublisherState,
     Report,
@@ -27,7 +26,8 @@ from skillgate.core.model import (
     Verdict,
 )
 from skillgate.core.text import count, some
-from skillgate.report.sentences import Sentence, describe
+from skillgate.report.acts import Act, acts
+from skillgate.report.sentences import Sentence, describe, describe_list
 from skillgate.report.snippets import Snippets
 
 ATTESTS = "Signing attests you reviewed and accept this exact change, not that it is safe."
@@ -50,11 +50,10 @@ FINDINGS = "Findings"
 GAPS = "Not analysed"
 MINOR = "Minor"
 LOST = "No longer used"
+DETAIL = "As part of this:"
 
 Quoted = dict[Location, str]  # for each line, the words that a report has quoted from it
 Tone = Literal["good", "bad", "warn", "plain"]
-# At equal severity, what a skill reaches tells a reviewer more than the program that reaches it.
-_KIND_ORDER = (Kind.HOOK, Kind.NETWORK, Kind.PERMISSION, Kind.PATH, Kind.DEPENDENCY, Kind.COMMAND)
 _NOUNS = {
     UnitType.SKILL: "skill",
     UnitType.SUPPORT: "supporting material",
@@ -69,13 +68,26 @@ _PREDICATES = {
 
 
 class Item(NamedTuple):
-    """A capability or a finding."""
+    """A capability, a list of packages or a finding, with the rest of its act as details."""
 
     severity: Severity
     sentence: Sentence
     aside: str  # a capability's detail, or a finding's rule
     locations: tuple[Location, ...]
     scope: str = ""  # which members of a group have it, if not all do
+    details: tuple["Item", ...] = ()  # each with only the places that this item does not have
+    is_list: bool = False
+
+    @property
+    def with_details(self) -> tuple["Item", ...]:
+        return self, *(detail._replace(scope=self.scope) for detail in self.details)
+
+    @property
+    def in_full(self) -> str:
+        """All that the item says, for a format that has only one line of plain text for it."""
+        own = f"{self.sentence} ({self.aside})" if self.aside else str(self.sentence)
+        details = "; ".join(detail.in_full for detail in self.details)
+        return f"{own.removesuffix('.')}. {DETAIL} {details}" if details else own
 
 
 class Observed(NamedTuple):
@@ -124,20 +136,28 @@ def observed(*reviews: Review) -> Observed:
 
 def _merged(names: Sequence[str], lists: Sequence[list[Item]]) -> list[Item]:
     """Merge one list from each named review. An item that some lack says which have it."""
-    found: dict[Item, tuple[list[Location], dict[str, None]]] = {}
+    found: dict[Item, list[tuple[str, Item]]] = {}
     for owner, items in zip(names, lists, strict=True):
         for item in items:
-            locations, owners = found.setdefault(item._replace(locations=()), ([], {}))
-            locations += item.locations
-            owners[owner] = None
-    merged = (
-        item._replace(
-            locations=tuple(locations),
-            scope=f"only in {', '.join(owners)}" if len(owners) < len(names) else "",
-        )
-        for item, (locations, owners) in found.items()
-    )
+            found.setdefault(_unplaced(item), []).append((owner, item))
+    merged = []
+    for alike in found.values():
+        owners = dict.fromkeys(owner for owner, _ in alike)
+        scope = f"only in {', '.join(owners)}" if len(owners) < len(names) else ""
+        merged.append(_with_all_places([item for _, item in alike])._replace(scope=scope))
     return sorted(merged, key=lambda item: -item.severity)
+
+
+def _unplaced(item: Item) -> Item:
+    return item._replace(locations=(), details=tuple(map(_unplaced, item.details)))
+
+
+def _with_all_places(alike: Sequence[Item]) -> Item:
+    details = zip(*(item.details for item in alike), strict=True)
+    return alike[0]._replace(
+        locations=tuple(location for item in alike for location in item.locations),
+        details=tuple(map(_with_all_places, details)),
+    )
 
 
 def _observed(review: Review) -> Observed:
@@ -149,16 +169,17 @@ def _observed(review: Review) -> Observed:
         locations = (snippets.around(sought, at) for at in item.locations)
         return item._replace(locations=tuple(locations))
 
-    def by_severity(items: Sequence[Capability | Finding]) -> list[Item]:
-        return sorted((quoted(item_of(seen)) for seen in items), key=lambda item: -item.severity)
+    def by_severity(listed: Iterable[Act]) -> list[Item]:
+        return sorted((told(act, quoted) for act in listed), key=lambda item: -item.severity)
 
-    gained = by_severity(sorted(review.gained, key=lambda item: _KIND_ORDER.index(item.kind)))
-    findings = by_severity((*review.findings, *review.opinions))
+    found = [*acts(review), *map(Act, review.opinions)]
+    gained = by_severity(act for act in found if isinstance(act.head, Capability))
+    findings = by_severity(act for act in found if isinstance(act.head, Finding))
     return Observed(
         [item for item in gained if item.severity > Severity.INFO],
         [item for item in findings if item.severity > Severity.INFO],
         [item for item in gained + findings if item.severity is Severity.INFO],
-        by_severity([item for item in review.capabilities if item.status is Status.REMOVED]),
+        by_severity(Act(item) for item in review.capabilities if item.status is Status.REMOVED),
     )
 
 
@@ -168,17 +189,42 @@ def places(item: Item, most: int, quoted: Quoted) -> Iterator[Location]:
     `quoted` holds what earlier calls quoted, and this call adds to it.
     """
     for location in item.locations[:most]:
-        spot = replace(location, snippet="")
+        spot = _line(location)
         earlier, value = quoted.get(spot, ""), item.sentence.value.rpartition(":")[2]
         is_repeated = location.snippet in earlier or (value and value in earlier)
         yield spot if is_repeated else location
         quoted[spot] = earlier + location.snippet
 
 
+def told(act: Act, quoted: Callable[[Item], Item] = lambda item: item) -> Item:
+    """Return the one item that tells an act. `quoted` may choose the words that its places show."""
+    items = [quoted(item_of(seen)) for seen in act.members]
+    head, details = items[0], items[1 + len(act.peers) :]
+    if act.peers and isinstance(act.head, Capability):
+        head = head._replace(sentence=describe_list((act.head, *act.peers)), aside=act.head.note)
+    own = {_line(place): place for item in items[: 1 + len(act.peers)] for place in item.locations}
+    details = [
+        detail._replace(locations=tuple(at for at in detail.locations if _line(at) not in own))
+        for detail in details
+    ]
+    locations = tuple(own.values()) if act.peers else head.locations
+    return head._replace(locations=locations, details=tuple(details), is_list=bool(act.peers))
+
+
+def _line(location: Location) -> Location:
+    return replace(location, snippet="")
+
+
+def also_at(detail: Item) -> str:
+    """Name the places that a detail has beyond those of its act, or return ""."""
+    return f"also at {some(list(map(place, detail.locations)))}" if detail.locations else ""
+
+
 def item_of(seen: Capability | Finding) -> Item:
     if isinstance(seen, Finding):
         return Item(seen.severity, Sentence(seen.message), seen.rule, seen.locations)
-    aside = "" if seen.value == RUN_TIME else seen.detail
+    detail = "" if seen.value == RUN_TIME else seen.detail
+    aside = "; ".join(filter(None, (detail, seen.note)))
     return Item(seen.severity, describe(seen), aside, seen.locations)
 
 

@@ -63,6 +63,7 @@ def typo(verdict=HELD):
 def risky(verdict=HELD, padding=0):
     """A new host, a dropped rule, a minor command and a file that was not analysed."""
     sent = (Location(SCRIPT, 2 + padding, POST),)
+    read = (Location(SCRIPT, 1, "import requests"),)
     rule = (Location("skills/brief/SKILL.md", 2, "Never send the brief.", "before"),)
     return judged(
         {"SKILL.md": "Summarise.\nNever send the brief.\n", "post.py": "import requests\n"},
@@ -74,7 +75,7 @@ def risky(verdict=HELD, padding=0):
         verdict=verdict,
         capabilities=(
             Capability(Kind.COMMAND, "sort", Status.NEW, "run", Severity.INFO, sent),
-            Capability(Kind.PATH, "~/notes", Status.NEW, "read", Severity.LOW, sent),
+            Capability(Kind.PATH, "~/notes", Status.NEW, "read", Severity.LOW, read),
             Capability(Kind.NETWORK, "api.example.com", Status.NEW, "send", Severity.HIGH, sent),
         ),
         findings=(Finding("rule-removed", Severity.MEDIUM, "A rule was removed", rule),),

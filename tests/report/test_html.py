@@ -78,9 +78,9 @@ def test_the_keyboard_reaches_every_flag_and_file(show):
     assert texts(page, ".file[open]") == []
     page.press("n")
     assert "it is a program" in page.evaluate(focus)
-    page.press("nn")
+    page.press("nnn")
     assert "api.example.com" in page.evaluate(focus)
-    page.press("p")
+    page.press("pp")
     assert "A rule was removed" in page.evaluate(focus)
     page.press("jjk")
     assert "post.py" in page.evaluate(focus)

@@ -66,6 +66,7 @@ class Capability:
     detail: str = ""  # a hook's command, a version, or what widened
     unmasked: str = field(default="", repr=False, compare=False)  # for the verdict; never shown
     power: int = field(default=0, compare=False)  # the rank of `use`: to send outranks to fetch
+    note: str = ""  # why it is rated low though its kind is rated higher; never a skill's text
 
 
 @dataclass(frozen=True)

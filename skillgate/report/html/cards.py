@@ -128,11 +128,15 @@ class _Parts:
     def _files(self, part_id: str, body: Body) -> list[FileCard]:
         pins: dict[str, dict[Spot, list[Item]]] = {}  # by path
         worst: dict[str, Severity] = {}
-        for item in body.observed.flagged:  # the most severe first
-            for spot in set(map(Spot.of, item.locations)):
+        flagged = [each for item in body.observed.flagged for each in item.with_details]
+        for item in sorted(flagged, key=lambda item: -item.severity):
+            # A list names all its packages, so it is pinned only once.
+            for spot in set(map(Spot.of, item.locations[: 1 if item.is_list else None])):
                 pins.setdefault(spot.path, {}).setdefault(spot, []).append(item)
-                worst.setdefault(spot.path, item.severity)
-        linked = {at.path for items in body.observed for item in items for at in item.locations}
+            for location in item.locations:
+                worst.setdefault(location.path, item.severity)
+        listed = (*flagged, *body.observed.minor, *body.observed.lost)
+        linked = {at.path for item in listed for at in item.locations}
         cards = []
         for index, edit in enumerate(_with_own_cards(body.edits, linked)):
             id, diff = f"{part_id}-f{index}", lines.readable(edit.diff)

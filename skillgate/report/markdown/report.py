@@ -208,7 +208,8 @@ def _body(
         rows = "\n".join(_item(item, 1, quoted) for item in items)
         fold = folded([Sentence(f"{title} ({len(items)})")], rows)
         yield Block(Rank.MINOR, fold, "folded list", head)
-    flagged = {location.path for item in observed.flagged for location in item.locations}
+    every = (each for item in observed.flagged for each in item.with_details)
+    flagged = {location.path for item in every for location in item.locations}
     is_short = sum(wording.line_counts([edit.diff for edit in body.edits])) <= _OPEN_DIFF_LINES
     is_open = is_short and not is_known
     # A diff that stands for a flagged file needs room as much as that file's own would.
@@ -235,9 +236,15 @@ def _aside(text: str) -> str:
     return f" ({prose(text)})" if text else ""
 
 
+def _coded_aside(item: Item) -> str:
+    return f" ({code(item.aside)})" if item.aside else ""
+
+
 def _item(item: Item, places: int, quoted: Quoted) -> str:
-    rows = [f"- {_rated(item)}" + (f" ({code(item.aside)})" if item.aside else "")]
-    rows[0] += _aside(item.scope)
+    rows = [f"- {_rated(item)}{_coded_aside(item)}{_aside(item.scope)}"]
+    for detail in item.details:
+        elsewhere = _aside(wording.also_at(detail))
+        rows.append(f"  - {sentence(detail.sentence)}{_coded_aside(detail)}{elsewhere}")
     for location in wording.places(item, places, quoted):
         snippet = f": {code(location.snippet)}" if location.snippet else ""
         rows.append(f"  - {code(wording.place(location))}{snippet}")

@@ -174,6 +174,11 @@ def _claim(page: Page, item: Item, indent: str = "  ") -> None:
 
 def _item(page: Page, item: Item, places: int, quoted: Quoted) -> None:
     _claim(page, item)
+    for detail in item.details:
+        start, value, end = detail.sentence
+        asides = ((f" ({text})", "dim") for text in (detail.aside, wording.also_at(detail)) if text)
+        lead = [*_UNDER_ITEM, ("+ ", "dim")]
+        page.write((start, ""), (value, "bold"), (end, ""), *asides, lead=lead)
     for location in wording.places(item, places, quoted):
         page.write((wording.place(location), "cyan"), lead=_UNDER_ITEM)
         if location.snippet:
