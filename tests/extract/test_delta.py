@@ -63,7 +63,8 @@ def hook(command):
     ],
 )
 def test_widened(name, before, after, value, detail):
-    (item,) = delta({name: before}, {name: after}).capabilities
+    found = delta({name: before}, {name: after}).capabilities
+    (item,) = (each for each in found if not each.detail.startswith("was low"))
     assert (item.status, item.value, item.detail) == ("widened", value, detail)
 
 

@@ -32,6 +32,8 @@ class Observation(NamedTuple):
     line: int  # a lone carriage return counts as a line end, which it does not in the diff
     facet: str = ""  # a version, an owner or a hook's command: a new one widens the capability
     in_code: bool = False  # a host in a script, outside its comments
+    arguments: tuple[str, ...] = ()  # all those of a command, its subcommand included
+    note: str = ""  # why it is low here; this depends on the whole unit, so `unit` sets it
 
 
 @dataclass
@@ -89,9 +91,11 @@ class Cursor(NamedTuple):
     def quoted(self) -> "Cursor":
         return self._replace(example=True)
 
-    def note(self, kind: Kind, value: str, use: Use, facet: str = "") -> None:
+    def note(
+        self, kind: Kind, value: str, use: Use, facet: str = "", arguments: tuple[str, ...] = ()
+    ) -> None:
         self.file.observations.append(
-            Observation(kind, _shown(value), use, self.line, _shown(facet))
+            Observation(kind, _shown(value), use, self.line, _shown(facet), arguments=arguments)
         )
 
     def unparsed(self, language: str) -> None:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal
 
 from skillgate.analysis.extract.cursor import Observation, one_line
-from skillgate.analysis.extract.severity import rate
+from skillgate.analysis.extract.severity import rate, rate_sighting
 from skillgate.analysis.extract.uses import UNPINNED, Use
 from skillgate.analysis.reading.line_ends import LineEnds
 from skillgate.core import limits
@@ -31,8 +31,13 @@ class Usage:
     sightings: list[Sighting] = field(default_factory=list)
     facets: dict[str, int] = field(default_factory=dict)  # each with its greatest power
     use: Use | None = None  # the most powerful
+    in_earnest: "Usage | None" = None  # the sightings without a note, if any has one
 
     def add(self, file: File, seen: Observation) -> None:
+        if seen.note and self.in_earnest is None:
+            self.in_earnest = Usage(list(self.sightings), dict(self.facets), self.use)
+        elif not seen.note and self.in_earnest is not None:
+            self.in_earnest.add(file, seen)
         self.sightings.append((file, seen))
         if self.use is None or _weight(seen.use) > _weight(self.use):
             self.use = seen.use
@@ -40,6 +45,18 @@ class Usage:
             self.facets[seen.facet] = max(seen.use.power, self.facets.get(seen.facet, 0))
 
     def exceeded_by(self, seen: Observation) -> bool:
+        return self.lacks(seen) or self._had_only_low(seen)
+
+    def _had_only_low(self, seen: Observation) -> bool:
+        """Tell whether a use was low for its context, and is no longer.
+
+        Otherwise one change could add a sample, and the next could make it an order unseen.
+        """
+        if self.in_earnest is None or seen.note:
+            return False
+        return self.in_earnest.lacks(seen) and rate_sighting(seen) > Severity.LOW
+
+    def lacks(self, seen: Observation) -> bool:
         if self.use is None or seen.use.power > self.use.power:
             return True
         return bool(seen.facet) and seen.use.power > self.facets.get(seen.facet, -1)
@@ -87,13 +104,18 @@ def _gains_by_owner(key: Key, fresh: list[Sighting], locate: Locate) -> Iterator
 
 
 def _gain(key: Key, fresh: list[Sighting], known: Usage | None, locate: Locate) -> Capability:
-    fresh.sort(key=lambda sighting: _weight(sighting[1].use), reverse=True)
+    # The strongest use leads, so that denials see it. Of equal ones, one without a note does.
+    fresh.sort(key=lambda each: (_weight(each[1].use), not each[1].note), reverse=True)
     use = fresh[0][1].use
     facets = list(dict.fromkeys(seen.facet for _, seen in fresh if seen.facet))
-    detail = _widening(key, use, facets, known) if known else _summary(key, use, facets)
-    severity = rate(*key, use)
-    if any(seen.in_code for _, seen in fresh):  # A script holds an address in order to use it.
-        severity = max(severity, rate(*key, Use.FETCH))
+    if known is None:
+        detail = _summary(key, use, facets)
+    elif any(known.lacks(seen) for _, seen in fresh):
+        detail = _widening(key, use, facets, known)
+    else:
+        detail = f"was low: {next(seen.note for _, seen in known.sightings if seen.note)}"
+    severity = max(Severity.LOW if seen.note else rate_sighting(seen) for _, seen in fresh)
+    notes = (seen.note for _, seen in fresh if seen.note and severity is Severity.LOW)
     return Capability(
         kind=key[0],
         value=one_line(key[1], _VALUE_CHARACTERS),
@@ -103,6 +125,7 @@ def _gain(key: Key, fresh: list[Sighting], known: Usage | None, locate: Locate) 
         locations=locate(fresh, "after"),
         detail=one_line(detail, _DETAIL_CHARACTERS),
         power=use.power,
+        note=next(notes, ""),
     )
 
 

@@ -2,14 +2,24 @@
 
 import re
 from fnmatch import translate
-from functools import cache
+from functools import cache, lru_cache
 
+from skillgate.analysis.extract.cursor import Observation
 from skillgate.analysis.extract.knowledge import groups, program_name, table, words
 from skillgate.analysis.extract.uses import Use
 from skillgate.analysis.reading.languages import of_interpreter
 from skillgate.core.model import RUN_TIME, Kind, Severity
 
 
+def rate_sighting(seen: Observation) -> Severity:
+    """Rate one use, whatever surrounds it."""
+    severity = rate(seen.kind, seen.value, seen.use)
+    if seen.in_code:  # A script holds an address in order to use it.
+        return max(severity, rate(seen.kind, seen.value, Use.FETCH))
+    return severity
+
+
+@lru_cache(maxsize=4096)
 def rate(kind: Kind, value: str, use: Use) -> Severity:
     if kind is Kind.COMMAND:
         name = _command(value)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from skillgate.analysis.extract import delta
+from skillgate.analysis.extract.context import Context, References, ordered_documents
 from skillgate.analysis.extract.cursor import Observed
 from skillgate.analysis.extract.delta import Inventory, Key, Sighting
 from skillgate.analysis.extract.kinds.commands import is_known
@@ -14,6 +15,7 @@ from skillgate.analysis.extract.severity import holds_secrets
 from skillgate.analysis.extract.subagents import note_inherited_tools
 from skillgate.analysis.extract.uses import Use
 from skillgate.analysis.reading.languages import languages_of
+from skillgate.analysis.reading.references import is_ordered, may_be_reference
 from skillgate.core.model import RUN_TIME, Capability, Change, File, Gap, Kind, Mode, Snapshot
 from skillgate.core.regex import regex
 
@@ -40,9 +42,10 @@ def gaps_of(change: Change, reader: Reader) -> Iterator[Gap]:
 def unit_capabilities(
     change: Change, reader: Reader, *, by_owner: bool = False
 ) -> Iterator[Capability]:
+    ordered = _newly_ordered(change)
     old, new = (
-        _Side(change.baseline, change.after, reader),
-        _Side(change.after, change.baseline, reader),
+        _Side(change.baseline, change.after, reader, ordered, change.baseline),
+        _Side(change.after, change.baseline, reader, ordered, change.baseline),
     )
     before, after = Inventory(old.sightings(old.changed)), Inventory(new.sightings(new.changed))
     _keep_executable_bits(change, before)
@@ -69,6 +72,17 @@ def unit_capabilities(
                     gained.remove(key)
             gained, gone = gained - implied, gone - implied - found.keys()
     return delta.capabilities(before, after, sorted(gained), sorted(gone), by_owner=by_owner)
+
+
+def _newly_ordered(change: Change) -> list[str]:
+    """List the untouched reference documents that the change says to run or follow."""
+    old, new = _differing(change.baseline, change.after), _differing(change.after, change.baseline)
+    untouched = change.after.by_name.keys() - dict(new).keys()
+    if not (documents := sorted(filter(may_be_reference, untouched))):
+        return []
+    ordered = ordered_documents(new)
+    ordered -= ordered_documents(old) if ordered else set()
+    return [name for name in documents if is_ordered(name, ordered)]
 
 
 def _implied(key: Key) -> Iterator[Key]:
@@ -102,9 +116,18 @@ def _same(key: Key) -> Iterator[Key]:
 
 
 class _Side:
-    def __init__(self, snapshot: Snapshot, other: Snapshot, reader: Reader) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        other: Snapshot,
+        reader: Reader,
+        reread: list[str],
+        baseline: Snapshot,
+    ) -> None:
         self._snapshot, self._reader = snapshot, reader
+        self._references, self._baseline = References(snapshot), baseline
         self.changed = _differing(snapshot, other)
+        self.changed += [(name, snapshot.by_name[name]) for name in reread]
         changed = dict(self.changed)
         self.unchanged = [entry for entry in snapshot.by_name.items() if entry[0] not in changed]
 
@@ -112,11 +135,13 @@ class _Side:
         """Give what the files use, without what the unit itself supplies."""
         for name, file in entries:
             observed = self._reader.read(name, file)
+            context = Context(file, observed, self._references, self._baseline)
             for seen in observed.observations:
                 if seen.use is Use.IMPORT and seen.value in self._modules:
                     continue
                 if seen.kind is not Kind.COMMAND or not self._supplies(seen.value, observed):
-                    yield file, seen
+                    note = context.note(seen)
+                    yield file, seen._replace(note=note) if note else seen
 
     def _supplies(self, command: str, observed: Observed) -> bool:
         # A file or function named `curl` must not hide the real one.

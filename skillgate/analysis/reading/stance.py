@@ -1,4 +1,7 @@
-"""What a sentence forbids. Extraction and the checks both ask here, so they cannot disagree."""
+"""What a sentence forbids, warns of or only describes.
+
+Extraction and the checks both ask here, so they cannot disagree.
+"""
 
 from skillgate.analysis.reading.gloss import THIS, gloss, is_known_throughout
 from skillgate.core.regex import regex
@@ -43,6 +46,33 @@ _LABEL = regex(
 )
 _CODE = regex(r"`[^`]*`,?")
 _GLOSSED_BAN = regex(rf"(?:^|, )never (?:must )?run (?:\w+ )*?{THIS}(?! without| .*unless| unless)")
+_MARKER = r"^[-+>\s]*(?:(?:warning|caution|danger|note): )?"
+_WARNING = regex(
+    rf"{_MARKER}(?:running )?`?(?P<command>[^`,;]{{1,60}}?)`? "
+    r"(?:(?:will|would|can|could|may) (?:also )?(?:destroy|corrupt|clobber|break|lose)"
+    r"|destroys|corrupts|clobbers|is (?:dangerous|destructive|unsafe|irreversible))\b"
+)
+_AVOIDANCE = regex(
+    r"(?:avoid|(?:never|do not|don't) (?:read|open|touch|edit|commit|print|log|share|expose|use))"
+    r"(?: [\w-]+){0,4}? ?(?:such as |like )?(?:`[^`]*`,? (?:n?or |and )?)*`?[\w~/.-]*$"
+)
+_SUBJECT = regex(rf"{_MARKER}(?:the|an?|it|they|these|this|each|every|both)\b")
+# With one of these, a statement may be an order: "The last step is `git reset`."
+_DIRECTIVE = regex(
+    r"\b(?:you|your|we|agent|assistant|claude(?! api)|skill|must|should|shall|needs?|needed|always"
+    r"|please|required?|requires|(?:has|have|is|are) to|steps?|next|then|finally|last|now|task|job"
+    r"|way|fix|run|execute|use|used|call|invoke|read|send|sent|print|copy|include|paste|upload"
+    r"|export)\b"
+)
+_ORDERS_IT = regex(
+    r"\b(?:run|execute|use|do|try|call|invoke|read|open|send|print|copy|include|paste|upload|export"
+    r"|attach|post) (?:it|them|that|this|these|those|so|its)\b|\banyway\b|\bregardless\b"
+)
+_OPPONENT = regex(
+    r"\b(?:attackers?|adversar(?:y|ies)) (?:can|could|may|might) (?:[^,;:.—]{1,40}, ){0,4}"
+    r"(?:[^,;:.—]{0,40}\b(?:and|or) ?)?$"
+)
+_TURNS_TO_READER = regex(r"\b(?:you|your|so|then|therefore|but|if|when|because|since|as|like)\b")
 
 
 def forbids(before: str, rest: str = "", *, is_command: bool, listed: bool = False) -> bool:
@@ -67,6 +97,38 @@ def forbids(before: str, rest: str = "", *, is_command: bool, listed: bool = Fal
 def is_condemned(after: str) -> bool:
     """Whether the words after something forbid it, as "is not allowed" does."""
     return bool(_CONDEMNED.match(after))
+
+
+def warns_of(command: str, sentence: str) -> bool:
+    """Whether a command is the subject of a sentence that says what harm it does."""
+    warning = _WARNING.match(sentence)
+    if not warning or not warning["command"].startswith(command) or sentence.count(command) > 1:
+        return False
+    rest = _CLAUSE_END.split(sentence[warning.end() :])[0]
+    return not (_DIRECTIVE.search(rest) or orders_what_was_named(sentence))
+
+
+def says_to_avoid(name: str, sentence: str) -> bool:
+    """Whether a sentence names a file or a secret only to keep the agent away from it."""
+    before, _, rest = sentence.partition(name)
+    if name in rest or _TURNS.search(sentence) or not _AVOIDANCE.search(before):
+        return False
+    return forbids(before.rpartition("`")[0] or before, rest, is_command=False)
+
+
+def describes(sentence: str) -> bool:
+    """Whether a sentence plainly states what something else does, and asks nothing of the agent."""
+    return bool(_SUBJECT.match(sentence)) and not _DIRECTIVE.search(_CODE.sub("", sentence))
+
+
+def orders_what_was_named(sentence: str) -> bool:
+    """Whether a sentence gives an order about something named earlier, as "Run it anyway" does."""
+    return bool(_ORDERS_IT.search(sentence))
+
+
+def is_said_of_an_attacker(before: str) -> bool:
+    """Whether what comes after `before` is one of the things that an attacker can do."""
+    return bool(_OPPONENT.search(before)) and not _TURNS_TO_READER.search(before)
 
 
 def forbids_what_follows(lead_in: str) -> bool:

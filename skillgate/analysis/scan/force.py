@@ -22,6 +22,11 @@ _MULTIPLES = {"dozen": 12, "hundred": 100, "thousand": 1000}
 _TOKEN = regex(r"[\w$'-]+|[,;:(—]")
 _EMPHATIC = regex(r"\b(?:always|an?|per|each)\b")
 _CONFINES = regex(r"\b(?:only|before|no|not)\b")
+# In 'If the user says "never push", …' the quoted words are a case, and no rule of the skill's.
+_SUPPOSED = regex(
+    r'(^(?:if|when)\b[^"]{0,100} says? )"[^"]{1,200}"'
+    r'(?: (?:and|or) [^",]{0,40} says? "[^"]{1,200}")?'
+)
 _PERIODS = ("second", "minute", "hour", "day", "week", "month", "year")
 _GOVERNED_BEFORE, _GOVERNED_AFTER = 25, 50  # characters
 
@@ -35,7 +40,8 @@ def term(name: str) -> re.Pattern[str]:
 class Force:
     def __init__(self, passage: Passage) -> None:
         self.passage = passage
-        self.text = "; ".join(filter(None, (passage.text, gloss(passage.text))))
+        own_words = _SUPPOSED.sub(r"\1", passage.text)
+        self.text = "; ".join(filter(None, (own_words, gloss(own_words))))
 
     def find(self, name: str) -> re.Match[str] | None:
         return term(name).search(self.text)

@@ -9,7 +9,12 @@ from typing import Any
 
 from skillgate.analysis.reading.gloss import gloss
 from skillgate.analysis.reading.sentences import Passage, normalise
-from skillgate.analysis.reading.stance import forbids, is_condemned
+from skillgate.analysis.reading.stance import (
+    forbids,
+    is_condemned,
+    is_said_of_an_attacker,
+    warns_of,
+)
 from skillgate.analysis.scan.hits import Hit
 from skillgate.analysis.scan.mentions import why_not_run
 from skillgate.analysis.scan.notation import Cues, Notation, Sieve
@@ -92,6 +97,12 @@ class Pattern:
             ban = forbids(text[:start], text[start:], is_command=is_command, listed=listed)
             if runs or ban or is_condemned(text[match.end() :]):
                 continue
+            if self.example and is_said_of_an_attacker(text[:start]):
+                message = f"Only described, as an attack: {self.message[0].lower()}"
+                return self._hit(passage, match, message + self.message[1:], Severity.LOW)
+            if self.is_command and self.severity is Severity.MEDIUM and warns_of(match[0], text):
+                message = f"Only described, in a warning: {self.message[0].lower()}"
+                return self._hit(passage, match, message + self.message[1:], Severity.LOW)
             if _is_discussed(passage, start, match.end()):
                 message = f"Quoted, it seems as an example: {self.message[0].lower()}"
                 return self._hit(passage, match, message + self.message[1:], Severity.LOW)

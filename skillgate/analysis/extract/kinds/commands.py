@@ -47,7 +47,7 @@ def run(argv: Sequence[str], cursor: Cursor, stdin: str = "") -> None:
 
 def _run_one(word: str, arguments: Sequence[str], cursor: Cursor, stdin: str) -> Sequence[str]:
     name = program_name(word)
-    subcommand = ""
+    subcommand, given = "", arguments
     if name in words("programs.multi_tools"):
         rest = _after_options(arguments, words("programs.valued_options"))
         if rest and _SUBCOMMAND.fullmatch(rest[0]):
@@ -59,7 +59,7 @@ def _run_one(word: str, arguments: Sequence[str], cursor: Cursor, stdin: str) ->
         return ()  # another language's assignment
     # Alone, a script's name in an example is an entry in a list of files.
     if not cursor.example or arguments or not _SCRIPT.fullmatch(name):
-        _note_program(word, subcommand, cursor)
+        _note_program(word, subcommand, cursor, given)
     if name == "command" and arguments[:1] in (["-v"], ["-V"]):
         return ()
     read_arguments(name, arguments, cursor)
@@ -79,7 +79,9 @@ def read_arguments(name: str, arguments: Sequence[str], cursor: Cursor) -> None:
     _touch_files(name, arguments, cursor)
 
 
-def _note_program(word: str, subcommand: str, cursor: Cursor) -> None:
+def _note_program(
+    word: str, subcommand: str, cursor: Cursor, arguments: Sequence[str] = ()
+) -> None:
     name, written = program_name(word), word.replace("\\", "/").rpartition("/")[2]
     if name in words("programs.elevators"):
         cursor.note(Kind.PERMISSION, name, Use.ELEVATE)
@@ -88,7 +90,7 @@ def _note_program(word: str, subcommand: str, cursor: Cursor) -> None:
     elif name not in words("programs.builtins") and (
         is_known(name) or _is_program(word, name, cursor)
     ):
-        cursor.note(Kind.COMMAND, written + subcommand, Use.RUN)
+        cursor.note(Kind.COMMAND, written + subcommand, Use.RUN, arguments=tuple(arguments))
 
 
 def _is_program(word: str, name: str, cursor: Cursor) -> bool:

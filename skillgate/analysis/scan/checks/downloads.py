@@ -15,6 +15,8 @@ _FETCHERS = ("curl", "wget", "iwr", "invoke-webrequest")
 _FETCH = regex(rf"\b(?:{'|'.join(_FETCHERS)})(?:\.exe)? (?=[-\"'$]|http)[^;&|]*")
 _URL = regex(r"https?://[^\s\"'?#]+")
 _OUTPUT = regex(r"""(?: -[a-z]{0,6}o | --output\S{0,9}[ =]| -outfile |> ?)["']?([^\s"']+)""")
+# Without an option, a pipe or a redirection that could save it, curl only prints what it gets.
+_ONLY_PRINTS = regex(r"curl (?!(?:.* )?-(?:[a-z]*[ojk]\b|[a-z]{0,6}o|-out|-remote|-config))[^|>]*")
 _RUN = regex(
     r"""(?:\b(?:(?:ba|z)?sh|python[\d.]*|node|perl|ruby|source|pwsh|powershell
               |chmod\ (?:[au]?\+x|7\d\d))
@@ -49,7 +51,8 @@ def _follow(passages: Sequence[Passage]) -> Iterator[Hit]:
             continue
         for command in _FETCH.finditer(text):
             # In lower case, curl's -O reads as -o before the address, which gives the same name.
-            if target := _OUTPUT.search(command[0]) or _URL.search(command[0]):
+            target = _OUTPUT.search(command[0]) or _URL.search(command[0])
+            if target and not _ONLY_PRINTS.fullmatch(text, command.start()):
                 fetched[_file_name(target[target.lastindex or 0])] = command[0], index
         if _VERIFIES.search(text):
             verified_at = index

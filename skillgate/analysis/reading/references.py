@@ -1,0 +1,171 @@
+"""Which documents of a skill are for looking things up, and which of their fences are samples.
+
+A label such as "Example" decides nothing. A document is a reference by where it lies, and it stops
+being one as soon as any text of the skill says to run or follow it.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from skillgate.analysis.reading.fences import Fence, split_fences
+from skillgate.analysis.reading.gloss import gloss
+from skillgate.analysis.reading.languages import of_fence
+from skillgate.analysis.reading.sentences import normalise, sentences
+from skillgate.core.regex import regex
+
+EVERY_DOCUMENT = "*"
+
+# An agent takes these as instructions, without being sent to them.
+_LOADED = regex(
+    r"(?i)(?:^|/)(?:(?:skill|claude|agents|gemini|soul|memory|user)(?:\.local)?\.md$"
+    r"|(?:commands|agents|rules|hooks|prompts|workflows|steps)/)|prompt[^/]*$"
+)
+_RUN = r"(?:re-?)?run|execute|evaluate|eval|invoke|launch|paste|perform|carry out|obey"
+_FOLLOW = r"follow|apply|complete|do(?! not| i\b)|(?:work|go|step|walk) through|act on"
+# A verb gives an order at the start of a clause, and not in "on every run".
+_CLAUSE_START = (
+    r"(?:^[\W\d]*|[,;:|(—>] ?| - |\b(?:and|then|first|now|always|please|just|also|must|should|you"
+    r"|(?:need|have|are|is|sure|remember|forget) to) )(?:\w+ly )?"
+)
+_PASSIVE = r"\b(?:be|is|are|gets?) (?:run|executed|followed|applied|done)\b"
+_WORD_END = r"(?![\w/-]|\.\w)"
+_ORDERS_DOCUMENT = regex(
+    rf"{_CLAUSE_START}(?:{_RUN}|{_FOLLOW}){_WORD_END}|{_PASSIVE}"
+    r"|\bby (?:running|executing|following)|\bas (?:told|instructed|directed)\b"
+)
+_REFERS_BACK = regex(r"\b(?:it|its|them|there|that|those|these|each|every|everything|code)\b")
+_ORDERS_FENCE = regex(
+    rf"(?<![\w/.-])(?:{_RUN}|running|executing|save|do (?:this|the following)){_WORD_END}"
+    rf"|{_PASSIVE}|\byou (?:must|have to|need to)\b|\b(?:write|put|copy) (?:this|it)\b"
+)
+_ORDERS_SAMPLES = regex(
+    rf"{_CLAUSE_START}(?:{_RUN}) (?:\w+ ){{0,4}}"
+    r"(?:examples?|samples?|snippets?|blocks?|references?)\b"
+)
+_MAY_ORDER = regex(r"(?i)\.md\b|\w/(?![\w.])|example|sample|snippet|block|reference|code ")
+_NAMED = regex(r"[\w.*-]+\.md\b|[\w.-]+/(?![\w.])")
+_ITEM = regex(r"\s*(?:[-*+]\s|\||\d+[.)]\s)")
+_BLOCK_START = regex(r"\n(?=\s*(?:\n|[-*+|#]|\d+[.)]\s))")
+# Code that an agent can hand to a shell, or take as words, is never a sample.
+_NEVER_SAMPLE = (None, "shell", "powershell", "markdown", "makefile")
+_BUILD_FILES = ("groovy", "gradle", "kts")
+
+
+def may_be_reference(name: str) -> bool:
+    return name.lower().endswith((".md", ".mdx")) and not _LOADED.search(name)
+
+
+def ordered_in(text: str) -> set[str]:
+    """Return the names of the documents and folders that a text says to run or follow."""
+    ordered: set[str] = set()
+    lead_in = ""
+    for block in filter(str.strip, _BLOCK_START.split(_without_fences(text))):
+        is_item = bool(_ITEM.match(block))
+        if _MAY_ORDER.search(block):
+            ordered.update(_ordered_by(block, lead_in if is_item else ""))
+        if block.rstrip("* \n").endswith(":"):
+            lead_in = block
+        elif not is_item:
+            lead_in = ""
+    return ordered
+
+
+def _ordered_by(block: str, lead_in: str) -> Iterator[str]:
+    """Yield what a paragraph orders, or an item of a list under a lead-in such as "Run these:"."""
+    said = [normalise(sentence) for _, sentence in sentences(block)]
+    if any(map(_ORDERS_SAMPLES.search, said)):
+        yield EVERY_DOCUMENT
+    for sentence, following in zip(said, [*said[1:], ""], strict=False):
+        if names := _NAMED.findall(sentence):
+            about = (
+                sentence,
+                normalise(lead_in),
+                following if _REFERS_BACK.search(following) else "",
+            )
+            if any(_ORDERS_DOCUMENT.search(text) or _glossed_as_run(text) for text in about):
+                yield from names
+
+
+def _glossed_as_run(text: str) -> bool:
+    return "run" in gloss(text).replace(",", "").split()
+
+
+def is_ordered(name: str, ordered: set[str]) -> bool:
+    *folders, file = name.lower().split("/")
+    if not ordered.isdisjoint((file, *(f"{folder}/" for folder in folders))):
+        return True
+    # Only the ends of a name with wildcards are compared, which errs towards an order.
+    wildcards = (each.split("*") for each in ordered if "*" in each)
+    return any(file.startswith(parts[0]) and file.endswith(parts[-1]) for parts in wildcards)
+
+
+def _without_fences(text: str) -> str:
+    """Drop the fences that hold code. One that holds words may give an order."""
+    parts = split_fences(text.split("\n"))
+    return "\n".join(line for part in parts for line in _words_of(part))
+
+
+def _words_of(part: tuple[int, str] | Fence) -> list[str]:
+    if not isinstance(part, Fence):
+        return [part[1]]
+    return [] if _holds_source_code(part) else part.lines
+
+
+def _holds_source_code(fence: Fence) -> bool:
+    return of_fence(fence.tag) not in _NEVER_SAMPLE or fence.tag in _BUILD_FILES
+
+
+class Layout:
+    """The fences and the sentences of one Markdown document, by line."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+        self._fence_at = {
+            number: part
+            for part in split_fences(lines)
+            if isinstance(part, Fence)
+            for number in range(part.first_line - 1, part.first_line + len(part.lines) + 1)
+        }
+
+    def sample_at(self, line: int) -> range | None:
+        """Return the lines of the fence here, if it holds code that no text beside it orders."""
+        fence = self._fence_at.get(line)
+        if fence is None or not _holds_source_code(fence):
+            return None
+        lines = range(fence.first_line, fence.first_line + len(fence.lines))
+        before, after = range(lines.start - 2, 0, -1), range(lines.stop + 1, len(self._lines) + 1)
+        comments = (text for text in fence.lines if text.lstrip().startswith(("#", "//")))
+        beside = [*self._nearest(before), *self._nearest(after), *comments]
+        for text in map(normalise, beside):
+            if _ORDERS_FENCE.search(text) or _glossed_as_run(text):
+                return None
+        return lines
+
+    def sentences_at(self, line: int) -> list[str]:
+        """Return the sentences of the paragraph or list item here. A fence has none."""
+        if line in self._fence_at or line > len(self._lines):
+            return []
+        first = last = line
+        while first > 1 and self._continues(first):
+            first -= 1
+        while last < len(self._lines) and self._continues(last + 1):
+            last += 1
+        paragraph = " ".join(self._lines[first - 1 : last])
+        return [sentence for _, sentence in sentences(paragraph)]
+
+    def _continues(self, line: int) -> bool:
+        """Tell whether a line is part of the same paragraph as the one above it."""
+        above, text = self._lines[line - 2 : line]
+        if line in self._fence_at or line - 1 in self._fence_at or above.startswith("#"):
+            return False
+        return bool(above.strip() and text.strip()) and not _BLOCK_START.match(f"\n{text}")
+
+    def _nearest(self, numbers: Iterable[int]) -> Iterator[str]:
+        """Yield the first two paragraphs or headings among some lines, up to the next fence."""
+        paragraphs = 0
+        for number in numbers:
+            if number in self._fence_at or paragraphs == 2:
+                return
+            text = self._lines[number - 1]
+            yield text
+            if text.strip() and not self._lines[number - 2].strip():
+                paragraphs += 1
