@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from skillgate.analysis.extract import routine
 from skillgate.analysis.extract.cursor import Observation, Observed
+from skillgate.analysis.extract.reader import Entry
 from skillgate.analysis.extract.severity import rate_sighting
 from skillgate.analysis.extract.uses import Use
 from skillgate.analysis.reading import references, stance
@@ -24,10 +25,16 @@ _PAGE = regex(r"[\w./-]+\.(?:md|html?)(?:[`)>]|\.?(?:\s|$))")
 _PRINTS = regex(r"\b(?:p?print|log|info|debug|write)\w*\(")
 
 
-def ordered_documents(files: Iterable[tuple[str, File]]) -> set[str]:
-    """Return the names of the documents that some files say to run or follow."""
+def newly_ordered(old: Iterable[Entry], new: Iterable[Entry]) -> set[str]:
+    """Return the names of the documents that only the new files say to run or follow."""
+    before, after = _possible_orders(old), _possible_orders(new)
+    ordered = references.ordered_by(after - before)
+    return ordered and ordered - references.ordered_by(before - after)
+
+
+def _possible_orders(files: Iterable[Entry]) -> set[references.Block]:
     texts = (file.text or "" for name, file in files if _is_markdown(name))
-    return set().union(*map(references.ordered_in, texts))
+    return {block for text in texts for block in references.possible_orders(text)}
 
 
 def _is_markdown(name: str) -> bool:
@@ -47,7 +54,7 @@ class References:
 
     @cached_property
     def _ordered(self) -> set[str]:
-        return ordered_documents(self._snapshot.by_name.items())
+        return references.ordered_by(_possible_orders(self._snapshot.by_name.items()))
 
 
 class Context:

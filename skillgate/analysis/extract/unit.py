@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from skillgate.analysis.extract import delta
-from skillgate.analysis.extract.context import Context, References, ordered_documents
+from skillgate.analysis.extract.context import Context, References, newly_ordered
 from skillgate.analysis.extract.cursor import Observed
 from skillgate.analysis.extract.delta import Inventory, Key, Sighting
 from skillgate.analysis.extract.kinds.commands import is_known
@@ -42,7 +42,7 @@ def gaps_of(change: Change, reader: Reader) -> Iterator[Gap]:
 def unit_capabilities(
     change: Change, reader: Reader, *, by_owner: bool = False
 ) -> Iterator[Capability]:
-    ordered = _newly_ordered(change)
+    ordered = _to_read_again(change)
     old, new = (
         _Side(change.baseline, change.after, reader, ordered, change.baseline),
         _Side(change.after, change.baseline, reader, ordered, change.baseline),
@@ -74,14 +74,13 @@ def unit_capabilities(
     return delta.capabilities(before, after, sorted(gained), sorted(gone), by_owner=by_owner)
 
 
-def _newly_ordered(change: Change) -> list[str]:
+def _to_read_again(change: Change) -> list[str]:
     """List the untouched reference documents that the change says to run or follow."""
     old, new = _differing(change.baseline, change.after), _differing(change.after, change.baseline)
     untouched = change.after.by_name.keys() - dict(new).keys()
     if not (documents := sorted(filter(may_be_reference, untouched))):
         return []
-    ordered = ordered_documents(new)
-    ordered -= ordered_documents(old) if ordered else set()
+    ordered = newly_ordered(old, new)
     return [name for name in documents if is_ordered(name, ordered)]
 
 

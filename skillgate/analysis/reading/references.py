@@ -5,6 +5,8 @@ being one as soon as any text of the skill says to run or follow it.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
 from skillgate.analysis.reading.fences import Fence, split_fences
 from skillgate.analysis.reading.gloss import gloss
@@ -41,7 +43,9 @@ _ORDERS_SAMPLES = regex(
     rf"{_CLAUSE_START}(?:{_RUN}) (?:\w+ ){{0,4}}"
     r"(?:examples?|samples?|snippets?|blocks?|references?)\b"
 )
-_MAY_ORDER = regex(r"(?i)\.md\b|\w/(?![\w.])|example|sample|snippet|block|reference|code ")
+_NAMES_SOMETHING = regex(r"\.md\b|/(?<=\w/)(?![\w.{<])")
+_SAMPLE_WORDS = ("example", "sample", "snippet", "block", "reference")
+_RUN_WORDS = regex(rf"\b(?:{_RUN})\b")
 _NAMED = regex(r"[\w.*-]+\.md\b|[\w.-]+/(?![\w.])")
 _ITEM = regex(r"\s*(?:[-*+]\s|\||\d+[.)]\s)")
 _BLOCK_START = regex(r"\n(?=\s*(?:\n|[-*+|#]|\d+[.)]\s))")
@@ -54,23 +58,36 @@ def may_be_reference(name: str) -> bool:
     return name.lower().endswith((".md", ".mdx")) and not _LOADED.search(name)
 
 
-def ordered_in(text: str) -> set[str]:
-    """Return the names of the documents and folders that a text says to run or follow."""
-    ordered: set[str] = set()
+class Block(NamedTuple):
+    """A paragraph, or an item of a list with its lead-in, such as "Run these:"."""
+
+    text: str
+    lead_in: str
+
+
+@lru_cache(maxsize=128)  # Both sides of a change share most of their files.
+def possible_orders(text: str) -> frozenset[Block]:
+    """Return the blocks of a document that could order another, by a quick test of their words."""
+    found = set()
     lead_in = ""
     for block in filter(str.strip, _BLOCK_START.split(_without_fences(text))):
-        is_item = bool(_ITEM.match(block))
-        if _MAY_ORDER.search(block):
-            ordered.update(_ordered_by(block, lead_in if is_item else ""))
+        if not _ITEM.match(block):
+            lead_in = ""
+        lower = block.lower()
+        speaks_of_samples = any(word in lower for word in _SAMPLE_WORDS)
+        if _NAMES_SOMETHING.search(lower) or (speaks_of_samples and _RUN_WORDS.search(lower)):
+            found.add(Block(block, lead_in))
         if block.rstrip("* \n").endswith(":"):
             lead_in = block
-        elif not is_item:
-            lead_in = ""
-    return ordered
+    return frozenset(found)
+
+
+def ordered_by(blocks: Iterable[Block]) -> set[str]:
+    """Return the names of the documents and folders that some blocks say to run or follow."""
+    return {name for block in blocks for name in _ordered_by(*block)}
 
 
 def _ordered_by(block: str, lead_in: str) -> Iterator[str]:
-    """Yield what a paragraph orders, or an item of a list under a lead-in such as "Run these:"."""
     said = [normalise(sentence) for _, sentence in sentences(block)]
     if any(map(_ORDERS_SAMPLES.search, said)):
         yield EVERY_DOCUMENT
