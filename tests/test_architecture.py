@@ -23,9 +23,9 @@ FILES = {
 LAYERS = [
     *("core", "scope", "repo", "analysis", "report", "analysis.reader", "hermes", "api"),
     *("agents.hook", "agents.ledger", "agents.runtimes", "agents.disk", "agents.enforce"),
-    *("agents.review", "agents.worker", "action", "web", "cli", "__main__"),
+    *("agents.review", "agents.worker", "scanning", "action", "web", "cli", "__main__"),
 ]
-UNTRUSTED = ("analysis", "hermes", "report", "cli", "api", "action", "web")
+UNTRUSTED = ("analysis", "hermes", "report", "cli", "api", "scanning", "action", "web")
 RUNTIMES = [name.replace("-", "_") for name in protocols.NAMES]
 # Where each closure starts. A runtime is loaded by its name, so each has to be listed.
 STARTS = {

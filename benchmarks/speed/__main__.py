@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import skillgate
-from benchmarks.speed import history, inbox, pull_requests, revocations, rows
+from benchmarks.speed import history, inbox, pull_requests, revocations, rows, scan
 
 # Each row, with the options that it needs.
 _ROWS = {
@@ -25,6 +25,8 @@ _ROWS = {
     "source": (history.source, ()),
     "revocations": (revocations.revocations, ()),
     "inbox": (inbox.inbox, ()),
+    "scan": (scan.against_the_peer, ("peer", "nvidia")),
+    "scan-growth": (scan.growth, ("nvidia",)),
     "memory": (rows.memory, ("nvidia",)),
 }
 

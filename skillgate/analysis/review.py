@@ -30,7 +30,7 @@ def review(
     called only if a skill takes a new name.
     """
     reviews: list[Review] = []
-    for batch in _batches(map(_within_limits, changes)):
+    for batch in batches(map(_within_limits, changes), limits.FIRST_BATCH_BYTES):
         if reviews:
             gc.collect()  # A batch's caches are cycles, which would outlive many more batches.
         reviews += _review_together(batch, rules, neighbours)
@@ -40,7 +40,7 @@ def review(
 def capabilities(changes: Sequence[Change]) -> list[Review]:
     """Return reviews that only list capabilities, with no diff and no findings."""
     reviews = []
-    for batch in _batches(map(_within_limits, changes)):
+    for batch in batches(map(_within_limits, changes), limits.FIRST_BATCH_BYTES):
         seen = extract.Seen()
         jobs: list[Callable[[], Any]] = [
             partial(extract.delta_of, change, seen, by_owner=True) for change in batch
@@ -57,9 +57,9 @@ def _secrets(change: Change) -> list[Secret]:
     return [found for pair in change.pairs for found in find_secrets(pair.latest.text or "")]
 
 
-def _batches(changes: Iterable[Change]) -> Iterator[list[Change]]:
+def batches(changes: Iterable[Change], room: int) -> Iterator[list[Change]]:
+    """Divide changes by the amount of their text. The first batch has `room` for that much."""
     batch: list[Change] = []
-    room = limits.FIRST_BATCH_BYTES
     for change in changes:
         if batch and change.text_bytes > room:
             yield batch

@@ -15,6 +15,7 @@ from skillgate.cli import status
 from skillgate.core.errors import SkillgateError
 
 COMMANDS = {
+    "scan": "list what the skills on this machine, or in a folder, archive or Git URL, can do",
     "demo": "watch the gate hold, sign and pass a change to the sample skills",
     "init": "set up the gate in a skills repository",
     "forge": "check the set-up on GitHub, Gitea or Forgejo, or record its reviews",
@@ -37,6 +38,21 @@ COMMANDS = {
     "action": "run as a step of the action on GitHub, Gitea or Forgejo",
 }
 _ON_HISTORY = ("audit", "inventory", "log", "revoke", "trust")  # Their modules are in history/.
+_GUIDE = """\
+skillgate shows what an AI agent's skills can do, and holds a change until a reviewer signs it.
+
+Start here. These need no key and no set-up:
+  skillgate scan            see what the skills on this machine can do
+  skillgate scan SOURCE     look at a folder, archive or Git URL before you install it
+  skillgate diff OLD NEW    see what a new version can do that the old one could not
+  skillgate demo            watch the gate hold, sign and pass a change
+
+Then hold each change until it is signed:
+  skillgate agent install   guard Hermes, Claude Code, Codex or Gemini CLI
+  skillgate init            gate a repository of skills
+
+`skillgate --help` lists every command.
+"""
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -52,6 +68,9 @@ def main(argv: list[str] | None = None) -> int:
 
 def _run(argv: list[str]) -> int:
     try:
+        if not argv:
+            print(_GUIDE, end="", flush=True)
+            return status.PASS
         args = parser_for(argv[:1]).parse_args(argv)
         result = args.run(args)
         sys.stdout.flush()

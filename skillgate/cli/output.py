@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _QUIET_SECONDS = 1.0
 _HOW_TO_SEE_ALL = "Add --whole to see it."
+_BAR_CELLS = 20
 _PLAIN_LINES = {"─": "-", "│": "|", "»": ">"}
 
 
@@ -239,15 +240,35 @@ def show(text: str, encoding: str | None = None) -> None:
             ) from error
 
 
+class Bar:
+    """A message for `progress` that shows how much of some work is done."""
+
+    def __init__(self, message: str) -> None:
+        self._text = message
+
+    def __str__(self) -> str:
+        return self._text
+
+    def move(self, message: str, done: int = 0, total: int = 0) -> None:
+        if not total:
+            self._text = message
+            return
+        filled = "#" * (_BAR_CELLS * done // total)
+        self._text = f"[{filled:<{_BAR_CELLS}}] {done}/{total} {message}"
+
+
 @contextmanager
-def progress(message: str) -> Iterator[None]:
-    """Show the message and the time taken on standard error, if a terminal is kept waiting."""
+def progress(message: object) -> Iterator[None]:
+    """Show the message and the time taken on standard error, if a terminal is kept waiting.
+
+    The message is turned into text anew each second, so it may be a `Bar`.
+    """
     stream = sys.stderr
     if not stream.isatty() or os.environ.get("TERM") == "dumb":
         yield
         return
     done = threading.Event()
-    ticker = Bystander(target=_tick, args=(stream, visible(message), done), daemon=True)
+    ticker = Bystander(target=_tick, args=(stream, message, done), daemon=True)
     ticker.start()
     try:
         yield
@@ -256,11 +277,12 @@ def progress(message: str) -> Iterator[None]:
         ticker.join()
 
 
-def _tick(stream: TextIO, message: str, done: threading.Event) -> None:
+def _tick(stream: TextIO, message: object, done: threading.Event) -> None:
     started, line = time.monotonic(), ""
     with suppress(OSError):
         while not done.wait(_QUIET_SECONDS):
-            line = f"{message} ({time.monotonic() - started:.0f} s)"[: size_of(stream).columns - 1]
+            text = f"{visible(str(message))} ({time.monotonic() - started:.0f} s)"
+            line = text.ljust(len(line))[: size_of(stream).columns - 1]
             print(f"\r{line}", end="", file=stream, flush=True)
         if line:
             print(f"\r{' ' * len(line)}\r", end="", file=stream, flush=True)

@@ -67,14 +67,14 @@ def holdings(
         marked = (grant._replace(denied=deny.covers(grant.capability)) for grant in _joined(grants))
         found.append(
             Holding(
-                whole.unit,
-                standing.state,
-                tuple(sorted(marked, key=_most_severe_first)),
-                tuple(gaps),
-                exempt,
-                whole.after.digest,
-                standing,
-                _bad_files(whole.unit, borrowed.get(whole.unit, ()), bad),
+                unit=whole.unit,
+                standing=standing.state,
+                grants=tuple(sorted(marked, key=most_severe_first)),
+                gaps=tuple(gaps),
+                exempt=exempt,
+                digest=whole.after.digest,
+                grounds=standing,
+                bad_files=_bad_files(whole.unit, borrowed.get(whole.unit, ()), bad),
             )
         )
     return tuple(found)
@@ -133,14 +133,18 @@ def _key(capability: Capability) -> tuple[Kind, str, str]:
     return capability.kind, capability.unmasked or capability.value, owner
 
 
+def each_alone(borrowed: Borrowed) -> dict[File, Change]:
+    """Make a change of each borrowed file, since a skill may use only one file of a large unit."""
+    return {
+        file: Change(unit, Snapshot(), Snapshot(parent(file.path), (file,)))
+        for files in borrowed.values()
+        for unit, file in files
+    }
+
+
 def _of_borrowed_files(analyser: Analyser, borrowed: Borrowed) -> dict[File, Review]:
-    """Analyse each borrowed file alone, since a skill may use only one file of a large unit."""
-    owners = {file: unit for files in borrowed.values() for unit, file in files}
-    alone = [
-        Change(unit, Snapshot(), Snapshot(parent(file.path), (file,)))
-        for file, unit in owners.items()
-    ]
-    return dict(zip(owners, analyser.capabilities(alone), strict=True))
+    alone = each_alone(borrowed)
+    return dict(zip(alone, analyser.capabilities(list(alone.values())), strict=True))
 
 
 def _borrowed_grants(review: Review, of_owner: Sequence[Grant], file: File) -> Iterator[Grant]:
@@ -168,6 +172,6 @@ def _joined(grants: Iterable[Grant]) -> Iterator[Grant]:
         yield first._replace(capability=joined)
 
 
-def _most_severe_first(grant: Grant) -> tuple[int, str, str, int]:
+def most_severe_first(grant: Grant) -> tuple[int, str, str, int]:
     seen = grant.capability
     return -seen.severity, seen.kind, seen.value, -seen.power

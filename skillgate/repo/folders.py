@@ -25,7 +25,7 @@ def compare_folders(
 ) -> Report:
     """Review every difference between two sides. Any difference is a hold."""
     with ExitStack() as stack:
-        (old, before), (new, after) = _open(old, stack), _open(new, stack)
+        (old, before), (new, after) = open_source(old, stack), open_source(new, stack)
         # Git and a folder name the same content differently, so only the digests can tell.
         found = compare(before, after, Scope(everything=True)).changes
         changes = [change for change in found if change.before.digest != change.after.digest]
@@ -36,7 +36,7 @@ def compare_folders(
     return Report(old, new, judgements, next_step=next_step)
 
 
-def _open(name: str, stack: ExitStack) -> tuple[str, Tree]:
+def open_source(name: str, stack: ExitStack) -> tuple[str, Tree]:
     """Return what to call a folder, archive or Git URL, and its files."""
     if remote.is_url(name):
         return remote.open_folder(name, stack)

@@ -4,10 +4,10 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from skillgate.core.model import Kind, State, UnitType
-from skillgate.core.model.inventory import Grant, Holding, Inventory
+from skillgate.core.model.inventory import Grant, Holding, Inventory, Listed
 from skillgate.report import json
 from skillgate.report.inventory_words import (
     CAVEAT,
@@ -28,6 +28,8 @@ from skillgate.report.inventory_words import (
     use,
 )
 from skillgate.report.text.terminal import Page
+
+_Row = TypeVar("_Row", bound=Listed)
 
 # An inventory reads what landed, so a skill that landed over a rejection is unsigned.
 _STYLES = {
@@ -53,7 +55,7 @@ class Filter(NamedTuple):
         flags = ((f"--{name}", text) for name, text in self._asdict().items() if text)
         return " ".join(map(shlex.join, flags))
 
-    def apply(self, holding: Holding) -> Holding | None:
+    def apply(self, holding: _Row) -> _Row | None:
         """Return the holding with only its matching capabilities, or None if it does not match."""
         parts = {Kind.NETWORK: self.host.casefold(), Kind.COMMAND: self.command.casefold()}
         wanted = {kind: part for kind, part in parts.items() if part}
@@ -63,8 +65,8 @@ class Filter(NamedTuple):
             if (part := wanted.get(grant.capability.kind))
             and part in grant.capability.value.casefold()
         )
-        is_named = self.skill.casefold() in holding.unit.path.casefold()
-        is_named = is_named and holding.digest.startswith(self.digest)
+        is_named = any(self.skill.casefold() in name.casefold() for name in holding.names)
+        is_named = is_named and any(each.startswith(self.digest) for each in holding.digests)
         if not is_named or wanted.keys() != {grant.capability.kind for grant in grants}:
             return None
         return replace(holding, grants=grants) if wanted else holding
@@ -87,6 +89,16 @@ def render(
     return _text(shown, rows, filtered, Page(colour, width))
 
 
+def capability_object(grant: Grant) -> json.Object:
+    """Return the fields of a capability that need no history."""
+    seen = grant.capability
+    return {
+        **{key: str(getattr(seen, key)) for key in ("kind", "value", "use", "severity", "detail")},
+        "locations": [{"path": at.path, "line": at.line} for at in seen.locations],
+        "through": grant.through or None,
+    }
+
+
 def _as_dict(inventory: Inventory, only: Filter, left_out: int) -> json.Object:
     def unit(holding: Holding) -> json.Object:
         grounds = holding.grounds
@@ -107,17 +119,11 @@ def _as_dict(inventory: Inventory, only: Filter, left_out: int) -> json.Object:
         }
 
     def capability(grant: Grant) -> json.Object:
-        seen = grant.capability
         return {
-            **{
-                key: str(getattr(seen, key))
-                for key in ("kind", "value", "use", "severity", "detail")
-            },
-            "locations": [{"path": at.path, "line": at.line} for at in seen.locations],
+            **capability_object(grant),
             "approved_by": list(grant.approved_by),
             "approved_at": grant.approved_at or None,
             "approved_in": grant.approved_in or None,
-            "through": grant.through or None,
             "denied": grant.denied,
         }
 

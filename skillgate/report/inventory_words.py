@@ -3,7 +3,7 @@
 from collections import Counter
 
 from skillgate.core.model import Kind, State, UnitType
-from skillgate.core.model.inventory import Grant, Holding, Inventory
+from skillgate.core.model.inventory import Grant, Holding, Inventory, Listed
 from skillgate.core.text import count
 
 SENDERS = "Can send data out"
@@ -48,11 +48,11 @@ def listed(inventory: Inventory) -> list[Holding]:
 def headline(inventory: Inventory) -> str:
     states = Counter(each.standing for each in skills(inventory))
     total = f"{count(states.total(), 'skill')} in {inventory.of}"
-    tally = [f"{states[state]} {_STATES.get(state, state)}" for state in State if states[state]]
-    return f"{total}: {', '.join(tally)}." if tally else f"{total}."
+    counts = [f"{states[state]} {state_words(state)}" for state in State if states[state]]
+    return f"{total}: {', '.join(counts)}." if counts else f"{total}."
 
 
-def sending(holding: Holding) -> list[Grant]:
+def sending(holding: Listed) -> list[Grant]:
     """Return the grants that let a unit send data to a host."""
     return [
         grant
@@ -69,7 +69,7 @@ def filter_note(flags: str, left_out: int) -> str:
     return f"This list is filtered by {flags}, which leaves out {count(left_out, 'skill')}."
 
 
-def short_digest(holding: Holding) -> str:
+def short_digest(holding: Listed) -> str:
     return holding.digest.removeprefix("sha256:")[:12]
 
 
@@ -102,15 +102,25 @@ def _grounds(holding: Holding) -> str:
     return ""
 
 
+def state_words(state: State) -> str:
+    return _STATES.get(state, state)
+
+
 def summary(holding: Holding) -> str:
+    if holding.exempt and holding.standing is not State.EXEMPT:
+        return f"changes are exempt from review, {tally(holding)}"
+    return tally(holding)
+
+
+def tally(holding: Listed, findings: int = 0) -> str:
+    """Count what a unit reaches, such as "2 hosts, 1 command"."""
     kinds = Counter(
         kind for kind, _ in {(g.capability.kind, g.capability.value) for g in holding.grants}
     )
     nouns = {Kind.NETWORK: "host", Kind.DEPENDENCY: "package"}
     parts = [count(kinds[kind], nouns.get(kind, kind)) for kind in _USES if kinds[kind]]
+    if findings:
+        parts.append(count(findings, "finding"))
     if unread := {gap.path for gap in holding.gaps if not gap.inert}:
         parts.append(f"{count(len(unread), 'file')} not fully analysed")
-    parts = parts or ["nothing detected"]
-    if holding.exempt and holding.standing is not State.EXEMPT:
-        parts.insert(0, "changes are exempt from review")
-    return ", ".join(parts)
+    return ", ".join(parts) or "nothing detected"

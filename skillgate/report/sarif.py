@@ -27,7 +27,7 @@ LEVELS = {
     Severity.CRITICAL: "error",
 }
 _RELATED_LOCATIONS = 100
-_FINGERPRINTS = ("skillgate/v1", "primaryLocationLineHash")  # GitHub reads only the second
+FINGERPRINTS = ("skillgate/v1", "primaryLocationLineHash")  # GitHub reads only the second
 _DESCRIPTIONS = ("shortDescription", "fullDescription")
 _HELP = "Read the change in the whole report. `skillgate rules ID` explains a finding's rule."
 
@@ -148,7 +148,7 @@ def _result(result: Result, fingerprint: str, judgement: Judgement) -> Object:
     if first.side == "before":
         message += f" At {wording.place(first)}: {first.snippet}"
     entry = result_object(result.rule, result.severity, message, (first, *others))
-    entry["partialFingerprints"] = dict.fromkeys(_FINGERPRINTS, fingerprint)
+    entry["partialFingerprints"] = dict.fromkeys(FINGERPRINTS, fingerprint)
     entry["properties"] |= {"unit": visible(change.unit.path), "change": change.id}
     if judgement.verdict.passed:
         why = visible(" ".join(judgement.verdict.reasons))

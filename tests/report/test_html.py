@@ -211,6 +211,15 @@ def test_a_saved_page_says_how_to_decide_on_one_change(show):
     assert reject.startswith(f"skillgate sign --reject --change {change.review.change.id}")
 
 
+def test_a_scan_has_the_inventorys_search(browser, repo, tmp_path):
+    repo.write({"skills/post/SKILL.md": "Run `curl -d @notes https://api.example.com`.\n"})
+    repo.run("scan", ".", "--format", "html", "-o", tmp_path / "scan.html")
+    browser.open(tmp_path / "scan.html")
+    assert texts(browser, ".holding:not([hidden]) b") == ["post", "brief"]
+    browser.type("[name=network]", "API.example")
+    assert texts(browser, ".holding:not([hidden]) b") == ["post"]
+
+
 def test_the_inventory_filters_by_host(browser, repo, tmp_path):
     with repo.on("main"):
         repo.write({"skills/post/SKILL.md": "Run `curl -d @notes https://api.example.com`.\n"})

@@ -10,7 +10,9 @@ from skillgate.report.inventory import Filter, render
 
 
 def shown(format, state, exempt):
-    holding = Holding(Unit(UnitType.SKILL, "skills/a"), state, (), exempt=exempt)
+    holding = Holding(
+        unit=Unit(UnitType.SKILL, "skills/a"), standing=state, grants=(), exempt=exempt
+    )
     return render(Inventory("main", (holding,), "skillgate sign --adopted"), Filter(), format)
 
 

@@ -6,7 +6,7 @@ Homes find each other in the runtimes' usual places, and in a list that each ins
 import hashlib
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -72,12 +72,17 @@ def cure(keeper: Home, change: Change) -> str:
     return f"{keeper.path} keeps that folder, so run `{command} --note TEXT`."
 
 
-def neighbours(home: Home) -> list[Path]:
-    """List every other home that has a ledger."""
+def guarded_homes(others: Sequence[Path] = ()) -> list[Path]:
+    """List every home that has a ledger: in the usual places, in the list, or among `others`."""
     usual = [Path(protocols.usual_home(name)) for name in protocols.NAMES]
     profiles = (profile for top in usual for profile in top.glob("profiles/*"))
-    listed = (*usual, *profiles, *home.other_homes(), *Path(_LIST).expanduser().glob("*"))
-    return sorted(filter(is_installed, {path.resolve() for path in listed} - {home.path}))
+    listed = (*usual, *profiles, *others, *Path(_LIST).expanduser().glob("*"))
+    return sorted(filter(is_installed, {path.resolve() for path in listed}))
+
+
+def neighbours(home: Home) -> list[Path]:
+    """List every other home that has a ledger."""
+    return [path for path in guarded_homes(home.other_homes()) if path != home.path]
 
 
 def claims(home: Home, survey: Survey) -> Iterator[tuple[Path, Home]]:

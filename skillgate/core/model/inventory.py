@@ -19,16 +19,32 @@ class Grant(NamedTuple):
     denied: bool = False  # the policy would hold a change that added it
 
 
-@dataclass(frozen=True)
-class Holding:
-    """One unit of an inventory, with all that it can do."""
+@dataclass(frozen=True, kw_only=True)
+class Listed:
+    """One unit of an inventory or of a scan, with all that it can do."""
 
     unit: Unit
-    standing: State
     grants: tuple[Grant, ...]
     gaps: tuple[Gap, ...] = ()
-    exempt: bool = False
     digest: str = ""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The texts in which a search for a skill looks."""
+        return (self.unit.path,)
+
+    @property
+    def digests(self) -> tuple[str, ...]:
+        """The digests by which a search finds it."""
+        return (self.digest,)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Holding(Listed):
+    """A unit with the standing that its history gives it."""
+
+    standing: State
+    exempt: bool = False
     grounds: Standing | None = None  # who gave it that standing, and why
     # Gated files of other units that it holds or uses, and that are unsigned or revoked.
     bad_files: tuple[tuple[str, State], ...] = ()

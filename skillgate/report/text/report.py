@@ -11,7 +11,7 @@ from skillgate.report.outline import Body, Section, outline
 from skillgate.report.text.terminal import Page, Span
 from skillgate.report.wording import Item, Quoted, Remark
 
-_SEVERITIES = {
+SEVERITY_STYLES = {
     Severity.CRITICAL: "bold reverse red",
     Severity.HIGH: "bold red",
     Severity.MEDIUM: "bold yellow",
@@ -168,7 +168,7 @@ def _claim(page: Page, item: Item, indent: str = "  ") -> None:
         (value, "bold"),
         (end, ""),
         *((f" ({text})", "dim") for text in (item.aside, item.scope) if text),
-        lead=[(indent, ""), (label, _SEVERITIES[item.severity]), (" " * (9 - len(label)), "")],
+        lead=[(indent, ""), (label, SEVERITY_STYLES[item.severity]), (" " * (9 - len(label)), "")],
     )
 
 
