@@ -265,6 +265,8 @@ def headline(report: Report) -> str:
         parts.append(f"{subject} {singular if number == 1 else plural}")
     if parts:
         return ", and ".join(parts)
+    if report.when_unchanged and not total:
+        return report.when_unchanged
     if report.holds:
         return "The check cannot pass yet"
     if total:

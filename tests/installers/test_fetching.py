@@ -95,6 +95,15 @@ def test_the_users_mirror_is_used_unless_it_is_a_local_path(upstream, hosting):
         fetch("https://b.test/acme/skills")
 
 
+def test_ssh_is_told_to_ask_only_known_servers_and_to_lend_nothing(upstream, tmp_path, monkeypatch):
+    stand_in, asked = tmp_path / "ssh", tmp_path / "asked"
+    stand_in.write_text(f'#!/bin/sh\necho "$@" >{asked}\nexec git upload-pack {upstream.top}\n')
+    stand_in.chmod(0o755)
+    monkeypatch.setenv("GIT_SSH_COMMAND", str(stand_in))
+    assert text(fetch("git@git.example.com:acme/skills.git")) == skill()
+    assert {"StrictHostKeyChecking=yes", "ForwardAgent=no"} <= {*asked.read_text().split()}
+
+
 def test_a_silent_server_is_given_up(hosting, monkeypatch):
     over = threading.Event()
     hosting.answers["/"] = lambda _: over.wait(60) and (500,)

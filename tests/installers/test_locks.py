@@ -108,8 +108,9 @@ def test_a_copy_cannot_lie_outside_its_folder(place):
         ("apm.lock.yaml", "a: 2026-13-45"),
         ("apm.lock.yaml", "[" * 100_000),
         ("toolhive.lock.yaml", "just text"),
+        ("toolhive.lock.yaml", "version: 0x" + "f" * 9000),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_broken_lock_file_is_an_error_that_names_it(path, text):
     with pytest.raises(LockError, match=path):

@@ -192,6 +192,8 @@ def test_a_signed_update_lands_and_one_that_moved_since_is_held(awkward, alice, 
     assert updates().json["installed"][0]["copy"] in ("ahead", "intact")
     installer.update()
     assert home.pending() == []
+    verified = home.run("verify", "--format", "json").json
+    assert verified["changes"] == [] and all("node_modules" in hold for hold in verified["holds"])
     after = updates()
     assert (after.status, after.json["notices"]) == (0, []), after.out
 

@@ -32,7 +32,7 @@ def updates(*arguments):
 
 
 def test_an_update_gets_the_usual_review_and_nothing_is_written(installed, upstream):
-    assert updates().status == 0
+    assert skillgate("updates").out.startswith("PASS  No update waits")
     upstream.commit({BRIEF: UPLOADS})
     before = tree(Path.home())
     result = updates()

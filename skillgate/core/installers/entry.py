@@ -95,12 +95,15 @@ class Entry:
         copies = [addresses.inside(copy) for copy in self.copies]
         path = addresses.inside(self.path)
         is_at_commit = addresses.is_commit(self.ref.lower())
-        fault = "" if all(copies) else "the path of its copy leads out of its folder"
+        files = tuple(pair for pair in self.file_hashes if addresses.inside(pair[0]))
+        stays_inside = all(copies) and len(files) == len(self.file_hashes)
+        fault = "" if stays_inside else "the path of its copy leads out of its folder"
         return replace(
             self,
             source=addresses.without_credentials(self.source),
             commit=(self.commit or (self.ref if is_at_commit else "")).lower(),
             path=self.path if path is None else path,
             copies=tuple(filter(None, copies)),
+            file_hashes=files,
             fault=self.fault or fault,
         )

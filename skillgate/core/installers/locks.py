@@ -37,3 +37,5 @@ def read(path: str, content: bytes, reader: Reader | None = None) -> list[Entry]
         return reader(content) if reader else []
     except LockError as error:
         raise LockError(f"{path} {error.cause}", error.cure) from error
+    except (ValueError, RecursionError) as error:  # as for a number of thousands of digits
+        raise LockError(f"{path} has a value that is too large to read.") from error

@@ -99,6 +99,7 @@ class Report:
     exempt: tuple[str, ...] = ()  # skills that the policy exempts
     sign_command: tuple[str, ...] = ()  # on a terminal it asks; elsewhere add --change ID
     next_step: str = ""  # where there is nothing to sign
+    when_unchanged: str = ""  # the headline if there are no changes, in the place of a check's
 
     @property
     def passed(self) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skillgate.core import limits
 from skillgate.core.files import real
-from skillgate.core.installers import addresses, documents, hashes
+from skillgate.core.installers import documents, hashes
 from skillgate.core.installers.documents import LockError
 from skillgate.core.layout import is_under
 from skillgate.core.model import File
@@ -67,9 +67,7 @@ def edited_files(installed: Installed) -> list[Path]:
     top = real(installed.top)
 
     def is_intact(path: str, recorded: str) -> bool:
-        if not addresses.inside(path) or not installed.may_read(top / path):
-            return False
-        if not os.path.isfile(top / path):  # noqa: PTH113 - it never raises
+        if not (installed.may_read(top / path) and os.path.isfile(top / path)):  # noqa: PTH113
             return False
         content = read_bounded(top / path, limits.ARCHIVE_EXPANDED_BYTES)
         return hashes.of_deployed_file(content) == recorded

@@ -35,11 +35,13 @@ class Updates:
         reviews = reviewed(analyser, [change for change, _ in changes.values()], Rulebook())
         others = (Judgement(review, changes[review.change.id][1]) for review in reviews)
         locks = {outcome.installed.lock for outcome in self._outcomes}
+        holds = (*(f"Not seen: {fault}" for fault in self._found.faults), *self._holds())
         return Report(
             f"{len(self._outcomes)} installed, by {count(len(locks), 'lock file')}",
             "what their installers would install now",
             (*judged.values(), *others),
-            holds=(*(f"Not seen: {fault}" for fault in self._found.faults), *self._holds()),
+            holds=holds,
+            when_unchanged="Not everything could be confirmed" if holds else "No update waits",
             notices=tuple(self._notices()),
         )
 

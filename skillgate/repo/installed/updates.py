@@ -11,6 +11,7 @@ from skillgate.core.files import DISK, real
 from skillgate.core.installers import claude_code, documents
 from skillgate.core.installers.documents import LockError
 from skillgate.core.installers.entry import ANY_AGENT, Installer
+from skillgate.core.installers.skills import folder_name
 from skillgate.core.model import File, Mode, UnitType
 from skillgate.repo.installed import apm_packages, copies
 from skillgate.repo.installed.fetching import Fetched, Fetcher
@@ -151,7 +152,7 @@ class _Examination:
         for copy in self.installed.copies:
             self.outcome.compare(Difference(copy, copies.read(copy, newest.files), newest.files))
         if not self.installed.copies:
-            usual = self.entry.copies[0] if self.entry.copies else self.entry.name
+            usual = self.entry.copies[0] if self.entry.copies else folder_name(self.entry.name)
             place = self.installed.top / usual.replace(f"{ANY_AGENT}/", ".agents/", 1)
             self.outcome.compare(Difference(place, (), newest.files, is_loaded=False))
         if any(file.mode is Mode.SUBMODULE for file in newest.files):
