@@ -78,9 +78,10 @@ def _fill(collection: Collection, tree: Tree, place: Place, top_name: str) -> No
             Candidate(whole, top_name if path == "." else name, form, places)
         )
     if ungated := comparison.ungated:
+        tops = sorted({"".join(path.partition("/")[:2]) for path in ungated})
         collection.notices.append(
             f"Left out of {collection.label}: {count(len(ungated), 'file')} that no agent is known "
-            f"to load and no skill uses ({some(ungated)})."
+            f"to load and no skill uses ({some(tops)})."
         )
 
 

@@ -131,6 +131,14 @@ def test_a_skill_is_rated_by_the_shared_script_that_it_runs(tmp_path):
     assert "Left out of repo: 1 file" in scan("repo").out
 
 
+def test_many_other_files_do_not_bury_the_skills(three):
+    write_files(three, {f".claude/commands/{n}.md": f"{POSTS}Step {n}.\n" for n in range(8)})
+    out = scan(three).out
+    assert out.startswith("3 skills and 5 other files in three: 1 critical, 6 high, 1 info.")
+    assert "3 more files (3 high)" in out
+    assert len(scan(three, "--format", "json").json["support"]) == 8
+
+
 def test_links_to_skills_are_places_and_no_other_link_is_followed(tmp_path):
     write_files(tmp_path, {"store/post/SKILL.md": POSTS, "private/notes.md": "Unrelated.\n"})
     top = write_files(tmp_path / "project", {".agents/skills/setup/SKILL.md": PIPES})

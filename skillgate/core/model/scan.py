@@ -85,6 +85,11 @@ class Scanned(Listed):
         return self.digest, *(skill.digest for skill in self.inner)
 
     @property
+    def is_held(self) -> bool:
+        """Whether some ledger finds it unsigned, rejected or revoked."""
+        return any(place.standing and not place.standing.passes for place in self.places)
+
+    @property
     def origin(self) -> Origin | None:
         return next((place.origin for place in self.places if place.origin), None)
 

@@ -9,6 +9,9 @@ from skillgate.core.model import Severity
 from skillgate.core.model.scan import Form, Scan, Scanned, Step
 from skillgate.report.inventory import Filter
 
+# A repository's instructions can lead to hundreds of files, which would bury its skills.
+_FILES_LISTED = 5
+
 
 @dataclass(frozen=True)
 class View:
@@ -33,10 +36,23 @@ class View:
 
     @cached_property
     def rows(self) -> list[Scanned]:
-        """The units for a person to read: every skill and plugin, and any file that stands out."""
+        """The units for a person to read: every skill and plugin, and the files that stand out."""
         if self.is_filtered:
             return list(self.units)
-        return [unit for unit in self.units if unit.form is not Form.FILE or _stands_out(unit)]
+        rows, files_left = [], _FILES_LISTED
+        for unit in self.units:
+            if unit.form is not Form.FILE or unit.is_held:
+                rows.append(unit)
+            elif files_left and unit.rating >= Severity.MEDIUM and not unit.is_borrowed:
+                rows.append(unit)
+                files_left -= 1
+        return rows
+
+    @property
+    def unlisted(self) -> list[Scanned]:
+        """The files that have no row, the most severe first."""
+        listed = set(map(id, self.rows))
+        return [unit for unit in self.units if id(unit) not in listed]
 
     @cached_property
     def shared_names(self) -> set[str]:
@@ -53,9 +69,3 @@ class View:
         if self.fail_on is None:
             return []
         return [unit for unit in self.units if unit.rating >= self.fail_on]
-
-
-def _stands_out(file: Scanned) -> bool:
-    if any(place.standing and not place.standing.passes for place in file.places):
-        return True
-    return file.rating >= Severity.MEDIUM and not file.is_borrowed

@@ -62,9 +62,12 @@ def headline(view: View) -> str:
     if not found:
         return f"Nothing {where} matches." if view.is_filtered else f"No skill was found {where}."
     severities = Counter(unit.severity for unit in view.rows)
+    return f"{found} {where}: {_counted(severities)}."
+
+
+def _counted(severities: Counter[Severity]) -> str:
     worst_first = sorted(severities, reverse=True)
-    rated = ", ".join(f"{severities[severity]} {severity}" for severity in worst_first)
-    return f"{found} {where}: {rated}."
+    return ", ".join(f"{severities[severity]} {severity}" for severity in worst_first)
 
 
 def context(view: View) -> Iterator[str]:
@@ -80,9 +83,12 @@ def context(view: View) -> Iterator[str]:
 
 def notices(view: View) -> Iterator[str]:
     """Give the lines under the list, which say what it leaves out."""
-    if quiet := len(view.units) - len(view.rows):
-        files = count(quiet, "more file")
-        yield f"Rated low, or counted with a skill: {files}, which --format json lists."
+    if unlisted := view.unlisted:
+        severities = Counter(unit.severity for unit in unlisted)
+        yield (
+            f"Agents load or may reach {count(len(unlisted), 'more file')} "
+            f"({_counted(severities)}), which --format json lists."
+        )
     yield from view.scan.notices
 
 
@@ -174,8 +180,7 @@ def remarks(unit: Scanned) -> list[str]:
 
 def is_alarming(unit: Scanned) -> bool:
     """Whether a unit's facts hold something that its rating does not show."""
-    is_held = any(place.standing and not place.standing.passes for place in unit.places)
-    return is_held or unit.publisher.state is PublisherState.CHANGED
+    return unit.is_held or unit.publisher.state is PublisherState.CHANGED
 
 
 def origin(found: Origin) -> str:
