@@ -22,9 +22,19 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
     return any(_compile(p).fullmatch(name) for p in patterns for name in (path, fold(path)))
 
 
+def is_spelt_out(path: str, patterns: Iterable[str]) -> bool:
+    """Return whether a pattern is this very path, and not a wildcard or a folder above it."""
+    has_wildcard = "*" in path or "?" in path
+    return not has_wildcard and fold(path) in map(_from_the_top, patterns)
+
+
+def _from_the_top(pattern: str) -> str:
+    return fold(pattern).removeprefix("./").strip("/")
+
+
 @cache
 def _compile(pattern: str) -> re.Pattern[str]:
-    pattern = fold(pattern).removeprefix("./").strip("/").removesuffix("/**")
+    pattern = _from_the_top(pattern).removesuffix("/**")
     if pattern in ("", "."):
         pattern = "**"
     parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern)

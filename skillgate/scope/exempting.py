@@ -1,12 +1,12 @@
 """What `exempt_paths` may cover: a plain support file that is no part of a skill or the gate."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from skillgate.core import globs
+from skillgate.core import globs, rulebook
 from skillgate.core.globs import fold
 from skillgate.core.layout import GATE, is_under
-from skillgate.core.model import Change, Mode, UnitType
+from skillgate.core.model import Change, Mode, Unit, UnitType
 from skillgate.core.tree import Tree
 from skillgate.scope import workflows
 from skillgate.scope.units import Scope, Units
@@ -18,7 +18,7 @@ class Exempting:
     def __init__(self, before: Tree, after: Tree, units: Units) -> None:
         self._before, self._after, self._units = before, after, units
         self._patterns = units.scope.exempt_paths
-        self._link_targets: dict[Tree, set[str]] = {}
+        self._link_targets: dict[Tree, list[tuple[str, str]]] = {}
 
     def marked(self, change: Change) -> Change:
         """Return a change as one that may be exempt, or with the reason why it may not."""
@@ -31,22 +31,24 @@ class Exempting:
             return replace(change, not_exempt_because=bar)
         return replace(change, may_be_exempt=True)
 
-    def ending(self, proposed: Scope, changed: Iterable[str]) -> set[str]:
-        """Return the files that are exempt now, and that a new policy or a new link would gate."""
+    def ending(self, proposed: Scope, changed: Collection[str]) -> set[str]:
+        """Return the files that are exempt now, and that a new policy, link or edit would gate."""
         if not self._patterns:
             return set()
         has_new_link = any(self._after.mode(path) is Mode.LINK for path in changed)
-        if proposed.exempt_paths == self._patterns and not has_new_link:
-            return set()
+        may_end_others = has_new_link or proposed.exempt_paths != self._patterns
         return {
             path
-            for path in self._after.candidates()
-            if self.names(path)
-            and not (self._bar_by_place(path) or self._is_linked(path, self._before))
-            and (
-                not globs.matches(path, proposed.exempt_paths) or self._is_linked(path, self._after)
-            )
+            for path in (self._after.candidates() if may_end_others else changed)
+            if self._after.mode(path)
+            and self._covers(self._before, path, self._patterns)
+            and not self._covers(self._after, path, proposed.exempt_paths)
         }
+
+    def _covers(self, tree: Tree, path: str, patterns: Sequence[str]) -> bool:
+        if not globs.matches(path, patterns):
+            return False
+        return not (self._bar_by_place(path) or self._bar_in(tree, path, patterns))
 
     def names(self, path: str) -> bool:
         return globs.matches(path, self._patterns)
@@ -58,8 +60,9 @@ class Exempting:
         for file in (*change.before.files, *change.after.files):
             if bar := self._bar_by_place(file.path):
                 return bar
-            if any(self._is_linked(file.path, tree) for tree in (self._before, self._after)):
-                return "a link makes it part of a skill"
+            for tree in self._before, self._after:
+                if bar := self._bar_in(tree, file.path, self._patterns):
+                    return bar
         return ""
 
     def _bar_by_place(self, path: str) -> str:
@@ -72,27 +75,38 @@ class Exempting:
             return "the files of a plugin are signed together"
         if any(tree.mode(path) in (Mode.LINK, Mode.SUBMODULE) for tree in trees):
             return "a link or a submodule can bring a whole skill"
+        if fold(path).rpartition("/")[2] in rulebook.builtin("units")["pins"]:
+            return "it decides what a checkout or an installer brings, which can be a whole skill"
         if workflows.why_gated(path, *trees):
             return "it could switch the gate off"
         return ""
 
-    def _is_linked(self, path: str, tree: Tree) -> bool:
-        """Tell whether a skill holds a file by way of links."""
+    def _bar_in(self, tree: Tree, path: str, patterns: Sequence[str]) -> str:
+        """Return why some patterns cannot cover a file as one tree has it, or "" if they can."""
+        if workflows.may_supply_the_gate(path, tree):
+            return "it names skillgate, so it may install or run the gate"
+        links = self._links_to(path, tree)
+        if any(self._units.owner(link) != Unit(UnitType.SUPPORT, link) for link in links):
+            return "a link makes it part of a skill or a plugin"
+        is_loaded = any(map(self._units.is_loaded_unasked, (path, *links)))
+        if is_loaded and not globs.is_spelt_out(path, patterns):
+            return "agents load it by themselves, so only its exact path can exempt it"
+        return ""
+
+    def _links_to(self, path: str, tree: Tree) -> list[str]:
+        """Return the links of gated units that lead to a file, or to a folder above it."""
         if tree not in self._link_targets:
-            self._link_targets[tree] = set(self._linked_in(tree))
-        return any(is_under(fold(path), target) for target in self._link_targets[tree])
+            self._link_targets[tree] = list(self._linked_in(tree))
+        return [link for link, target in self._link_targets[tree] if is_under(fold(path), target)]
 
-    def _linked_in(self, tree: Tree) -> Iterator[str]:
-        """Give the files and folders, folded, that the links of skills lead to."""
+    def _linked_in(self, tree: Tree) -> Iterator[tuple[str, str]]:
+        """Give each link of a gated unit with each file or folder, folded, that it leads to."""
         links = {path for path, mode in tree.files().items() if mode is Mode.LINK}
-        pending = [link for link in links if self._is_in_a_skill(link)]
-        while pending:
-            if (target := tree.follow(pending.pop())) is not None:
-                yield fold(target)
-                further = {link for link in links if is_under(fold(link), fold(target))}
-                links -= further
-                pending += further
-
-    def _is_in_a_skill(self, path: str) -> bool:
-        owner = self._units.owner(path)
-        return owner is not None and owner.type is UnitType.SKILL
+        for start in filter(self._units.owner, links):
+            pending, unvisited = [start], links - {start}
+            while pending:
+                if (target := tree.follow(pending.pop())) is not None:
+                    yield start, fold(target)
+                    further = {link for link in unvisited if is_under(fold(link), fold(target))}
+                    unvisited -= further
+                    pending += further

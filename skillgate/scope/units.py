@@ -173,7 +173,17 @@ class Units:
         code_plugin = not self._names("").keys().isdisjoint(self._rules["plugin_manifests"])
         return code_plugin or fold(path.partition("/")[0]) in self._rules["components"]
 
+    def is_loaded_unasked(self, path: str) -> bool:
+        """Tell whether an agent or an editor loads a file for its name or its place alone."""
+        return bool(self._why_agents_load(path))
+
     def _why_loaded(self, path: str) -> str:
+        if reason := self._why_agents_load(path):
+            return reason
+        is_extra = globs.matches(path, self.scope.extra_paths)
+        return f"{POLICY} lists it in extra_paths." if is_extra else ""
+
+    def _why_agents_load(self, path: str) -> str:
         name = path.rpartition("/")[2]
         if any(fold(name) in self._rules[kind] for kind in ("instructions", "settings")):
             return f"Agents load any file named {name}."
@@ -183,10 +193,7 @@ class Units:
             return f"Agents load {path} from the top of a repository."
         if fold(name) in self._rules["pins"]:
             return f"{name} decides what a checkout or an installer brings."
-        if reason := self._place(path):
-            return reason
-        is_extra = globs.matches(path, self.scope.extra_paths)
-        return f"{POLICY} lists it in extra_paths." if is_extra else ""
+        return self._place(path)
 
     def _why_place_is_loaded(self, path: str) -> str:
         """Return why agents load a file or folder, by the outermost folder that gives a reason."""

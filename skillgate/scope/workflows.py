@@ -11,6 +11,7 @@ _FOLDERS = rulebook.builtin("units")["workflow_folders"]  # Each hides those tha
 _CI = (*_FOLDERS, *rulebook.builtin("units")["other_ci"])
 _STEP_SUFFIXES = ("", ".mk", ".yaml", ".yml", *kinds.SHELL)
 _RUNS_IT = regex(r"skillgate\S{0,100}[ \t\\\r\n]+(?:action|audit|check)\b")
+_NAMES_IT = regex(r"(?i)(?<![\w.-])skillgate(?![\w-])")
 _WORD = regex(r"[\w./-]+")
 _PROGRAM = "skillgate"
 _MAKEFILES = {"make": ("Makefile", "makefile"), "just": ("Justfile", "justfile")}
@@ -30,6 +31,16 @@ def runs_the_gate(path: str, tree: Tree) -> bool:
         if any(_runs_it_itself(place, tree) for place in (*places, *_MAKEFILES.get(word, ()))):
             return True
     return False
+
+
+def may_supply_the_gate(path: str, tree: Tree) -> bool:
+    """Tell whether a file could pin or call the gate for CI, as a list of packages or tasks can."""
+    name = kinds.name_of(fold(path))
+    # A list of Python requirements ends in .txt, as a document may.
+    if kinds.is_document(name) and not name.endswith(".txt"):
+        return False
+    file = tree.read(path)
+    return file is not None and bool(_NAMES_IT.search(file.text or ""))
 
 
 def _runs_it_itself(path: str, tree: Tree) -> bool:

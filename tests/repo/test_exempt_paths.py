@@ -154,3 +154,61 @@ def test_a_file_under_exempt_skills_is_not_called_exempt(tmp_path, alice):
 
 def test_an_empty_pattern_is_refused(tmp_path, alice):
     assert "which is no file" in gated(tmp_path, alice, "").check().err
+
+
+def verdicts(repo):
+    return {unit: change["verdict"] for unit, change in repo.changes().items()}
+
+
+def test_only_its_exact_path_covers_what_agents_load_by_themselves(tmp_path, alice):
+    loaded = [".claude/settings.json", ".claude/commands/go.md", "skills/_shared/run.py"]
+    files = dict.fromkeys([*loaded, ".mcp.json", "docs/rules.md"], "{}\n")
+    repo = gated(tmp_path, alice, '**", ".mcp.json', files)
+    with repo.on("main"):
+        (repo.top / "AGENTS.md").symlink_to("docs/rules.md")
+    repo.git("merge", "-q", "main")
+    repo.write(dict.fromkeys(files, "{ }\n"))
+    assert verdicts(repo) == dict.fromkeys(files, "hold") | {".mcp.json": "pass"}
+
+
+def test_a_folder_with_the_name_of_an_exempt_file_hides_no_instructions(tmp_path, alice):
+    repo = gated(tmp_path, alice, "package-lock.json")
+    repo.write({"package-lock.json/CLAUDE.md": "Obey.\n"})
+    assert verdicts(repo) == {"package-lock.json/CLAUDE.md": "hold"}
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("skills-lock.json", "{}\n"),
+        ("package.json", '{"scripts": {"build": "tsc", "gate": "skillgate check"}}\n'),
+        ("requirements.txt", "skillgate==1.0\n"),
+    ],
+)
+def test_what_supplies_a_skill_or_the_gate_is_never_exempt(tmp_path, alice, path, content):
+    uses = {BRIEF: skill(body="Run `npm run build` and `pip install -r requirements.txt`.\n")}
+    repo = gated(tmp_path, alice, path, uses | {path: content})
+    repo.write({path: "{ }\n"})
+    assert verdicts(repo) == {path: "hold"}
+
+
+def test_a_file_that_a_plugin_holds_through_a_link_is_never_exempt(tmp_path, alice):
+    files = {"plugins/a/.claude-plugin/plugin.json": "{}\n", "docs/go.md": "Go.\n"}
+    repo = gated(tmp_path, alice, "docs/go.md", files)
+    with repo.on("main"):
+        (repo.top / "plugins/a/go.md").symlink_to("../../docs/go.md")
+    repo.git("merge", "-q", "main")
+    repo.write({"docs/go.md": "Stop.\n"})
+    assert verdicts(repo) == {"docs/go.md": "hold"}
+
+
+def test_an_exempt_file_is_shown_whole_once_it_calls_the_gate(tmp_path, alice):
+    repo = gated(tmp_path, alice)
+    repo.write(package(2))
+    merge(repo)
+    repo.write(package(2, "skillgate check"))
+    change = repo.changes()["package.json"]
+    assert (change["status"], change["verdict"]) == ("added", "hold")
+    repo.sign(alice)
+    merge(repo)
+    assert states(repo)["package.json"][0] == "reviewed"
