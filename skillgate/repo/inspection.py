@@ -164,7 +164,8 @@ class Inspection:
             return replace(judgement, since_approval=step)
         from skillgate.repo.history.moved_base import MovedBase
 
-        moved_base = MovedBase(self.repository, self.base.commit, self.comparison.units)
+        units, revoked = self.comparison.units, self._revoked.in_force
+        moved_base = MovedBase(self.repository, self.base.commit, units, revoked)
         return moved_base.explain(judgement, self.review)
 
     def _with_advice(self, judgement: Judgement) -> Judgement:

@@ -113,3 +113,16 @@ def test_an_edit_that_is_put_away_does_not_stand_for_an_unsigned_copy(tmp_path, 
     repo.git("merge", "main")
     repo.commit({copy: OURS})
     assert repo.run("check").out.count("+ Ours.") == 1
+
+
+def test_an_edit_whose_signed_version_was_revoked_is_not_called_signed(tmp_path, alice):
+    repo = Repo.gated(tmp_path, alice, files={BRIEF: skill(), STEPS: LINES})
+    repo.commit({STEPS: OURS})
+    repo.sign(alice)
+    with repo.on("main"):
+        revoking = "brief", "--at", "change", "--key", alice.private, "--yes", "--note", "Harmful."
+        assert repo.run("revoke", *revoking).status == 0
+        repo.write({STEPS: THEIRS})
+    repo.git("merge", "main")
+    assert repo.changes()["skills/brief"]["edit_signed_by"] == []
+    assert "Ours." in repo.run("check").out

@@ -18,7 +18,16 @@ from pathlib import Path
 from skillgate.core import limits
 from skillgate.core.approval.chain import Chains
 from skillgate.core.approval.verdict import SIGNED_OTHERWISE
-from skillgate.core.model import Change, Decision, File, Judgement, Review, Snapshot, Unit
+from skillgate.core.model import (
+    Change,
+    Decision,
+    File,
+    Judgement,
+    Review,
+    Revocations,
+    Snapshot,
+    Unit,
+)
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
 from skillgate.scope.units import Units
@@ -31,8 +40,11 @@ class _ConflictError(Exception):
 class MovedBase:
     """The earlier versions of one base, on which a proposal's approvals may have been signed."""
 
-    def __init__(self, repository: Repository, base: str, units: Units) -> None:
+    def __init__(
+        self, repository: Repository, base: str, units: Units, revoked: Revocations
+    ) -> None:
         self._repository, self._base, self._units = repository, base, units
+        self._revoked = revoked
 
     def explain(
         self, judgement: Judgement, review: Callable[[Sequence[Change]], list[Review]]
@@ -46,7 +58,7 @@ class MovedBase:
         rejected = {each.after for each in approvals if each.decision is Decision.REJECT}
         for old_base in self._versions(change.unit, starts):
             signed = self._without_the_move(change, old_base)
-            if signed is None or signed.digest in rejected:
+            if signed is None or signed.digest in rejected or self._revoked.of(signed):
                 continue
             if signers := Chains(old_base.digest, approvals, verdict.quorum).signers(signed.digest):
                 said = (
