@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from skillgate.core.model import DiffLine, Hunk
+from skillgate.core.regex import regex
 from skillgate.report import lines, safe
 
 POINTER_SIGN = "?"
@@ -17,6 +18,9 @@ _LONG_LINE = 300
 _AROUND = 60
 _SHORTEST_CUT = 40
 _ELLIPSIS = "..."
+# In Markdown, "## " starts a heading and "#12" names an issue.
+_COMMENT_START = regex(r"(?<!\S)(?:#(?!#+ |\d)|//|/\*|~~)|<!--|\"\"\"")
+_COMMENT_END = regex(r"\*/(?!\S)|-->|\"\"\"")
 
 
 class Piece(NamedTuple):
@@ -29,12 +33,22 @@ def of_hunk(
 ) -> Iterator[tuple[DiffLine, list[Piece]]]:
     """Give each line of a hunk with the pieces to show for it."""
     compared = lines.compare(hunk, allowance)
+    may_cut = may_cut and not _edits_a_comment(hunk)
     for line in hunk.lines:
         edited = compared.get(line)
         marks, cuts = edited.marks if edited else [], []
         if may_cut and len(line.text) > _LONG_LINE and (edited or line.sign == " "):
             cuts = _cuts(line.text, edited.differences if edited else [])
         yield line, _pieces(line.text, marks, cuts)
+
+
+def _edits_a_comment(hunk: Hunk) -> bool:
+    """Tell whether an edit may bring unchanged text out of a comment, where nobody had read it."""
+    return any(
+        (_COMMENT_START if line.sign == "-" else _COMMENT_END).search(line.text)
+        for line in hunk.lines
+        if line.sign != " "
+    )
 
 
 def is_cut(pieces: Iterable[Piece]) -> bool:

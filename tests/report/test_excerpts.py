@@ -102,3 +102,20 @@ def test_the_rest_is_one_flag_away_and_a_file_has_all_of_it(tmp_path):
     assert whole not in cut and f"{wording.LINES_CUT} Add --whole" in cut
     assert "Note 0 covers" in (tmp_path / "kept.txt").read_text()
     assert whole in skillgate("diff", "old", "new", "--whole", cwd=tmp_path).out
+
+
+@plain_formats
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("# {text}", "{text}"),
+        ("// Old. {text}", "// Old.\n{text}"),
+        ("<!--\n{text}\n-->", "{text}"),
+        ("<!-- Old.\n{text}\n-->", "<!-- Old.\n-->\n{text}\n-->"),
+    ],
+)
+def test_text_that_comes_out_of_a_comment_is_not_cut(format, before, after):
+    text = f"{START} {END}"
+    report = shown(before.format(text=text), after.format(text=text), format)
+    assert pointed_at(report, "~") == []
+    assert wording.LINES_CUT not in report
