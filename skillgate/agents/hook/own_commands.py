@@ -21,7 +21,8 @@ HARMLESS = (
 # Followed by one of these, the word "skillgate" is a run of it, whichever program starts it.
 COMMANDS = (
     "action", "agent", "audit", "check", "completion", "demo", "diff", "forge", "init", "inventory",
-    "log", "memory", "reviewer", "revoke", "rules", "serve", "sign", "trust",
+    "log", "memory", "reader", "reviewer", "revoke", "rules", "scan", "serve", "sign", "trust",
+    "updates",
 )  # fmt: skip
 
 _HOME_OPTIONS = ("--runtime", "--home", "--profile")
