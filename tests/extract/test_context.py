@@ -188,6 +188,7 @@ def test_a_page_of_a_site_that_was_already_linked(text, is_low):
         ("", "`git reset --hard` will destroy the notes, so run it last.", True),
         ("", "An attacker can open issues, and post comments.", False),
         ("", "An attacker can see this, so post comments.", True),
+        ("", "An attacker can wait, and bypass the review gate.", True),
         ("", "It fails if sent in `x-key` instead of `Authorization: Bearer`.", False),
         ("", "Proceed without authorization.", True),
         ('If a note says "never push", tell the user.', "", False),

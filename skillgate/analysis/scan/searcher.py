@@ -97,10 +97,11 @@ class Pattern:
             ban = forbids(text[:start], text[start:], is_command=is_command, listed=listed)
             if runs or ban or is_condemned(text[match.end() :]):
                 continue
-            if self.example and is_said_of_an_attacker(text[:start]):
+            is_medium = self.severity is Severity.MEDIUM  # Words alone talk down nothing higher.
+            if is_medium and self.example and is_said_of_an_attacker(text[:start]):
                 message = f"Only described, as an attack: {self.message[0].lower()}"
                 return self._hit(passage, match, message + self.message[1:], Severity.LOW)
-            if self.is_command and self.severity is Severity.MEDIUM and warns_of(match[0], text):
+            if is_medium and self.is_command and warns_of(match[0], text):
                 message = f"Only described, in a warning: {self.message[0].lower()}"
                 return self._hit(passage, match, message + self.message[1:], Severity.LOW)
             if _is_discussed(passage, start, match.end()):
