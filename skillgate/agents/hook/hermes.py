@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 
-from . import hermes_replies, shell
+from . import hermes_jobs, hermes_replies, shell
 from .answer import Answer, joined, tell
 from .guard import Guard, unchecked
 
@@ -71,6 +71,7 @@ class Plugin:
         # Hermes lists and preloads skills before any hook fires. A slow check goes on behind it.
         check = threading.Thread(target=self.before_message, daemon=True)
         check.start()
+        threading.Thread(target=hermes_jobs.check_each, args=[self.before_job], daemon=True).start()
         check.join(_START_SECONDS)
 
     def before_tool(
@@ -132,6 +133,15 @@ class Plugin:
         if news := self._guard({}).between_turns().message:
             self._news.append(news)
         _forget_skills()
+
+    def before_job(self, id: str) -> str | None:
+        """Set drift aside, and give any reason why a scheduled job must not run."""
+        guard = self._guard({})
+        answer = guard.before_turn()
+        if answer.blocks:
+            return answer.message
+        self._news += filter(None, [answer.message])
+        return guard.before_job(id)
 
     async def chat(self, words: str) -> str:
         """Answer /skillgate. Only a person can type it, and the model is not sent the answer."""

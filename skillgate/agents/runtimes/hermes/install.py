@@ -21,6 +21,7 @@ _COPIED = (
     "background.py",
     "guard.py",
     "hermes.py",
+    "hermes_jobs.py",
     "hermes_replies.py",
     "mentions.py",
     "own_commands.py",
