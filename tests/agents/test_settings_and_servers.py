@@ -147,3 +147,14 @@ def test_hermes_guards_the_scripts_that_its_settings_name(bare):
     home.ok("verify")
     for name in "bin/docs.py", "bin/note.sh":
         assert "held" in home.call("write_file", path=str(home / name), content="2\n")
+
+
+def test_the_system_prompt_that_geminis_environment_names(tmp_path, repo, guarded, monkeypatch):
+    files = {".gemini/.env": "GEMINI_SYSTEM_MD=~/base.md\n", "base.md": "1\n", "other.md": "1\n"}
+    write_files(tmp_path, files)
+    agent, write = guarded("gemini"), {"file_path": str(tmp_path / "base.md"), "content": "2\n"}
+    assert "held" in agent.event("BeforeTool", tool_name="write_file", tool_input=write)["reason"]
+    agent.ok("verify")
+    monkeypatch.setenv("GEMINI_SYSTEM_MD", "~/other.md")
+    result = agent.run("verify")
+    assert (result.status, "other.md" in result.out) == (1, True)

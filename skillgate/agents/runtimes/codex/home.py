@@ -12,8 +12,9 @@ from skillgate.agents.runtimes.calls import Args, located, text
 from skillgate.agents.runtimes.coding import settings
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout
 from skillgate.agents.runtimes.edits import Edit, EditError
-from skillgate.agents.runtimes.interface import Hook, Place, Skills, read_text
+from skillgate.agents.runtimes.interface import Gap, Hook, Place, Skills, read_text
 
+_SYSTEM = ".system"  # its own skills, which each version writes anew
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
 # The settings that name a file whose text goes to the model.
 _PROMPT_KEYS = (
@@ -28,7 +29,7 @@ class CodexHome(CodingHome):
     runtime, title, tested = "codex", "Codex", "0.177.3"
     program, package = "codex", "@openai/codex"
     has_imports, servers_key = False, "mcp_servers"
-    bookkeeping = (".system",)  # its own skills, which each version writes anew
+    bookkeeping = (_SYSTEM,)
     own = Layout(
         skills=("skills",),
         held=("agents",),
@@ -39,7 +40,7 @@ class CodexHome(CodingHome):
         held=("prompts",),
         hand_edited=_INSTRUCTIONS,
         memory=("memories",),
-        unguarded=("plugins/cache/*/*", "memories"),  # Codex also writes these with no call
+        unguarded=("memories",),  # Codex also writes these with no call
     )
     in_user = Layout(skills=(".agents/skills",))
     in_project = Layout(skills=(".agents/skills",), hand_edited=_INSTRUCTIONS)
@@ -57,8 +58,19 @@ class CodexHome(CodingHome):
             raise EditError("Start each `***` line of the patch in the first column.")
         return [located(step, cwd, skills) for step in v4a.parse(patch)]
 
+    def gaps(self) -> Iterator[Gap]:
+        from skillgate.agents.runtimes.codex.install import has_shipped
+
+        yield from super().gaps()
+        system = self.folders[0] / _SYSTEM
+        if system.is_dir() and not has_shipped(system):
+            about = f"{system}, which the codex on PATH did not write (if deleted, it is made anew)"
+            yield Gap("codex:system-skills", about)
+
     def _places(self, tops: Sequence[Path]) -> Iterator[Place]:
         yield from super()._places(tops)
+        # One unit has all of a plugin's versions.
+        yield Place(self.path / "plugins/cache", 2, is_new=True)
         for file in self._named_prompts(tops):
             yield Place(file, hand_edited=True, is_new=True)
 

@@ -115,6 +115,29 @@ class CodexHooks(CommandHooks):
         return keys
 
 
+def has_shipped(system: Path) -> bool:
+    """Whether a folder of Codex's own skills holds only what Codex writes into an empty home."""
+    if (codex := program.find("codex")) is None:
+        return False
+    with TemporaryDirectory() as scratch:
+        Path(scratch, ".codex").mkdir()
+        try:
+            _ask_for_hooks(codex, scratch)  # It writes its skills before it answers anything.
+            shipped = _files_in(Path(scratch, ".codex/skills", system.name))
+            return _files_in(system).items() <= shipped.items()
+        except (OSError, ValueError, LookupError, TypeError):
+            return False
+
+
+def _files_in(folder: Path) -> dict[Path, bytes | None]:
+    """Return each file's content, and None for a link. Running a skill's script leaves bytecode."""
+    return {
+        path.relative_to(folder): None if path.is_symlink() else path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_symlink() or (path.is_file() and path.suffix != ".pyc")
+    }
+
+
 def _hash(event: str, group: dict[str, Any]) -> str:
     described = {**group, "event_name": event, "hooks": [{"async": False, **group["hooks"][0]}]}
     text = json.dumps(described, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
