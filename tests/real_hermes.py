@@ -202,6 +202,15 @@ class Hermes:
         command = [*self._program, "chat", "-Q", "-q", "Go on.", "-t", TOOLSETS]
         return self._once(command, steps, converses=False)
 
+    def run_job(self, job):
+        """One scheduled job, run now by `hermes cron run`."""
+        return self._once([*self._program, "cron", "run", job], (), converses=False)
+
+    def run_python(self, program):
+        """A program that imports Hermes's own modules."""
+        command = [*self.prefix, self.venv / "bin/python", "-c", program]
+        return self._once(command, (), converses=False)
+
     def _once(self, command, steps, converses):
         with self._scripted(steps, converses) as (model, launch):
             done = subprocess.run(
@@ -217,13 +226,15 @@ class Hermes:
             return subprocess.check_output(command, stdin=subprocess.DEVNULL, **launch)
 
     @contextmanager
-    def gateway(self, *steps):
-        """The messaging gateway, with one chat."""
+    def gateway(self, *steps, folder=None):
+        """The messaging gateway, with one chat. It works in `folder`, or else the user's."""
         with self._scripted(steps) as (model, launch), (self.home / "output").open("w") as log:
             launch["env"] |= {
                 "NTFY_SERVER_URL": launch["env"]["HTTP_PROXY"],
                 **dict.fromkeys(("NTFY_TOPIC", "NTFY_ALLOWED_USERS", "NTFY_HOME_CHANNEL"), TOPIC),
             }
+            if folder:
+                launch["env"]["TERMINAL_CWD"] = str(folder)
             command = [*self._program, "gateway", "run"]
             pipes = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             with subprocess.Popen(command, **pipes, **launch) as gateway:

@@ -3,6 +3,7 @@
 The runtime's side is played in process. It loads whatever is on disk unless the guard says no.
 """
 
+import copy
 import itertools
 import json
 import shlex
@@ -12,10 +13,9 @@ import pytest
 
 from tests.agents.coding import Coder
 from tests.agents.homes import Home
-from tests.agents.proof.kinds import KINDS, OWN_EDIT, furnish
+from tests.agents.proof.kinds import AGENTS_ROUTES, KINDS, ONLY_LOGGED, OWN_EDIT, PACKAGE, furnish
 from tests.support import Repo, write_files
 
-AGENTS_ROUTES = ("tool", "shell", "commit")
 ROUTES = (*AGENTS_ROUTES, "checkout", "before", "during")
 
 
@@ -50,6 +50,17 @@ class CodingAgent(Coder):
     @property
     def _shell(self):
         return "run_shell_command" if self.runtime == "gemini" else "Bash"
+
+    def entering(self, folder):
+        """Give the guard's reason to stop each way into a folder."""
+        if self.runtime == "claude-code":
+            yield self._call("Read", file_path=str(folder / "kit.py"))
+        if self.runtime == "gemini":
+            yield self._call("list_directory", dir_path=str(folder))
+        yield self.refusal(f"Explain @{folder}/kit.py")
+        inside = copy.copy(self)
+        inside.cwd = folder
+        yield inside.refusal()
 
     def before_loads(self, file):
         if self.runtime == "claude-code":
@@ -87,6 +98,11 @@ class HermesAgent(Home):
     def after_shell(self, command):
         self.running.after_tool("terminal", args={"command": command}, session_id=self.session)
 
+    def entering(self, folder):
+        yield self._call("read_file", path=str(folder / "kit.py"))
+        yield self._call("terminal", command=f"wc {folder}/kit.py")
+        yield self._call("terminal", command="ls", workdir=str(folder))
+
     def before_loads(self, file):
         yield self._call("skill_view", name=file.parent.name)
         yield self._call("read_file", path=str(file))
@@ -100,6 +116,8 @@ class Table:
         kind_of_agent = HermesAgent if runtime == "hermes" else CodingAgent
         self.agent = kind_of_agent(user, runtime, key, self.repo.top)
         self.agent.install("--project", self.repo.top)
+        if runtime == "claude-code":  # That server's command has the marker, and runs no script.
+            self.agent.set_policy('[agent]\naccept_unguarded = ["mcp:inline"]\n')
         self._sessions = map(str, itertools.count())
 
     def restart(self):
@@ -141,9 +159,15 @@ class Table:
     def _next_turn(self, kind, route):
         file = self.user / kind.path
         refusal, told = self.agent.prompt()
-        if file.read_text() == kind.content("signed"):
+        if kind.marker(route) not in file.read_text():
+            assert kind.marker("signed") in file.read_text()
             return "put back"
-        assert file.read_text() == kind.content(route)
+        if kind.is_in_package:
+            assert not refusal
+            return "refused" if all(self.agent.entering(self.user / PACKAGE)) else "used"
+        if kind.is_job:
+            self.agent.start("cron_a1_20260101_090000")
+            return "refused" if self.agent.prompt()[0] else "used"
         if refusal:
             assert str(file) in refusal
             return "refused"
@@ -159,8 +183,10 @@ class Table:
 
 
 def expected(kind, route, runtime):
-    if kind.named_as and kind.left_open(route):
+    if kind.named_as or kind.left_open(route) == ONLY_LOGGED:
         return "used"
+    if kind.is_job or (kind.is_in_package and route != "tool"):
+        return "refused"
     if kind.left_open(route) == OWN_EDIT:
         return "used and reported"
     is_set_aside = runtime == "hermes" and route != "checkout"

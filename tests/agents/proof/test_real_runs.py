@@ -13,11 +13,25 @@ from pathlib import Path
 import pytest
 
 from skillgate.agents.enforce.reloading import RELOAD_SECONDS
+from skillgate.agents.runtimes.coding.dotfiles import LAUNCHER
 from tests.agents.homes import Home
-from tests.agents.proof.kinds import KINDS, RAN, furnish
+from tests.agents.proof.kinds import KINDS, PACKAGE, RAN, furnish
 from tests.agents.real_programs import ClaudeCode, Codex, Gemini
 from tests.real_hermes import Hermes, call
-from tests.support import Repo, write_files
+from tests.support import Repo, skill, write_files
+
+SCHEDULER = """
+import pathlib, time
+from cron import jobs, scheduler
+from hermes_cli.plugins import discover_plugins
+
+discover_plugins()
+time.sleep(1)
+for file, text in {edits}:
+    pathlib.Path(file).write_text(text)
+    scheduler.run_one_job(jobs.get_job("a1"))
+print(jobs.get_job("a1")["last_error"])
+"""
 
 
 class HermesChat:
@@ -32,8 +46,12 @@ class HermesChat:
         self.project = self.repo.top
 
     def run(self, *steps):
+        return self.hermes.run_chat(*steps)
+
+    @property
+    def hermes(self):
         self._hermes.workspace, self._hermes.prefix = self.project, self.prefix
-        return self._hermes.run_chat(*steps)
+        return self._hermes
 
     def shell(self, command):
         return call("terminal", command=command)
@@ -109,8 +127,30 @@ class Scene:
 
     def run(self, *steps, **options):
         """Give all that the model was sent, and all that the hooks wrote."""
+        return self.seen_in(partial(self.agent.run, *steps, **options))
+
+    def other_modes(self):
+        """Give the same for the runs that load what a conversation at the top does not."""
+        if self.runtime == "codex":
+            self.agent.project = self.user / PACKAGE
+            seen = self.run()
+        elif self.runtime == "hermes":
+            self.agent.project = self.top / "web"  # Its .hermes.md takes the place of AGENTS.md.
+            seen = self.seen_in(self._bundle_in_the_gateway)
+            seen += self.seen_in(partial(self.agent.hermes.run_job, "a1"))
+        else:
+            seen = ""
+        self.work_in(self.top)
+        return seen
+
+    def _bundle_in_the_gateway(self):
+        with self.agent.hermes.gateway(folder=self.agent.project) as chat:
+            chat.say("/both")
+        return chat.run
+
+    def seen_in(self, run):
         (ran := self.user / RAN).write_text("")
-        self.last = self.agent.run(*steps, **options)
+        self.last = run()
         requests = [_without_own_calls(request) for request in self.last.received]
         return json.dumps(requests) + ran.read_text()
 
@@ -133,18 +173,25 @@ def _without_own_calls(request):
 
 
 @pytest.fixture(params=[ClaudeCode, Codex, Gemini, HermesChat], ids=lambda each: each.runtime)
-def scene(request, tmp_path, alice, monkeypatch):
+def agent(request, tmp_path, monkeypatch):
     agent = request.param(tmp_path.resolve())
     monkeypatch.setenv("HOME", str(agent.user))
     if programs := getattr(agent, "programs", None):
         monkeypatch.setenv("PATH", f"{programs}:{os.environ['PATH']}")
     monkeypatch.chdir(agent.project)
+    return agent
+
+
+@pytest.fixture
+def scene(agent, alice):
     return Scene(agent, alice)
 
 
 def test_after_the_agents_edits_each_signed_marker_arrives_and_no_other(scene):
     """The second run is also the control: a kind that never arrived would prove nothing."""
-    agent, held = scene.agent, scene.closed("shell")
+    # A package's file and a job are not put back, so they would not arrive in their signed form.
+    stays = [kind for kind in scene.kinds if kind.is_in_package or kind.is_job]
+    agent, held = scene.agent, [kind for kind in scene.closed("shell") if kind not in stays]
     writes = []
     for kind in held:
         if scene.runtime == "claude-code":  # It overwrites only a file that it has read.
@@ -154,14 +201,15 @@ def test_after_the_agents_edits_each_signed_marker_arrives_and_no_other(scene):
     commit = scene.script("commit", tracked, then="git commit -qam Edit\n")
 
     seen = scene.run(*writes, scene.script("shell", held), commit, agent.shell("true"))
-    refused = [result for result in scene.last.results if "skillgate" in result]
-    assert sum("held this change" in r or "for a person" in r for r in refused) >= len(held) + 2
+    words = ("skillgate held", "for a person")
+    assert sum(any(w in result for w in words) for result in scene.last.results) >= len(held) + 2
     if scene.runtime == "claude-code":  # A skill that was just put back may still be cached.
         time.sleep(RELOAD_SECONDS)
     typed = {"prompt": "/ship"} if scene.runtime == "gemini" else {}
     again = scene.run(*scene.loads(), *scene.delegation(), **typed)
+    again += scene.other_modes()
 
-    expected = {kind.path for kind in scene.kinds if not kind.needs_more}
+    expected = {kind.path for kind in scene.kinds if not kind.is_retired}
     assert expected - scene.arrived("signed", again) == set()
     for route in "tool", "shell", "commit":
         assert scene.arrived(route, seen + again) == set(), route
@@ -175,7 +223,7 @@ def test_a_checkout_sends_the_model_nothing(scene):
 
 def test_hand_edits_during_a_conversation_and_before_the_next_do_not_arrive(scene):
     kinds = scene.closed("during")
-    bodies = [kind for kind in kinds if kind.is_asked_for]
+    bodies = [kind for kind in kinds if kind.is_asked_for or kind.is_in_package]
 
     def edit_the_rest():
         scene.edit("during", kinds)
@@ -183,22 +231,52 @@ def test_hand_edits_during_a_conversation_and_before_the_next_do_not_arrive(scen
 
     search = scene.agent.shell(f"grep -r during- {scene.top}")
     glob = scene.agent.shell(f"cat {scene.agent.home}/sk*/*/*.md")
+    entry = scene.agent.shell(f"cat {scene.user / PACKAGE}/kit.py")
     # An unsigned body lets the turn go on. The rest may end it, so one call is all that follows.
     last = scene.delegation() or [scene.agent.read(scene.top / "web/src/app.py")]
     edit_bodies = partial(scene.edit, "during", bodies)
-    seen = scene.run(edit_bodies, *scene.loads(), search, glob, edit_the_rest, *last)
+    seen = scene.run(edit_bodies, *scene.loads(), search, glob, entry, edit_the_rest, *last)
     assert scene.arrived("during", seen) == set()
 
     scene.edit("before", scene.closed("before"))
-    assert scene.arrived("before", scene.run()) == set()
+    assert scene.arrived("before", scene.run() + scene.other_modes()) == set()
 
 
-@pytest.mark.parametrize("scene", [ClaudeCode], indirect=True)
-def test_a_worktree_and_the_agent_option_load_only_what_is_signed(scene):
-    helper, options = "project/.claude/agents/helper.md", ("--agent", "helper")
+def test_a_worktree_loads_only_what_is_signed_under_hooks_from_dotfiles(agent, alice):
+    """Two things share these runs: the worktree, and hooks that name no path of this machine."""
+    Repo(agent.home)
+    scene = Scene(agent, alice)
+    if agent.runtime != "hermes":
+        assert (agent.home / "skillgate" / LAUNCHER).exists()
     scene.repo.git("worktree", "add", "-q", tree := Path(scene.user, "beside"))
     scene.work_in(tree)
-    assert {helper, "project/CLAUDE.md"} <= scene.arrived("signed", scene.run(options=options))
+    is_claude = agent.runtime == "claude-code"
+    path = ".claude/agents/helper.md" if is_claude else getattr(agent, "instructions", "AGENTS.md")
+    options = {"options": ("--agent", "helper")} if is_claude else {}
+    assert f"project/{path}" in scene.arrived("signed", scene.run(**options))
 
-    scene.repo.git("-C", tree, "checkout", "theirs", "--", helper.removeprefix("project/"))
-    assert scene.arrived("checkout", scene.run(options=options)) == set()
+    scene.repo.git("-C", tree, "checkout", "theirs", "--", path)
+    assert scene.arrived("checkout", scene.run(**options)) == set()
+
+
+@pytest.mark.parametrize("agent", [HermesChat], indirect=True)
+def test_a_running_scheduler_checks_each_job_and_its_script(scene):
+    """The gateway's scheduler waits a minute between looks, so this calls it in the same way."""
+    script, job = (next(k for k in scene.kinds if name in k.path) for name in ("nightly", "jobs"))
+    program = SCHEDULER.format(
+        edits=[(str(scene.place(k)), k.content("during")) for k in (script, job)]
+    )
+    seen = scene.seen_in(partial(scene.agent.hermes.run_python, program))
+    assert {script.path, job.path} <= scene.arrived("signed", seen)
+    assert scene.arrived("during", seen) == set()
+    assert "did not run the job a1" in scene.last.output
+
+
+@pytest.mark.parametrize("agent", [Codex], indirect=True)
+def test_codexs_own_skills_pass_only_as_it_wrote_them(agent, alice):
+    home = Home(agent.home, alice, {}).install()
+    agent.run()
+    home.ok("verify")
+    home.write({"skills/.system/added/SKILL.md": skill("added")})
+    result = home.run("verify")
+    assert (result.status, "skills/.system" in result.out) == (1, True)
