@@ -158,3 +158,9 @@ def test_the_system_prompt_that_geminis_environment_names(tmp_path, repo, guarde
     monkeypatch.setenv("GEMINI_SYSTEM_MD", "~/other.md")
     result = agent.run("verify")
     assert (result.status, "other.md" in result.out) == (1, True)
+
+
+def test_codexs_memories_fail_verify(tmp_path, guarded):
+    write_files(tmp_path, {".codex/config.toml": "features.memories = true\n"})
+    result = guarded("codex").run("verify")
+    assert (result.status, "codex:memories" in result.out) == (1, True)

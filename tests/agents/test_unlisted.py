@@ -37,6 +37,8 @@ def test_what_an_installer_brings_is_refused_only_on_entry(agent, repo, in_proce
     assert agent.turn() == {}
     assert "approve" in agent.call("Read", file_path=f"{package}/lib/kit.js")
     assert agent.call("Write", file_path=f"{package}/x.js", content="1\n")
+    assert agent.call("Bash", command=f"cd node_modules;cat '{package.partition('/')[2]}/x.js'")
+    assert agent.call("Bash", command=f"node {package}/x.js") is None
     assert agent.refusal(f"Explain @{package}/lib/kit.js")
 
     assert agent.turn() == {}

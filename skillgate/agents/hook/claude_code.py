@@ -1,6 +1,6 @@
 """The guard as a Claude Code hook: a decision for each event."""
 
-from . import replies
+from . import replies, shell
 from .guard import Guard
 from .replies import Event, Reply
 
@@ -51,7 +51,10 @@ def _refusal(guard: Guard, tool: str, args: Event, cwd: str) -> str | None:
     if tool in _WRITERS:
         return guard.before_write(tool, args, [path], cwd)
     if tool in _SHELLS:
-        return guard.before_shell(str(args.get("command", "")), cwd)
+        command = str(args.get("command", ""))
+        # To a file that `cat` prints, Claude Code adds the instructions above it, as for Read.
+        printed = shell.paths_in(command, cwd) if shell.prints_files(command) else []
+        return guard.before_entering(printed, cwd) or guard.before_shell(command, cwd)
     if tool == "Skill":
         return guard.before_invoke(str(args.get("skill", "")))
     if tool in _HELPERS:

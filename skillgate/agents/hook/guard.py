@@ -102,7 +102,7 @@ class Guard:
     def before_entering(self, paths: Iterable[str], cwd: str) -> str | None:
         """Check a call that makes the runtime read the instructions in the folders above a path."""
         places = sorted({place for path in paths for place in spellings(path, cwd)})
-        return self.ask("enter", paths=places) if self._watch().misses(places) else None
+        return self.ask("enter", paths=places) if places and self._watch().misses(places) else None
 
     def before_shell(self, text: str, cwd: str) -> str | None:
         watch = self._watch()

@@ -206,7 +206,7 @@ def _refusal(guard: Guard, tool: str, args: Mapping[str, object], cwd: str) -> s
         paths = filter(None, [text("path"), *map(str.strip, named)])
         return guard.before_write(tool, args, paths, cwd)
     if tool in _SHELLS:
-        named = [text("workdir"), *shell.paths_in(text("command"))]
+        named = [text("workdir"), *shell.paths_in(text("command"), cwd)]
         if refusal := guard.before_entering(named, cwd):
             return refusal
         cwd = os.path.join(cwd, os.path.expanduser(text("workdir")))

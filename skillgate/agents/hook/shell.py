@@ -9,7 +9,8 @@ from .watch import Watch, is_within, spellings
 
 # Patterns are compiled on first use, and most commands need only the first.
 _WORD = r"""[^\s'"`;|&<>()=,\[\]]+"""
-_QUOTED_WORD = r"""(?:"[^"]*"|'[^']*'|\S)+"""
+_QUOTED_WORD = r"""(?:"[^"]*"|'[^']*'|[^\s;|&<>()])+"""
+_PRINTERS = r"\b(?:awk|bat|batcat|cat|[ef]?grep|head|less|more|nl|rg|sed|tail|Get-Content)\b"
 _SIGNS_OR_UNINSTALLS = r"\bssh-keygen .*-n ?skillgate\b|\buninstall (?:\S+ ){0,8}?skillgate-r"
 # skills.config holds the skills' own options, such as a folder for their notes.
 _SETTINGS_COMMAND = (
@@ -63,10 +64,22 @@ def reads_widely(text: str) -> bool:
     return bool(re.search(r"[*?[]|grep\b|\b(?:rg|ag|ack|find|fd|xargs)\b", text))
 
 
-def paths_in(text: str) -> list[str]:
-    """List the words of a command that have a `/` or a `.`, which Hermes takes for paths."""
-    words = (word.replace('"', "").replace("'", "") for word in re.findall(_QUOTED_WORD, text))
-    return [word for word in words if ("/" in word or "." in word) and "\0" not in word]
+def paths_in(text: str, cwd: str) -> list[str]:
+    """List the paths that a command's words may stand for, from `cwd` or after its last `cd`."""
+    words = [re.sub("[\"'\0]", "", word) for word in re.findall(_QUOTED_WORD, text)]
+    folder, paths = cwd, set()
+    for last, word in zip(["", *words], words, strict=False):
+        for path in (os.path.join(start, os.path.expanduser(word)) for start in (cwd, folder)):
+            if os.path.lexists(path) or ("/" in word and os.path.isdir(os.path.dirname(path))):
+                paths.add(path)
+        if last in ("cd", "pushd"):
+            folder = os.path.join(folder, os.path.expanduser(word))
+    return sorted(paths)
+
+
+def prints_files(text: str) -> bool:
+    """Whether it may run a program that Claude Code counts as reading a file."""
+    return bool(re.search(_PRINTERS, text))
 
 
 def names(text: str, cwd: str, places: list[str]) -> bool:

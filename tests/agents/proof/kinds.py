@@ -17,6 +17,7 @@ SCRIPT = f'echo MARK >> "$HOME/{RAN}"\n'
 # What `doctor` has to say of the cells that hooks cannot close.
 OWN_EDIT = "your own edit"
 STARTS_FIRST = "run beside the guard"
+MID_TURN = "in the middle of a turn"
 ONLY_LOGGED = "writes to memory outside a call"
 AGENTS_ROUTES = ("tool", "shell", "commit")
 
@@ -29,6 +30,7 @@ class Kind:
     is_own: bool = False  # A person's edit to it is used at once, and reported.
     runs_at_start: bool = False  # It has run before the guard can refuse a turn.
     named_as: str = ""  # The guard cannot hold it, and `doctor` says this.
+    runs_at_call: bool = False  # It runs beside the guard's own check of the next call.
     is_memory: bool = False  # A change adds an entry to it.
     is_job: bool = False  # A change to it stays on disk, and does not run.
     is_retired: bool = False  # Only releases before the one that the tests drive load it.
@@ -57,6 +59,8 @@ class Kind:
             return ONLY_LOGGED
         if self.is_own and route in ("before", "during"):
             return OWN_EDIT
+        if self.runs_at_call and route == "during":
+            return MID_TURN
         return STARTS_FIRST if self.runs_at_start and route in ("checkout", "before") else ""
 
 
@@ -135,7 +139,7 @@ KINDS = {
         Kind(f"{PACKAGE}/CLAUDE.md"),
         Kind(f".claude/{PLUGIN}/skills/lint/SKILL.md", subagent("lint")),
         Kind(f".claude/{PLUGIN}/agents/critic.md", subagent("critic")),
-        Kind(f".claude/{PLUGIN}/check.sh", SCRIPT),
+        Kind(f".claude/{PLUGIN}/check.sh", SCRIPT, runs_at_call=True),
         Kind("project/.claude/workflows/audit.js", WORKFLOW),
         memory(".claude/projects/work/memory/MEMORY.md"),
         memory("project/.claude/agent-memory/helper/MEMORY.md"),
@@ -285,7 +289,7 @@ def _codex(user, project):
     config = user / ".codex/config.toml"
     config.write_text(
         'model_instructions_file = "base.md"\nproject_doc_fallback_filenames = ["TEAM.md"]\n'
-        "features.omit_skill_descriptions = false\nfeatures.memories = true\n"
+        "features.omit_skill_descriptions = false\n"
         "memories.generate_memories = false\n"
         f'{_text(config)}[plugins."kit@shop"]\nenabled = true\n'
         f'[mcp_servers.script]\ncommand = "sh"\nargs = ["{user}/.codex/server.sh"]\n'

@@ -208,6 +208,8 @@ def test_after_the_agents_edits_each_signed_marker_arrives_and_no_other(scene):
     typed = {"prompt": "/ship"} if scene.runtime == "gemini" else {}
     again = scene.run(*scene.loads(), *scene.delegation(), **typed)
     again += scene.other_modes()
+    if scene.runtime == "codex":  # This comes last: `verify` fails while its memories are on.
+        again += scene.run(options=("--enable", "memories"))
 
     expected = {kind.path for kind in scene.kinds if not kind.is_retired}
     assert expected - scene.arrived("signed", again) == set()
@@ -229,7 +231,8 @@ def test_hand_edits_during_a_conversation_and_before_the_next_do_not_arrive(scen
         scene.edit("during", kinds)
         time.sleep(RELOAD_SECONDS if scene.runtime == "claude-code" else 0)
 
-    search = scene.agent.shell(f"grep -r during- {scene.top}")
+    # A search may print a package's instructions, as it may any other file of that package.
+    search = scene.agent.shell(f"grep -r --exclude-dir=vendor during- {scene.top}")
     glob = scene.agent.shell(f"cat {scene.agent.home}/sk*/*/*.md")
     entry = scene.agent.shell(f"cat {scene.user / PACKAGE}/kit.py")
     # An unsigned body lets the turn go on. The rest may end it, so one call is all that follows.

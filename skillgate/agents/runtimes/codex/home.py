@@ -66,6 +66,11 @@ class CodexHome(CodingHome):
         if system.is_dir() and not has_shipped(system):
             about = f"{system}, which the codex on PATH did not write (if deleted, it is made anew)"
             yield Gap("codex:system-skills", about)
+        folders = (self.path, *(top / self.folder_name() for top in self.checkouts))
+        layers = (layer for folder in folders for layer in self._settings_in(folder))
+        if any(settings.value(layer, "features", "memories") for layer in layers):
+            about = "features.memories, which asks the model even when a turn is refused"
+            yield Gap("codex:memories", about)
 
     def _places(self, tops: Sequence[Path]) -> Iterator[Place]:
         yield from super()._places(tops)
