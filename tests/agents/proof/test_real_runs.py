@@ -133,7 +133,7 @@ class Scene:
         """Give the same for the runs that load what a conversation at the top does not."""
         if self.runtime == "codex":
             self.agent.project = self.user / PACKAGE
-            seen = self.run()
+            seen = self.run(options=("--enable", "multi_agent_v2"))  # This lists its agents.
         elif self.runtime == "hermes":
             self.agent.project = self.top / "web"  # Its .hermes.md takes the place of AGENTS.md.
             seen = self.seen_in(self._bundle_in_the_gateway)
