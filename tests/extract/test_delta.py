@@ -231,3 +231,10 @@ def test_a_chart_from_another_repository_is_widened():
 def test_a_script_of_the_unit_run_by_its_bare_name_is_not_a_command():
     before = {"scripts/sync.sh": "true"}
     assert statuses(before, {**before, "a.md": "```sh\nsync.sh --all\n```"}) == set()
+
+
+def test_an_unknown_target_is_called_removed_only_if_no_untouched_file_could_have_one():
+    [gone] = (c for c in delta({"a.sh": "$1"}, {"a.sh": "true"}).capabilities)
+    assert (gone.value, gone.status) == (RUN_TIME, "removed")
+    other = {"b.sh": "$2"}
+    assert not delta({"a.sh": "$1", **other}, {"a.sh": "true", **other}).capabilities

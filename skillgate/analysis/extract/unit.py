@@ -1,32 +1,30 @@
 """One change: which of its files to read, and what they add up to."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from skillgate.analysis.extract import delta
+from skillgate.analysis.extract.clues import clues_of, may_hold
 from skillgate.analysis.extract.context import Context, References, newly_ordered
 from skillgate.analysis.extract.cursor import Observed
 from skillgate.analysis.extract.delta import Inventory, Key, Sighting
 from skillgate.analysis.extract.kinds.commands import is_known
 from skillgate.analysis.extract.kinds.packages import python_distribution
-from skillgate.analysis.extract.knowledge import program_name, table, words
+from skillgate.analysis.extract.knowledge import program_name, words
 from skillgate.analysis.extract.reader import Entry, Reader
 from skillgate.analysis.extract.severity import holds_secrets
 from skillgate.analysis.extract.subagents import note_inherited_tools
 from skillgate.analysis.extract.uses import Use
 from skillgate.analysis.reading.languages import languages_of
 from skillgate.analysis.reading.references import is_ordered, may_be_reference
-from skillgate.core.model import RUN_TIME, Capability, Change, File, Gap, Kind, Mode, Snapshot
+from skillgate.core.model import RUN_TIME, Capability, Change, Gap, Kind, Mode, Snapshot
 from skillgate.core.regex import regex
 
-_WORD = regex(r"[a-z0-9]+")
 _DECORATED = regex(
     r"(?<=^pypi:)python-|-(?:python|py|binary|headless|cpu|gpu|lang|sdk|cu\w*\d+x?)$"
 )
 _ONLY_SETTINGS = regex(r"activate|os-release|env\b|\.conf|rc$|profile$")
 _VAGUE = ((Kind.COMMAND, Use.RUN), (Kind.PATH, Use.MENTION), (Kind.DEPENDENCY, Use.IMPORT))
-# For more words than this, indexing a file is quicker than searching it for each.
-_FEW_WORDS = 100
 
 
 def changed_files(change: Change) -> list[Entry]:
@@ -59,10 +57,12 @@ def unit_capabilities(
         key for key in gained - implied if key in before or before.keys().isdisjoint(_same(key))
     }
     gone = {key for key in gone - implied if after.keys().isdisjoint(_same(key))}
+    if new.unchanged:  # Any of them may have some other unknown target, and no word would show it.
+        gone = {key for key in gone if key[1] != RUN_TIME}
     # Unchanged files matter only if they already have what the changed ones gained or lost.
-    clues = {key: _clues(key) for key in gained | gone}
+    clues = {key: clues_of(key) for key in gained | gone}
     for name, file in new.unchanged:
-        if (gained or gone) and _may_hold(file, [clues[key] for key in gained | gone]):
+        if (gained or gone) and may_hold(file, [clues[key] for key in gained | gone]):
             found = Inventory(old.sightings([(name, file)]))
             implied = vague & {wider for key in found for wider in _implied(key)}
             for key in found.keys() & gained:
@@ -124,6 +124,7 @@ class _Side:
         baseline: Snapshot,
     ) -> None:
         self._snapshot, self._reader = snapshot, reader
+        self._is_function = cache(self._is_defined_by_a_script)
         self._references, self._baseline = References(snapshot), baseline
         self.changed = _differing(snapshot, other)
         self.changed += [(name, snapshot.by_name[name]) for name in reread]
@@ -150,9 +151,8 @@ class _Side:
             unread = observed.sourced - self._file_names
             if not all(map(_ONLY_SETTINGS.search, unread)):
                 return True
-        return any(
-            command in names for names in (observed.functions, self._file_names, self._functions)
-        )
+        is_own = command in observed.functions or command in self._file_names
+        return is_own or self._is_function(command)
 
     @cached_property
     def _file_names(self) -> set[str]:
@@ -165,14 +165,20 @@ class _Side:
         parts = {part for name in names for part in name.removesuffix(".py").split("/")}
         return set(map(python_distribution, parts))
 
+    def _is_defined_by_a_script(self, command: str) -> bool:
+        name = command.lower()
+        naming = (entry for entry, text in self._scripts.items() if name in text)
+        return any(command in self._reader.read(*entry).functions for entry in naming)
+
     @cached_property
-    def _functions(self) -> set[str]:
-        scripts = (
-            self._reader.read(name, file)
-            for name, file in self._snapshot.by_name.items()
-            if {"shell", "powershell"} & {*languages_of(name, file.text or "")}
-        )
-        return {function for script in scripts for function in script.functions}
+    def _scripts(self) -> dict[Entry, str]:
+        """The scripts that can define a command, each with its text in lower case."""
+        texts = ((name, file, file.text or "") for name, file in self._snapshot.by_name.items())
+        return {
+            (name, file): text.lower()
+            for name, file, text in texts
+            if {"shell", "powershell"} & {*languages_of(name, text)}
+        }
 
 
 def _is_named_as_function(command: str) -> bool:
@@ -195,27 +201,3 @@ def _keep_executable_bits(change: Change, before: Inventory) -> None:
             old = Kind.PERMISSION, change.baseline.relative(pair.old.path)
             if old in before:
                 before[Kind.PERMISSION, change.after.relative(pair.new.path)] = before.pop(old)
-
-
-def _clues(key: Key) -> list[list[str]]:
-    """List sets of words. A file with this capability holds all the words of at least one."""
-    kind, value = key
-    if value == RUN_TIME or kind is Kind.HOOK:
-        return [[]]
-    spellings = [value]
-    if kind is Kind.DEPENDENCY:
-        name = value.partition(":")[2]
-        spellings = [name, *table("packages.import_names").get(name, "").split()]
-    elif kind is Kind.PATH:
-        # Its start may have been spelt as a variable.
-        spellings = [value.rpartition("/")[2]]
-        spellings += [name for name, path in table("paths.variables").items() if path == value]
-    elif kind is Kind.NETWORK:
-        spellings += [name for name, host in table("hosts.buckets").items() if host == value]
-    return [_WORD.findall(spelling.lower()) for spelling in spellings]
-
-
-def _may_hold(file: File, clues: list[list[list[str]]]) -> bool:
-    text = f"{file.path}\n{file.text or ''}".lower()
-    found = text if len(clues) < _FEW_WORDS else set(_WORD.findall(text))
-    return any(all(word in found for word in some) for clue in clues for some in clue)
