@@ -10,9 +10,14 @@ inputs:
     default: ${{ github.token }}
   source-tokens:
     description: >-
-      For each private repository that the policy trusts, ADDRESS=TOKEN, with spaces between.
+      For each private repository that the policy trusts or a pin names, ADDRESS=TOKEN, with spaces between.
       A token is sent only to its own address.
     default: ""
+  fetch:
+    description: >-
+      Review the content behind moved pins, from the hosts that the base's policy lists under
+      [sources] (true or false).
+    default: "false"
   comment:
     description: Keep the report in one comment on the pull request (true or false).
     default: "true"
@@ -117,6 +122,7 @@ runs:
         SKILLGATE_SOURCE_TOKENS: ${{ inputs.source-tokens }}
         LIBRARIES: ${{ steps.install.outputs.libraries }}
         COMMENT: ${{ inputs.comment }}
+        FETCH: ${{ inputs.fetch }}
         FORGE: ${{ inputs.forge }}
         STATUS_FOR: ${{ inputs.status-for }}
         RECORD_FOR: ${{ inputs.record-for }}
@@ -126,7 +132,7 @@ runs:
       run: |
         if [[ -n "$LIBRARIES" ]]; then export LD_LIBRARY_PATH="$LIBRARIES"; fi
         skillgate-venv/bin/python -I skillgate-venv/bin/skillgate action --comment="$COMMENT" \
-          --forge="$FORGE" --status-for="$STATUS_FOR" --record-for="$RECORD_FOR" \
+          --fetch="$FETCH" --forge="$FORGE" --status-for="$STATUS_FOR" --record-for="$RECORD_FOR" \
           ${NAMED_HOME:+"--hermes-home=$NAMED_HOME"} ${PROFILE:+"--profile=$PROFILE"}
 
     - id: withdraw

@@ -26,6 +26,7 @@ def check(
     landed: str | None = None,
     since: str | None = None,
     publisher_roots: Sequence[PathName] = (),
+    fetch: bool = False,
 ) -> "Report":
     """Judge what a proposal would land on the base. Raises SkillgateError if it cannot.
 
@@ -42,7 +43,9 @@ def check(
 
         selector = Selector(base, head, staged, _path(patch))
         roots = read_publisher_roots(publisher_roots)
-        request = Request(selector, author, _path(hermes_home), profile, publisher_roots=roots)
+        request = Request(
+            selector, author, _path(hermes_home), profile, publisher_roots=roots, fetch=fetch
+        )
         inspection = Inspection(opened, request, advisers(), staging)
         if not (adopted or landed):
             return inspection.report

@@ -38,6 +38,7 @@ class Step:
     status_for: Sequence[str]  # the branches whose pull requests get a commit status
     hermes_home: Path | None
     profile: str | None
+    fetch: bool = False  # the content behind moved pins
 
     def run(self) -> Outcome:
         """Judge all that the event is about, and return the worst outcome."""
@@ -49,7 +50,9 @@ class Step:
                 self.runner.summarise("skillgate has nothing to check.\n")
             events = [event for own in due.values() for event in own]
             advisers = api.advisers()
-            judge = Judge(self.runner, events, self.hermes_home, self.profile, advisers, self.read)
+            judge = Judge(
+                self.runner, events, self.hermes_home, self.profile, advisers, self.read, self.fetch
+            )
             with closing(judge):
                 outcomes = [self._judge_commit(judge, head, own) for head, own in due.items()]
             worst = max(outcomes, key=OUTCOMES.index, default="pass")

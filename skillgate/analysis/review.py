@@ -15,7 +15,7 @@ from skillgate.analysis.scan.hits import Hit
 from skillgate.analysis.scan.secrets.detection import Secret, find_secrets
 from skillgate.analysis.scan.secrets.redaction import redact_review
 from skillgate.analysis.scan.versions import Batch, Versions
-from skillgate.core import limits, parallel
+from skillgate.core import limits, parallel, pins
 from skillgate.core.analyser import Neighbours
 from skillgate.core.model import Capability, Change, Gap, Review, Snapshot, Status
 from skillgate.core.rulebook import Rulebook
@@ -48,7 +48,8 @@ def capabilities(changes: Sequence[Change]) -> list[Review]:
         jobs += [partial(_secrets, change) for change in batch]
         done = parallel.results(jobs, sum(change.text_bytes for change in batch))
         for change, delta, secrets in zip(batch, done, done[len(batch) :], strict=False):
-            observed = Review(change, (), delta.capabilities, gaps=delta.gaps)
+            unseen = (step.new.gap for step in pins.moved(change))
+            observed = Review(change, (), delta.capabilities, gaps=(*delta.gaps, *unseen))
             reviews.append(redact_review(observed, secrets, ()))
     return reviews
 

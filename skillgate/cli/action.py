@@ -27,6 +27,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="",
         help="judge nothing, and record the reviews of what was merged into this branch",
     )
+    parser.add_argument(
+        "--fetch",
+        choices=("true", "false"),
+        nargs="?",
+        const="true",
+        default="false",
+        help="review the content behind moved pins",
+    )
     options.add_hermes(parser)
     reader.add_arguments(parser)
 
@@ -40,7 +48,9 @@ def run(args: argparse.Namespace) -> Done | Exit:
     branches, comments = args.status_for.split(), args.comment == "true"
     # Any earlier job could have written the settings in a runner's home.
     runner, read = Runner(args.forge), reader.chosen(args, uses_saved=False)
-    step = Step(runner, _log, read, comments, branches, args.hermes_home, args.profile)
+    step = Step(
+        runner, _log, read, comments, branches, args.hermes_home, args.profile, args.fetch == "true"
+    )
     outcome = step.run()
     if outcome == "error":
         return Exit(COULD_NOT_RUN)

@@ -9,6 +9,7 @@ from skillgate.cli.status import Done, Result
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_selectors(parser)
+    options.add_fetch(parser)
     options.add_afterwards(parser)
     options.add_publisher_root(parser)
     output.add_arguments(parser)
@@ -33,6 +34,7 @@ def run(args: argparse.Namespace) -> Result:
             landed=args.landed,
             since=args.since,
             publisher_roots=args.publisher_root,
+            fetch=args.fetch,
         )
     output.emit(read(report), args)
     return Done(report.passed or args.report_only)

@@ -72,6 +72,14 @@ def add_publisher_root(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_fetch(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--fetch",
+        action="store_true",
+        help="review the content behind moved pins, from the hosts that the base's policy lists",
+    )
+
+
 def add_key(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--key", metavar="FILE", help="your SSH key (default: user.signingkey)")
 

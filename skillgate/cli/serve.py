@@ -24,6 +24,7 @@ _PORT = 8377
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_selectors(parser)
+    options.add_fetch(parser)
     parser.add_argument("--push", action="store_true", help="fetch branches, and push decisions")
     add_arguments(parser)
 
@@ -58,7 +59,14 @@ def _origin(url: str) -> str:
 def run(args: argparse.Namespace) -> None:
     selector = Selector(args.base, args.head, args.staged, args.patch)
     roots = api.read_publisher_roots(args.publisher_root)
-    request = Request(selector, args.author, args.hermes_home, args.profile, publisher_roots=roots)
+    request = Request(
+        selector,
+        args.author,
+        args.hermes_home,
+        args.profile,
+        publisher_roots=roots,
+        fetch=args.fetch,
+    )
     serve(Branches(Path.cwd(), request, args.push), args)
 
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_selectors(parser)
+    options.add_fetch(parser)
     options.add_decision(
         parser, "sign these changes without asking; the ids are in the report of `check`"
     )
@@ -48,7 +49,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     selector = Selector(args.base, args.head, args.staged, args.patch)
     roots = api.read_publisher_roots(args.publisher_root)
-    request = Request(selector, args.author, args.hermes_home, args.profile, publisher_roots=roots)
+    request = Request(
+        selector,
+        args.author,
+        args.hermes_home,
+        args.profile,
+        publisher_roots=roots,
+        fetch=args.fetch,
+    )
     with Repository(Path.cwd()) as repository:
         with output.progress("Reviewing the change"):
             inspection = Inspection(repository, request, api.advisers())
@@ -99,6 +107,8 @@ def _decide(cases: list[Case], key: SigningKey, args: argparse.Namespace) -> boo
         return True
 
     report_command = ["skillgate", "check"]
+    if args.fetch:
+        report_command.append("--fetch")
     if args.adopted:
         report_command += ["--adopted", *args.adopted]
     if args.landed:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from skillgate.core import pins
 from skillgate.core.analyser import Analyser
 from skillgate.core.layout import is_under
 from skillgate.core.model import (
@@ -12,6 +13,7 @@ from skillgate.core.model import (
     Change,
     File,
     Kind,
+    Mode,
     Review,
     Snapshot,
     Standing,
@@ -21,6 +23,7 @@ from skillgate.core.model import (
 )
 from skillgate.core.model.inventory import Grant, Holding
 from skillgate.core.policy import Deny
+from skillgate.core.standing import standing_with_pins
 from skillgate.core.text import count, some
 from skillgate.core.tree import parent
 
@@ -47,6 +50,7 @@ class Entry(NamedTuple):
     standing: Standing
     past: Iterable[Past]  # newest first, and read only as far as is needed
     exempt: bool = False
+    reviewed_pins: Mapping[str, str] = {}  # by a pin's id, the digest that a quorum has read
 
 
 def holdings(
@@ -59,8 +63,13 @@ def holdings(
     shared = _of_borrowed_files(analyser, borrowed)
     bad = {e.whole.unit: e.standing.state for e in entries if e.standing.state in _BAD}
     found = []
-    for whole, standing, _, exempt in entries:
+    held = {whole.unit: list(pins.pins_in(whole.after.files)) for whole in wholes}
+    unseen = [p for e in entries for p in held[e.whole.unit] if p.id not in e.reviewed_pins]
+    ways_out = {pin.file.path for pin in unseen if not pin.file.mode.is_regular}
+    for whole, signed, _, exempt, reviewed_pins in entries:
         grants, gaps = list(own[whole.unit]), list(reviews[whole.unit].gaps)
+        behind = {pin.file.path for pin in held[whole.unit] if pin.id not in reviewed_pins}
+        standing = standing_with_pins(signed, sorted({*behind, *_reaching(whole, ways_out)}))
         for owner, file in borrowed.get(whole.unit, ()):
             grants += _borrowed_grants(shared[file], own[owner], file)
             gaps += shared[file].gaps
@@ -70,7 +79,11 @@ def holdings(
                 unit=whole.unit,
                 standing=standing.state,
                 grants=tuple(sorted(marked, key=most_severe_first)),
-                gaps=tuple(gaps),
+                gaps=tuple(gap for gap in gaps if gap.pin not in reviewed_pins),
+                pins=tuple(
+                    (pin.file.path, pin.id, reviewed_pins.get(pin.id, ""))
+                    for pin in held[whole.unit]
+                ),
                 exempt=exempt,
                 digest=whole.after.digest,
                 grounds=standing,
@@ -78,6 +91,14 @@ def holdings(
             )
         )
     return tuple(found)
+
+
+def _reaching(whole: Change, ways_out: set[str]) -> Iterator[str]:
+    """Give a unit's links that lead to another link or a submodule whose content was not seen."""
+    for link in (file for file in whole.after.files if file.mode is Mode.LINK):
+        target = pins.destination(link)
+        if any(is_under(target, way) or is_under(way, target) for way in ways_out):
+            yield link.path
 
 
 def _bad_files(

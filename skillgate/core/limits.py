@@ -22,6 +22,7 @@ ARCHIVE_MEMBERS = 50_000
 # What a lock file names. The content of one entry is bounded as an archive is.
 LOCK_ENTRIES = 20_000
 FETCH_BYTES = 512 * MEBIBYTE  # of one commit of a repository, as Git packs it
+PINS_FETCHED = 100  # of one change
 FETCH_SECONDS = 120
 
 # Pairing a removal with an addition compares each with each, so it stops at this many pairs.

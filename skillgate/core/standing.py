@@ -12,7 +12,8 @@ Revocations are evidence too. A revoked version has no standing under any name o
 version that was approved only as a step from it falls with it.
 """
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -32,6 +33,7 @@ from skillgate.core.model import (
     Change,
     Decision,
     Fall,
+    FetchedPin,
     FileVersion,
     Revocations,
     Snapshot,
@@ -90,6 +92,17 @@ def standing_after(
     return standing(change.unit, change.after, evidence)
 
 
+def standing_with_pins(found: Standing, unseen: Sequence[str]) -> Standing:
+    """Return a version's standing, given its files that bring in content which nobody was shown.
+
+    The version still passes, because its own files are signed. It is not called reviewed.
+    """
+    if not unseen or found.state not in (*_READ, State.VOUCHED):
+        return found
+    reason = f"no reviewer was shown all of the content behind {some(unseen)}"
+    return replace(found, state=State.NOT_SEEN, reason=reason)
+
+
 def standing_together(parts: Iterable[Standing]) -> Standing:
     """Return the standing of units that are taken as one, which is that of the weakest."""
     return min(
@@ -135,6 +148,9 @@ class Evidence:
         self._attested: set[str] = set()  # changed or removed on the word of a forge
         # Unsigned files whose removal was signed. One that turns up elsewhere is still unsigned.
         self._removed_unsigned: dict[FileVersion, _Unsigned] = {}
+        # The content behind pins that a quorum has read: its digests, and those by each pin's id.
+        self._read_content = {ABSENT}
+        self.reviewed_pins: dict[str, str] = {}
         for transition in transitions:
             self.add(transition)
 
@@ -161,6 +177,7 @@ class Evidence:
             self._add_unsigned(transition)
         self._follow_reviews(transition, outcome)
         self._follow_forge(transition, outcome)
+        self._follow_pins(transition, outcome)
 
         for path, file in files.items():
             if path in self._unsigned and self._unsigned[path].last_good == file:
@@ -301,6 +318,24 @@ class Evidence:
         for _, new in transition.edits:
             if new:
                 self._unsigned.setdefault(new.path, _Unsigned(unit, None))
+
+    def _follow_pins(self, transition: Transition, outcome: Standing) -> None:
+        """Content is reviewed once a quorum was shown it whole, or as a step from such content."""
+        grounds = transition.grounds
+        is_revoked = transition.after in self.revocations.fallen
+        if is_revoked or not (outcome.is_good and isinstance(grounds, Signatures)):
+            return
+        readers: dict[FetchedPin, set[str]] = defaultdict(set)
+        for approval in grounds.approvals:
+            if approval.valid and approval.decision is Decision.APPROVE:
+                for shown in approval.fetched:
+                    if approval.after == transition.after and shown.before in self._read_content:
+                        readers[shown._replace(before=ABSENT)].add(approval.reviewer)
+        for shown, names in readers.items():
+            if any(len(names - {*need.barred}) >= need.quorum for need in grounds.requirements):
+                self._read_content.add(shown.digest)
+                if not shown.has_pins:
+                    self.reviewed_pins[shown.pin] = shown.digest
 
     def _follow_reviews(self, transition: Transition, outcome: Standing) -> None:
         """A file is reviewed from the time that it is signed as new, until an edit is adopted."""

@@ -27,6 +27,8 @@ class RepositoryDesk(Desk[Case]):
     def named(self, ids: Collection[str]) -> list[Case]:
         """Return the cases with these ids. They are analysed only if the verdict needs it."""
         inspection = self._inspection
+        if inspection.request.fetch:  # An id then depends on what is fetched.
+            return [case for case in self.cases() if case.id in ids]
         changes = [change for change in inspection.comparison.changes if change.id in ids]
         needed = self.authority.policy.needs_analysis
         reviews = inspection.review(changes) if needed else map(Review.skipped, changes)
@@ -34,8 +36,10 @@ class RepositoryDesk(Desk[Case]):
 
     def to_show(self, cases: Sequence[Case], reviewer: str) -> tuple[list[Case], Report]:
         """Show each case from the latest signed version that this reviewer can build on."""
+        # An earlier version may have been signed without the content behind its pins.
+        plain = [case for case in cases if not case.change.fetched]
         steps = self._inspection.steps(
-            {case.change.unit: self._signed_versions(case, reviewer) for case in cases}
+            {case.change.unit: self._signed_versions(case, reviewer) for case in plain}
         )
         shown = [_as_shown(case, steps.get(case.change.unit), reviewer) for case in cases]
         report = self._inspection.report

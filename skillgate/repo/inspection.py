@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from skillgate.core import pins
 from skillgate.core.analyser import Analyser, policy_obstacles, reviewed
 from skillgate.core.approval import store
 from skillgate.core.approval.authority import Authority
@@ -48,6 +49,7 @@ from skillgate.scope.changes import skill_files
 
 if TYPE_CHECKING:
     from skillgate.repo.history.audit import Vouchers
+    from skillgate.repo.pinned import PinReader
     from skillgate.repo.trust.sources import Sources
 
 
@@ -60,6 +62,7 @@ class Request:
     attestation: Attestation | None = None
     sources: "Sources | None" = None  # those of the base's policy, if they are fetched already
     publisher_roots: tuple[PublisherRoot, ...] = ()  # the user's, beside those of the base
+    fetch: bool = False  # the content behind moved pins, from the hosts that the base lists
 
 
 @dataclass(frozen=True)
@@ -158,6 +161,8 @@ class Inspection:
 
     def _with_step(self, judgement: Judgement, step: Review | None) -> Judgement:
         """Add the step since a change's last approval, or else what has moved under that one."""
+        if judgement.review.change.fetched:
+            return judgement  # An earlier approval may have been given without that content.
         verdict, before = judgement.verdict, judgement.review.change.before.digest
         may_have_moved = any(a.outdated and a.before != before for a in verdict.approvals)
         if step or verdict.passed or not (verdict.signable and may_have_moved):
@@ -183,10 +188,33 @@ class Inspection:
     def review(self, changes: Sequence[Change]) -> list[Review]:
         """Analyse some changes, each at most once in an inspection."""
         if fresh := [change for change in changes if change.id not in self.reviews]:
-            rules = self.authority.rules.with_roots(self.request.publisher_roots)
-            for review in reviewed(self.analyser, fresh, rules, self._neighbours):
-                self.reviews[review.change.id] = review
+            for review in self._analyse(fresh):
+                self.reviews[review.change.id] = self.with_pins(review)
         return [self.reviews[change.id] for change in changes]
+
+    def _analyse(self, changes: Sequence[Change]) -> list[Review]:
+        rules = self.authority.rules.with_roots(self.request.publisher_roots)
+        return reviewed(self.analyser, changes, rules, self._neighbours)
+
+    def with_pins(self, review: Review) -> Review:
+        """Add the content behind a review's moved pins, or else why that is not shown."""
+        if not any(gap.pin for gap in review.gaps):
+            return review
+        if self.request.fetch:
+            return self._pin_reader.fetched(review, self._analyse)
+        return self._pin_reader.unfetched(review)
+
+    def fetch_pins(self) -> None:
+        """Fetch now what the report will need, for a caller who then hides the sources' tokens."""
+        for change in self.comparison.changes:
+            if self.request.fetch and pins.moved(change):
+                self._pin_reader.fetch(change)
+
+    @cached_property
+    def _pin_reader(self) -> "PinReader":
+        from skillgate.repo.pinned import PinReader
+
+        return PinReader(self.repository, self.proposal.tree, self.authority.policy)
 
     def steps(self, starts: Mapping[Unit, set[str]]) -> dict[Unit, Review]:
         """Review each unit from the latest of its `starts` that a proposed commit holds."""
@@ -335,6 +363,8 @@ class Inspection:
                 f"merges {GATE}/ (written by `skillgate init`) into {self.base.name} first, in a "
                 "change of its own. Skills that exist by then need no signature."
             )
+        if self.authority.policy.sources.hosts and not self.request.fetch and pins.moved(change):
+            yield from self._pin_reader.obstacles_without_fetching(change)
         if change.unit.type is UnitType.POLICY:
             yield from policy_obstacles(
                 self.analyser, change, lambda: Authority.read(self.proposal.tree)
@@ -428,6 +458,8 @@ class Inspection:
         yield from ("skillgate", "sign", "--base", self.base.name)
         if selector.staged:
             yield "--staged"
+        if self.request.fetch:
+            yield "--fetch"
         flags = {
             "--head": selector.head,
             "--patch": selector.patch,

@@ -35,6 +35,7 @@ _Row = TypeVar("_Row", bound=Listed)
 _STYLES = {
     State.REVIEWED: "green",
     State.ATTESTED: "cyan",
+    State.NOT_SEEN: "yellow",
     State.ADOPTED: "yellow",
     State.EXEMPT: "yellow",
     State.VOUCHED: "green",
@@ -114,6 +115,10 @@ def _as_dict(inventory: Inventory, only: Filter, left_out: int) -> json.Object:
             and json.vouched_by(vouched.source, vouched.commit, vouched.reviewers),
             "exempt": holding.exempt,
             "bad_files": [{"path": path, "state": state} for path, state in holding.bad_files],
+            "pins": [
+                {"path": path, "pin": pin, "reviewed_digest": digest or None}
+                for path, pin, digest in holding.pins
+            ],
             "capabilities": list(map(capability, holding.grants)),
             "gaps": [{"path": gap.path, "reason": gap.reason} for gap in holding.gaps],
         }

@@ -14,9 +14,11 @@ CAVEAT = (
     "This is what the files name. A program that a skill runs may reach more, and an agent acts "
     "on words too."
 )
+_MOST_PINS_NAMED = 5
 _STATES = {
     State.ATTESTED: "reviewed on a forge",
     State.VOUCHED: "reviewed in a trusted source",
+    State.NOT_SEEN: "signed, with content that was not seen",
     State.ADOPTED: "adopted and never reviewed",
     State.EXEMPT: "exempt from review",
 }
@@ -41,6 +43,7 @@ def listed(inventory: Inventory) -> list[Holding]:
         for each in inventory.holdings
         if each.unit.type is UnitType.SKILL
         or each.grants
+        or each.pins
         or each.standing in (State.UNSIGNED, State.REVOKED)
     ]
 
@@ -88,7 +91,10 @@ def approver(grant: Grant) -> str:
 def explanation(holding: Holding) -> str:
     """Say what a row's state leaves out."""
     files = (f"It holds or uses {path}, which is {state}." for path, state in holding.bad_files)
-    return " ".join(filter(None, (_grounds(holding), *files)))
+    unseen = [gap.reason for gap in holding.gaps if gap.pin]
+    if len(unseen) > _MOST_PINS_NAMED:
+        unseen[_MOST_PINS_NAMED:] = [f"The JSON lists all {len(unseen)} pins that were not seen."]
+    return " ".join(filter(None, (_grounds(holding), *files, *unseen)))
 
 
 def _grounds(holding: Holding) -> str:
@@ -96,6 +102,8 @@ def _grounds(holding: Holding) -> str:
     grounds = holding.grounds
     if grounds and grounds.state is State.REVOKED:
         return f"Revoked, because {grounds.reason}."
+    if grounds and grounds.state is State.NOT_SEEN:
+        return f"Its own files are signed, but {grounds.reason}."
     if grounds and grounds.state is State.VOUCHED:
         reviewers = ", ".join(grounds.reviewers)
         return f"Approved by {reviewers} in {grounds.source}, commit {grounds.commit[:12]}."

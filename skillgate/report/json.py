@@ -115,6 +115,7 @@ def _change(judgement: Judgement, group: str) -> Object:
         "signable": verdict.signable,
         "rejected": verdict.rejected,
         "vouched_by": vouched and vouched_by(vouched.source, vouched.commit, vouched.reviewers),
+        "fetched": [each._asdict() for each in change.fetched],
         "publisher": publisher_object(review.publisher),
         "publisher_before": publisher_object(review.publisher_before),
         **_observations(review),

@@ -43,7 +43,7 @@ class BranchHistory:
         stored = [(e.said, name, e) for name, e in self._statements(APPROVALS) if e.said]
         for statement, entry, envelope in sorted(stored, key=lambda s: s[0].time, reverse=True):
             for subject in statement.subjects:
-                id = change_id(subject.unit, subject.before, subject.after)
+                id = change_id(subject.unit, subject.before, subject.after, subject.fetched)
                 if change and change != id:
                     continue
                 said = envelope.check(subject.unit, policy.id, self._authority.reviewers)

@@ -59,7 +59,7 @@ class Line(NamedTuple):
         said = Statement.decode(statement)
         return [
             cls(
-                change_id(each.unit, each.before, each.after),
+                change_id(each.unit, each.before, each.after, each.fetched),
                 each.unit.path,
                 each.decision,
                 each.note or said.note,

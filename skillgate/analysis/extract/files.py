@@ -54,7 +54,6 @@ def _read(file: File, cursor: Cursor) -> None:
         cursor.note(Kind.HOOK, name, Use(use))
     if file.mode is Mode.SUBMODULE:
         cursor.note(Kind.DEPENDENCY, f"git:{name}", Use.SUBMODULE, text or "")
-        cursor.file.gap("a submodule, whose content is in another repository")
     elif file.mode is Mode.LINK:
         _read_link(text or "", cursor)
     elif file.content is None:

@@ -18,6 +18,7 @@ from skillgate.analysis.scan.checks import (
     lookalikes,
     packed,
     patterns,
+    pins,
     policy_changes,
     semgrep,
     triggers,
@@ -30,7 +31,7 @@ IN_WORKER = (
     *(files, git_settings, policy_changes, patterns, downloads, hard_rules, hidden, lookalikes),
     *(authority, committed_secrets, listeners, packed, bandit, triggers),
 )
-IN_PARENT = (identity, semgrep)  # They need Git's pipes, or a child of this process.
+IN_PARENT = (identity, pins, semgrep)  # They need Git's pipes, or a child of this process.
 
 
 def run(versions: Versions, *, in_worker: bool) -> list[Hit | Gap]:

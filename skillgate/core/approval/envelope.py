@@ -95,6 +95,7 @@ class Envelope:
             note=subject.note or said.note,
             time=said.time,
             path=self.path,
+            fetched=subject.fetched,
         )
 
     def signature_fault(

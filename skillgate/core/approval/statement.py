@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from skillgate import __version__
-from skillgate.core.model import Decision, Review, Severity, Unit, UnitType
+from skillgate.core.model import Decision, FetchedPin, Review, Severity, Unit, UnitType
 from skillgate.core.regex import regex
 
 FORMAT = 2
@@ -45,6 +45,7 @@ class Subject:
     note: str = ""
     shown: Mapping[str, Any] = field(default_factory=dict)  # the signer's own record
     landed: str = ""  # for what is on the branch already: the commit that brought it, or WHOLE
+    fetched: tuple[FetchedPin, ...] = ()
 
     @classmethod
     def about(cls, review: Review, decision: Decision, note: str, landed: str = "") -> Self:
@@ -61,7 +62,7 @@ class Subject:
         if review == Review.skipped(change):
             shown = {}
         step = change.unit, change.before.digest, change.after.digest
-        return cls(*step, decision, note, shown, landed)
+        return cls(*step, decision, note, shown, landed, change.fetched)
 
     @property
     def rating(self) -> Severity:
@@ -159,7 +160,7 @@ def in_toto_subject(unit: Unit, digest: str, **annotations: object) -> dict[str,
 
 
 def _encoded(subject: Subject) -> dict[str, Any]:
-    annotations = {
+    annotations: dict[str, object] = {
         "before": subject.before,
         "decision": subject.decision,
         "note": subject.note,
@@ -167,6 +168,8 @@ def _encoded(subject: Subject) -> dict[str, Any]:
     }
     if subject.landed:
         annotations["landed"] = subject.landed
+    if subject.fetched:
+        annotations["fetched"] = [each._asdict() for each in subject.fetched]
     return in_toto_subject(subject.unit, subject.after, **annotations)
 
 
@@ -179,7 +182,13 @@ def _subject(entry: Any, details: Any) -> Subject:
         text(details["note"]),
         dict(details["shown"]),
         text(details.get("landed", "")),
+        tuple(map(_fetched_pin, details.get("fetched", ()))),
     )
+
+
+def _fetched_pin(entry: Any) -> FetchedPin:
+    digests = matching(DIGEST, entry["digest"]), matching(DIGEST, entry["before"])
+    return FetchedPin(text(entry["pin"]), *digests, entry["has_pins"] is not False)
 
 
 def _origin(entry: Any) -> Origin:

@@ -2,6 +2,8 @@
 
 1. A change that the policy forbids is held, and cannot be signed.
 2. The policy and the whole change say how many reviewers must sign, and who may.
+   Content that was not seen takes the highest quorum, so a reviewer who was not shown what has
+   been fetched since counts only toward that one.
 3. The change passes if its result has a standing that passes. `standing.py` decides that.
    A trusted source's voucher stands for the signatures, unless a reviewer here rejects it.
 4. Where self-review is forbidden, the author must be known as well.
@@ -11,6 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from skillgate.core import globs
+from skillgate.core.approval import fetched
 from skillgate.core.approval.chain import Chains
 from skillgate.core.approval.requirement import Requirement, address
 from skillgate.core.approval.reviewers import Reviewers
@@ -45,6 +48,11 @@ def decide(
     requirement = Requirement.of(change, review.rating, policy, reviewers, author)  # 2
     quorum, barred = requirement
     approvals = [_unless_barred(approval, barred) for approval in approvals]
+    approvals = [fetched.unless_other_content(approval, review) for approval in approvals]
+    if change.fetched and quorum < policy.quorum.highest:
+        highest = requirement._replace(quorum=policy.quorum.highest)
+        if not standing_after(change, signatures_on(change, approvals, highest)).passes:
+            approvals = [fetched.unless_unfetched(approval, change) for approval in approvals]
     found = standing_after(change, signatures_on(change, approvals, requirement))  # 3
 
     signed = found.reviewers
@@ -66,7 +74,8 @@ def decide(
         return replace(held, reasons=(unknown,))
     if found.passes:
         approved = f"Approved by {', '.join(signed)}."
-        return replace(held, passed=True, reasons=(approved,), awaiting=())
+        caveats = fetched.caveats(change, approvals, signed)
+        return replace(held, passed=True, reasons=(approved, *caveats), awaiting=())
 
     why = _why_raised(review, quorum, policy)
     if len(eligible) < quorum:

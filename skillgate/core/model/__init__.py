@@ -13,6 +13,7 @@ from skillgate.core.model.change import (
     UnitType,
     change_id,
 )
+from skillgate.core.model.pins import FetchedPin
 from skillgate.core.model.publisher import Publisher, PublisherRoot, PublisherState
 from skillgate.core.model.review import (
     RUN_TIME,

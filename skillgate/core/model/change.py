@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 from skillgate.core.layout import SKILL_FILE
+from skillgate.core.model.pins import FetchedPin
 from skillgate.core.model.renames import pair_renames, sample
 from skillgate.core.text import decode, encode_name
 
@@ -193,10 +194,11 @@ class Change:
     # Of a change that `exempt_paths` names: whether it can be exempt, or else a clause on why not.
     may_be_exempt: bool = False
     not_exempt_because: str = ""
+    fetched: tuple[FetchedPin, ...] = ()  # the content behind its pins that is shown with it
 
     @cached_property
     def id(self) -> str:
-        return change_id(self.unit, self.before.digest, self.after.digest)
+        return change_id(self.unit, self.before.digest, self.after.digest, self.fetched)
 
     @property
     def status(self) -> Literal["added", "removed", "modified"]:
@@ -246,9 +248,18 @@ class Change:
         return sum(f.text_bytes for pair in self.pairs for f in (pair.old, pair.new) if f)
 
 
-def change_id(unit: Unit, before: str, after: str) -> str:
-    """Return the id by which a reviewer names the change of a unit between two digests."""
-    return _hash_fields(map(encode_name, (unit.type, unit.path, before, after)))[:32]
+def change_id(unit: Unit, before: str, after: str, fetched: Iterable[FetchedPin] = ()) -> str:
+    """Return the id by which a reviewer names the change of a unit between two digests.
+
+    Fetched content is part of it, so that an id cannot sign content that its report did not show.
+    """
+    shown = (text for each in fetched for text in (each.pin, each.before, each.digest))
+    return hash_texts(unit.type, unit.path, before, after, *shown)
+
+
+def hash_texts(*texts: str) -> str:
+    """Return a short id for a list of texts."""
+    return _hash_fields(map(encode_name, texts))[:32]
 
 
 def _hash_fields(fields: Iterable[bytes]) -> str:

@@ -48,6 +48,8 @@ class Holding(Listed):
     grounds: Standing | None = None  # who gave it that standing, and why
     # Gated files of other units that it holds or uses, and that are unsigned or revoked.
     bad_files: tuple[tuple[str, State], ...] = ()
+    # Each pin's file and id, and the digest of its content if reviewers have read that.
+    pins: tuple[tuple[str, str, str], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,7 @@ class Gap:
     path: str
     reason: str
     inert: bool = False  # neither code nor text, such as an image, so the quorum does not rise
+    pin: str = ""  # the id of a pin in the file, if what that brings in was not seen at all
 
 
 class DiffLine(NamedTuple):
@@ -128,6 +129,7 @@ class Review:
     opinions: tuple[Finding, ...] = ()  # a model's, which no severity, quorum or statement counts
     publisher: Publisher = field(default_factory=Publisher)
     publisher_before: Publisher = field(default_factory=Publisher)
+    broken_pins: tuple[str, ...] = ()  # the ids of those whose source does not have their hash
 
     @classmethod
     def skipped(cls, change: Change) -> "Review":

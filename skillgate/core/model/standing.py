@@ -12,6 +12,7 @@ FORGE_MARK = " (review on "
 class State(StrEnum):
     REVIEWED = "reviewed"  # reviewers signed all of it
     ATTESTED = "attested"  # all of it was reviewed, and some only on a forge, with no signature
+    NOT_SEEN = "not-seen"  # its files were reviewed, and content that they pin was not shown
     ADOPTED = "adopted"  # part of it was accepted without review, and every change since is signed
     VOUCHED = "vouched"  # the same bytes have good standing in a trusted source
     EXEMPT = "exempt"  # nobody signed it, and the policy does not ask them to
@@ -33,7 +34,8 @@ class Standing:
     @property
     def is_good(self) -> bool:
         """Whether the version was reviewed, adopted or vouched for. Others may build on it."""
-        return self.state in (State.REVIEWED, State.ATTESTED, State.ADOPTED, State.VOUCHED)
+        good = State.REVIEWED, State.ATTESTED, State.NOT_SEEN, State.ADOPTED, State.VOUCHED
+        return self.state in good
 
     @property
     def names_a_forge_review(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal, Self
 
+from skillgate.core.model.pins import FetchedPin
 from skillgate.core.model.review import Review
 from skillgate.core.model.standing import Standing
 
@@ -29,6 +30,7 @@ class Approval:
     path: str = ""
     basis: Literal["signature", "platform"] = "signature"
     outdated: bool = False  # not valid, but only because it is about other content
+    fetched: tuple[FetchedPin, ...] = ()  # what the reviewer was shown behind the pins
 
 
 @dataclass(frozen=True)

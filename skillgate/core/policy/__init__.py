@@ -13,6 +13,7 @@ from skillgate.core.policy.forge import FORGES, Account, ForgePolicy
 from skillgate.core.policy.memory import MemoryPolicy
 from skillgate.core.policy.publishers import Publishers
 from skillgate.core.policy.schema import InvalidValueError
+from skillgate.core.policy.sources import PinSources
 from skillgate.core.policy.trusted import Trusted
 
 FORMAT = 1
@@ -145,6 +146,7 @@ class Policy:
     passkeys: Passkeys = field(default_factory=Passkeys)
     publishers: Publishers = field(default_factory=Publishers)
     trusted: tuple[Trusted, ...] = ()
+    sources: PinSources = field(default_factory=PinSources)
 
     def __post_init__(self) -> None:
         if not self.id:

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from skillgate.core import pins
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.platform import Attestation, reviews_can_approve
 from skillgate.core.approval.requirement import possible_self_reviews
@@ -48,6 +49,7 @@ class Judge:
     profile: str | None
     advisers: Advisers
     read: Callable[[Report], Report]
+    fetch: bool = False  # the content behind moved pins
     _open: ExitStack = field(default_factory=ExitStack)
 
     def close(self) -> None:
@@ -69,19 +71,30 @@ class Judge:
         author = pull_request.author if pull_request else None
         sources = Sources(clone, self.advisers.analyser, policy)  # while their tokens are in sight
         request = Request(
-            Selector(base, head), author, self.hermes_home, self.profile, attestation, sources
+            Selector(base, head),
+            author,
+            self.hermes_home,
+            self.profile,
+            attestation,
+            sources,
+            fetch=self.fetch,
         )
-        with _without_secrets(), Repository(clone.git_dir) as repository:
-            inspection = Inspection(repository, request, self.advisers)
-            report = inspection.report
-            shows_all = not _brings_in_old_files(report, inspection.base.tree)
+        with ExitStack() as opened:
+            with _without_secrets():
+                repository = opened.enter_context(Repository(clone.git_dir))
+                inspection = Inspection(repository, request, self.advisers)
+            inspection.fetch_pins()  # while the tokens of private sources are in sight
+            with _without_secrets():
+                report = inspection.report
+                shows_all = not _brings_in_old_files(report, inspection.base.tree)
         doubts = possible_self_reviews(report, policy, forge.name)
         report = self.read(replace(report, holds=(*report.holds, *doubts)))
         units = (judgement.review.change.unit for judgement in report.signable)
         if not (attestation and all(reviews_can_approve(u, policy, reviewers) for u in units)):
             approvers = set()
         for_the_forge = _with_next_step(report, pull_request, approvers, shows_all=shows_all)
-        lasts = not (self.hermes_home or policy.hermes.home or policy.trusted)
+        may_fetch = self.fetch and any(pins.moved(j.review.change) for j in report.changes)
+        lasts = not (self.hermes_home or policy.hermes.home or policy.trusted or may_fetch)
         return Judged(report, for_the_forge, inspection.base.commit, attestation, lasts)
 
     @cached_property

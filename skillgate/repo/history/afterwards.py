@@ -73,7 +73,8 @@ class AfterwardsDesk(RepositoryDesk):
 
     @cached_property
     def _cases(self) -> list[Case]:
-        return list(map(self._case_of, self._audit.replay.review(self._changes, self._commit)))
+        reviews = self._audit.replay.review(self._changes, self._commit)
+        return [self._case_of(self._inspection.with_pins(review)) for review in reviews]
 
     def _origin(self, units: Sequence[Unit]) -> Origin:
         return Origin()  # What is reviewed here is not the proposal.

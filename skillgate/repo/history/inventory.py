@@ -21,6 +21,7 @@ def of_repository(audit: Audit) -> Inventory:
             standing(whole.unit, whole.after, evidence),
             _past(audit, whole.unit),
             is_exempt(replace(whole, before=whole.after, unseen=frozenset()), policy),
+            evidence.reviewed_pins,
         )
         for whole in audit.holdings()
     ]

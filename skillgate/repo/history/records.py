@@ -197,7 +197,7 @@ class _Merge:
         policy, reviewers = replay.authority.policy, replay.authority.reviewers
         review = Review.skipped(change)
         if policy.needs_analysis:
-            (review,) = replay.review([change], record.merged)
+            review = replay.review_in_full(change, record.merged)
         approvals = list(self._approvals(replay, change))
         verdict = decide(review, approvals, policy, reviewers, author=record.author)
         forge = record.reviews.forge

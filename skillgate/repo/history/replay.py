@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from datetime import date
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from skillgate.core.analyser import Analyser, reviewed
 from skillgate.core.approval.authority import Authority
@@ -64,6 +64,17 @@ class Replay:
         rules = self.authority.rules
         return reviewed(self.analyser, changes, rules, lambda: skill_files(self.tree(commit)))
 
+    def review_in_full(self, change: Change, commit: str) -> Review:
+        """Review a change as `check --fetch` would, for the pins whose content cannot move."""
+        (review,) = self.review([change], commit)
+        policy = self.authority.policy
+        if not (policy.sources.hosts and any(gap.pin for gap in review.gaps)):
+            return review
+        from skillgate.repo.pinned import PinReader
+
+        reader = PinReader(self.repository, self.tree(commit), policy)
+        return reader.fetched(review, partial(self.review, commit=commit), only_commits=True)
+
     def author(self, unit: Unit, base: str, commit: str) -> str | None:
         """Return who began a change, if the policy has to know."""
         if self.authority.policy.self_review:
@@ -88,7 +99,7 @@ class Replay:
         # Unanalysed, a change needs the highest quorum. Only a denial could then still hold it.
         judgement = self.judge(Review.skipped(change), envelopes, author)
         if policy.needs_analysis and (policy.deny != Deny() or not judgement.verdict.passed):
-            return self.judge(self.review([change], commit)[0], envelopes, author)
+            return self.judge(self.review_in_full(change, commit), envelopes, author)
         return judgement
 
     def requirement(self, review: Review, author: str | None) -> Requirement:

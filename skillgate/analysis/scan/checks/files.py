@@ -1,7 +1,5 @@
 """What a file is, apart from what it says: a link, a submodule or a program."""
 
-import posixpath
-import re
 from collections.abc import Iterable, Iterator
 
 from skillgate.analysis.reading.document import Document
@@ -9,6 +7,7 @@ from skillgate.analysis.scan.hits import Hit, shorten
 from skillgate.analysis.scan.versions import Versions
 from skillgate.core.layout import is_under
 from skillgate.core.model import Change, File, FilePair, Gap, Mode, Severity, UnitType
+from skillgate.core.pins import destination, leaves_the_tree
 
 
 def check(versions: Versions) -> Iterable[Hit | Gap]:
@@ -34,19 +33,12 @@ def _hit(rule: str, message: str, file: File, severity: Severity | None = None) 
     return Hit(rule, message, Document(file.path, text), 1, file.path, 0, severity)
 
 
-def _destination(link: File) -> str:
-    target = (link.text or "").replace("\\", "/")
-    return posixpath.normpath(posixpath.join(posixpath.dirname(link.path), target))
-
-
 def _link(change: Change, pair: FilePair, new: File, is_same: bool) -> Iterator[Hit]:
-    target, reached = new.text or "", _destination(new)
-    if is_same and pair.old and _destination(pair.old) == reached:
+    target, reached = new.text or "", destination(new)
+    if is_same and pair.old and destination(pair.old) == reached:
         return
-    # After a name, ".." climbs from wherever that name leads, which may be through another link.
-    doubles_back = "/../" in "/" + re.sub(r"^(?:\.{1,2}/+)*", "", target) + "/" and target != ".."
     is_one_file = change.unit.type is UnitType.SUPPORT and change.unit.path == new.path
-    if doubles_back or re.match(r"/|\.\.(?:/|$)", reached) or re.match(r"~|[A-Za-z]:", target):
+    if leaves_the_tree(new):
         message = f"Links to {shorten(target)}, which may lie outside the repository."
         yield _hit("link-leaves-unit", message, new)
     elif is_one_file or not is_under(reached, change.after.root):

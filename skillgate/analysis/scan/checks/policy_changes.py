@@ -23,6 +23,7 @@ _LISTS = {
     "gate.extra_paths": ("Gates {}.", "No longer gates {}.", False),
     "gate.exempt_skills": ("Exempts {} from review.", "No longer exempts {}.", True),
     "gate.exempt_paths": ("Exempts the files {} from review.", "No longer exempts {}.", True),
+    "sources.hosts": ("Fetches pins from {}.", "No longer fetches pins from {}.", True),
     "passkeys.origins": ("Lets passkeys sign at {}.", "Stops passkeys signing at {}.", True),
 }
 # For each switch: what turning it on means, which always loosens, and what turning it off means.
