@@ -64,11 +64,16 @@ def holdings(
     bad = {e.whole.unit: e.standing.state for e in entries if e.standing.state in _BAD}
     found = []
     held = {whole.unit: list(pins.pins_in(whole.after.files)) for whole in wholes}
-    unseen = [p for e in entries for p in held[e.whole.unit] if p.id not in e.reviewed_pins]
-    ways_out = {pin.file.path for pin in unseen if not pin.file.mode.is_regular}
+    unseen = {
+        entry.whole.unit: {
+            p.file for p in held[entry.whole.unit] if p.id not in entry.reviewed_pins
+        }
+        for entry in entries
+    }
+    ways_out = {f.path for files in unseen.values() for f in files if not f.mode.is_regular}
     for whole, signed, _, exempt, reviewed_pins in entries:
         grants, gaps = list(own[whole.unit]), list(reviews[whole.unit].gaps)
-        behind = {pin.file.path for pin in held[whole.unit] if pin.id not in reviewed_pins}
+        behind = {file.path for file in unseen[whole.unit]}
         standing = standing_with_pins(signed, sorted({*behind, *_reaching(whole, ways_out)}))
         for owner, file in borrowed.get(whole.unit, ()):
             grants += _borrowed_grants(shared[file], own[owner], file)

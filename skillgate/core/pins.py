@@ -57,6 +57,11 @@ def pins_in(files: Iterable[File]) -> Iterator[Pin]:
             yield from _entries_of(file)
 
 
+def may_pin(file: File) -> bool:
+    """Return whether a file can hold a pin. Its content is not needed for that."""
+    return not file.mode.is_regular or file.name.lower() in LOCK_NAMES
+
+
 def steps(change: Change) -> list[Step]:
     """Pair each pin in the files that a change touches with the pin that it replaces."""
     new = list(pins_in(pair.new for pair in change.pairs if pair.new))

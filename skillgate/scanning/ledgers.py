@@ -74,7 +74,7 @@ def weaknesses(home: Home) -> list[str]:
 
 def _kept_by(gate: Gate) -> Iterator[Kept]:
     verifier, survey = Verifier(gate.ledger, ANALYSER), gate.survey
-    for unit, state, found in present(gate, verifier):
+    for unit, state, found, _ in present(gate, verifier):
         if unit not in survey.present:
             continue  # The ledger remembers it, and no longer looks at its folder.
         standing: Standing | None = found

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from skillgate import api
 from skillgate.analysis.analyser import ANALYSER
-from skillgate.core import limits
+from skillgate.core import limits, pins
 from skillgate.core.approval import setup, store
 from skillgate.core.approval.authority import Authority
 from skillgate.core.approval.envelope import Envelope
@@ -186,7 +186,11 @@ class Branches(Inbox):
         with Repository(self._folder) as repository:
             for entry in self.entries():
                 with suppress(SkillgateError):  # One unreadable branch must not hide the others.
-                    changes = self._inspect_entry(repository, entry.name).comparison.changes
+                    inspection = self._inspect_entry(repository, entry.name)
+                    changes = list(inspection.comparison.changes)
+                    if self._request.fetch:  # Fetched content gives a change another id.
+                        pinning = list(filter(pins.moved, changes))
+                        changes += (review.change for review in inspection.review(pinning))
                     if any(each.id == change for each in changes):
                         return entry.name
         decided = self.history(_GATE, 1, change) if change else []

@@ -116,7 +116,7 @@ def test_executable_bits():
 def test_links_and_submodules():
     after = {"in": ("a.md", Mode.LINK), "out": ("/srv/x", Mode.LINK), "m": ("ab", Mode.SUBMODULE)}
     assert statuses({}, after) == {"new path /srv/x", "new dependency git:m"}
-    assert [gap.path for gap in delta({}, after).gaps] == ["skills/s/m", "skills/s/out"]
+    assert [gap.path for gap in delta({}, after).gaps] == ["skills/s/out"]
     assert statuses(after, after | {"m": ("cd", Mode.SUBMODULE)}) == {"widened dependency git:m"}
 
 

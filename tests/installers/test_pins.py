@@ -11,7 +11,8 @@ from skillgate.core import limits, pins
 from skillgate.core.installers import locks
 from skillgate.report import FORMATS
 from tests.agents.homes import Home
-from tests.support import BRIEF, Repo, skill
+from tests.support import BRIEF, Repo, free_port, skill, write_files
+from tests.web.support import Passkey, Served, Visitor, words_of
 
 URL = "https://git.example.com/acme/skills.git"
 MARKET = ".claude-plugin/marketplace.json"
@@ -132,6 +133,29 @@ def test_a_link_that_leaves_is_not_reviewed_nor_is_a_link_to_it(gated, alice):
     merge(repo)
     states = [holding(repo, f"skills/{name}")["state"] for name in "abc"]
     assert states == ["not-seen", "not-seen", "reviewed"]
+
+
+def test_an_agents_link_is_reviewed_only_once_what_it_leads_to_is(tmp_path, alice):
+    write_files(tmp_path, {"out/b/SKILL.md": skill("b"), "steps.md": "Go on.\n"})
+    files = {f"skills/{name}/SKILL.md": skill(name) for name in "acd"}
+    home = Home(tmp_path / "hermes", alice, files | {f"skills/d/{LOCK}": lock(ref=ONE)[LOCK]})
+    (home / "skills/b").symlink_to(tmp_path / "out/b")
+    (home / "skills/c/steps.md").symlink_to(tmp_path / "steps.md")
+    home.install()
+
+    def states_after_reviewing(*units):
+        shown = (home.run("show", unit, "--adopted", "--format", "json") for unit in units)
+        ids = [change["id"] for each in shown for change in each.json["changes"]]
+        home.ok("approve", "--adopted", "--key", alice.private, "--change", *ids)
+        listed = home.ok("inventory", "--format", "json").json
+        states = {each["unit"]: each["state"] for each in listed["skills"] + listed["support"]}
+        return [states[f"skills/{name}"] for name in "abcd"]
+
+    states = states_after_reviewing(*(f"skills/{name}" for name in "abcd"))
+    assert states == ["reviewed", "not-seen", "not-seen", "not-seen"]
+    assert "not-seen" in home.ok("verify").out
+    states = states_after_reviewing(tmp_path / "out/b")
+    assert states == ["reviewed", "reviewed", "not-seen", "not-seen"]
 
 
 def toolhive(signer):
@@ -333,6 +357,26 @@ def test_a_pin_in_fetched_content_is_not_seen(gated, upstream, alice):
     repo.sign(alice, "--fetch")
     merge(repo)
     assert holding(repo, MARKET)["state"] == "not-seen"
+
+
+def test_the_page_shows_and_signs_what_was_fetched(tmp_path, upstream, alice, monkeypatch):
+    monkeypatch.setenv("no_proxy", "localhost")
+    port, carol = free_port(), Passkey()
+    policy = f'{HOSTS}[passkeys]\norigins = ["http://localhost:{port}"]\n'
+    repo = Repo.gated(tmp_path / "repo", alice, carol, policy=policy)
+    repo.git("config", "user.name", "Server")
+    repo.commit(market(upstream.commit({BRIEF: SHORTER})))
+    for options in [], ["--fetch"]:
+        server = Served(repo.top, port, "serve", *options)
+        try:
+            visitor = Visitor(server, carol)
+            words = words_of(visitor.page())
+            assert ("NOT SEEN" in words, "Shorten the" in words) == (not options, bool(options))
+            assert not options or visitor.decide().is_success
+        finally:
+            server.kill()
+    merge(repo)
+    assert holding(repo, MARKET)["state"] == "reviewed"
 
 
 def test_a_host_with_a_scheme_is_refused(gated):

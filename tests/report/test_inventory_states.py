@@ -21,6 +21,7 @@ def test_an_exempt_skill_is_counted_as_exempt():
     assert document["counts"] == {
         "reviewed": 0,
         "attested": 0,
+        "not-seen": 0,
         "adopted": 0,
         "exempt": 1,
         "unsigned": 0,

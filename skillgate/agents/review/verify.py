@@ -166,7 +166,7 @@ def _notices(gate: Gate) -> Iterator[str]:
     good = f"{skills[State.REVIEWED]} reviewed", f"{skills[State.ADOPTED]} adopted without review"
     yield f"Skills: {', '.join((*good, *others))}."
     by_receipt = defaultdict(list)
-    for unit, _, standing in units:
+    for unit, _, standing, _ in units:
         receipt = gate.records.receipt(unit)
         if receipt and standing.is_good and not receipt.ungated:
             by_receipt[origin(receipt, standing)].append(unit.path)
