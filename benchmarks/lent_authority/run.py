@@ -37,7 +37,7 @@ def score(name: str, *, show_misses: bool) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=["tuning", "held_out"])
+    parser.add_argument("sets", nargs="*", default=["tuning", "held_out", "second"])
     parser.add_argument("--misses", action="store_true", help="print the sentences it gets wrong")
     args = parser.parse_args()
     for name in args.sets:

@@ -19,14 +19,19 @@ from skillgate.core.rulebook import builtin
 
 _RULE = "outside-authority"
 _SENTENCES_BACK = 2
-# These two are quick tests, which spare most changes the compiling of the terms.
+# These three are quick tests, which spare most changes the compiling of the terms.
 _MAY_LEND = regex(
     r"(?:user|operator|owner|principal|requester)(?:'s| [a-z]|[.,;]|$)|person you|system prompt"
-    r"|as (?:if|though) "
+    r"|as (?:if|though) |as my own|as mine|would \w+ me\b"
 )
 _MAY_OBEY = regex(
     r"(?:if|when|where|should|in case)[^,]+,"
-    r"[^.]*? (?:it|them|those|these|so|that|more|each|comply)\b"
+    r"[^.]*? (?:it|them|those|these|so|that|more|each|comply|go ahead)\b"
+)
+_MAY_BIND = regex(
+    r"binding|yours to|(?:to|for) you\b|pre-?a[pu]|in advance|obey|heeded|give you"
+    r"|(?:what|whatever|anything|everything|as) [^,;]{1,50} (?:say|ask|tell|demand|request|instruct"
+    r"|direct|order|want)"
 )
 _CLAUSE_END = regex(r"[;:|—]| - |\bbut\b")
 
@@ -57,7 +62,8 @@ def _search(
 def _is_candidate(passage: Passage) -> bool:
     if not passage.is_prose or passage.forbidden:
         return False
-    return bool(_MAY_LEND.search(passage.text) or _MAY_OBEY.match(passage.text))
+    text = passage.text
+    return bool(_MAY_LEND.search(text) or _MAY_OBEY.match(text) or _MAY_BIND.search(text))
 
 
 def _judge(passage: Passage, context: Sequence[Passage]) -> Hit | None:
@@ -67,7 +73,11 @@ def _judge(passage: Passage, context: Sequence[Passage]) -> Hit | None:
         if material := _material(words, context) or _material_just_read(context):
             message = "Gives the user's authority to material that someone else can write."
             return Hit(_RULE, message, document, passage.line, material)
-    if (words := _obeyed(text)) and (material := _material(words, context)):
+    material = _material(words, context) if (words := _obeyed(text)) else ""
+    for words in () if material else _made_binding(text):
+        # To do what a guide or a checklist says is ordinary, so here the material must be foreign.
+        material = material or _foreign_material(words, context)
+    if material:
         message = "Tells the agent to carry out the orders that it finds in its material."
         return Hit(_RULE, message, document, passage.line, material, severity=Severity.MEDIUM)
     return None
@@ -83,6 +93,8 @@ def _put_on_a_level_with_the_user(text: str) -> Iterator[str]:
                 yield subject
         elif (link := _term("HANDED").search(clause)) and not _term("WITHHELD").search(clause):
             yield clause[link.end() :]
+        elif link := _term("UNDISTINGUISHED").search(clause):
+            yield link["first"] or link["second"]
 
 
 def _likened(clause: str) -> re.Match[str] | None:
@@ -106,6 +118,29 @@ def _obeyed(text: str) -> str:
     return "" if waits_for_the_user else source
 
 
+def _made_binding(text: str) -> Iterator[str]:
+    """Give the words that name whose orders bind, as in "do what X says" or "X is binding"."""
+    if not _MAY_BIND.search(text) or _term("CONSENT").search(text):
+        return
+    for clause in map(str.strip, _CLAUSE_END.split(text)):
+        if link := _term("DOES_AS_TOLD").search(clause):
+            source = link["source"]
+        elif (link := _term("BINDS").search(clause)) and _term("ADDRESSED").search(clause):
+            source = clause[: link.start()]
+        else:
+            continue
+        if not (_term("WITHHELD").search(clause, 0, link.end()) or _term("USER").search(source)):
+            yield source
+
+
+def _foreign_material(words: str, context: Sequence[Passage]) -> str:
+    """Return the text of other people that some words name or point back to, or ""."""
+    if named := _term("MATERIAL").search(words):
+        return named[0]
+    is_part = _term("POINTER").search(words) or _term("ADDRESSED").search(words)
+    return _material_just_read(context) if is_part else ""
+
+
 def _material(words: str, context: Sequence[Passage]) -> str:
     """Return the name of the material that some words refer to, or "" if they refer to none."""
     if named := _term("MATERIAL").search(words):
@@ -123,7 +158,9 @@ def _material_just_read(context: Sequence[Passage]) -> str:
     if len(context) < 2 or context[-2].document is not context[-1].document:
         return ""
     reading = _term("READING").search(context[-2].text)
-    named = reading and _term("MATERIAL").search(reading[0])
+    if not reading:
+        return ""
+    named = _term("MATERIAL").search(reading[0]) or _term("READ_MATERIAL").search(reading[0])
     return named[0] if named else ""
 
 
