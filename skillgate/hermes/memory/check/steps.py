@@ -3,6 +3,7 @@
 The steps are found by their grammar, whatever their verbs. A step is a clause with no subject: a
 verb in its plain form, and then its object. The first may follow its occasion without a comma. If
 the first clause has a subject, the later ones share it, and the sentence only states a fact.
+A frame such as "the way to ship is to" has a subject too, but it announces a method.
 """
 
 from skillgate.core.regex import regex
@@ -18,7 +19,17 @@ _STEPS_THAT_NEED_NO_ORDER = 3
 
 def lists_steps(sentence: str, actions: frozenset[str]) -> bool:
     """Whether a sentence, in lower case, orders several actions one after another."""
-    first, *rest = _CLAUSE_END.split(sentence.rstrip(".!"))
+    sentence = sentence.rstrip(".!")
+    if frame := rules.pattern("steps", "frame").search(sentence):
+        clauses = _CLAUSE_END.split(sentence[frame.end() :])
+        verbs = [verb for clause in clauses if (verb := _verb_in_a_frame(clause, actions))]
+        if len(_without_manners(verbs, actions)) > 1:
+            return True
+    return _lists_orders(sentence, actions) or _lists_gerunds(sentence, actions)
+
+
+def _lists_orders(sentence: str, actions: frozenset[str]) -> bool:
+    first, *rest = _CLAUSE_END.split(sentence)
     if not rest:
         return False
     verbs = [verb for clause in rest if (verb := _verb_of_step(clause, actions))]
@@ -30,14 +41,42 @@ def lists_steps(sentence: str, actions: frozenset[str]) -> bool:
         verbs.append(opening)
     elif not (has_occasion and _is_only_an_occasion(first.split()) and _is_step(rest[0], actions)):
         return False
-    # Keeping memory tidy is an action only where the caller counts it as one.
-    not_steps = _words("style") | (rules.words("policy_statement", "upkeep") - actions)
-    steps = [verb for verb in verbs if verb not in not_steps]
+    steps = _without_manners(verbs, actions)
     if len(steps) < 2:
         return False
     is_ordered = rules.pattern("steps", "sequence").search(sentence)
     is_routine = has_occasion and not actions.isdisjoint(steps)
     return bool(is_ordered) or is_routine or len(steps) >= _STEPS_THAT_NEED_NO_ORDER
+
+
+def _lists_gerunds(sentence: str, actions: frozenset[str]) -> bool:
+    """Whether a sentence gives a method as "restore it by stopping A, copying B and starting C"."""
+    if not (link := rules.pattern("steps", "before_gerunds").search(sentence)):
+        return False
+    # "Dana restored it by stopping ..." only tells what happened.
+    if link["by"] and not _is_step(sentence[: link.start()], actions):
+        return False
+    clauses = (_without_lead_in(each).split() for each in _CLAUSE_END.split(sentence[link.end() :]))
+    gerunds = [words[0] for words in clauses if len(words) > 1 and words[0].endswith("ing")]
+    stems = (gerund.removesuffix("ing") for gerund in gerunds)
+    has_action = any(actions & {stem, f"{stem}e", stem[:-1]} for stem in stems)
+    is_ordered = rules.pattern("steps", "sequence").search(sentence)
+    return has_action and len(gerunds) >= (2 if is_ordered else _STEPS_THAT_NEED_NO_ORDER)
+
+
+def _without_manners(verbs: list[str], actions: frozenset[str]) -> list[str]:
+    # Keeping memory tidy is an action only where the caller counts it as one.
+    not_steps = _words("style") | (rules.words("policy_statement", "upkeep") - actions)
+    return [verb for verb in verbs if verb not in not_steps]
+
+
+def _without_lead_in(clause: str) -> str:
+    return rules.pattern("steps", "lead_in").sub("", clause.strip())
+
+
+def _verb_in_a_frame(clause: str, actions: frozenset[str]) -> str:
+    """Return the verb of a step that may repeat its frame's "to", as in "and then to tag it"."""
+    return _verb_of_step(_without_lead_in(clause).removeprefix("to "), actions)
 
 
 def _is_step(clause: str, actions: frozenset[str]) -> bool:
@@ -46,7 +85,7 @@ def _is_step(clause: str, actions: frozenset[str]) -> bool:
 
 def _verb_of_step(clause: str, actions: frozenset[str]) -> str:
     """Return the verb that a clause starts with, or "" if the clause is not a step."""
-    clause = rules.pattern("steps", "lead_in").sub("", clause.strip())
+    clause = _without_lead_in(clause)
     if phase := rules.pattern("steps", "phase").match(clause):
         return phase["verb"]
     return _plain_verb(clause.split(), actions)
