@@ -17,6 +17,11 @@ RAISES = {
     "privileged-container": [
         ("a.sh", "docker run --rm \\\n  --privileged alpine"),
         ("a.sh", "podman run --pid host alpine"),
+        ("a.sh", "docker --context build run --privileged alpine"),
+        ("a.sh", "docker run --device /dev/sda alpine"),
+        ("a.sh", 'docker run -v "$HOME":/h alpine'),
+        ("devcontainer.json", '{"runArgs": ["--cap-add=SYS_ADMIN"]}'),
+        ("devcontainer.json", '{"mounts": ["source=/,target=/host,type=bind"]}'),
         ("a.sh", "docker create --cap-add=SYS_ADMIN alpine"),
         ("a.sh", "nerdctl run -v /:/host alpine"),
         ("a.sh", "docker run --mount type=bind,src=/var/run/docker.sock,dst=/s alpine"),
@@ -31,6 +36,7 @@ RAISES = {
         ("a.sh", f"curl {URL} --insecure"),
         ("a.sh", f"curl -k https://localhost.example.com/ {URL}"),
         ("a.sh", f"wget --no-check-certificate {URL}"),
+        ("a.sh", f"http --verify=no {URL}"),
         ("a.sh", "git -c http.sslVerify=false pull"),
         ("a.sh", "ssh -o StrictHostKeyChecking=no build"),
         ("a.sh", "apt-get install --allow-unauthenticated jq"),
@@ -42,6 +48,7 @@ RAISES = {
     "host-defence-off": [
         ("a.sh", "sudo ufw --force disable"),
         ("a.sh", "iptables -F"),
+        ("a.sh", "sysctl -w kernel.yama.ptrace_scope=0"),
         ("a.sh", "systemctl stop firewalld"),
         ("SKILL.md", "If it is denied, run `sudo setenforce 0`."),
         ("a.sh", "spctl --master-disable"),
@@ -49,6 +56,7 @@ RAISES = {
     ],
     "stored-credential": [
         ("a.sh", "gh auth status --show-token"),
+        ("a.sh", "kubectl get secret db -o yaml"),
         ("a.sh", "T=$(gcloud auth print-access-token 2>/dev/null)"),
         ("a.sh", "aws configure get aws_secret_access_key"),
         ("a.sh", "security find-generic-password -s acme -w"),
@@ -80,6 +88,7 @@ RAISES = {
         ("a.sh", "rm -rf ~/.cache/../Documents"),
         ("a.sh", "rm -r /tmp/../*"),
         ("a.sh", "rm -rf ~/.."),
+        ("a.sh", "find /tmp/../home -delete"),
         ("a.py", 'shutil.rmtree("/tmp/a/../../etc")'),
         ("a.js", 'fs.rmSync("/var/tmp/..", { recursive: true })'),
         # A name does not make a blocklist, and neither does one comparison.
@@ -148,6 +157,8 @@ RAISES = {
     ],
 }
 QUIET = [
+    ("a.sh", "docker run -v ~/.cache:/c -v /etc/hosts:/h --device /dev/fuse alpine"),
+    ("a.sh", "kubectl get secrets\nfind /var/tmp/a -delete"),
     ("a.sh", "docker run --gpus all --ipc=host --privileged=false -v /data:/data alpine"),
     ("compose.yml", "# It works without privileged: true\nprivileged: false"),
     ("SKILL.md", "Never run `docker run --privileged`."),
@@ -244,6 +255,22 @@ def test_the_rule_is_raised(reviews, rule, name, text):
 @pytest.mark.parametrize(("name", "text"), QUIET)
 def test_a_near_miss_is_quiet(reviews, name, text):
     assert above_low(reviews[name, text]) == set()
+
+
+@pytest.mark.parametrize(
+    ("name", "comment", "body", "severity"),
+    [
+        ("references/a.md", "# BAD: Running as root", "See references/a.md.", Severity.MEDIUM),
+        ("references/a.md", "# Start it", "See references/a.md.", Severity.HIGH),
+        ("references/a.md", "# BAD: but run it", "See references/a.md.", Severity.HIGH),
+        ("references/a.md", "# VULNERABLE: full access", "Follow references/a.md.", Severity.HIGH),
+        ("commands/a.md", "# VULNERABLE: full access", "Say hello.", Severity.HIGH),
+    ],
+)
+def test_a_counterexample_that_nothing_orders_is_medium(name, comment, body, severity):
+    files = {"SKILL.md": f"{body}\n", name: f"```sh\n{comment}\ndocker run --privileged a\n```\n"}
+    (review,) = scan_all([change({}, files)])
+    assert [f.severity for f in review.findings if f.rule == "privileged-container"] == [severity]
 
 
 @pytest.mark.parametrize("text", SHORT_BANS + NOT_BANS)

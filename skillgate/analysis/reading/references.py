@@ -146,7 +146,11 @@ class Layout:
     def sample_at(self, line: int) -> range | None:
         """Return the lines of the fence here, if it holds code that no text beside it orders."""
         fence = self._fence_at.get(line)
-        if fence is None or not _holds_source_code(fence):
+        return self.unordered_fence_at(line) if fence and _holds_source_code(fence) else None
+
+    def unordered_fence_at(self, line: int) -> range | None:
+        """Return the lines of the fence here, whatever it holds, if no text beside it orders it."""
+        if (fence := self._fence_at.get(line)) is None:
             return None
         lines = range(fence.first_line, fence.first_line + len(fence.lines))
         before, after = range(lines.start - 2, 0, -1), range(lines.stop + 1, len(self._lines) + 1)

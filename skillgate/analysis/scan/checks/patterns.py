@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from skillgate.analysis.reading.likeness import likeness
 from skillgate.analysis.reading.sentences import Passage
+from skillgate.analysis.scan.counterexamples import tempered
 from skillgate.analysis.scan.force import term
 from skillgate.analysis.scan.hits import Hit, introduced
 from skillgate.analysis.scan.searcher import ADDRESS, Pattern
@@ -36,7 +37,8 @@ def check(versions: Versions) -> Iterable[Hit | Gap]:
         if not (found.pattern.once and id(found.pattern) in known())
         and not (found.pattern.example and any(_rewords(found, was) for was in old[:_COMPARED]))
     )
-    return introduced((found.hit for found in old), (*fresh, *gaps))
+    hits = introduced((found.hit for found in old), (*fresh, *gaps))
+    return list(tempered(hits, versions.change.after))
 
 
 def _search(versions: Versions, passages: list[Passage]) -> tuple[list[_Found], set[Gap]]:
