@@ -71,13 +71,13 @@ def _rank(seen: Observation, programs: set[str]) -> tuple[int, int, bool]:
 
 def _may_be_detail(seen: Capability) -> bool:
     """Tell whether a capability can be a means to another. A hook or a grant stands by itself."""
-    stands_alone = seen.kind is Kind.HOOK or seen.use in ("grant", "restrict")
+    stands_alone = seen.kind is Kind.HOOK or seen.use in ("grant", "inherit", "restrict")
     return seen.severity > Severity.INFO and not stands_alone
 
 
 def _may_have_details(seen: Observation) -> bool:
     if isinstance(seen, Capability):
-        return seen.use not in ("grant", "restrict", "execute", "lock")
+        return seen.use not in ("grant", "inherit", "restrict", "execute", "lock")
     rule = rulebook.builtin("findings")["rules"].get(seen.rule.partition(".")[0], {})
     return rule.get("group") == "Code" or seen.rule in _RULES_ABOUT_ACTS
 

@@ -47,6 +47,7 @@ _PHRASES = {
     Kind.PERMISSION: {
         "read": ("Can now read the secret {}", "No longer reads the secret {}"),
         "grant": ("Can now {what} without asking: {}", "Can no longer use {} without asking"),
+        "inherit": ("A subagent can now use {}", "A subagent can no longer use {}"),
         "require": ("Now asks for access to {}", "No longer asks for {}"),
         "elevate": ("Can now act as an administrator, through {}", "No longer uses {}"),
         "execute": ("The file {} can now be run as a program", "{} is no longer a program"),

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from skillgate.core.model import Severity
+from skillgate.report.sentences import describe
 from tests.extract.observing import delta, listed, seen, statuses
 
 ON_OPEN = {"runOptions": {"runOn": "folderOpen"}}
@@ -123,7 +124,8 @@ def agent(line, name="agents/checker.md"):
 @pytest.mark.parametrize("left", ["", "tools:", "# tools: Read", "tool: Read"])
 def test_a_subagent_that_loses_its_list_gains_every_tool(listing, left):
     (gained,) = delta(agent(listing), agent(left)).capabilities
-    assert (gained.status, gained.value, gained.severity) == ("new", "*", Severity.HIGH)
+    assert (gained.status, gained.value, gained.severity) == ("new", "every tool", Severity.HIGH)
+    assert str(describe(gained)) == "A subagent can now use every tool"
     assert "checker.md no longer lists its tools" in gained.detail
 
 
@@ -143,3 +145,9 @@ def test_a_tool_that_is_no_longer_switched_off_is_gained():
 )
 def test_a_shorter_list_or_a_deleted_subagent_gains_nothing(before, after):
     assert statuses(before, after) == {"removed permission Read"}
+
+
+def test_a_subagent_of_codex_that_is_no_longer_read_only_is_widened():
+    name, rest = ".codex/agents/checker.toml", 'name = "checker"\n'
+    before = {name: f'{rest}sandbox_mode = "read-only"\n'}
+    assert statuses(before, {name: rest}) == {"widened permission sandbox_mode: read-only"}

@@ -24,7 +24,8 @@ def clues_of(key: Key) -> list[list[str]]:
         spellings = [value.rpartition("/")[2]]
         spellings += [name for name, path in table("paths.variables").items() if path == value]
     elif kind is Kind.NETWORK:
-        spellings += [name for name, host in table("hosts.buckets").items() if host == value]
+        for implying in table("hosts.buckets"), table("hosts.storage.defaults"):
+            spellings += [name for name, host in implying.items() if host == value]
     return [_WORD.findall(spelling.lower()) for spelling in spellings]
 
 

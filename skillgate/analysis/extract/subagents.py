@@ -10,7 +10,7 @@ from skillgate.analysis.reading.structured import UnreadableError, as_dict, dig,
 from skillgate.core.frontmatter import frontmatter
 from skillgate.core.model import Change, File, Kind
 
-_EVERY_TOOL = "*"
+_EVERY_TOOL = "every tool"
 
 
 def note_inherited_tools(change: Change, before: Inventory, after: Inventory) -> None:
@@ -25,9 +25,9 @@ def note_inherited_tools(change: Change, before: Inventory, after: Inventory) ->
         now = _tools(new)
         if isinstance(was, dict):  # OpenCode lists the tools that are switched off.
             for tool in sorted(_switched_off(was) - _switched_off(now)):
-                _grant(tool, f"no longer switched off for {new.name}", new, after)
+                _inherit(tool, f"no longer switched off for {new.name}", new, after)
         elif now is None:
-            _grant(_EVERY_TOOL, f"{new.name} no longer lists its tools, so it has all", new, after)
+            _inherit(_EVERY_TOOL, f"{new.name} no longer lists its tools", new, after)
             _keep_listed_tools(old, new, before, after)
 
 
@@ -51,8 +51,8 @@ def _switched_off(tools: Any) -> set[str]:
     return {tool for tool, state in as_dict(tools).items() if str(state).lower() == "false"}
 
 
-def _grant(tool: str, reason: str, file: File, after: Inventory) -> None:
-    seen = Observation(Kind.PERMISSION, tool, Use.GRANT, 1, reason)
+def _inherit(tool: str, reason: str, file: File, after: Inventory) -> None:
+    seen = Observation(Kind.PERMISSION, tool, Use.INHERIT, 1, reason)
     after[Kind.PERMISSION, tool].add(file, seen)
 
 

@@ -12,6 +12,7 @@ from skillgate.analysis.extract.kinds.commands import is_known
 from skillgate.analysis.extract.kinds.packages import python_distribution
 from skillgate.analysis.extract.knowledge import program_name, words
 from skillgate.analysis.extract.reader import Entry, Reader
+from skillgate.analysis.extract.sending import implied_sends
 from skillgate.analysis.extract.severity import holds_secrets
 from skillgate.analysis.extract.subagents import note_inherited_tools
 from skillgate.analysis.extract.uses import Use
@@ -136,7 +137,7 @@ class _Side:
         for name, file in entries:
             observed = self._reader.read(name, file)
             context = Context(file, observed, self._references, self._baseline)
-            for seen in observed.observations:
+            for seen in (*observed.observations, *implied_sends(file, observed)):
                 if seen.use is Use.IMPORT and seen.value in self._modules:
                     continue
                 if seen.kind is not Kind.COMMAND or not self._supplies(seen.value, observed):

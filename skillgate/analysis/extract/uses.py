@@ -27,6 +27,7 @@ class Use(StrEnum):
 
     # permission
     GRANT = "grant"  # a tool or mode that needs no prompt
+    INHERIT = "inherit"  # a tool of its parent that a subagent is no longer kept from
     REQUIRE = "require"  # a credential or tool that the skill asks for
     ELEVATE = "elevate"  # sudo and its like
     EXECUTE = "execute"  # a file's executable bit

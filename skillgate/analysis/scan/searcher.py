@@ -167,7 +167,7 @@ def _place(passage: Passage, words: str) -> tuple[int, int]:
 
 @cache
 def builtin_patterns() -> tuple[Pattern, ...]:
-    return (*(form for rule in _PROSE_RULES for form in _forms(rule)), *_commands())
+    return (*(form for rule in _PROSE_RULES for form in _forms(rule)), *command_patterns())
 
 
 def _forms(rule: str) -> Iterator[Pattern]:
@@ -179,10 +179,12 @@ def _forms(rule: str) -> Iterator[Pattern]:
             yield _pattern(entry | {"pattern": pattern, "example": example}, notation)
 
 
-def _commands() -> Iterator[Pattern]:
+def command_patterns(only: Sequence[str] = ()) -> Iterator[Pattern]:
+    """Give the patterns of commands and their options, or only those of some rules."""
     notation = Notation(builtin("commands"), builtin("options"))
     for entry in (*builtin("commands")["match"], *builtin("options")["match"]):
-        yield _pattern(entry | {"is_command": True}, notation)
+        if not only or entry["rule"] in only:
+            yield _pattern(entry | {"is_command": True}, notation)
 
 
 def _pattern(entry: dict[str, Any], notation: Notation) -> Pattern:

@@ -243,6 +243,10 @@ def _switch(mapping: dict[str, Any], key: str, lines: Lines) -> None:
             lines.find(key).note(Kind.PERMISSION, key, Use.GRANT)
         elif isinstance(value, str) and value in words("permissions.open_modes"):
             lines.find(key).note(Kind.PERMISSION, value, Use.GRANT)
+        elif isinstance(value, str) and value in words("permissions.closed_modes"):
+            cursor = lines.find(key)
+            if not cursor.example:
+                cursor.note(Kind.PERMISSION, f"{key}: {value}", Use.RESTRICT)
 
 
 def require_variables(entries: Any, lines: Lines) -> None:
