@@ -212,3 +212,17 @@ def test_a_login_that_is_renewed_stays_with_its_owner(tmp_path, replaces_the_lin
             (tmp_path / "auth.json").unlink()
         (tmp_path / "auth.json").write_text("renewed")
     assert [path.read_text() for path in owner.iterdir()] == ["renewed"]
+
+
+def test_the_agent_starts_outside_the_checkout_wherever_temporary_files_go(
+    changed, own, monkeypatch
+):
+    # A version manager picks the program by the files above the folder in which it starts.
+    (inside := changed.top / "tmp").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(inside))
+    assert is_on(
+        skillgate(
+            "check", "--base", "main", "--reader", "claude", "--format", "json", cwd=changed.top
+        )
+    )
+    assert str(changed.top) not in (own / "started").read_text()

@@ -2,10 +2,12 @@
 
 import getpass
 import os
+import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from skillgate.core.errors import UsageError
 from skillgate.core.files import real
 
 
@@ -42,6 +44,19 @@ class Reviewed:
         entries = map(Path, os.get_exec_path())
         outside = [entry for entry in entries if entry.is_absolute() and not self.holds(entry)]
         return kept | {"PATH": os.pathsep.join(map(str, outside)) or os.defpath}
+
+    def temporary_folder(self) -> Path:
+        """Return a place for temporary files outside the folders. Raises UsageError if none is.
+
+        A version manager picks a program by the files above the folder in which it starts.
+        """
+        for folder in map(Path, (tempfile.gettempdir(), "/tmp", "/var/tmp")):
+            if folder.is_dir() and not self.holds(folder):
+                return folder
+        raise UsageError(
+            "The folder for temporary files is inside what is under review.",
+            "Set TMPDIR to a folder outside it, or run with `--reader off`.",
+        )
 
     def _is_named_by(self, text: str) -> bool:
         if any(f"{folder}{os.sep}" in text for folder in self._folders):

@@ -56,6 +56,7 @@ class Program(ABC):
                 "Install it outside the checkout, or run with `--reader off`.",
             )
         self.path = Path(found)
+        self._temporary_folder = reviewed.temporary_folder()
         self._running: set[subprocess.Popen[bytes]] = set()
         self._is_stopped = False
         self._is_prepared = False
@@ -99,7 +100,7 @@ class Program(ABC):
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        with TemporaryDirectory(prefix="skillgate-reader-") as name:
+        with TemporaryDirectory(prefix="skillgate-reader-", dir=self._temporary_folder) as name:
             scratch = Path(name)
             (scratch / "empty").mkdir()
             (scratch / "tmp").mkdir()
