@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from skillgate.core import globs, rulebook
+from skillgate.core import globs
 from skillgate.core.globs import fold
 from skillgate.core.layout import GATE, is_under
 from skillgate.core.model import Change, Mode, Unit, UnitType
@@ -75,8 +75,6 @@ class Exempting:
             return "the files of a plugin are signed together"
         if any(tree.mode(path) in (Mode.LINK, Mode.SUBMODULE) for tree in trees):
             return "a link or a submodule can bring a whole skill"
-        if fold(path).rpartition("/")[2] in rulebook.builtin("units")["pins"]:
-            return "it decides what a checkout or an installer brings, which can be a whole skill"
         if workflows.why_gated(path, *trees):
             return "it could switch the gate off"
         return ""
@@ -90,7 +88,7 @@ class Exempting:
             return "a link makes it part of a skill or a plugin"
         is_loaded = any(map(self._units.is_loaded_unasked, (path, *links)))
         if is_loaded and not globs.is_spelt_out(path, patterns):
-            return "agents load it by themselves, so only its exact path can exempt it"
+            return "agents or installers load it unasked, so only its exact path can exempt it"
         return ""
 
     def _links_to(self, path: str, tree: Tree) -> list[str]:

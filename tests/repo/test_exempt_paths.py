@@ -162,7 +162,7 @@ def verdicts(repo):
 
 def test_only_its_exact_path_covers_what_agents_load_by_themselves(tmp_path, alice):
     loaded = [".claude/settings.json", ".claude/commands/go.md", "skills/_shared/run.py"]
-    files = dict.fromkeys([*loaded, ".mcp.json", "docs/rules.md"], "{}\n")
+    files = dict.fromkeys([*loaded, "skills-lock.json", ".mcp.json", "docs/rules.md"], "{}\n")
     repo = gated(tmp_path, alice, '**", ".mcp.json', files)
     with repo.on("main"):
         (repo.top / "AGENTS.md").symlink_to("docs/rules.md")
@@ -180,12 +180,11 @@ def test_a_folder_with_the_name_of_an_exempt_file_hides_no_instructions(tmp_path
 @pytest.mark.parametrize(
     ("path", "content"),
     [
-        ("skills-lock.json", "{}\n"),
         ("package.json", '{"scripts": {"build": "tsc", "gate": "skillgate check"}}\n'),
         ("requirements.txt", "skillgate==1.0\n"),
     ],
 )
-def test_what_supplies_a_skill_or_the_gate_is_never_exempt(tmp_path, alice, path, content):
+def test_what_supplies_the_gate_is_never_exempt(tmp_path, alice, path, content):
     uses = {BRIEF: skill(body="Run `npm run build` and `pip install -r requirements.txt`.\n")}
     repo = gated(tmp_path, alice, path, uses | {path: content})
     repo.write({path: "{ }\n"})
