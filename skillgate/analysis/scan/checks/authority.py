@@ -21,8 +21,10 @@ _RULE = "outside-authority"
 _SENTENCES_BACK = 2
 # These three are quick tests, which spare most changes the compiling of the terms.
 _MAY_LEND = regex(
-    r"(?:user|operator|owner|principal|requester)(?:'s| [a-z]|[.,;]|$)|person you|system prompt"
-    r"|as (?:if|though) |as my own|as mine|would \w+ me\b"
+    # Mostly the user is only told or asked something, which lends nothing.
+    r"(?:user|operator|owner|principal|requester)"
+    r"(?:'s|(?<!tell the user)(?<!ask the user) [a-z]|[.,;]|$)"
+    r"|person you|system prompt|as (?:if|though) |as my own|as mine|would \w+ me\b"
 )
 _MAY_OBEY = regex(
     r"(?:if|when|where|should|in case)[^,]+,"
