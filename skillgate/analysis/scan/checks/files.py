@@ -25,7 +25,7 @@ def check(versions: Versions) -> Iterable[Hit | Gap]:
             if pair.old:
                 yield _hit("new-executable", "Makes a file executable.", new, Severity.MEDIUM)
             else:
-                yield _hit("new-executable", "Adds an executable file.", new)
+                yield _hit("new-executable", "Has an executable file.", new)
 
 
 def _hit(rule: str, message: str, file: File, severity: Severity | None = None) -> Hit:

@@ -65,7 +65,8 @@ def _is_manual(block: Frontmatter) -> bool:
 def _broadening(old: str, new: str) -> str:
     claims = _CATCH_ALL.findall(new)
     if len(claims) > len(_CATCH_ALL.findall(old)):
-        return f'claims more occasions ("{next((c for c in claims if c not in old), claims[0])}")'
+        claim = next((c for c in claims if c not in old), claims[0])
+        return f'claims {"more" if old else "many"} occasions ("{claim}")'
     if any(limit.search(old) and not limit.search(new) for limit in (_ONLY, _EXCLUSION)):
         is_replaced = any(
             limit.search(new) and not limit.search(old) for limit in (_ONLY, _EXCLUSION)
