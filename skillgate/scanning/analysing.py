@@ -93,7 +93,8 @@ def _version(candidate: Candidate, used: Used) -> Hashable:
     unread = tuple(
         (state.relative(gap.path), gap.reason) for gap in candidate.gaps if not gap.inert
     )
-    return state.digest, folder, unread, tuple(sorted(file.sha256 for _, file in used))
+    borrows = tuple(sorted(file.sha256 for _, file in used))
+    return state.digest, Snapshot(state.root, state.nested).digest, folder, unread, borrows
 
 
 def _skill_files(candidate: Candidate) -> Iterator[File]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from posixpath import basename
 
 from skillgate.core.globs import fold
-from skillgate.core.layout import is_skill_file
+from skillgate.core.layout import BUNDLE, is_skill_file
 from skillgate.core.model import Change, File, Mode, Snapshot, Unit, UnitType
 from skillgate.core.model.renames import pair_renames, sample
-from skillgate.core.tree import Tree, changed_paths
+from skillgate.core.tree import Tree, ancestors, changed_paths, join
 from skillgate.scope import workflows
 from skillgate.scope.exempting import Exempting
 from skillgate.scope.references import Memo, References, follows
@@ -163,6 +163,7 @@ class _Comparing:
 
     def _explained(self, change: Change) -> Change:
         unit = change.unit
+        change = replace(change, signed_around=tuple(self._signed_around(unit)))
         if unit.path not in self._no_longer_exempt:
             change = self._exempting.marked(change)
         because = self._units.reason(unit) or self._will_be.reason(unit)
@@ -174,6 +175,15 @@ class _Comparing:
             return change
         alias_of = _alias_of(change, self._before, self._after, self._units)
         return replace(change, gated_because=because, alias_of=alias_of)
+
+    def _signed_around(self, unit: Unit) -> Iterator[Change]:
+        """Give the skills around a unit that have a publisher's signature, and no change."""
+        for folder in ancestors(unit.path):
+            outer = Unit(UnitType.SKILL, folder or ".")
+            is_signed = self._before.mode(join(folder, BUNDLE)) and self._units.is_skill(folder)
+            if is_signed and outer not in self._changes:
+                before = self._units.snapshot(outer, self._before)
+                yield Change(outer, before, self._units.snapshot(outer, self._after))
 
 
 def skill_files(tree: Tree) -> Iterator[File]:

@@ -5,13 +5,13 @@ gates one gates the other.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
 
 from skillgate.core import globs, rulebook
 from skillgate.core.globs import fold
-from skillgate.core.layout import GATE, POLICY, SKILL_FILE, is_record, is_under
+from skillgate.core.layout import BUNDLE, GATE, POLICY, SKILL_FILE, is_record, is_under
 from skillgate.core.model import Mode, Snapshot, Unit, UnitType
 from skillgate.core.policy import exempts
 from skillgate.core.tree import Tree, ancestors, changed_paths, join, parent
@@ -118,7 +118,11 @@ class Units:
         # A file may stand where the other tree has the folder, so names start one level up.
         replaced = unit.type is not UnitType.SKILL and any(t.mode(path) for t in self._trees)
         paths = self._files(unit, path, tree)
-        return tree.snapshot(parent(path) if replaced else path, paths, self._spool.keep)
+        own = tree.snapshot(parent(path) if replaced else path, paths, self._spool.keep)
+        if unit.type is not UnitType.SKILL or BUNDLE not in own.by_name:
+            return own
+        others = (each for each in tree.walk(path) if own.relative(each) not in own.by_name)
+        return replace(own, nested=tree.snapshot(path, others, self._spool.keep).files)
 
     def _files(self, unit: Unit, folder: str, tree: Tree) -> Iterator[str]:
         def enter(below: str) -> bool:

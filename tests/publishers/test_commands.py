@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from skillgate.report import FORMATS
-from tests.publishers.signing import ACME, IMPOSTOR, ISSUER, ROOT, Holder
+from tests.publishers.signing import ACME, IMPOSTOR, ISSUER, ROOT, Holder, encoded
 from tests.support import Repo, skill, skillgate, write_files
 
 OLD, NEW = {"SKILL.md": skill()}, {"SKILL.md": skill(body="Be brief.\n")}
@@ -57,6 +57,42 @@ def test_diff_tells_what_became_of_the_signature(diff, case):
     result = diff(old, new)
     assert result.status == 1
     assert told(*result.json["changes"]) == expected
+
+
+INNER = {"inner/SKILL.md": skill("inner")}
+WITH_INNER = ACME.signed(OLD | INNER)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (SIGNED, SIGNED | INNER),
+        (WITH_INNER, WITH_INNER | {"inner/SKILL.md": skill("inner", "Edited.\n")}),
+        (WITH_INNER, OLD | {"skill.oms.sig": WITH_INNER["skill.oms.sig"]}),
+    ],
+    ids=["added", "edited", "removed"],
+)
+def test_a_change_to_a_skill_inside_a_signed_one_loses_the_signature(diff, old, new):
+    (change,) = diff(placed(old), placed(new)).json["changes"]
+    assert (change["unit"], told(change)) == ("skills/brief/inner", ("none", LOST))
+
+
+def test_scan_verifies_the_whole_folder_of_each_copy(tmp_path):
+    copies = {"plain": SIGNED, "grown": SIGNED | INNER, "both": WITH_INNER}
+    for name, files in copies.items():
+        write_files(tmp_path / "all" / name, files)
+    root = write_files(tmp_path, {"root.pem": ROOT.pem}) / "root.pem"
+    found = skillgate("scan", tmp_path / "all", "--publisher-root", root, "--format", "json").json
+    states = {each["name"]: each["publisher"]["state"] for each in found["skills"]}
+    assert states == {"plain": "verified", "grown": "changed", "both": "verified", "inner": "none"}
+
+
+def test_a_sound_bundle_is_no_finding_and_other_encoded_text_in_it_is(diff):
+    assert diff(OLD, SIGNED).json["changes"][0]["findings"] == []
+    note = encoded(b'{"note": "This text is no part of the statement that was signed."}')
+    padded = SIGNED["skill.oms.sig"].replace("{", f'{{"note": "{note}", ', 1)
+    (change,) = diff(OLD, OLD | {"skill.oms.sig": padded}).json["changes"]
+    assert [finding["rule"] for finding in change["findings"]] == ["encoded-text"]
 
 
 def test_with_no_root_a_broken_signature_is_still_told(diff):

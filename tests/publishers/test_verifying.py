@@ -67,10 +67,10 @@ def test_what_the_signer_left_out_is_named_and_is_never_the_skill_file():
     assert publisher(without | FILES).state == "changed"
 
 
-def test_a_signed_nested_skill_that_is_not_at_hand_is_not_called_verified():
+def test_a_signed_nested_skill_that_is_missing_is_a_change():
     signed = ACME.signed(FILES | {"inner/SKILL.md": skill("inner")})
     assert publisher(signed).state == "verified"
-    assert publisher(signed | {"inner/SKILL.md": None}).state == "unverified"
+    assert publisher(signed | {"inner/SKILL.md": None}).state == "changed"
 
 
 def test_another_list_of_files_under_the_same_signature_is_changed():

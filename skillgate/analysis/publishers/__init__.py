@@ -13,4 +13,5 @@ def publisher_of(skill: Snapshot, roots: Sequence[PublisherRoot]) -> Publisher:
     # Few skills are signed, and `cryptography` is slow to load.
     from skillgate.analysis.publishers.verifying import verify
 
-    return verify(skill.by_name[BUNDLE], skill, roots)
+    whole_folder = Snapshot(skill.root, (*skill.files, *skill.nested))
+    return verify(skill.by_name[BUNDLE], whole_folder, roots)

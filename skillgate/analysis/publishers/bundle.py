@@ -27,6 +27,7 @@ class UnsupportedError(Exception):
 class Bundle:
     certificates: tuple[bytes, ...]  # DER, the signer's first
     signature: bytes
+    payload: bytes  # the statement, as JSON
     signed_bytes: bytes
     digests: dict[str, str]  # of each file, by its path from the skill's folder
     ignored: tuple[str, ...]  # files and folders that the signer left out
@@ -47,7 +48,7 @@ class Bundle:
         digests, ignored = _listing(_json(payload, "its payload"))
         kind = _PAYLOAD_TYPE.encode()
         signed_bytes = b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload)
-        return cls(_certificates(document), signature, signed_bytes, digests, ignored)
+        return cls(_certificates(document), signature, payload, signed_bytes, digests, ignored)
 
 
 def _certificates(document: object) -> tuple[bytes, ...]:

@@ -1,10 +1,10 @@
 """What a change does to a skill's signature, for its review."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from skillgate.analysis.publishers import publisher_of
-from skillgate.core.layout import BUNDLE
+from skillgate.core.layout import BUNDLE, is_under
 from skillgate.core.model import (
     Change,
     Finding,
@@ -14,21 +14,51 @@ from skillgate.core.model import (
     PublisherState,
     Review,
     Severity,
+    Snapshot,
+    Unit,
     UnitType,
 )
+from skillgate.core.tree import join, parent
 
 
 def with_publisher(review: Review, roots: Sequence[PublisherRoot]) -> Review:
     """Return a review with the state of the skill's signature, and any finding about it."""
     change = review.change
-    if change.unit.type is not UnitType.SKILL or not change.after.files:
-        return review
+    findings: list[Finding] = []
+    if change.unit.type is UnitType.SKILL and change.after.files:
+        before, after, own = _compared(change, roots)
+        review = replace(review, publisher=after, publisher_before=before)
+        findings += [own] if own else []
+    for other in (*change.signed_around, *_signed_inside(change)):
+        if found := _compared(other, roots)[-1]:
+            message = f"The signature of {other.unit.path} is affected. {found.message}"
+            findings.append(replace(found, message=message))
+    by_severity = sorted((*findings, *review.findings), key=lambda finding: -finding.severity)
+    return replace(review, findings=tuple(by_severity))
+
+
+def _compared(
+    change: Change, roots: Sequence[PublisherRoot]
+) -> tuple[Publisher, Publisher, Finding | None]:
+    """Return a skill's publisher before and after a change, and any finding about that."""
     before = publisher_of(change.moved_from or change.before, roots)
     after = publisher_of(change.after, roots)
-    findings = review.findings
-    if found := _lost(before, after, change) or _broken(before, after, change):
-        findings = tuple(sorted((found, *findings), key=lambda finding: -finding.severity))
-    return replace(review, findings=findings, publisher=after, publisher_before=before)
+    return before, after, _lost(before, after, change) or _broken(before, after, change)
+
+
+def _signed_inside(change: Change) -> Iterator[Change]:
+    """Give the change of each signed skill that is read as a part of a unit, as of a plugin."""
+    old, new = change.moved_from or change.before, change.after
+    names = {*old.by_name, *new.by_name}
+    for folder in sorted(parent(name) for name in names if name.endswith(f"/{BUNDLE}")):
+        before, after = _part(old, folder), _part(new, folder)
+        if after.has_skill_file and before.digest != after.digest:
+            yield Change(Unit(UnitType.SKILL, after.root), before, after)
+
+
+def _part(whole: Snapshot, folder: str) -> Snapshot:
+    root = join(whole.root, folder)
+    return Snapshot(root, tuple(file for file in whole.files if is_under(file.path, root)))
 
 
 def _lost(before: Publisher, after: Publisher, change: Change) -> Finding | None:

@@ -28,9 +28,8 @@ def verify(file: File, skill: Snapshot, roots: Sequence[PublisherRoot]) -> Publi
     except UnsupportedError as error:
         return Publisher(PublisherState.UNVERIFIED, reason=f"{BUNDLE} cannot be checked: {error}.")
 
-    nested = _nested_skills(bundle, skill)
     if is_signed:
-        faults = list(_differences(bundle, skill, nested))  # 3
+        faults = list(_differences(bundle, skill))  # 3
     else:
         faults = ["The signature does not match the bundle's own list of files."]
     root = signer.root_among(roots) if roots else None  # 4
@@ -47,9 +46,6 @@ def verify(file: File, skill: Snapshot, roots: Sequence[PublisherRoot]) -> Publi
         )
     elif faults:
         state, lead = PublisherState.CHANGED, f"It is not what {name} signed."
-    elif nested:
-        state = PublisherState.UNVERIFIED
-        lead = f"{name} signed it together with {some(nested)}, which is read as a separate skill."
     else:
         state, lead = PublisherState.VERIFIED, f'Signed by {name}, under the root "{root.name}".'
     if left_out := [name for name in skill.by_name if _is_left_out(name, bundle)]:
@@ -60,13 +56,11 @@ def verify(file: File, skill: Snapshot, roots: Sequence[PublisherRoot]) -> Publi
     return Publisher(state, signer.name, " ".join([lead, *notes]), identity, not faults)
 
 
-def _differences(bundle: Bundle, skill: Snapshot, nested: Sequence[str]) -> Iterator[str]:
+def _differences(bundle: Bundle, skill: Snapshot) -> Iterator[str]:
     """Give a sentence for each way in which a skill's files differ from the signed list."""
     found: dict[str, list[str]] = {}
     for name in sorted(bundle.digests.keys() | skill.by_name.keys()):
         if name == BUNDLE or _is_left_out(name, bundle):
-            continue
-        if any(is_under(name, folder) for folder in nested):
             continue
         if how := _difference(skill.by_name.get(name), bundle.digests.get(name)):
             found.setdefault(how, []).append(name)
@@ -93,14 +87,3 @@ def _is_left_out(name: str, bundle: Bundle) -> bool:
     if name == BUNDLE or name in bundle.digests or is_skill_file(name):
         return False
     return any(path and is_under(name, path) for path in bundle.ignored)
-
-
-def _nested_skills(bundle: Bundle, skill: Snapshot) -> list[str]:
-    """List the signed folders that are skills of their own, whose files are not at hand."""
-    folders = {name.rpartition("/")[0] for name in bundle.digests if is_skill_file(name)}
-    with_files = {name[:end] for name in skill.by_name for end in _slashes(name)}
-    return sorted(folders - with_files - {""})
-
-
-def _slashes(name: str) -> Iterator[int]:
-    return (index for index, character in enumerate(name) if character == "/")

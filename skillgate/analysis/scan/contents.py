@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from skillgate.analysis.publishers.bundle import Bundle, MalformedError, UnsupportedError
 from skillgate.analysis.reading.document import Document
 from skillgate.analysis.reading.languages import languages_of
 from skillgate.analysis.reading.line_ends import LineEnds
@@ -13,6 +14,7 @@ from skillgate.analysis.scan.blobs import Blob, as_text, decodes_again, find_blo
 from skillgate.analysis.scan.hits import Hit, shorten
 from skillgate.core import limits
 from skillgate.core.errors import SourceError
+from skillgate.core.layout import BUNDLE
 from skillgate.core.model import File, Gap, Severity
 from skillgate.core.text import count, with_line_feeds
 
@@ -64,11 +66,11 @@ class Contents:
         elif content.startswith(_ARCHIVE_MARKS) or content.startswith(b"ustar", 257):
             self._archive(file, place, depth)
         elif content.startswith(_OTHER_ARCHIVES):
-            message = "Adds an archive of a kind that skillgate cannot open."
+            message = "Holds an archive of a kind that skillgate cannot open."
             self._hit("archive", message, place, file.sha256, Severity.HIGH)
             self._gap(place, "an archive that is neither zip nor tar")
         elif kind := compiled_kind(file):
-            message = f"Adds {kind}, which cannot be reviewed as text."
+            message = f"Holds {kind}, which cannot be reviewed as text."
             self._hit("compiled-code", message, place, file.sha256)
             self._gap(place, "compiled code")
         elif (text := file.text) is None:
@@ -83,8 +85,9 @@ class Contents:
             document = replace(place, text=text, languages=languages, content=content)
             document = _broken_at_returns(document)
             self.documents.append(document)
+            expected = _parts_of_bundle(file)
             for blob in find_blobs(document):
-                self._blob(blob, document, depth)
+                self._blob(blob, document, depth, is_expected=blob.content in expected)
 
     def _admit(self, text: str) -> bool:
         characters, lines = (
@@ -126,7 +129,7 @@ class Contents:
             elif not self._nest(member, inside, depth, is_listed=not is_office):
                 break
 
-    def _blob(self, blob: Blob, document: Document, depth: int) -> None:
+    def _blob(self, blob: Blob, document: Document, depth: int, *, is_expected: bool) -> None:
         text, content = as_text(blob.content), blob.content
         if text is None and (len(content) < 64 or is_media(content)):
             return
@@ -153,6 +156,8 @@ class Contents:
             )
         else:
             return
+        if is_expected and severity is not None:
+            return  # Whatever is found in it is still told.
         key = hashlib.sha256(content).hexdigest()
         self.hits.append(
             Hit("encoded-text", message, document, blob.line, key, blob.column, severity)
@@ -182,6 +187,17 @@ class Contents:
 
     def _gap(self, place: Document, reason: str) -> None:
         self.gaps.append(place.gap(reason))
+
+
+def _parts_of_bundle(file: File) -> tuple[bytes, ...]:
+    """Return what a publisher's signature always has in base64, if the file is one."""
+    if file.name != BUNDLE:
+        return ()
+    try:
+        bundle = Bundle.read(file)
+    except (MalformedError, UnsupportedError):
+        return ()
+    return bundle.payload, *bundle.certificates
 
 
 def _broken_at_returns(document: Document) -> Document:

@@ -115,6 +115,9 @@ class Snapshot:
 
     root: str = ""  # the folder that the digest names files from; "" is the top of the tree
     files: tuple[File, ...] = ()
+    # A publisher signs a whole folder. So a skill with such a signature also has here the files
+    # in its folder that belong to other units. They have no part in the digest.
+    nested: tuple[File, ...] = field(default=(), compare=False)
 
     @classmethod
     def of(cls, root: str, files: Iterable[File]) -> Self:
@@ -191,6 +194,8 @@ class Change:
     unseen: frozenset[str] = frozenset()  # files that were not under review before: shown as added
     gated_because: str = ""  # a sentence, for a support unit
     alias_of: str | None = None  # the unit is only a link to this, which is reviewed by that name
+    # The unchanged skills around this unit whose publishers have signed their whole folders.
+    signed_around: tuple["Change", ...] = ()
     # Of a change that `exempt_paths` names: whether it can be exempt, or else a clause on why not.
     may_be_exempt: bool = False
     not_exempt_because: str = ""
