@@ -8,7 +8,8 @@ import pytest
 
 from skillgate.report import FORMATS
 from tests.agents.homes import Home, tree
-from tests.support import BRIEF, skill, skillgate, write_files
+from tests.publishers.signing import ACME, ROOT
+from tests.support import BRIEF, Repo, skill, skillgate, write_files
 
 URL = "https://git.example.com/acme/skills.git"
 COPY = ".claude/skills/brief/SKILL.md"
@@ -131,3 +132,43 @@ def test_a_queued_update_is_judged_by_the_guards_policy(installed, upstream, ali
     (change,) = updates("--queue").json["changes"]
     assert home.approve(change).status != 0
     assert (installed / COPY).read_text() == skill()
+
+
+ROOTS = f'[publishers]\nroots = ["""\n{ROOT.pem}"""]\n'
+
+
+def signed(folder):
+    return {f"{folder}/{name}": text for name, text in ACME.signed({"SKILL.md": skill()}).items()}
+
+
+def lost(*arguments):
+    (change,) = updates(*arguments).json["changes"]
+    return [each["severity"] for each in change["findings"] if each["rule"] == "publisher-lost"]
+
+
+def test_a_lost_signature_is_high_under_the_users_root_or_the_guards(installed, tmp_path, alice):
+    write_files(installed, signed(".claude/skills/brief"))
+    write_files(installed, {name: text.replace("computed", "no") for name, text in lock().items()})
+    root = write_files(tmp_path, {"root.pem": ROOT.pem}) / "root.pem"
+    assert (lost(), lost("--publisher-root", root)) == (["medium"], ["high"])
+    home = Home(installed / ".claude", alice, files={}).install()
+    assert lost("--queue", "--publisher-root", root) == ["high"]
+    home.set_policy(ROOTS)
+    assert lost() == ["high"]
+
+
+def test_a_repositorys_root_counts_once_it_is_on_the_base(upstream, tmp_path, alice):
+    repo = Repo.gated(tmp_path / "gated", alice, files=signed(".claude/skills/brief") | lock())
+    repo.git("checkout", "main")
+    repo.append(".skillgate/policy.toml", ROOTS)
+    assert lost(repo.top) == ["medium"]
+    repo.git("commit", "-am", "Name a root")
+    assert lost(repo.top) == ["high"]
+
+
+def test_a_skill_file_that_is_a_link_out_of_the_project_is_not_read(project, tmp_path):
+    metadata = "---\nname: brief\nmetadata:\n  local-path: /private/place\n---\n"
+    outside = write_files(tmp_path, {"outside.md": metadata}) / "outside.md"
+    (project / COPY).parent.mkdir(parents=True)
+    (project / COPY).symlink_to(outside)
+    assert updates().json["installed"] == []

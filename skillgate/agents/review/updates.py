@@ -21,6 +21,7 @@ from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import FileError
 from skillgate.core.files import children
 from skillgate.core.model import Change, File, Snapshot, Unit, UnitType
+from skillgate.core.rulebook import Rulebook
 from skillgate.repo.installed.updates import Difference, Outcome
 
 _ORIGIN = "an update by "
@@ -36,6 +37,18 @@ def put_in_queues(outcomes: Sequence[Outcome]) -> dict[Path, HeldCase]:
         for case in LedgerDesk(home).cases(partial(_items, places)):
             cases[places[case.id]] = case
     return cases
+
+
+def rules_of_guards(outcomes: Sequence[Outcome]) -> dict[Path, Rulebook]:
+    """Return the rules of the guard that has each place that would change. Nothing is written."""
+    differing = [outcome for outcome in outcomes if outcome.differences]
+    places = [difference.place for outcome in differing for difference in outcome.differences]
+    rules = {}
+    for home in _guards_near(differing) if differing else ():
+        with opened(home, read_only=True) as gate:
+            own = [place for place in places if gate.survey.root(home.name(place))]
+            rules |= dict.fromkeys(own, gate.ledger.authority.rules)
+    return rules
 
 
 def _items(ids: Iterable[str], gate: Gate) -> list[queue.Item]:

@@ -5,7 +5,17 @@ from pathlib import Path
 
 from skillgate.core.analyser import Analyser, reviewed
 from skillgate.core.files import real
-from skillgate.core.model import Change, File, Judgement, Report, Snapshot, Unit, UnitType, Verdict
+from skillgate.core.model import (
+    Change,
+    File,
+    Judgement,
+    Report,
+    Review,
+    Snapshot,
+    Unit,
+    UnitType,
+    Verdict,
+)
 from skillgate.core.rulebook import Rulebook
 from skillgate.core.text import count, some
 from skillgate.core.tree import join
@@ -22,18 +32,22 @@ class Updates:
     def __init__(self, found: Found, outcomes: Sequence[Outcome], folder: Path) -> None:
         self._found, self._outcomes, self._folder = found, outcomes, real(folder)
 
-    def report(self, analyser: Analyser, judged: Mapping[Path, Judgement]) -> Report:
-        """Review every difference, but for the places that a guard has `judged` already."""
-        changes: dict[str, tuple[Change, Verdict]] = {}
+    def report(
+        self, analyser: Analyser, rules: Mapping[Path, Rulebook], judged: Mapping[Path, Judgement]
+    ) -> Report:
+        """Review every difference by the `rules` of its place. A guard has `judged` some."""
+        changes: dict[str, tuple[Change, Rulebook]] = {}
+        verdicts: dict[str, Verdict] = {}
         for outcome in self._outcomes:
             for difference in outcome.differences:
                 change, why = self._change(difference), _why(outcome)
                 if difference.place in judged:
                     change, why = _left_out(change, judged[difference.place]), _NOT_GUARDED
                 if change.before.digest != change.after.digest:
-                    changes[change.id] = change, Verdict(False, (why,))
-        reviews = reviewed(analyser, [change for change, _ in changes.values()], Rulebook())
-        others = (Judgement(review, changes[review.change.id][1]) for review in reviews)
+                    changes[change.id] = change, rules[difference.place]
+                    verdicts[change.id] = Verdict(False, (why,))
+        reviews = _reviewed_by_own_rules(analyser, list(changes.values()))
+        others = (Judgement(reviews[id], verdict) for id, verdict in verdicts.items())
         locks = {outcome.installed.lock for outcome in self._outcomes}
         holds = (*(f"Not seen: {fault}" for fault in self._found.faults), *self._holds())
         return Report(
@@ -105,6 +119,18 @@ class Updates:
             "copy": outcome.copy,
             "copies": [str(copy) for copy in installed.copies],
         }
+
+
+def _reviewed_by_own_rules(
+    analyser: Analyser, changes: Sequence[tuple[Change, Rulebook]]
+) -> dict[str, Review]:
+    """Return the reviews by change id. Changes with equal rules are analysed together."""
+    reviews: dict[str, Review] = {}
+    for change, rules in changes:
+        if change.id not in reviews:
+            alike = [other for other, its_rules in changes if its_rules == rules]
+            reviews |= {each.change.id: each for each in reviewed(analyser, alike, rules)}
+    return reviews
 
 
 def _left_out(change: Change, judged: Judgement) -> Change:
