@@ -4,13 +4,24 @@ import gc
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 
+from skillgate.analysis.publishers import publisher_of
 from skillgate.analysis.review import batches
 from skillgate.core import limits
 from skillgate.core.analyser import Analyser, Neighbours, reviewed
 from skillgate.core.errors import SkillgateError
 from skillgate.core.inventory import each_alone, most_severe_first
 from skillgate.core.layout import is_skill_file, is_under
-from skillgate.core.model import Change, File, Gap, Location, Review, Snapshot, Unit, UnitType
+from skillgate.core.model import (
+    Change,
+    File,
+    Gap,
+    Location,
+    PublisherState,
+    Review,
+    Snapshot,
+    Unit,
+    UnitType,
+)
 from skillgate.core.model.inventory import Grant
 from skillgate.core.model.scan import Form, InnerSkill, Scanned
 from skillgate.core.rulebook import Rulebook
@@ -21,6 +32,7 @@ from skillgate.scope.borrowing import borrowed
 # It is told what is being done, how many units of it are done, and how many there are.
 Progress = Callable[[str, int, int], None]
 Used = Sequence[tuple[Unit, File]]
+_UNDER_NO_ROOT = PublisherState.UNVERIFIED, PublisherState.OTHER_SIGNER
 
 
 class Analysis:
@@ -57,6 +69,9 @@ class Analysis:
         for key, alike in copies.items():
             known = self._versions[key]
             places = (*known.places, *(place for each in alike for place in each.places))
+            if collection.roots and known.publisher.state in _UNDER_NO_ROOT:
+                roots = self._rules.with_roots(collection.roots).publisher_roots
+                known = replace(known, publisher=publisher_of(alike[0].whole.after, roots))
             self._versions[key] = replace(known, places=tuple(dict.fromkeys(places)))
 
     def _reviews(

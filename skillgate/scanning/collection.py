@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from skillgate.core.model import Change, Gap, UnitType
+from skillgate.core.model import Change, Gap, PublisherRoot, UnitType
 from skillgate.core.model.scan import Form, Place, Unread
 
 
@@ -26,6 +26,7 @@ class Collection:
     candidates: list[Candidate] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    roots: tuple[PublisherRoot, ...] = ()  # those that the policy of its guard names
 
 
 def form_of(whole: Change) -> Form:

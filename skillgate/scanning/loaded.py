@@ -24,13 +24,14 @@ class Loaded:
         self._home, self._agent, self._ledgers = home, agent, ledgers
         gate = ledgers.gates.get(home.path)
         policy = gate.ledger.authority.policy.agent if gate else AgentPolicy()
+        self._roots = gate.ledger.authority.rules.publisher_roots if gate else ()
         self._survey = Survey(home, policy, None, home.places)
         self._spool = Spool()
         self._links = dict(self._links_to_units())
 
     def read(self) -> Collection:
         home = self._home
-        collection = Collection(home.title, lambda path: str(home.place(path)))
+        collection = Collection(home.title, lambda path: str(home.place(path)), roots=self._roots)
         for unit, state in sorted(self._survey.present.items()):
             place = home.place(unit.path)
             if place in self._links:

@@ -39,7 +39,7 @@ class Machine:
     def collections(self, installed: list[Path]) -> Iterator[Collection]:
         """Give what each agent loads, and then the skills that are there for some other agent.
 
-        `installed` lists the folders that installers' lock files name.
+        `installed` lists the folders that lock files name, and the skills in any agent's folder.
         """
         for home in self.homes.values():
             with self._noting(str(home.path)):

@@ -9,6 +9,7 @@ from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.errors import SkillgateError
 from skillgate.core.model.scan import Agent, Scan, Unread
 from skillgate.core.rulebook import Rulebook
+from skillgate.repo.installed.finding import skills_of_any_agent
 from skillgate.repo.sources import remote
 from skillgate.scanning import sources
 from skillgate.scanning.analysing import Analysis, Progress
@@ -43,8 +44,11 @@ def scan_machine(rules: Rulebook, progress: Progress) -> Scan:
 
     machine, results = Machine(), _Results(rules, progress)
     projects = [project for home in machine.homes.values() for project in home.checkouts]
-    origins = Origins([*projects, *_with_projects([Path.cwd()])], machine.homes)
-    for collection in machine.collections(origins.copies):
+    here = _with_projects([Path.cwd()])
+    origins = Origins([*projects, *here], machine.homes)
+    installed = [*origins.copies, *skills_of_any_agent(Path.home(), is_users=True)]
+    installed += (skill for project in here for skill in skills_of_any_agent(project))
+    for collection in machine.collections(installed):
         results.add(collection)
     results.unread += machine.unread
     return replace(results.scan(origins, machine.agents), is_of_machine=True)

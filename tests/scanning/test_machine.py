@@ -7,6 +7,7 @@ import shlex
 import pytest
 
 from tests.agents.homes import Home
+from tests.publishers.signing import ACME, ROOT
 from tests.scanning.looking import PIPES, POSTS, by_name, scan, stamps
 from tests.support import Repo, skill, skillgate, write_files
 
@@ -194,3 +195,23 @@ def test_what_is_broken_is_named_and_the_rest_is_listed(user, linked):
         assert said in " ".join(result["notices"])
     post, brief = result["skills"]
     assert post["analysed"] and brief["gaps"][0]["reason"] == "installed packages are not read"
+
+
+def test_the_skills_of_an_agent_that_has_no_guard_are_listed(user, monkeypatch):
+    files = {
+        ".cursor/skills/post/SKILL.md": POSTS,
+        ".config/opencode/skills/a/SKILL.md": skill("a"),
+    }
+    write_files(user, files | {"project/.github/skills/setup/SKILL.md": PIPES})
+    monkeypatch.chdir(user / "project")
+    found = {name: guards(each) for name, each in by_name().items()}
+    assert found == {name: {(None, False, None)} for name in ("setup", "post", "a")}
+
+
+def test_a_publisher_is_verified_against_the_roots_of_the_guards_policy(user, alice):
+    signed = ACME.signed({"SKILL.md": skill()})
+    write_files(user / ".claude/skills/brief", signed)
+    home = agent(user, ".claude", alice).install()
+    assert by_name()["brief"]["publisher"]["state"] == "unverified"
+    home.set_policy(f'[publishers]\nroots = ["""\n{ROOT.pem}"""]\n')
+    assert by_name()["brief"]["publisher"]["state"] == "verified"

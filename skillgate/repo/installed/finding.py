@@ -66,6 +66,16 @@ def find(folders: Iterable[Path] = (), *, user_homes: Iterable[Path] | None = No
     return Found(_without_repeats(search.installed), search.faults)
 
 
+def skills_of_any_agent(folder: Path, *, is_users: bool = False) -> Iterator[Path]:
+    """Give the skills in each .NAME/skills of a user or a project, whichever agent that is."""
+    top = _Top(folder, is_users=is_users)
+    for agent in top.agent_folders:
+        for skill in _skill_folders(agent / "skills"):
+            is_hidden = any(name.startswith(".") for name in skill.relative_to(agent).parts)
+            if not is_hidden and top.holds(skill) and os.path.lexists(skill / "SKILL.md"):
+                yield real(skill)
+
+
 @dataclass(frozen=True)
 class _Top:
     """A folder that lock files serve."""
@@ -113,7 +123,7 @@ class _Search:
             self._add_plugins(within)
             for folder in _skill_folders(home / "skills"):
                 path = folder.relative_to(home).as_posix()
-                if top.holds(folder):
+                if top.holds(folder) and top.holds(folder / "SKILL.md"):
                     place = _Top(home, is_users=True)  # A link within `top` has just been allowed.
                     self.add(place, folder / "SKILL.md", partial(gh.read, folder=path))
 
