@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.agents.homes import Home
+from tests.agents.real_programs import ClaudeCode
 from tests.support import BRIEF, require, skill, skillgate
 
 URL = "https://git.example.com/acme/skills.git"
@@ -202,6 +203,41 @@ def test_a_signed_update_lands_and_one_that_moved_since_is_held(awkward, alice, 
     release(awkward, "Moved.\n")
     installer.update()
     assert any("-Third.\n+Moved." in file["diff"] for file in home.only()["files"])
+
+
+@pytest.mark.parametrize(("kind", "name"), [(SkillsOfTheUser, "brief"), (Plugin, "brief:brief")])
+def test_a_real_agent_loads_a_signed_update_and_not_one_that_moved(upstream, alice, kind, name):
+    agent, installer = ClaudeCode(Path.home()), kind()
+
+    def publish(text):
+        upstream.commit({BRIEF: skill(body=f"The {text} release.\n")})
+
+    def loaded():
+        return json.dumps(agent.run(prompt=f"/{name}").received)
+
+    upstream.commit(listing("./"))
+    installer.install()
+    home = Home(agent.home, alice, files={}).install()
+    publish("signed")
+    assert home.approve(*updates("--queue").json["changes"]).status == 0
+    installer.update()
+    assert "The signed release." in loaded()
+    assert home.pending() == []
+
+    publish("next")
+    assert home.approve(*updates("--queue").json["changes"]).status == 0
+    publish("moved")
+    installer.update()
+    assert "The moved release." not in loaded()
+    assert home.only()
+
+
+@pytest.mark.parametrize(("kind", "installer"), [(Skills, "skills"), (Plugin, "claude-code")])
+def test_scan_names_the_origin_that_an_installer_recorded(upstream, project, kind, installer):
+    upstream.commit(listing("./"))
+    kind().install()
+    (found,) = skillgate("scan", "--format", "json").json["skills"]
+    assert (found["origin"]["installer"], found["origin"]["source"]) == (installer, URL)
 
 
 @pytest.mark.parametrize("kind", [Skills, Apm, Gh, Hermes, Plugin])

@@ -206,6 +206,7 @@ def test_the_skills_of_an_agent_that_has_no_guard_are_listed(user, monkeypatch):
     monkeypatch.chdir(user / "project")
     found = {name: guards(each) for name, each in by_name().items()}
     assert found == {name: {(None, False, None)} for name in ("setup", "post", "a")}
+    assert "(~/.config/opencode/skills/a)" in scan().out
 
 
 def test_a_publisher_is_verified_against_the_roots_of_the_guards_policy(user, alice):

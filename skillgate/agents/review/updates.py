@@ -43,7 +43,7 @@ def rules_of_guards(outcomes: Sequence[Outcome]) -> dict[Path, Rulebook]:
     """Return the rules of the guard that has each place that would change. Nothing is written."""
     differing = [outcome for outcome in outcomes if outcome.differences]
     places = [difference.place for outcome in differing for difference in outcome.differences]
-    rules = {}
+    rules: dict[Path, Rulebook] = {}
     for home in _guards_near(differing) if differing else ():
         with opened(home, read_only=True) as gate:
             own = [place for place in places if gate.survey.root(home.name(place))]

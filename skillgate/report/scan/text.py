@@ -61,7 +61,8 @@ def _one_line(view: View, unit: Scanned, page: Page) -> None:
     said = _brief(str(worst[0].sentence)) if worst else words.tally(unit)
     if worst and unit.rating > unit.severity:
         said += " (not fully analysed)"
-    if unit.name in view.shared_names:
+    has_no_agent = view.scan.is_of_machine and not any(place.agent for place in unit.places)
+    if unit.name in view.shared_names or has_no_agent:
         said = f"({words.path_of(unit.places[0])})  {said}"
     _title(view, unit, page, (f"  {said}", ""))
 

@@ -52,4 +52,4 @@ def _submodule(old: File | None, new: File) -> str:
         return (
             f"Moves a submodule from {(old.text or '')[:12]} to {commit}. Its files are not shown."
         )
-    return f"Adds a submodule at {commit}. Its files are not shown."
+    return f"Has a submodule at {commit}. Its files are not shown."
