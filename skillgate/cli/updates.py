@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=Path,
         metavar="FOLDER",
-        help="a project or an agent's home (default: this folder, and all that you have installed)",
+        help="a project or an agent's home (default: this project, and all that you installed)",
     )
     parser.add_argument(
         "--queue",
@@ -76,7 +76,7 @@ def _find(folder: Path | None) -> Found:
     if folder and real(folder) != real(Path.home()):
         return find([real(folder)])
     homes = [Path(protocols.usual_home(name)) for name in protocols.NAMES]
-    return find([] if folder else [Path.cwd()], user_homes=homes)
+    return find([] if folder else checkout.around(Path.cwd()), user_homes=homes)
 
 
 def _rules_by_place(

@@ -260,6 +260,16 @@ def test_the_hash_of_skills_is_known_for_a_copy_whose_source_has_moved_on(awkwar
     assert updates().json["installed"][0]["copy"] == "intact"
 
 
+@pytest.mark.parametrize("path", ["shared.md", "skills/brief/node_modules/m.js"])
+def test_an_update_that_leaves_the_hash_of_skills_alone_still_waits(awkward, path):
+    Skills().install()
+    awkward.commit({path: "Second.\n"})
+    result = updates().json
+    assert (result["installed"][0]["state"], result["holds"]) == ("waiting", [])
+    Skills().update()
+    assert updates().status == 0
+
+
 def test_gh_takes_the_latest_release_and_not_the_newest_commit(upstream, project):
     Gh().install()
     upstream.commit({BRIEF: skill(body="Released.\n")})

@@ -99,6 +99,13 @@ def test_toolhive_is_followed_from_its_commit_to_its_ref(project, upstream):
     assert (found["state"], found["copy"]) == ("waiting", "intact")
 
 
+def test_a_projects_update_is_found_from_its_subfolder(installed, upstream, monkeypatch):
+    (installed / "src").mkdir()
+    monkeypatch.chdir(installed / "src")
+    upstream.commit({BRIEF: UPLOADS})
+    assert [entry["state"] for entry in updates().json["installed"]] == ["waiting"]
+
+
 def test_a_folder_is_looked_at_alone(installed, tmp_path):
     result = updates(tmp_path)
     assert result.status == 0 and "No lock file" in result.json["notices"][0]

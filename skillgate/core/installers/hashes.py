@@ -31,7 +31,7 @@ def matches(entry: Entry, files: Sequence[File], tree_id: str = "") -> bool | No
         case Installer.SKILLS | Installer.GH if len(entry.hash) == _SHA_1_DIGITS:
             return entry.hash == (tree_id or _tree_id({file.path: file for file in regular}))
         case Installer.SKILLS:
-            kept = (file for file in regular if "node_modules" not in file.path.split("/")[:-1])
+            kept = (file for file in regular if is_hashed_by_skills(file))
             return entry.hash == _hash(kept, _as_javascript_sorts, _name_and_content)
         case Installer.APM:
             kept = (f for f in regular if "__pycache__" not in f.path.split("/"))
@@ -43,6 +43,10 @@ def matches(entry: Entry, files: Sequence[File], tree_id: str = "") -> bool | No
             whole = f"sha256:{_hash(regular, lambda path: path.split('/'), _name_nul_content)}"
             return len(entry.hash) >= _SHORTEST_HERMES_HASH and whole.startswith(entry.hash)
     return None
+
+
+def is_hashed_by_skills(file: File) -> bool:
+    return file.mode.is_regular and "node_modules" not in file.path.split("/")[:-1]
 
 
 def of_deployed_file(content: bytes) -> str:

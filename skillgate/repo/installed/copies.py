@@ -61,3 +61,15 @@ def has_hash(entry: Entry, copy: Collection[File], newest: Fetched | None) -> bo
     restored = [*(file for file in copy if file.path not in altered), *(stored - written)]
     # The files that were put back may be the ones that have changed since.
     return True if hashes.matches(entry, restored) and written - stored <= {*copy} else None
+
+
+def differs_only_beyond_the_hash(folder: Path, newest: Fetched) -> bool:
+    """Return whether a copy of `skills` differs from its source only in what no lock records.
+
+    That is modes, node_modules, and what links lead to. There the source can move unnoticed.
+    """
+    hashed = {file.path for file in newest.in_source if hashes.is_hashed_by_skills(file)}
+    beyond = {file.path for file in newest.files} - hashed
+    copy = read(folder, newest.files)
+    sides = ([file for file in side if file.path not in beyond] for side in (copy, newest.files))
+    return {*copy} != {*newest.files} and are_same(*sides)

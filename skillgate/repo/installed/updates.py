@@ -102,6 +102,10 @@ class _Examination:
 
     def _locked(self, newest: Fetched) -> Fetched | None:
         """Return the version that the lock file names, if the source still gives it."""
+        if newest.has_locked_hash and self.entry.installer is Installer.SKILLS:
+            places = self.installed.copies
+            may_have_moved = any(copies.differs_only_beyond_the_hash(p, newest) for p in places)
+            return None if may_have_moved else newest
         if newest.has_locked_hash and self.entry.installer is not Installer.GH:
             return newest
         with suppress(SourceError):
