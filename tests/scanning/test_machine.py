@@ -163,7 +163,7 @@ def test_what_no_guard_can_hold_is_listed_and_not_called_guarded(user, alice):
     }
     agent(user, ".codex", alice, files).install()
     guarded = {name: found["guarded"] for name, found in by_name().items()}
-    assert guarded == {"setup": False, "post": False, "brief": True}
+    assert guarded == {"setup": False, "tools": True, "brief": True}
 
 
 def test_the_skills_of_other_agents_are_listed(user):
