@@ -1,6 +1,7 @@
 """The pins among some files. A pin names content that those files do not hold.
 
-It is an entry of a lock file or a marketplace, a submodule, or a link that leaves the tree.
+It is an entry of a lock file, a manifest or a marketplace, a plugin that an agent's settings name,
+a submodule, or a link that leaves the tree.
 Nothing here does I/O, and the installers' readers load only if one of their files is met.
 """
 
@@ -18,10 +19,11 @@ from skillgate.core.model.change import hash_texts
 if TYPE_CHECKING:
     from skillgate.core.installers.entry import Entry
 
-_MARKETPLACE = "marketplace.json"
+_SETTINGS = frozenset({"settings.json", "settings.local.json", "config.toml"})
 LOCK_NAMES = frozenset(
     {"skills-lock.json", ".skill-lock.json", "apm.lock.yaml", "toolhive.lock.yaml", "lock.json"}
-    | {_MARKETPLACE}
+    | {"marketplace.json", "apm.yml", "apm.lock", "skills.lock"}
+    | _SETTINGS
 )
 
 
@@ -30,7 +32,7 @@ class Pin:
     id: str  # equal for pins that name the same content in the same way
     file: File
     content: str  # what it brings in, as a phrase
-    entry: "Entry | None" = None  # if the file is a lock file or a marketplace
+    entry: "Entry | None" = None  # unless it is a link, a submodule or a file that was not read
 
     @property
     def gap(self) -> Gap:
@@ -114,14 +116,10 @@ def _project(pin: Pin) -> tuple[str, ...]:
 
 
 def _entries_of(file: File) -> Iterator[Pin]:
-    from skillgate.core.installers import claude_code, locks
+    from skillgate.core.installers import locks, settings
     from skillgate.core.installers.documents import LockError
 
-    reader = locks.reader_for(file.path)
-    # Other agents keep a marketplace of the same form, each in a hidden folder of its own.
-    if not reader and file.name.lower() == _MARKETPLACE and "/." in f"/{file.path}":
-        reader = claude_code.read_marketplace
-    if not reader:
+    if not (reader := locks.reader_of_pins(file.path)):
         return
     try:
         if (content := file.content) is None or not file.mode.is_regular:
@@ -130,6 +128,8 @@ def _entries_of(file: File) -> Iterator[Pin]:
         if sum(len(text) for e in entries for text in _texts_of(e)) > limits.SETTINGS_BYTES:
             raise LockError(f"{file.name} has aliases that expand past any real size.")
     except LockError as error:
+        if file.name.lower() in _SETTINGS and not settings.may_name_plugins(file):
+            return  # Many programs have settings of that name, and some allow comments.
         unknown = f"whatever this file pins, because {error.cause.removesuffix('.')}"
         yield Pin(hash_texts("unreadable", file.sha256), file, unknown)
         return

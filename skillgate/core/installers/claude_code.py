@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from skillgate.core.installers import addresses, documents
-from skillgate.core.installers.documents import text, under
+from skillgate.core.installers.documents import Fields, text, under
 from skillgate.core.installers.entry import GIT, LOCAL, Entry, Installer
 
 MARKETPLACE = ".claude-plugin/marketplace.json"
@@ -21,11 +21,15 @@ _CACHE = "/plugins/cache/"
 
 def read_marketplace(content: bytes) -> list[Entry]:
     """Return the plugins that a marketplace.json offers."""
-    listing = documents.from_json(content)
+    return offered(documents.from_json(content))
+
+
+def offered(listing: Fields) -> list[Entry]:
+    """Return the plugins that a listing offers, in a file of its own or in an agent's settings."""
     root = text(listing, "metadata", "pluginRoot")
     entries = []
     for plugin in documents.sequence(listing, "plugins"):
-        name, source = text(plugin, "name"), under(plugin, "source")
+        name, source = text(plugin, "name") or text(plugin, "id"), under(plugin, "source")
         if isinstance(source, str):
             path = source if source.startswith(".") else posixpath.join(root, source)
             entry = Entry(Installer.CLAUDE_CODE, name, source, RELATIVE, path=path)
