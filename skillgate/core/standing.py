@@ -327,7 +327,8 @@ class Evidence:
             return
         readers: dict[FetchedPin, set[str]] = defaultdict(set)
         for approval in grounds.approvals:
-            if approval.valid and approval.decision is Decision.APPROVE:
+            counts = approval.valid and approval.path not in self.revocations.approvals
+            if counts and approval.decision is Decision.APPROVE:
                 for shown in approval.fetched:
                     if approval.after == transition.after and shown.before in self._read_content:
                         readers[shown._replace(before=ABSENT)].add(approval.reviewer)
@@ -380,9 +381,10 @@ class _Falling:
         if unit not in self._seen and transition.before not in self._fallen:
             self._sound.add(transition.before)  # It is taken on trust.
         self._seen.add(unit)
-        if after in self._fallen or after in self._sound:
+        fall = self._content_of(transition)
+        if after in self._fallen or (after in self._sound and not fall):
             return
-        fall = self._start_of(transition) or self._approval_of(transition)
+        fall = fall or self._start_of(transition) or self._approval_of(transition)
         if fall and outcome.passes:
             self._fallen[after] = fall
         elif fall:
@@ -390,6 +392,16 @@ class _Falling:
         elif outcome.is_good:
             self._sound.add(after)
             self._unsigned_on_top.pop(after, None)
+
+    def _content_of(self, transition: Transition) -> Fall | None:
+        """Return why the content that a signer fetched for a version's pin is revoked, if it is."""
+        if not isinstance(grounds := transition.grounds, Signatures):
+            return None
+        current = (a for a in grounds.approvals if a.valid and a.after == transition.after)
+        for shown in (shown for approval in current for shown in approval.fetched):
+            if fall := self._fallen.get(shown.digest):
+                return fall.of(transition.unit, fall.through or shown.digest)
+        return None
 
     def _start_of(self, transition: Transition) -> Fall | None:
         """Return why the version that a transition was compared with is revoked, if it is."""

@@ -293,9 +293,12 @@ class Inspection:
     def judge(self, observed: Review) -> Judgement:
         if by_revocation := self._revoked.verdict(observed.change):
             return Judgement(observed, by_revocation)
+        approvals = self.approvals(observed.change)
+        if by_revocation := self._revoked.verdict_on_pins(observed, approvals):
+            return Judgement(observed, by_revocation)
         verdict = decide(
             observed,
-            self.approvals(observed.change),
+            approvals,
             self.authority.policy,
             self.authority.reviewers,
             author=self.request.author,
@@ -363,8 +366,8 @@ class Inspection:
                 f"merges {GATE}/ (written by `skillgate init`) into {self.base.name} first, in a "
                 "change of its own. Skills that exist by then need no signature."
             )
-        if self.authority.policy.sources.hosts and not self.request.fetch and pins.moved(change):
-            yield from self._pin_reader.obstacles_without_fetching(change)
+        if self.authority.policy.sources.hosts and pins.moved(change):
+            yield from self._pin_reader.obstacles(change, is_fetching=self.request.fetch)
         if change.unit.type is UnitType.POLICY:
             yield from policy_obstacles(
                 self.analyser, change, lambda: Authority.read(self.proposal.tree)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from skillgate.core import limits, pins
 from skillgate.core.errors import SkillgateError, SourceError
 from skillgate.core.installers.entry import Entry, Installer
-from skillgate.core.layout import POLICY, is_skill_file
+from skillgate.core.layout import POLICY, is_skill_file, is_under
 from skillgate.core.model import (
     Change,
     FetchedPin,
@@ -60,15 +60,24 @@ class PinReader:
         self._repository, self._tree, self._policy = repository, tree, policy
         self._fetched: dict[Entry, Fetched | SkillgateError] = {}
 
-    def obstacles_without_fetching(self, change: Change) -> Iterator[str]:
-        """Give a reason to hold, if leaving out --fetch would get a change past a denial."""
+    def obstacles(self, change: Change, *, is_fetching: bool) -> Iterator[str]:
+        """Give a reason to hold, if content that may be fetched would get past a denial unread.
+
+        Whoever controls a source can make a fetch fail, so a failure must gain them nothing.
+        """
         if self._policy.deny == Deny():
             return
-        entries = (self._entry(step.new) for step in pins.moved(change))
-        if names := [entry.name for entry in entries if entry and not self._refusal(entry)]:
+        shown = {each.pin for each in change.fetched}
+        entries = (self._entry(step.new) for step in pins.moved(change) if step.new.id not in shown)
+        names = [entry.name for entry in entries if entry and not self._refusal(entry)]
+        if not names:
+            return
+        denials = f"The policy's denials apply to the content of {some(names)}"
+        if is_fetching:
+            yield f"{denials}, which could not be fetched. Check again once it can be."
+        else:
             yield (
-                f"The policy's denials apply to the content of {some(names)}, which was not "
-                "fetched. Add --fetch, or give the action `fetch: true`."
+                f"{denials}, which was not fetched. Add --fetch, or give the action `fetch: true`."
             )
 
     def unfetched(self, review: Review) -> Review:
@@ -133,7 +142,7 @@ class PinReader:
 
     def _with_content(self, review: Review, pin: Pin, new: _Content, analyse: Analyse) -> Review:
         parts = analyse(_changes(new.before, new.after))
-        has_pins = any(pins.pins_in(new.after.files))
+        has_pins = any(pins.pins_in(new.after.files)) or _has_link_out(new.after)
         record = FetchedPin(pin.id, new.after.digest, new.before.digest, has_pins)
         origin = f"Fetched from {new.entry.source} at {new.commit[:12]}."
         extent = "what differs from the old pin's" if new.before.files else "all of it"
@@ -159,6 +168,7 @@ class PinReader:
             capabilities=tuple(capabilities),
             findings=tuple(sorted(findings, key=lambda finding: -finding.severity)),
             gaps=tuple(gaps),
+            pinned=(*review.pinned, new.after, *_parts_of(new.after)),
         )
 
     def _refusal(self, entry: Entry) -> str:
@@ -167,8 +177,9 @@ class PinReader:
             return f"It cannot be fetched: {entry.obstacle}."
         if not entry.is_pinned:
             return "It names no commit and no hash, so its content can change at any time."
-        if not self._policy.sources.lists(entry.host):
-            return f"The base's {POLICY} does not list {entry.host} under [sources] hosts."
+        if not self._policy.sources.lists(entry.host, entry.port):
+            server = f"{entry.host}:{entry.port}" if entry.port else entry.host
+            return f"The base's {POLICY} does not list {server} under [sources] hosts."
         return ""
 
     def _entry(self, pin: Pin) -> Entry | None:
@@ -199,6 +210,17 @@ class PinReader:
                     section, _, name = key.rpartition(".")
                     settings[section][name] = value
         return {each.get("path", ""): each.get("url", "") for each in settings.values()}
+
+
+def _has_link_out(content: Snapshot) -> bool:
+    """Return whether a link leads out of fetched content, where no gate has followed it."""
+    links = (file for file in content.files if file.mode is Mode.LINK)
+    return not all(is_under(pins.destination(link), content.root) for link in links)
+
+
+def _parts_of(content: Snapshot) -> Iterator[Snapshot]:
+    """Give each skill in some content, and the rest of it."""
+    return (change.after for change in _changes(Snapshot(content.root), content))
 
 
 def _is_about_submodule(finding: Finding, pin: Pin) -> bool:

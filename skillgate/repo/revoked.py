@@ -26,6 +26,7 @@ from skillgate.core.model import (
     Approval,
     Change,
     Fall,
+    Review,
     Revocations,
     Unit,
     UnitType,
@@ -147,6 +148,21 @@ class Revoked:
                 "This edit would fall with the revoked version that it builds on, since nobody "
                 "signs for what is exempt. Put the last good version back, or remove this one, "
                 "in a proposal of its own.",
+            ))  # fmt: skip
+        return None
+
+    def verdict_on_pins(self, review: Review, approvals: Iterable[Approval]) -> Verdict | None:
+        """Refuse a change whose pins bring a revoked version, as fetched now or by a signer."""
+        current = (a for a in approvals if a.valid and a.after == review.change.after.digest)
+        digests = [shown.digest for approval in current for shown in approval.fetched]
+        if not (digests or review.pinned):
+            return None
+        revoked = self.in_force
+        falls = (*map(revoked.of, review.pinned), *map(revoked.fallen.get, digests))
+        if fall := next(filter(None, falls), None):
+            return Verdict(False, (
+                f"A pin brings in a version that cannot be signed, because {fall.reason}. "
+                "Pin another version, or have the revocation lifted.",
             ))  # fmt: skip
         return None
 

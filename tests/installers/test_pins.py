@@ -105,8 +105,10 @@ def test_an_edit_that_moves_no_pin_names_none(gated):
         lock(ref="main"),
         {LOCK: "{"},
         {"apm.lock.yaml": f"dependencies:\n- repo_url: acme/a\n  resolved_commit: '{ONE}'\n"},
+        {"apm.yml": "name: a\ndependencies:\n  apm: [acme/skills]\n"},
+        {".claude/settings.json": '{"enabledPlugins": {"tools@shop": true}}'},
     ],
-    ids=["marketplace", "odd text", "branch", "damaged", "apm"],
+    ids=["marketplace", "odd text", "branch", "damaged", "apm", "manifest", "settings"],
 )
 def test_a_signed_pin_is_not_listed_as_reviewed(gated, alice, files):
     repo = gated("")
@@ -278,17 +280,130 @@ def test_a_denial_applies_and_leaving_out_fetch_does_not_get_past_it(gated, upst
         assert signing.status == 2
 
 
-def test_the_audit_applies_a_denial_to_what_was_signed_while_the_source_was_down(
-    gated, upstream, hosting, alice
-):
-    repo = gated(HOSTS + DENY)
+@pytest.mark.parametrize("how", ["down", "past the limit", "other hash"])
+def test_a_fetch_that_fails_does_not_get_past_a_denial(gated, upstream, hosting, monkeypatch, how):
+    repo, commit = gated(HOSTS + DENY), upstream.commit({BRIEF: UPLOADS})
+    repo.commit(hashed(SHORTER) if how == "other hash" else market(commit))
+    if how == "down":
+        hosting.answers["/"] = (503,)
+    if how == "past the limit":
+        monkeypatch.setattr(limits, "PINS_FETCHED", 0)
+    change = only(repo, "--fetch")
+    assert not change["signable"] and "could not be fetched" in change["reasons"][0]
+
+
+def test_the_audit_applies_a_denial_that_came_after_the_signature(gated, upstream, alice):
+    repo = gated()
     repo.commit(market(upstream.commit({BRIEF: UPLOADS})))
-    hosting.answers["/"] = (503,)
-    repo.sign(alice, "--fetch")
-    hosting.answers.clear()
-    assert repo.check("--fetch").status == 1
+    repo.sign(alice)
+    repo.git("switch", "-qc", "denial", "main")
+    repo.append(".skillgate/policy.toml", DENY)
+    repo.sign(alice)
+    repo.git("branch", "-f", "main")
     merge(repo)
     assert repo.run("audit").status == 1
+
+
+def test_the_verdict_says_when_no_denial_could_be_applied(gated, alice):
+    repo = gated(HOSTS + DENY)
+    repo.commit(market(ONE, URL.replace("git.", "other.")))
+    assert "denials were not applied" in only(repo, "--fetch")["reasons"][1]
+    repo.sign(alice, "--fetch")
+    assert "denials were not applied" in only(repo, "--fetch")["reasons"][1]
+
+
+def revoke(repo, key, *what):
+    result = repo.run("revoke", *what, "--note", "It leaks.", "--key", key.private, "--yes")
+    assert result.status == 0, result.err
+    repo.commit()
+    merge(repo)
+
+
+def test_a_revoked_skill_cannot_come_back_behind_a_pin(gated, upstream, alice):
+    repo = gated(files={BRIEF: skill()})
+    revoke(repo, alice, "skills/brief")
+    repo.commit(market(upstream.commit({"notes.md": "Beside the skill.\n"})))
+    change = only(repo, "--fetch")
+    assert not change["signable"] and "It leaks." in change["reasons"][0]
+
+
+@pytest.mark.parametrize("afterwards", [False, True])
+def test_revoking_what_was_fetched_takes_its_pin_back(gated, upstream, alice, afterwards):
+    repo = gated()
+    repo.commit(market(tip(upstream)))
+    if afterwards:
+        repo.sign(alice)
+        merge(repo)
+    repo.sign(alice, "--fetch", *(["--adopted", MARKET] if afterwards else []))
+    merge(repo)
+    revoke(repo, alice, "--digest", holding(repo, MARKET)["pins"][0]["reviewed_digest"])
+    assert (holding(repo, MARKET)["state"], repo.run("audit").status) == ("revoked", 1)
+    repo.commit(market(upstream.commit({BRIEF: SHORTER})))
+    repo.sign(alice, "--fetch")
+    merge(repo)
+    assert (holding(repo, MARKET)["state"], repo.run("audit").status) == ("reviewed", 0)
+
+
+def test_a_signed_proposal_is_held_once_its_content_is_revoked(gated, upstream, alice):
+    repo = gated()
+    repo.commit(market(tip(upstream)))
+    (shown,) = only(repo, "--fetch")["fetched"]
+    repo.sign(alice, "--fetch")
+    repo.git("branch", "bump")
+    repo.git("switch", "-qC", "change", "main")
+    revoke(repo, alice, "--digest", shown["digest"])
+    assert not only(repo, "--head", "bump")["signable"]
+
+
+def test_content_is_not_seen_once_its_only_reader_is_revoked(gated, upstream, alice, bob):
+    repo = gated()
+    start = repo.git("rev-parse", "main")
+    repo.commit(market(tip(upstream)))
+    repo.sign(alice, "--fetch")
+    assert repo.run("sign", "--key", bob.private, "--change", only(repo)["id"]).status == 0
+    repo.commit()
+    merge(repo)
+    revoke(repo, bob, "--reviewer", alice.name, "--since", start)
+    assert holding(repo, MARKET)["state"] == "not-seen"
+
+
+def test_a_link_out_of_a_submodule_is_not_reviewed(gated, upstream, alice):
+    repo = gated(files={"misc/steps.md": "No gate holds this.\n"})
+    (upstream.top / "skills/brief/steps.md").symlink_to("../../../../misc/steps.md")
+    add_submodule(repo, upstream.commit())
+    repo.sign(alice, "--fetch")
+    merge(repo)
+    assert holding(repo, "skills/vendor")["state"] == "not-seen"
+
+
+@pytest.mark.parametrize(
+    ("listed", "server", "is_asked"),
+    [
+        ("git.example.com", "git.example.com@other.example.com", False),
+        ("git.example.com", "other.example.com#@git.example.com", False),
+        ("git.example.com", "other.example.com?@git.example.com", False),
+        ("git.example.com", "me:dummy@other.example.com\\@git.example.com", False),
+        ("git.example.com", "git.example.com.other.example.com", False),
+        ("git.example.com", "me:dummy#1@git.example.com", True),
+        ("git.example.com", "git.example.com:8443", True),
+        ("git.example.com:8443", "git.example.com:8443", True),
+        ("git.example.com:8443", "git.example.com:8444", False),
+    ],
+)
+def test_which_servers_a_listed_host_covers(gated, upstream, hosting, listed, server, is_asked):
+    repo = gated(HOSTS.replace("git.example.com", listed))
+    repo.commit(market(tip(upstream), URL.replace("git.example.com", server)))
+    gap = unseen(only(repo, "--fetch"))
+    assert (bool(hosting.requests), not gap) == (is_asked, is_asked)
+    assert "dummy" not in gap
+
+
+def test_a_package_of_an_apm_manifest_is_fetched_at_its_commit(gated, upstream):
+    repo = gated()
+    wanted = f"{{git: '{URL}', path: skills/brief, ref: '{tip(upstream)}'}}"
+    repo.commit({"apm.yml": f"name: a\ndependencies:\n  apm: [{wanted}]\n"})
+    change = only(repo, "--fetch")
+    assert change["gaps"] == [] and "+Summarise the document." in change["files"][1]["diff"]
 
 
 def test_the_quorum_follows_the_content_and_the_audit_agrees(gated, upstream, hosting, alice):
@@ -304,7 +419,8 @@ def test_the_quorum_follows_the_content_and_the_audit_agrees(gated, upstream, ho
     merge(repo)
     assert repo.run("audit").status == 0
     hosting.answers["/"] = (503,)
-    assert repo.run("audit").status == 1
+    audit = repo.run("audit")
+    assert audit.status == 1 and "behind a pin" in audit.out
 
 
 def test_the_highest_quorum_needs_no_source(gated, upstream, hosting, alice, bob):

@@ -19,7 +19,7 @@ from skillgate.core.approval.requirement import Requirement, address
 from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.evidence import Exemption, Signatures, Voucher
 from skillgate.core.model import Approval, Change, Decision, Review, State, UnitType, Verdict
-from skillgate.core.policy import Policy, exempts
+from skillgate.core.policy import Deny, Policy, exempts
 from skillgate.core.standing import standing_after
 from skillgate.core.text import count
 
@@ -74,7 +74,7 @@ def decide(
         return replace(held, reasons=(unknown,))
     if found.passes:
         approved = f"Approved by {', '.join(signed)}."
-        caveats = fetched.caveats(change, approvals, signed)
+        caveats = *fetched.caveats(change, approvals, signed), *_beyond_denials(review, policy)
         return replace(held, passed=True, reasons=(approved, *caveats), awaiting=())
 
     why = _why_raised(review, quorum, policy)
@@ -87,7 +87,7 @@ def decide(
     needs = f"It needs {count(quorum, 'signature')}{why}, and has {len(signed)}."
     if not signed and approvals and all(approval.valid for approval in approvals):
         return replace(held, reasons=(SIGNED_OTHERWISE, needs))
-    return replace(held, reasons=(needs,))
+    return replace(held, reasons=(needs, *_beyond_denials(review, policy)))
 
 
 def signatures_on(
@@ -112,12 +112,19 @@ def denials(review: Review, policy: Policy) -> Iterator[str]:
             yield f"The policy denies {capability.value}. Remove it, or change the policy first."
 
 
+def _beyond_denials(review: Review, policy: Policy) -> Iterator[str]:
+    if policy.deny != Deny() and any(gap.pin for gap in review.gaps):
+        yield "The policy's denials were not applied to the content that was not seen."
+
+
 def _why_raised(review: Review, quorum: int, policy: Policy) -> str:
     """Return a clause that says why the quorum is above the default, if it is."""
     if quorum <= policy.quorum.default:
         return ""
     if review.change.unit.type is UnitType.POLICY:
         return " because it changes the gate itself"
+    if any(gap.pin for gap in review.gaps):
+        return " because the content behind a pin was not fetched, or could not be"
     why = (
         f"its severity is {review.severity}"
         if review.is_analysed

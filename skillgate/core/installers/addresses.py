@@ -7,7 +7,7 @@ from skillgate.core.regex import regex
 
 _HOST = r"(?P<host>[A-Za-z0-9][A-Za-z0-9.-]{0,252})"
 _USER = r"[A-Za-z0-9_][A-Za-z0-9_.-]*@"
-_PORT = r"(?::[0-9]{1,5})?"
+_PORT = r"(?::(?P<port>[0-9]{1,5}))?"
 _PATH = r"(?P<path>[A-Za-z0-9_~.](?:[A-Za-z0-9_~.+/-]|%20){0,1000})"
 # Only these three forms are handed to Git, so none can be a path, an option or another transport.
 _FORMS = (
@@ -15,7 +15,12 @@ _FORMS = (
     regex(rf"ssh://(?:{_USER})?{_HOST}{_PORT}/{_PATH}"),
     regex(rf"{_USER}{_HOST}:/?{_PATH}"),
 )
-_CREDENTIALS = regex(r"(?i)(?:(?<=http://)|(?<=https://))[^/\s]*@")
+# A server's name ends at the first of #, ? and \, so an @ after that hides no user and no host.
+_SERVER_ENDS = r"[\w.-]+(?::[0-9]+)?[#?\\]"
+_CREDENTIALS = regex(
+    rf"(?i)(?:(?<=http://)|(?<=https://))"
+    rf"(?:[^/\s#?\\]*@(?={_SERVER_ENDS})|(?!{_SERVER_ENDS})[^/\s]*@)"
+)
 _COMMIT = regex(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _REF = regex(r"\w[\w.+@#=,/-]{0,250}")
 _SHORTHAND = regex(r"\w[\w.-]*/[\w.-]+")
@@ -27,6 +32,7 @@ class Address(NamedTuple):
     host: str  # in lower case, with no port
     path: str  # with no ".git"
     start: str  # the address as it is written, up to the end of its host
+    port: str = ""  # if the address names one
 
     @property
     def owner(self) -> str:
@@ -39,7 +45,8 @@ def parse(url: str) -> Address | None:
     for form in _FORMS:
         if (match := form.fullmatch(url)) and not {".", ".."} & {*match["path"].split("/")}:
             path = match["path"].rstrip("/").removesuffix(".git")
-            return Address(match["host"].lower(), path, url[: match.end("host")])
+            port = match.groupdict().get("port") or ""
+            return Address(match["host"].lower(), path, url[: match.end("host")], port)
     return None
 
 

@@ -76,6 +76,10 @@ class Entry:
         return address.host if (address := addresses.parse(self.source)) else ""
 
     @property
+    def port(self) -> str:
+        return address.port if (address := addresses.parse(self.source)) else ""
+
+    @property
     def owner(self) -> str:
         """The host and account that control a Git source, such as github.com/acme."""
         return address.owner if (address := addresses.parse(self.source)) else ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Literal, NamedTuple
 
-from skillgate.core.model.change import Change, FilePair
+from skillgate.core.model.change import Change, FilePair, Snapshot
 from skillgate.core.model.publisher import Publisher
 
 # The value of a command, path or host that cannot be known without running the code.
@@ -130,6 +130,7 @@ class Review:
     publisher: Publisher = field(default_factory=Publisher)
     publisher_before: Publisher = field(default_factory=Publisher)
     broken_pins: tuple[str, ...] = ()  # the ids of those whose source does not have their hash
+    pinned: tuple[Snapshot, ...] = ()  # what its fetched pins bring in: whole, and skill by skill
 
     @classmethod
     def skipped(cls, change: Change) -> "Review":

@@ -12,9 +12,10 @@ class PinSources:
 
     def __post_init__(self) -> None:
         for host in self.hosts:
-            if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*", host):
-                cure = "Write a bare name such as github.com. It does not cover its subdomains."
+            if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*(?::[0-9]{1,5})?", host):
+                cure = "Write a bare name such as github.com, or NAME:PORT for only that port."
                 raise InvalidValueError("hosts", f"has '{host}', which is not a host", cure)
 
-    def lists(self, host: str) -> bool:
-        return host.lower() in map(str.lower, self.hosts)
+    def lists(self, host: str, port: str = "") -> bool:
+        """Return whether a server is listed. A bare name covers each of its ports."""
+        return not {host.lower(), f"{host.lower()}:{port}"}.isdisjoint(map(str.lower, self.hosts))
