@@ -83,7 +83,7 @@ SPLIT_CHARACTERS = 2 * MEBIBYTE  # of long Python scripts in a batch; semgrep ge
 SEMGREP_SECONDS = 20  # of processor time for a batch, and more for each script and its size
 SEMGREP_SCRIPT_SECONDS = 10  # likewise, for a script that is tried again alone
 # Units are reviewed in batches of about this much changed text, to bound the memory of a run.
-BATCH_BYTES = 3 * MEBIBYTE
+BATCH_BYTES = 2 * MEBIBYTE
 FIRST_BATCH_BYTES = 6 * MEBIBYTE  # while no results take up memory yet
 
 # What one run may cost at the user's own model.
