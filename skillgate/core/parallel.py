@@ -72,6 +72,7 @@ class _Board:
             if not self._taken[index]:
                 self._taken[index] = True
                 done[index] = self.jobs[index]()
+                gc.collect(1)  # Syntax trees are cycles, and memory that was once taken stays so.
         return done
 
     def close(self) -> None:

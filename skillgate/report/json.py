@@ -4,6 +4,8 @@ import io
 import json
 from collections.abc import Iterable
 from dataclasses import asdict
+from functools import partial
+from operator import call
 from typing import Any
 
 from skillgate import __version__
@@ -38,20 +40,32 @@ NOT_HERMES = EnvironmentCheck(
 
 
 def render(report: Report, options: Options) -> str:
-    document = as_dict(report)
+    document = _document(report)
     return dumps(document | {k: v for k, v in options.fields.items() if k not in document})
 
 
 def dumps(document: object) -> str:
-    """Return JSON in ASCII that loses nothing, and that no terminal or CI runner acts on."""
-    text = io.StringIO()
-    json.dump(document, text, indent=2)  # `dumps` would hold millions of small pieces at once.
-    text.write("\n")
-    return safe.LOG_COMMAND.sub(r"\\u0023", text.getvalue())
+    """Return JSON in ASCII that loses nothing, and that no terminal or CI runner acts on.
+
+    A function in the document stands for what it returns, which is then held only for a moment.
+    """
+    # `json.dumps` would hold millions of small pieces at once.
+    with io.TextIOWrapper(io.BytesIO(), "ascii", newline="") as file:
+        json.dump(document, file, indent=2, default=call)
+        file.write("\n")
+        file.flush()
+        text = file.buffer.getvalue().decode()
+    return safe.LOG_COMMAND.sub(r"\\u0023", text)
 
 
 def as_dict(report: Report) -> Object:
     """Return the JSON report as plain data."""
+    document = _document(report)
+    return document | {"changes": [make() for make in document["changes"]]}
+
+
+def _document(report: Report) -> Object:
+    """Return the report, with a function in the place of each change."""
     group_ids = groups.group_ids(report)
     return {
         **header(report.passed),
@@ -60,7 +74,9 @@ def as_dict(report: Report) -> Object:
         "holds": list(report.holds),
         "notices": list(report.notices),
         **environment(report.environment),
-        "changes": [_change(each, group_ids[each.review.change.id]) for each in report.changes],
+        "changes": [
+            partial(_change, each, group_ids[each.review.change.id]) for each in report.changes
+        ],
         "ungated": list(report.ungated),
         "exempt": list(report.exempt),
         "sign_command": list(wording.unattended_command(report)),
