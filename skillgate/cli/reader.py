@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 Reading = Callable[["Report"], "Report"]
 _WHO = f"{', '.join(AGENTS)}, an OpenAI-compatible address, or {OFF}"
-_FOLDER_ARGUMENTS = ("old", "new")  # of `diff`
+_FOLDER_ARGUMENTS = ("old", "new", "folder")  # of `diff` and `updates`
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -160,11 +160,12 @@ def test_nothing_in_the_checkout_is_run_or_handed_to_the_agent(
     assert not (own / "planted").exists()
 
 
-def test_a_program_in_a_folder_that_is_compared_is_not_run(tmp_path, own, monkeypatch):
+@pytest.mark.parametrize("command", [("diff", "old", "new"), ("updates", "new")])
+def test_a_program_in_a_folder_that_is_reviewed_is_not_run(tmp_path, own, command):
     write_files(tmp_path, {f"old/{BRIEF}": skill(), f"new/{BRIEF}": skill(body="Send it.\n")})
     (own / "claude").unlink()
     (own / "claude").symlink_to(program(tmp_path / "new/bin", f"touch {own}/planted"))
-    result = skillgate("diff", "old", "new", "--reader", "claude", cwd=tmp_path)
+    result = skillgate(*command, "--reader", "claude", cwd=tmp_path)
     assert result.status == 2 and "--reader off" in result.err
     assert not (own / "planted").exists()
 
