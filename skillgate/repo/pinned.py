@@ -113,6 +113,9 @@ class PinReader:
                 content = self._content(step, _folder_for(step.new, folders))
             except SkillgateError as error:
                 why[step.new.id] = str(error)
+                # A submodule's address is in another file, which the proposal may yet correct.
+                if step.new.entry is None or step.new.entry in self._fetched:
+                    review = replace(review, is_provisional=True)
                 if error.cause == _OTHER_BYTES:
                     review = replace(review, broken_pins=(*review.broken_pins, step.new.id))
             else:

@@ -150,7 +150,10 @@ class Branches(Inbox):
             raise UsageError("One signature cannot cover two branches.", "Decide on each in turn.")
         with Repository(self._folder) as repository:
             inspection = self._inspect_entry(repository, name)
-            inspection.reviews = self._reviews(name, inspection.base.commit)
+            inspection.reviews = kept = self._reviews(name, inspection.base.commit)
+            for id, review in list(kept.items()):
+                if review.is_provisional:
+                    kept.pop(id, None)
             desk, report = RepositoryDesk(inspection), inspection.report
             after = report.after.removeprefix(_LOCAL).removeprefix("refs/remotes/")
             verdicts = ((case, case.judgement.verdict) for case in desk.cases())

@@ -9,7 +9,10 @@ import pytest
 
 from skillgate.core import limits, pins
 from skillgate.core.installers import locks
+from skillgate.repo.inspection import Request
+from skillgate.repo.sources.git import Selector
 from skillgate.report import FORMATS
+from skillgate.web.branches import Branches
 from tests.agents.homes import Home
 from tests.support import BRIEF, Repo, free_port, skill, write_files
 from tests.web.support import Passkey, Served, Visitor, words_of
@@ -493,6 +496,23 @@ def test_the_page_shows_and_signs_what_was_fetched(tmp_path, upstream, alice, mo
             server.kill()
     merge(repo)
     assert holding(repo, MARKET)["state"] == "reviewed"
+
+
+def test_the_page_asks_again_for_what_it_could_not_fetch(gated, upstream, hosting):
+    repo = gated()
+    repo.commit(market(tip(upstream)))
+    inbox = Branches(repo.top, Request(Selector("main"), fetch=True), pushes=False)
+
+    def fetched():
+        with inbox.open(["change"]) as proposal:
+            return len(proposal.cases[0].change.fetched)
+
+    hosting.answers["/"] = (503,)
+    assert fetched() == 0
+    hosting.answers.clear()
+    assert fetched() == 1
+    hosting.requests.clear()
+    assert (fetched(), hosting.requests) == (1, [])
 
 
 def test_a_host_with_a_scheme_is_refused(gated):

@@ -131,6 +131,7 @@ class Review:
     publisher_before: Publisher = field(default_factory=Publisher)
     broken_pins: tuple[str, ...] = ()  # the ids of those whose source does not have their hash
     pinned: tuple[Snapshot, ...] = ()  # what its fetched pins bring in: whole, and skill by skill
+    is_provisional: bool = False  # a pin was not fetched, and another try may succeed
 
     @classmethod
     def skipped(cls, change: Change) -> "Review":
