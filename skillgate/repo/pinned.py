@@ -123,6 +123,12 @@ class PinReader:
                     review = self._with_content(review, step.new, content, analyse)
         return replace(review, gaps=tuple(_explained(gap, why) for gap in review.gaps))
 
+    def faults(self) -> Iterator[str]:
+        """Say of each pin whose fetch has failed that it did, and why."""
+        for entry, result in self._fetched.items():
+            if isinstance(result, SkillgateError):
+                yield f"The content of {entry.name} at {entry.commit[:12]} was not read. {result}"
+
     def _content(self, step: Step, folder: str) -> _Content | None:
         """Return what was fetched, or None for a pin with no source. Raises SkillgateError."""
         if not (entry := self._entry(step.new)):

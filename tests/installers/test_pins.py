@@ -423,7 +423,27 @@ def test_the_quorum_follows_the_content_and_the_audit_agrees(gated, upstream, ho
     assert repo.run("audit").status == 0
     hosting.answers["/"] = (503,)
     audit = repo.run("audit")
-    assert audit.status == 1 and "behind a pin" in audit.out
+    assert audit.status == 1 and "behind a pin" in audit.out and "503" in audit.out
+
+
+def test_a_sync_that_met_a_dead_source_is_tried_again(tmp_path, gated, upstream, hosting, alice):
+    def pinning(commit):
+        return {f"skills/own/{LOCK}": lock(ref=commit)[LOCK]}
+
+    repo = gated(HOSTS + TWO_IF_HIGH, pinning(tip(upstream)))
+    home = Home(tmp_path / "hermes", alice, files={}).install()
+    home.ok("trust", repo.top, "--branch", "main", "--key", alice.private)
+    repo.commit(pinning(commit := upstream.commit({BRIEF: SHORTER})))
+    repo.sign(alice, "--fetch")
+    merge(repo)
+    hosting.answers["/"] = (503,)
+    assert home.run("sync").status == 1
+    hosting.answers.clear()
+    home.ok("sync")
+    assert commit in home.text(f"skills/own/{LOCK}")
+    home.ok("verify")
+    hosting.answers["/"] = (503,)
+    assert "cannot be confirmed" in home.run("verify").out
 
 
 def test_the_highest_quorum_needs_no_source(gated, upstream, hosting, alice, bob):

@@ -65,7 +65,13 @@ def _audit_sources(gate: Gate) -> Iterator[str]:
         except SkillgateError:
             continue  # Each of its receipts is reported.
         stored, revocations = mirror.stored_catalogue(), branch.revocations
-        if stored and stored.dump("") != branch.dump(""):
+        differs = stored and stored.dump("") != branch.dump("")
+        if differs and branch.summary.is_provisional:
+            yield (
+                f"The catalogue of {mirror.trusted.source} cannot be confirmed, since the content "
+                "behind a pin could not be fetched. `skillgate audit` in a clone says which."
+            )
+        elif differs:
             yield (
                 f"The catalogue of {mirror.trusted.source} does not match its history. "
                 f"Delete {mirror.catalogue_file}, and run this again."

@@ -107,7 +107,7 @@ class Audit:
         self.replay = Replay(repository, analyser, self._first_authority)
         self.steps: list[Step] = []
         self._vouchers = vouchers
-        self.source_faults = vouchers.faults if vouchers else ()
+        self._voucher_faults = vouchers.faults if vouchers else ()
         self._on_other_copies: list[Step] = []  # these left no change, so they are no evidence
         self._since_flag = ("--since", since) if since else ()
         self._spending = Spending(repository, self.head.commit)
@@ -127,6 +127,11 @@ class Audit:
             self._read_next_commit()
         self.replay.day = date.today()
         self.apply_revocations()
+
+    @property
+    def source_faults(self) -> tuple[str, ...]:
+        """Why a trusted source vouches for nothing, or the content behind a pin was not read."""
+        return *self._voucher_faults, *dict.fromkeys(self.replay.pin_faults)
 
     def apply_revocations(self) -> None:
         """Work out which versions have fallen. Call it again once more steps are settled."""

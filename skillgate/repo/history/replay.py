@@ -29,6 +29,7 @@ class Replay:
         self.authority = authority  # the last one that was itself signed
         self.day = date.today()  # on which a key has to be valid
         self._authorities: dict[str, Authority] = {}  # in force for a proposal on each commit
+        self.pin_faults: list[str] = []  # why content that a verdict needed could not be fetched
         self._memo = Memo()
         self._compare = lru_cache(4)(self._comparison)
         self._changes = lru_cache(4)(self._changes_by_unit)
@@ -73,7 +74,9 @@ class Replay:
         from skillgate.repo.pinned import PinReader
 
         reader = PinReader(self.repository, self.tree(commit), policy)
-        return reader.fetched(review, partial(self.review, commit=commit), only_commits=True)
+        review = reader.fetched(review, partial(self.review, commit=commit), only_commits=True)
+        self.pin_faults.extend(reader.faults())
+        return review
 
     def author(self, unit: Unit, base: str, commit: str) -> str | None:
         """Return who began a change, if the policy has to know."""

@@ -122,7 +122,7 @@ class AuditReport:
     rejections: tuple[tuple[Unit, str], ...]  # of what the branch holds now, with the reviewer
     forge_approvals: bool
     sign_command: tuple[str, ...]
-    source_faults: tuple[str, ...] = ()  # why trusted sources vouch for nothing
+    source_faults: tuple[str, ...] = ()  # why a trusted source, or a pin's, was not read
     revoked: tuple[tuple[Unit, Standing], ...] = ()  # versions that the branch holds now
     # Revocations that were lost or do not count: a sentence, and whether it is still to be mended.
     store_faults: tuple[tuple[str, bool], ...] = ()

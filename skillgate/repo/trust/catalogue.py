@@ -64,6 +64,7 @@ class Summary:
     head: str
     fault: str = ""  # a clause, if nothing new can be signed at the head
     rejected: tuple[str, ...] = ()  # digests at the head that a reviewer has since rejected
+    is_provisional: bool = False  # a pin's content could not be fetched, so a verdict may differ
 
 
 class Catalogue:

@@ -48,7 +48,8 @@ def compile_catalogue(
         count_records(audit)
     reader = _Reader(audit, trusted)
     versions = list(reader.versions())
-    summary = Summary(head, reader.fault, tuple(dict.fromkeys(_rejected(audit, head, versions))))
+    rejected = tuple(dict.fromkeys(_rejected(audit, head, versions)))
+    summary = Summary(head, reader.fault, rejected, bool(audit.replay.pin_faults))
     commits = [commit.id for commit in audit.commits]
     return Catalogue.of(
         summary, audit.revocations | Revocations(reader.fallen_folders), commits, versions

@@ -63,9 +63,11 @@ class Mirror:
         """Return the versions of the branch, as far as it has been fetched.
 
         The history is audited once for each tip, and the result is stored beside the copy.
-        `read_only` stores nothing.
+        It is audited again if the source of a pin was out of reach. `read_only` stores nothing,
+        and takes whatever is stored.
         """
-        if stored := self.stored_catalogue():
+        stored = self.stored_catalogue()
+        if stored and (read_only or not stored.summary.is_provisional):
             return stored
         catalogue = self.audit(analyser)
         if not read_only:
