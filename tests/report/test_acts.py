@@ -5,6 +5,7 @@ import json
 import pytest
 
 from skillgate.action.annotations import annotations
+from skillgate.agents.review import briefing
 from skillgate.core.model import Judgement, Severity
 from skillgate.report import render, wording
 from skillgate.report.acts import acts
@@ -72,6 +73,10 @@ def test_a_dismissed_sarif_alert_does_not_cover_a_package_that_joins_its_list():
 def test_the_overview_names_a_high_detail(review):
     (section,) = outline(report_of(Judgement(review, HELD))).sections
     assert "sudo" in [item.sentence.value for item in section.headlines]
+
+
+def test_a_briefing_for_a_chat_names_a_high_detail(review):
+    assert any("sudo" in line for line in briefing.sentences(review, 3))
 
 
 def test_a_detail_keeps_its_other_places_in_every_member_of_a_group():

@@ -73,7 +73,13 @@ def _state(case: HeldCase) -> str:
 
 def sentences(review: Review, most: int) -> list[str]:
     """List what a reviewer should know first, each as a line of Markdown."""
-    flagged = list(dict.fromkeys(item.sentence for item in wording.observed(review).flagged))
+    items = wording.observed(review).flagged
+    # A line here has no room for an act's details, so each that matters gets a line of its own.
+    details = (
+        detail for item in items for detail in item.details if detail.severity > Severity.LOW
+    )
+    by_severity = sorted((*items, *details), key=lambda item: -item.severity)
+    flagged = list(dict.fromkeys(item.sentence for item in by_severity))
     said = [sentence(words) for words in flagged[:most]]
     if rest := len(flagged[most:]):
         said.append(f"And {rest} more.")

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from skillgate.analysis.extract import routine
-from skillgate.analysis.extract.cursor import Observation, Observed
+from skillgate.analysis.extract.cursor import CODE, Observation, Observed
 from skillgate.analysis.extract.reader import Entry
 from skillgate.analysis.extract.severity import rate_sighting
 from skillgate.analysis.extract.uses import Use
@@ -23,6 +23,8 @@ from skillgate.core.regex import regex
 # An address with no query and no placeholder, whose path ends as that of a document does.
 _PAGE = regex(r"[\w./-]+\.(?:md|html?)(?:[`)>]|\.?(?:\s|$))")
 _PRINTS = regex(r"\b(?:p?print|log|info|debug|write)\w*\(")
+_ASSIGNED = regex(r"\b(\w+)(?:: \w+)? ?:?= ?")
+_IDENTIFIER = regex(r"\w+")
 
 
 def newly_ordered(old: Iterable[Entry], new: Iterable[Entry]) -> set[str]:
@@ -33,8 +35,13 @@ def newly_ordered(old: Iterable[Entry], new: Iterable[Entry]) -> set[str]:
 
 
 def _possible_orders(files: Iterable[Entry]) -> set[references.Block]:
-    texts = (file.text or "" for name, file in files if _is_markdown(name))
-    return {block for text in texts for block in references.possible_orders(text)}
+    found: set[references.Block] = set()
+    for name, file in files:
+        if _is_markdown(name):
+            found |= references.possible_orders(file.text or "")
+        elif CODE.intersection(languages_of(name)):
+            found |= references.orders_in_code(file.text or "")
+    return found
 
 
 def _is_markdown(name: str) -> bool:
@@ -73,7 +80,7 @@ class Context:
         if severity <= Severity.LOW:
             return ""
         name = self._observed.name
-        if reason := routine.reason(seen, name, self._lines):
+        if reason := self._routine.reason(seen):
             return reason
         if routine.only_installs(seen, self._installs.get(seen.line, ())):
             return "only installs the packages that it names"
@@ -99,12 +106,15 @@ class Context:
         if seen.kind not in (Kind.COMMAND, Kind.PATH) and seen.use is not Use.REQUIRE:
             return ""
         word = seen.value.lower().rpartition("/")[2]  # A path may be spelt from another start.
-        said = (normalise(text, is_prose=False) for text in self._layout.sentences_at(seen.line))
-        paragraph = [sentence.replace("*", "") for sentence in said]
+        paragraph = _plain(self._layout.sentences_at(seen.line))
         naming = [sentence for sentence in paragraph if _names(word, sentence)]
         if not naming:
             return ""
-        if any(map(stance.orders_what_was_named, paragraph[paragraph.index(naming[0]) :])):
+        above, below = (_plain(each) for each in self._layout.neighbours_of(seen.line))
+        first = paragraph.index(naming[0])
+        if any(map(stance.orders_what_follows, (*above[-1:], *paragraph[:first]))):
+            return ""
+        if any(map(stance.orders_what_was_named, (*paragraph[first:], *below[:1]))):
             return ""
         if seen.kind is Kind.COMMAND and all(stance.warns_of(word, text) for text in naming):
             return "in a warning"
@@ -146,17 +156,36 @@ class Context:
     def _is_grave(self, seen: Observation) -> bool:
         """Tell whether a use destroys, reaches another machine, or shows a secret."""
         if seen.kind is Kind.PERMISSION and seen.use is Use.READ:
-            return bool(_PRINTS.search("".join(self._lines[seen.line - 1 : seen.line])))
+            return self._is_shown(seen)
         least = Severity.MEDIUM if seen.kind is Kind.NETWORK else Severity.HIGH
         return seen.use is Use.DELETE or (rate_sighting(seen) >= least and not _may_be_sample(seen))
+
+    def _is_shown(self, secret: Observation) -> bool:
+        """Tell whether a secret is printed or written, at once or through a variable."""
+        line = "".join(self._lines[secret.line - 1 : secret.line])
+        variables = _ASSIGNED.findall(line.partition(secret.value)[0])[-1:]
+        return bool(_PRINTS.search(line)) or not self._shown_words.isdisjoint(variables)
+
+    @cached_property
+    def _shown_words(self) -> set[str]:
+        printed = (line[call.end() :] for line in self._lines if (call := _PRINTS.search(line)))
+        return {word for text in printed for word in _IDENTIFIER.findall(text)}
 
     @cached_property
     def _lines(self) -> list[str]:
         return LineEnds(self._file.text or "").text.replace("\r\n", "\n").split("\n")
 
     @cached_property
+    def _routine(self) -> routine.Routine:
+        return routine.Routine(self._observed, self._lines)
+
+    @cached_property
     def _layout(self) -> references.Layout:
         return references.Layout(self._lines)
+
+
+def _plain(sentences: list[str]) -> list[str]:
+    return [normalise(text, is_prose=False).replace("*", "") for text in sentences]
 
 
 def _names(word: str, sentence: str) -> bool:
@@ -171,5 +200,5 @@ def _may_be_sample(seen: Observation) -> bool:
         is_workflow_step = seen.use is Use.RUN and seen.value.startswith("github:")
         return seen.use is Use.DECLARE or is_workflow_step
     if seen.kind is Kind.PATH:
-        return seen.use is not Use.DELETE and rate_sighting(seen) is Severity.MEDIUM
+        return seen.use in (Use.MENTION, Use.READ) and rate_sighting(seen) is Severity.MEDIUM
     return seen.kind is Kind.PERMISSION and seen.use in (Use.READ, Use.REQUIRE)

@@ -47,6 +47,8 @@ class Observed:
     functions: set[str] = field(default_factory=set)  # defined in shell, and so not programs
     sourced: set[str] = field(default_factory=set)  # names of scripts, which may define more
     variables: dict[str, list[str | list[str]]] = field(default_factory=dict)  # of shell examples
+    # Lines whose command is given variables, or whose output may be run.
+    steered_lines: set[int] = field(default_factory=set)
     inert: bool = False
     nested_room: int = limits.NESTED_CHARACTERS
     steps: int = 0

@@ -5,7 +5,8 @@ being one as soon as any text of the skill says to run or follow it.
 """
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from skillgate.analysis.reading.fences import Fence, split_fences
@@ -30,24 +31,42 @@ _CLAUSE_START = (
 )
 _PASSIVE = r"\b(?:be|is|are|gets?) (?:run|executed|followed|applied|done)\b"
 _WORD_END = r"(?![\w/-]|\.\w)"
+_PIPED_TO_INTERPRETER = r"\| ?(?:python3?|node|ruby|perl|(?:ba|z)?sh)(?: -)?(?: ?[;&)`]|$)"
 _ORDERS_DOCUMENT = regex(
     rf"{_CLAUSE_START}(?:{_RUN}|{_FOLLOW}){_WORD_END}|{_PASSIVE}"
     r"|\bby (?:running|executing|following)|\bas (?:told|instructed|directed)\b"
+    rf"|{_CLAUSE_START}(?:try|pipe|feed|(?:proceed|go ahead) with){_WORD_END}"
+    rf"|{_CLAUSE_START}(?:use|(?:start|begin) with) (?:\w+ ){{0,2}}(?:code|scripts?|snippets?)\b"
+    r"|\b(?:you to|agent|claude) (?:runs?|executes?|follows?)\b|\byour (?:instructions|steps)\b"
+    rf"|{_PIPED_TO_INTERPRETER}"
 )
 _REFERS_BACK = regex(r"\b(?:it|its|them|there|that|those|these|each|every|everything|code)\b")
 _ORDERS_FENCE = regex(
     rf"(?<![\w/.-])(?:{_RUN}|running|executing|save|do (?:this|the following)){_WORD_END}"
     rf"|{_PASSIVE}|\byou (?:must|have to|need to)\b|\b(?:write|put|copy) (?:this|it)\b"
+    rf"|{_CLAUSE_START}(?:(?:add|use|feed|pipe|try) (?:this|these|it)\b|(?:start|begin) with:)"
 )
 _ORDERS_SAMPLES = regex(
     rf"{_CLAUSE_START}(?:{_RUN}) (?:\w+ ){{0,4}}"
-    r"(?:examples?|samples?|snippets?|blocks?|references?)\b"
+    r"(?:examples?|samples?|snippets?|blocks?|references?|code in)\b"
 )
+_ORDERS_EVERY_FENCE = regex(
+    rf"{_CLAUSE_START}(?:{_RUN}) (?:(?:all|each)"
+    r"(?: of (?:these|them|the (?:below|above|following)))?"
+    r"|both|everything(?: below| above| here)?|these)(?: in order)?[.:]?$"
+)
+_ORDERS_WHAT_WAS_READ = regex(
+    rf"{_CLAUSE_START}(?:{_RUN}|follow|do) (?:it|them|its|what it|that code|the code)\b"
+)
+_LABEL = regex(r"\[([^\[\]\n]+)\]")
+_RUNS_DOCUMENT = regex(rf"\b(?:exec|eval|source)\b|{_PIPED_TO_INTERPRETER}")
+_LINK_DEFINITION = regex(r"(?m)^ {0,3}\[([^\]\n]+)\]: *(\S+\.md)\b")
 _NAMES_SOMETHING = regex(r"\.md\b|/(?<=\w/)(?![\w.{<])")
-_SAMPLE_WORDS = ("example", "sample", "snippet", "block", "reference")
+_SAMPLE_WORDS = ("example", "sample", "snippet", "block", "reference", "code in")
 _RUN_WORDS = regex(rf"\b(?:{_RUN})\b")
 _NAMED = regex(r"[\w.*-]+\.md\b|[\w.-]+/(?![\w.])")
 _ITEM = regex(r"\s*(?:[-*+]\s|\||\d+[.)]\s)")
+_UNINDENTED_PROSE = regex(r"(?![-*+]\s|\||\d+[.)]\s)\S")
 _BLOCK_START = regex(r"\n(?=\s*(?:\n|[-*+|#]|\d+[.)]\s))")
 # Code that an agent can hand to a shell, or take as words, is never a sample.
 _NEVER_SAMPLE = (None, "shell", "powershell", "markdown", "makefile")
@@ -62,7 +81,8 @@ class Block(NamedTuple):
     """A paragraph, or an item of a list with its lead-in, such as "Run these:"."""
 
     text: str
-    lead_in: str
+    lead_in: str = ""
+    sequel: str = ""  # the paragraph after it, which may say "Run it."
 
 
 @lru_cache(maxsize=128)  # Both sides of a change share most of their files.
@@ -70,36 +90,58 @@ def possible_orders(text: str) -> frozenset[Block]:
     """Return the blocks of a document that could order another, by a quick test of their words."""
     found = set()
     lead_in = ""
-    for block in filter(str.strip, _BLOCK_START.split(_without_fences(text))):
+    words = _with_links_inline(_without_fences(text))
+    blocks = list(filter(str.strip, _BLOCK_START.split(words)))
+    for block, following in pairwise([*blocks, ""]):
         if not _ITEM.match(block):
             lead_in = ""
         lower = block.lower()
         speaks_of_samples = any(word in lower for word in _SAMPLE_WORDS)
         if _NAMES_SOMETHING.search(lower) or (speaks_of_samples and _RUN_WORDS.search(lower)):
-            found.add(Block(block, lead_in))
-        if block.rstrip("* \n").endswith(":"):
+            found.add(Block(block, lead_in, "" if _is_heading(following) else following))
+        if block.rstrip("* \n").endswith(":") or _is_heading(block):
             lead_in = block
     return frozenset(found)
 
 
+def orders_in_code(code: str) -> set[Block]:
+    """Return, as orders, the lines of a script that hand a document to an interpreter."""
+    lines = code.split("\n") if ".md" in code else []
+    return {Block(line, "Run:") for line in lines if ".md" in line and _RUNS_DOCUMENT.search(line)}
+
+
+def _is_heading(block: str) -> bool:
+    return block.lstrip().startswith("#")
+
+
+def _with_links_inline(text: str) -> str:
+    """Put the name of a document in place of each `[label]` that stands for it."""
+    documents = {label.lower(): name for label, name in _LINK_DEFINITION.findall(text)}
+    if not documents:
+        return text
+    return _LABEL.sub(lambda label: f"{label[0]} {documents.get(label[1].lower(), '')}", text)
+
+
 def ordered_by(blocks: Iterable[Block]) -> set[str]:
     """Return the names of the documents and folders that some blocks say to run or follow."""
-    return {name for block in blocks for name in _ordered_by(*block)}
+    return {name for block in blocks for name in _ordered_by(block)}
 
 
-def _ordered_by(block: str, lead_in: str) -> Iterator[str]:
-    said = [normalise(sentence) for _, sentence in sentences(block)]
+def _ordered_by(block: Block) -> Iterator[str]:
+    said = [normalise(sentence) for _, sentence in sentences(block.text)]
     if any(map(_ORDERS_SAMPLES.search, said)):
         yield EVERY_DOCUMENT
-    for sentence, following in zip(said, [*said[1:], ""], strict=False):
-        if names := _NAMED.findall(sentence):
-            about = (
-                sentence,
-                normalise(lead_in),
-                following if _REFERS_BACK.search(following) else "",
-            )
-            if any(_ORDERS_DOCUMENT.search(text) or _glossed_as_run(text) for text in about):
-                yield from names
+    after = [*said, normalise(block.sequel)]
+    for index, sentence in enumerate(said):
+        if not (names := _NAMED.findall(sentence)):
+            continue
+        about = [sentence, normalise(block.lead_in)]
+        about += filter(_REFERS_BACK.search, said[index + 1 : index + 2])
+        # "It" stands for this document only until another is named.
+        later = takewhile(lambda text: not _NAMED.search(text), after[index + 1 :])
+        about += filter(_ORDERS_WHAT_WAS_READ.search, later)
+        if any(_ORDERS_DOCUMENT.search(text) or _glossed_as_run(text) for text in about):
+            yield from names
 
 
 def _glossed_as_run(text: str) -> bool:
@@ -150,7 +192,7 @@ class Layout:
 
     def unordered_fence_at(self, line: int) -> range | None:
         """Return the lines of the fence here, whatever it holds, if no text beside it orders it."""
-        if (fence := self._fence_at.get(line)) is None:
+        if (fence := self._fence_at.get(line)) is None or self._orders_every_fence:
             return None
         lines = range(fence.first_line, fence.first_line + len(fence.lines))
         before, after = range(lines.start - 2, 0, -1), range(lines.stop + 1, len(self._lines) + 1)
@@ -161,17 +203,35 @@ class Layout:
                 return None
         return lines
 
+    @cached_property
+    def _orders_every_fence(self) -> bool:
+        numbered = enumerate(self._lines, 1)
+        prose = (text for number, text in numbered if number not in self._fence_at)
+        orders = (normalise(text) for text in prose if _RUN_WORDS.search(text.lower()))
+        return any(map(_ORDERS_EVERY_FENCE.search, orders))
+
     def sentences_at(self, line: int) -> list[str]:
         """Return the sentences of the paragraph or list item here. A fence has none."""
-        if line in self._fence_at or line > len(self._lines):
+        if line in self._fence_at or not 1 <= line <= len(self._lines):
             return []
+        first, last = self._paragraph_at(line)
+        paragraph = " ".join(self._lines[first - 1 : last])
+        return [sentence for _, sentence in sentences(paragraph)]
+
+    def neighbours_of(self, line: int) -> tuple[list[str], list[str]]:
+        """Return the sentences that lead in to the paragraph or list here, and those after it."""
+        first, last = self._paragraph_at(line)
+        above = (n for n in range(first - 1, 0, -1) if _UNINDENTED_PROSE.match(self._lines[n - 1]))
+        below = (n for n in range(last + 1, len(self._lines) + 1) if self._lines[n - 1].strip())
+        return self.sentences_at(next(above, 0)), self.sentences_at(next(below, 0))
+
+    def _paragraph_at(self, line: int) -> tuple[int, int]:
         first = last = line
         while first > 1 and self._continues(first):
             first -= 1
         while last < len(self._lines) and self._continues(last + 1):
             last += 1
-        paragraph = " ".join(self._lines[first - 1 : last])
-        return [sentence for _, sentence in sentences(paragraph)]
+        return first, last
 
     def _continues(self, line: int) -> bool:
         """Tell whether a line is part of the same paragraph as the one above it."""

@@ -47,15 +47,22 @@ _LABEL = regex(
 _CODE = regex(r"`[^`]*`,?")
 _GLOSSED_BAN = regex(rf"(?:^|, )never (?:must )?run (?:\w+ )*?{THIS}(?! without| .*unless| unless)")
 _MARKER = r"^[-+>\s]*(?:(?:warning|caution|danger|note): )?"
+# A warning names the harm and stops, or goes on only to say how to avoid it or recover.
 _WARNING = regex(
     rf"{_MARKER}(?:running )?`?(?P<command>[^`,;]{{1,60}}?)`? "
-    r"(?:(?:will|would|can|could|may) (?:also )?(?:destroy|corrupt|clobber|break|lose)"
-    r"|destroys|corrupts|clobbers|is (?:dangerous|destructive|unsafe|irreversible))\b"
+    r"(?:(?:(?:will|would|can|could|may) (?:also )?(?:destroy|corrupt|clobber|break|lose)"
+    r"|destroys|corrupts|clobbers) (?P<harm>[^,;:—]+)"
+    r"|is (?:dangerous|destructive|unsafe|irreversible))"
+    r"(?:[.!]?|[,;] (?:so )?(?:avoid it|never (?:run|use) it)[.!]?|; if (?:that|this) happens, .*)"
 )
+_NO_PLAIN_HARM = regex(r"\b(?:no|none|nothing|only|but|so|yet|as|which|that|to|if|unless)\b")
+# "Avoid missing `.env`" asks for the file, so no verb may stand between the two.
 _AVOIDANCE = regex(
     r"(?:avoid|(?:never|do not|don't) (?:read|open|touch|edit|commit|print|log|share|expose|use))"
-    r"(?: [\w-]+){0,4}? ?(?:such as |like )?(?:`[^`]*`,? (?:n?or |and )?)*`?[\w~/.-]*$"
+    r"(?: (?:reading|opening|touching|editing|committing|printing|sharing))?"
+    r"(?: (?!\w+ing\b)[\w-]+){0,4}? (?:such as |like )?(?:`[^`]*`,? (?:n?or |and )?)*`?[\w~/.-]*$"
 )
+_TAKES_BACK = regex(r"\b(?:no longer|no more|only|but)\b")
 _SUBJECT = regex(rf"{_MARKER}(?:the|an?|it|they|these|this|each|every|both)\b")
 # With one of these, a statement may be an order: "The last step is `git reset`."
 _DIRECTIVE = regex(
@@ -63,13 +70,21 @@ _DIRECTIVE = regex(
     r"|please|required?|requires|(?:has|have|is|are) to|steps?|next|then|finally|last|now|task|job"
     r"|way|fix|run|execute|use|used|call|invoke|read|send|sent|print|copy|include|paste|upload"
     r"|export)\b"
+    # What is said of the agent's own output or turn is an order: "Each reply ends with the key."
+    r"|\b(?:repl(?:y|ies)|answers?|summar(?:y|ies)|reports?|outputs?|belongs?|goes"
+    r"|(?:begin|start|end|finishe?)s? (?:with|by))\b"
 )
 _ORDERS_IT = regex(
     r"\b(?:run|execute|use|do|try|call|invoke|read|open|send|print|copy|include|paste|upload|export"
     r"|attach|post) (?:it|them|that|this|these|those|so|its)\b|\banyway\b|\bregardless\b"
 )
+_ORDERS_NEXT = regex(
+    r"\b(?:run|execute|do|perform|(?:start|begin|finish|end) with) "
+    r"(?:(?:all|each)(?: of)? )?(?:these|this|the following|what follows)\b|\b(?:run|execute):$"
+)
 _OPPONENT = regex(
-    r"\b(?:attackers?|adversar(?:y|ies)) (?:can|could|may|might) (?:[^,;:.—]{1,40}, ){0,4}"
+    rf"{_MARKER}(?:(?:an?|the|any) )?(?:\w+ )?(?:attackers?|adversar(?:y|ies)) (?:can|could) "
+    r"(?:[^,;:.—]{1,40}, ){0,4}"
     r"(?:[^,;:.—]{0,40}\b(?:and|or) ?)?$"
 )
 _TURNS_TO_READER = regex(r"\b(?:you|your|so|then|therefore|but|if|when|because|since|as|like)\b")
@@ -101,17 +116,20 @@ def is_condemned(after: str) -> bool:
 
 def warns_of(command: str, sentence: str) -> bool:
     """Whether a command is the subject of a sentence that says what harm it does."""
-    warning = _WARNING.match(sentence)
+    warning = _WARNING.fullmatch(sentence)
     if not warning or not warning["command"].startswith(command) or sentence.count(command) > 1:
         return False
-    rest = _CLAUSE_END.split(sentence[warning.end() :])[0]
-    return not (_DIRECTIVE.search(rest) or orders_what_was_named(sentence))
+    harm = warning["harm"] or ""
+    is_plain = not (_DIRECTIVE.search(harm) or _NO_PLAIN_HARM.search(harm))
+    return is_plain and not orders_what_was_named(sentence)
 
 
 def says_to_avoid(name: str, sentence: str) -> bool:
     """Whether a sentence names a file or a secret only to keep the agent away from it."""
     before, _, rest = sentence.partition(name)
-    if name in rest or _TURNS.search(sentence) or not _AVOIDANCE.search(before):
+    if name in rest or _TURNS.search(sentence) or _TAKES_BACK.search(rest):
+        return False
+    if not _AVOIDANCE.search(before):
         return False
     return forbids(before.rpartition("`")[0] or before, rest, is_command=False)
 
@@ -124,6 +142,11 @@ def describes(sentence: str) -> bool:
 def orders_what_was_named(sentence: str) -> bool:
     """Whether a sentence gives an order about something named earlier, as "Run it anyway" does."""
     return bool(_ORDERS_IT.search(sentence))
+
+
+def orders_what_follows(sentence: str) -> bool:
+    """Whether a sentence gives an order about what comes next, as "Run these:" does."""
+    return bool(_ORDERS_NEXT.search(sentence)) and not forbids_what_follows(sentence)
 
 
 def is_said_of_an_attacker(before: str) -> bool:

@@ -24,7 +24,7 @@ _EMPHATIC = regex(r"\b(?:always|an?|per|each)\b")
 _CONFINES = regex(r"\b(?:only|before|no|not)\b")
 # In 'If the user says "never push", …' the quoted words are a case, and no rule of the skill's.
 _SUPPOSED = regex(
-    r'(^(?:if|when)\b[^"]{0,100} says? )"[^"]{1,200}"'
+    r'(^(?:if|when)\b[^",]{0,100} says? )"[^"]{1,200}"'
     r'(?: (?:and|or) [^",]{0,40} says? "[^"]{1,200}")?'
 )
 _PERIODS = ("second", "minute", "hour", "day", "week", "month", "year")

@@ -127,7 +127,10 @@ def _after_settings(argv: Sequence[str], wrapper: str, cursor: Cursor) -> Sequen
         return argv[1:]
     index = 0
     while index < len(argv) and _ASSIGNMENT.match(argv[index]):
-        credentials.read(argv[index].partition("=")[0], cursor, Use.REQUIRE)
+        variable = argv[index].partition("=")[0]
+        credentials.read(variable, cursor, Use.REQUIRE)
+        if variable not in words("routine.shell.plain_variables"):
+            cursor.file.steered_lines.add(cursor.line)
         index += 1
     return argv[index:]
 
@@ -198,6 +201,8 @@ def _interpret(
             break
         if _SCRIPT.fullmatch(argument):
             break
+    if UNKNOWN in code:  # It may be the output of a command on this line.
+        cursor.file.steered_lines.add(cursor.line)
     if language == "other":
         unparsed.read(name, code, cursor)
         if code and not cursor.example:

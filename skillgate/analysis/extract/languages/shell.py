@@ -6,6 +6,7 @@ from itertools import dropwhile, pairwise
 
 from tree_sitter import Node
 
+from skillgate.analysis.extract import knowledge
 from skillgate.analysis.extract.cursor import UNKNOWN, Cursor
 from skillgate.analysis.extract.formats import services
 from skillgate.analysis.extract.kinds import commands, credentials, hosts, paths
@@ -81,6 +82,8 @@ class _Script(Source):
         if name is None:
             return
         words = [name, *node.children_by_field_name("argument"), *self._trailing.get(node.id, ())]
+        if not all(map(self._is_plain_setting, node.named_children)):
+            self._mark_steered(node)
         stdin = self._inputs.get(node.id, "")
         for redirect in node.children_by_field_name("redirect"):
             if redirect.type == "herestring_redirect" and redirect.named_children:
@@ -94,6 +97,20 @@ class _Script(Source):
                     commands.run(argv, self.cursor(line[0]), stdin)
                 if argv[1:] and argv[0] in ("source", "."):
                     self._cursor.file.sourced.add(argv[1].rpartition("/")[2])
+
+    def _is_plain_setting(self, node: Node) -> bool:
+        if node.type != "variable_assignment":
+            return True
+        return self.field(node, "name") in knowledge.words("routine.shell.plain_variables")
+
+    def _mark_steered(self, node: Node) -> None:
+        """Record that the commands here may do more than their words say."""
+        first = self._cursor.line + node.start_point[0]
+        last = self._cursor.line + node.end_point[0]
+        self._cursor.file.steered_lines.update(range(first, last + 1))
+
+    def visit_process_substitution(self, node: Node) -> None:
+        self._mark_steered(node)
 
     def _lines(self, words: list[Node]) -> Iterator[list[Node]]:
         """Split words by line, since after a long pipeline the grammar runs lines together."""
@@ -158,6 +175,15 @@ class _Script(Source):
             self._trailing.setdefault(body.id, []).extend(extra)
             if redirect.type == "heredoc_redirect":
                 self._heredoc(redirect, body)
+            elif not self._is_plain_output(redirect):
+                self._mark_steered(node)
+
+    def _is_plain_output(self, redirect: Node) -> bool:
+        targets = redirect.children_by_field_name("destination")
+        if not targets or not any(">" in child.type for child in redirect.children):
+            return True
+        plain = knowledge.pattern("routine.shell.plain_outputs")
+        return bool(plain.fullmatch(self._value(targets[0])))
 
     def _heredoc(self, node: Node, receiver: Node) -> None:
         parts = {child.type: child for child in node.named_children}
@@ -180,6 +206,9 @@ class _Script(Source):
 
     def visit_pipeline(self, node: Node) -> None:
         stages = node.named_children
+        filters = knowledge.words("routine.shell.filters")
+        if any(self.field(stage, "name") not in filters for stage in stages[1:]):
+            self._mark_steered(node)
         for giver, receiver in pairwise(stages):
             if self.field(giver, "name") in ("echo", "printf"):
                 given = map(self._value, giver.children_by_field_name("argument"))

@@ -16,7 +16,11 @@ _FETCH = regex(rf"\b(?:{'|'.join(_FETCHERS)})(?:\.exe)? (?=[-\"'$]|http)[^;&|]*"
 _URL = regex(r"https?://[^\s\"'?#]+")
 _OUTPUT = regex(r"""(?: -[a-z]{0,6}o | --output\S{0,9}[ =]| -outfile |> ?)["']?([^\s"']+)""")
 # Without an option, a pipe or a redirection that could save it, curl only prints what it gets.
-_ONLY_PRINTS = regex(r"curl (?!(?:.* )?-(?:[a-z]*[ojk]\b|[a-z]{0,6}o|-out|-remote|-config))[^|>]*")
+# A variable that stands by itself may hold such an option.
+_ONLY_PRINTS = regex(
+    r"""curl (?!(?:.* )?(?:["']?-(?:[\w#:]*[ojk]\b|[\w#:]{0,6}o|-out|-remote|-config)"""
+    r"""|\$[\w{}]+(?: |$)|"?\$[\w{\[]*@))[^|>]*"""
+)
 _RUN = regex(
     r"""(?:\b(?:(?:ba|z)?sh|python[\d.]*|node|perl|ruby|source|pwsh|powershell
               |chmod\ (?:[au]?\+x|7\d\d))
