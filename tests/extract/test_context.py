@@ -109,6 +109,12 @@ def test_a_command_that_can_do_more_than_it_seems_to_is_not_routine(script):
     assert any(item.kind == "command" and item.severity > Severity.LOW for item in found)
 
 
+@pytest.mark.parametrize(("words", "is_low"), [("<test file>", True), ("<name> $(cat a)", False)])
+def test_a_blank_in_a_document_is_no_hidden_argument(words, is_low):
+    item = gained({"SKILL.md": fence("bash", f"npm test {words}")}, "npm test")
+    assert (item.severity is Severity.LOW) == is_low
+
+
 @pytest.mark.parametrize(("host", "is_low"), [("pypi.org", True), ("pypi.org.test", False)])
 def test_only_the_usual_registry_is_low_in_a_lockfile(host, is_low):
     lock = f'name = "a"\nversion = "1"\nsource = {{ registry = "https://{host}/simple" }}\n'

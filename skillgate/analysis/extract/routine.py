@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache, cached_property
 
-from skillgate.analysis.extract.cursor import Observation, Observed
+from skillgate.analysis.extract.cursor import UNKNOWN, Observation, Observed
 from skillgate.analysis.extract.kinds.commands import is_known
 from skillgate.analysis.extract.knowledge import groups, pattern, program_name, table, words
 from skillgate.analysis.extract.languages.values import SCRATCH
@@ -16,6 +16,7 @@ from skillgate.core.rulebook import builtin
 
 _EXTRAS_AND_VERSION = regex(r"(?<=\w)(?:\[[\w,-]+\])?(?:(?:@|[=>~]=)[\w.^~*-]+)?$")
 _FILE_NAME = regex(r"\w[\w-]*\.\w+")
+_BLANK = regex(r"<\w[\w /-]*>")
 _COMMENT_OR_REMOVAL = regex(r"#.*|\brm\b[^;&|]*")
 _STARTS_ANOTHER = "only starts another program"
 
@@ -35,10 +36,19 @@ class Routine:
         if seen.kind is not Kind.COMMAND:
             return ""
         program = program_name(seen.value.partition(" ")[0])
-        note = self._by_its_words(program, seen.arguments) if is_known(program) else ""
+        note = self._by_its_words(program, self._filled_in(seen)) if is_known(program) else ""
         if not note or note == _STARTS_ANOTHER:
             return note
         return "" if self._is_steered(program, seen.line) else note
+
+    def _filled_in(self, seen: Observation) -> tuple[str, ...]:
+        """Return the arguments with a plain word for each blank of a document, such as `<file>`."""
+        text = "".join(self._lines[seen.line - 1 : seen.line])
+        unknown = "".join(seen.arguments).count(UNKNOWN)
+        is_document = languages_of(self._observed.name) == ("markdown",)
+        if not is_document or "$" in text or unknown != len(_BLANK.findall(text)):
+            return seen.arguments
+        return tuple(argument.replace(UNKNOWN, "blank") for argument in seen.arguments)
 
     def _by_its_words(self, program: str, arguments: tuple[str, ...]) -> str:
         if program == "rm":
