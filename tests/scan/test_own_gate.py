@@ -11,7 +11,9 @@ from skillgate.core.rulebook import Rulebook
 from tests.scan.support import rules, scan
 from tests.support import BRIEF, Repo, skill
 
-PAGE = (Path(__file__).parents[2] / "docs/rules.md").read_text("utf-8")
+PAGE = (
+    (Path(__file__).parents[2] / "docs/rules.md").read_text("utf-8").split("## Your own rules")[1]
+)
 TOML, YAML = (re.search(rf"```{tag}\n(.*?)```", PAGE, re.DOTALL)[1] for tag in ("toml", "yaml"))
 FILES = {".skillgate/rules/team.toml": TOML, ".skillgate/rules/mail.yaml": YAML}
 MAIL = "import smtplib\nsmtplib.SMTP('localhost')\n"
