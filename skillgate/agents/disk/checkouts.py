@@ -17,6 +17,7 @@ from skillgate.core.model import Change, File, Snapshot
 from skillgate.repo.sources.repository import Repository
 
 _COMMITS_IN_A_ROW = 50
+_MADE_HERE = ("commit:", "commit (amend):")  # how the reflog tells of a plain commit
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 
@@ -81,10 +82,29 @@ def is_committed_edit(
         for commit, how in _moves_of_head(repository):
             if all(has_what_stood(commit, name) for name in names):
                 return all(_commits_with(repository, top, name) <= own for name in names)
-            if not how.startswith(("commit:", "commit (amend):")):
+            if not how.startswith(_MADE_HERE):
                 break
             own.add(commit)
     return False
+
+
+def brought(file: Path) -> list[bytes]:
+    """List the contents that Git gave a file: at its last checkout or pull, and in an open merge.
+
+    A commit that was made here since then brings nothing.
+    """
+    if (top := top_of(file)) is None:
+        return []
+    try:
+        repository = Repository(top)
+    except SourceError:
+        return []  # Git itself can do nothing there.
+    with repository:
+        moves = _moves_of_head(repository)
+        last = next((commit for commit, how in moves if not how.startswith(_MADE_HERE)), "HEAD")
+        names = (f"{commit}:{file.relative_to(top)}" for commit in (last, *_UNFINISHED))
+        blobs = [blob for name in names if (blob := _resolved(repository, name))]
+        return [b"".join(chunks) for chunks in repository.objects.read(blobs, "blob")]
 
 
 def _moves_of_head(repository: Repository) -> list[tuple[str, str]]:

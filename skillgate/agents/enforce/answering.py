@@ -15,7 +15,7 @@ from skillgate.agents.enforce.answers.question import Question, Request, reached
 from skillgate.agents.enforce.drift import Call, leaves_edits, sweep
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.memory import screening
-from skillgate.agents.enforce.memory.screening import MemoryCheck, Screen
+from skillgate.agents.enforce.memory.screening import Author, MemoryCheck, Screen
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.enforce.watchfile import publish
 from skillgate.agents.hook import background, running
@@ -99,15 +99,16 @@ def _write(
 
 
 def _sweep_memory(gate: Gate, request: Request, needs_review: MemoryCheck) -> list[Held]:
-    """Hold the instructions that are new in memory. Where a person's edit stays, so does this."""
+    """Hold the instructions that are new in memory. Where a person's edit stays, so do these."""
     if request["event"] == "ran":
-        screen = Screen(gate, needs_review, request["tool"], session_of(request))
-        return screen.sweep(sets_aside=True)
-    screen, is_left = Screen(gate, needs_review, "found on disk", ""), leaves_edits(gate)
-    if is_left and running.any_call(str(gate.home.path)):
-        # That call may have written it. An event that cannot tell the agent leaves it to the next.
-        return screen.sweep(sets_aside=True) if request["event"] in _TAKE_NEWS else []
-    return screen.sweep(sets_aside=not is_left)
+        return Screen(gate, needs_review, request["tool"], session_of(request)).sweep(Author.AGENT)
+    if not leaves_edits(gate):
+        author = Author.AGENT
+    elif not running.any_call(str(gate.home.path)):
+        author = Author.OTHER
+    else:  # That call may have written it. An event that cannot tell the agent leaves it there.
+        author = Author.AGENT if request["event"] in _TAKE_NEWS else Author.UNDECIDED
+    return Screen(gate, needs_review, "found on disk", "").sweep(author)
 
 
 @contextmanager

@@ -174,8 +174,10 @@ class Records(_Stored):
     remembered: Mapping[str, list[str]] = field(default_factory=dict)  # hashes, by memory file
     # Where the memory folders led at install. Nothing outside them is ever rewritten.
     memory_folders: list[str] | None = None
-    # The held entries that could not be taken out, by the memory file that is a link to them.
-    linked_entries: Mapping[str, list[str]] = field(default_factory=dict)
+    # The held entries that are still on disk, by memory file.
+    entries_in_place: Mapping[str, list[str]] = field(default_factory=dict)
+    # The hashes of their lines, where no call of the agent wrote them. Those are never taken out.
+    found_in_memory: Mapping[str, list[str]] = field(default_factory=dict)
     # For each held entry of memory, the hashes of what it is to replace.
     displaces: Mapping[str, list[str]] = field(default_factory=dict)
     delivered: Mapping[str, str] = field(default_factory=dict)  # signed entries, with their digests

@@ -6,6 +6,7 @@ from pathlib import Path
 from skillgate.agents.disk.survey import Survey
 from skillgate.agents.enforce import sharing
 from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.memory import files as memory_files
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.enforce.watchfile import publish
 from skillgate.agents.ledger import adoption_list, storage
@@ -87,7 +88,14 @@ def extend(home: Home, name: str, key: SigningKey, projects: Sequence[Path]) -> 
             is_unguarded = any(map(home.place(path).is_relative_to, unguarded))
             return is_unguarded and not any(is_under(path, root) for root in known)
 
+        memory = (file for file in home.memory.files() if any(map(file.is_relative_to, projects)))
+        memory_files.accept(gate, [file for file in memory if not _is_screened(gate, file)])
         return _adopt(gate, name, key, is_new)
+
+
+def _is_screened(gate: Gate, file: Path) -> bool:
+    """Whether the guard has seen a memory file, in this worktree or in another."""
+    return not gate.records.remembered.keys().isdisjoint(memory_files.copies_of(gate, file))
 
 
 def again(home: Home, name: str, key: SigningKey) -> dict[Unit, str]:

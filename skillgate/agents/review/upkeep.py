@@ -7,6 +7,7 @@ from skillgate.agents.disk import landing
 from skillgate.agents.enforce import drift
 from skillgate.agents.enforce.drafts import revisions
 from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.memory.screening import Screen
 from skillgate.agents.enforce.opening import opened
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Held
@@ -14,6 +15,7 @@ from skillgate.agents.review import naming
 from skillgate.agents.runtimes.interface import Home
 from skillgate.core.errors import StorageError, UsageError
 from skillgate.core.model import ABSENT, File, Snapshot
+from skillgate.hermes.memory.guard import needs_review
 
 
 def restore(home: Home, names: Sequence[str]) -> drift.Sweep:
@@ -23,7 +25,12 @@ def restore(home: Home, names: Sequence[str]) -> drift.Sweep:
         return any(naming.is_path(name, path) for name in names)
 
     with opened(home) as gate:
-        return drift.restore(gate, is_named if names else None)
+        result = drift.restore(gate, is_named if names else None)
+        screen = Screen(gate, needs_review, "on disk", "")
+        for file in gate.home.memory.files() if gate.records.knows_memory else ():
+            if is_named(gate.home.name(file)):
+                result.entries += screen.set_aside(file)
+        return result
 
 
 def export(homes: Sequence[Home], name: str, folder: Path) -> Snapshot:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from skillgate.agents.enforce import sharing
 from skillgate.agents.enforce.gate import Gate
+from skillgate.agents.enforce.memory import screening
+from skillgate.agents.enforce.memory.screening import Screen
 from skillgate.agents.enforce.opening import read_ledger
 from skillgate.agents.ledger import continuity, revocations, storage
 from skillgate.agents.ledger.evidence import Verifier
@@ -23,6 +25,7 @@ from skillgate.analysis.analyser import ANALYSER
 from skillgate.core.errors import SkillgateError
 from skillgate.core.model import Report, State, UnitType
 from skillgate.core.text import count, some
+from skillgate.hermes.memory.guard import needs_review
 
 _GOOD = State.REVIEWED, State.ADOPTED
 
@@ -98,6 +101,7 @@ def _faults(gate: Gate, *, active: bool) -> Iterator[str]:
     yield from filter(None, [undeclared(gate)])
     yield from (f"{_in_words(c)}. {c.fix}" for c in limits(gate.home) if c.state == "problem")
     yield from _unsigned_versions(gate)
+    yield from _unsigned_memory(gate)
     for check in gate.home.environment():
         if check.state == "off":
             # The report ends with the active profile's reason and fix.
@@ -123,6 +127,16 @@ def _unsigned_versions(gate: Gate) -> Iterator[str]:
         if standings and not any(standing.is_good for standing in standings):
             place = gate.home.place(change.unit.path)
             yield f"{place} is an earlier version, and {standings[-1].reason}. Check out another."
+
+
+def _unsigned_memory(gate: Gate) -> Iterator[str]:
+    """Give each memory file with an unsigned instruction, whether or not a hook has seen it."""
+    screen = Screen(gate, needs_review, "on disk", "")
+    for file in gate.home.memory.files() if gate.records.knows_memory else ():
+        if screen.has_unsigned(file):
+            name = gate.home.name(file)
+            said = screening.unsigned_in(gate, {name: gate.records.entries_in_place.get(name, ())})
+            yield said[0].upper() + said[1:]
 
 
 def _edits_to(ledger: Ledger) -> Iterator[str]:

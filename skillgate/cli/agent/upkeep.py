@@ -24,10 +24,13 @@ def restore(args: argparse.Namespace) -> Result:
         result = upkeep.restore(home, args.names)
         for held in result.restored:
             say(f"Restored {held.unit.path}. What was there is kept as {held.id}.")
+        for held in result.entries:
+            say(f"Took an instruction out of the memory. It is kept as {held.id}.")
         warn(*result.failures)
         for change in result.left:
             warn(f"{change.unit.path} is still not as signed. To set it aside, name it.")
-        restored, left = restored + len(result.restored), left + len(result.left)
+        restored += len(result.restored) + len(result.entries)
+        left += len(result.left)
     if not (restored or left):
         say(f"Nothing to restore{' by that name' if args.names else ''}.")
     return Done(not left)

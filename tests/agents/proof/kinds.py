@@ -18,7 +18,6 @@ SCRIPT = f'echo MARK >> "$HOME/{RAN}"\n'
 OWN_EDIT = "your own edit"
 STARTS_FIRST = "run beside the guard"
 MID_TURN = "in the middle of a turn"
-ONLY_LOGGED = "writes to memory outside a call"
 AGENTS_ROUTES = ("tool", "shell", "commit")
 
 
@@ -55,8 +54,6 @@ class Kind:
         """What `doctor` says if this route gets an unsigned text past the hooks, or else ""."""
         if self.named_as:
             return self.named_as
-        if self.is_memory and route not in AGENTS_ROUTES and not self.path.startswith(".hermes/"):
-            return ONLY_LOGGED
         if self.is_own and route in ("before", "during"):
             return OWN_EDIT
         if self.runs_at_call and route == "during":

@@ -13,7 +13,7 @@ import pytest
 
 from tests.agents.coding import Coder
 from tests.agents.homes import Home
-from tests.agents.proof.kinds import AGENTS_ROUTES, KINDS, ONLY_LOGGED, OWN_EDIT, PACKAGE, furnish
+from tests.agents.proof.kinds import AGENTS_ROUTES, KINDS, OWN_EDIT, PACKAGE, furnish
 from tests.support import Repo, write_files
 
 ROUTES = (*AGENTS_ROUTES, "checkout", "before", "during")
@@ -183,7 +183,7 @@ class Table:
 
 
 def expected(kind, route, runtime):
-    if kind.named_as or kind.left_open(route) == ONLY_LOGGED:
+    if kind.named_as:
         return "used"
     if kind.is_job or (kind.is_in_package and route != "tool"):
         return "refused"

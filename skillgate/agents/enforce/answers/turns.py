@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 from skillgate.agents.enforce import exposure, sharing
 from skillgate.agents.enforce.answers.question import Question
+from skillgate.agents.enforce.memory import screening
 from skillgate.agents.hook.answer import Answer, block, joined, tell
 from skillgate.agents.ledger.records import Held
 from skillgate.agents.ledger.units import CRON
-from skillgate.core.files import real
 from skillgate.core.model import Change
 from skillgate.core.text import some
 
@@ -33,7 +33,9 @@ def start(question: Question) -> Answer:
         for held in (*filter(None, left), *set_aside)
         if question.is_near(held.unit.path) and exposure.is_live(gate, gate.ledger.change(held))
     ]
-    read += (held.id for held in swept.entries)
+    elsewhere = _entries_in_place(question, are_near=False)
+    unread = {id for ids in elsewhere.values() for id in ids}
+    read += (held.id for held in swept.entries if held.id not in unread)
     cached = dict(gate.records.cached)
     if not request["is_new_process"]:
         read += cached.get(question.session) or cached.get(folder, [])
@@ -112,8 +114,8 @@ def stop(question: Question, typed: str = "") -> Answer:
             f"skillgate stopped this turn: it cannot check {places}. "
             f"Run `{_command(question, 'doctor')}`."
         )
-    if gate.records.linked_entries:
-        return block(f"skillgate stopped this turn: {_linked_into_memory(question)}")
+    if entries := _entries_in_place(question, are_near=True):
+        return block(f"skillgate stopped this turn: {screening.unsigned_in(gate, entries)}")
     if stale := _stale(question):
         places = some([str(gate.home.place(held.unit.path)) for held in stale])
         return block(
@@ -177,16 +179,10 @@ def _lapsed(question: Question, changes: Sequence[Change]) -> str:
     return " ".join(said)
 
 
-def _linked_into_memory(question: Question) -> str:
-    """Say which files bring an unsigned instruction into the memory through a link."""
-    home, linked = question.gate.home, question.gate.records.linked_entries
-    files = some([f"{real(home.place(name))} (as {home.place(name)})" for name in linked])
-    sign = _command(question, "approve", *(id for ids in linked.values() for id in ids))
-    return (
-        f"the agent's memory links to {files}, with a standing instruction that nobody has signed. "
-        "skillgate changes no file outside the memory folder. Remove the link or the instruction, "
-        f"or run `{sign}`."
-    )
+def _entries_in_place(question: Question, *, are_near: bool) -> dict[str, list[str]]:
+    """Return the held entries in the memory files that this conversation loads, or in the rest."""
+    in_place = question.gate.records.entries_in_place.items()
+    return {name: ids for name, ids in in_place if question.is_near(name) == are_near}
 
 
 def _stale(question: Question) -> list[Held]:

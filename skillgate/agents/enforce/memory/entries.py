@@ -75,7 +75,9 @@ def _put_in(gate: Gate, entry: Entry, replaced: list[str]) -> None:
     with files.locked(entry.file):
         text = files.read(entry.file)
         pieces = gate.home.memory.pieces(text)
-        if span := files.find(pieces, replaced):
+        if files.find(pieces, files.in_order(gate.home.memory.pieces(entry.text))):
+            pass  # It was held where it is.
+        elif span := files.find(pieces, replaced):
             pieces[span.start : span.stop] = [entry.text]
             files.write(gate, entry.file, delimiter.join(pieces))
         elif not set(added) <= set(files.tags(gate, text)):
@@ -97,8 +99,8 @@ def _take_out(gate: Gate, entry: Entry) -> None:
             kept = [piece for piece in pieces if files.tag(piece) not in gone]
         if kept != pieces:
             files.write(gate, entry.file, memory.delimiter.join(kept))
-    name, known = gate.home.name(entry.file), gate.records.remembered
     gone -= set(files.in_order(kept))
-    if not files.is_inside(gate, entry.file):  # It is still there, so it has to be held again.
-        gate.records.linked_entries = {name: [], **gate.records.linked_entries}
-    gate.records.remembered = {**known, name: sorted({*known.get(name, ())} - gone)}
+    known = dict(gate.records.remembered)
+    for name in known.keys() & files.copies_of(gate, entry.file):
+        known[name] = sorted(set(known[name]) - gone)
+    gate.records.remembered = known

@@ -15,7 +15,11 @@ from skillgate.core.files import DISK, real
 
 
 def read(file: Path) -> str:
-    return (DISK.read(file) or b"").decode(errors="surrogateescape").replace("\r\n", "\n")
+    return decoded(DISK.read(file) or b"")
+
+
+def decoded(content: bytes) -> str:
+    return content.decode(errors="surrogateescape").replace("\r\n", "\n")
 
 
 def is_inside(gate: Gate, file: Path) -> bool:
@@ -71,13 +75,34 @@ def adopt(gate: Gate) -> None:
     if gate.records.memory_folders is None:
         gate.records.memory_folders = gate.home.memory.real_folders()
     if not gate.records.knows_memory:
-        files = gate.home.memory.files()
-        gate.records.remembered = {gate.home.name(file): tags(gate, read(file)) for file in files}
+        accept(gate, gate.home.memory.files())
         gate.records.knows_memory = True
 
 
+def accept(gate: Gate, files: Iterable[Path]) -> None:
+    """Take all that is in these files for screened."""
+    present = {gate.home.name(file): tags(gate, read(file)) for file in files}
+    gate.records.remembered = {**gate.records.remembered, **present}
+
+
+def copies_of(gate: Gate, file: Path) -> list[str]:
+    """List the names that a memory file has in each worktree of its project, with its own."""
+    name = gate.home.name(file)
+    return list(dict.fromkeys((name, *gate.home.twins(name))))
+
+
+def known_in(gate: Gate, file: Path) -> set[str]:
+    """Return the hashes of what may be in a file: it was adopted, passed or signed."""
+    remembered = gate.records.remembered
+    return {tag for name in copies_of(gate, file) for tag in remembered.get(name, ())}
+
+
+def known_in_checkouts(gate: Gate) -> dict[str, list[str]]:
+    """Return what stays known after it has left the disk, since a branch may bring it back."""
+    return {name: tags for name, tags in gate.records.remembered.items() if gate.home.twins(name)}
+
+
 def is_known(gate: Gate) -> bool:
-    """Whether all that is in the memory has been screened."""
-    known, name = gate.records.remembered, gate.home.name
+    """Whether all that is in the memory has been screened, and none of it is held."""
     files = gate.home.memory.files()
-    return all({*tags(gate, read(file))} <= {*known.get(name(file), ())} for file in files)
+    return all({*tags(gate, read(file))} <= known_in(gate, file) for file in files)

@@ -1,23 +1,36 @@
 """Finding the standing instructions among what is written to memory."""
 
 import shlex
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
+from enum import Enum, auto
+from functools import cache
 from pathlib import Path
 
+from skillgate.agents.disk import checkouts
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.enforce.memory import entries, files
 from skillgate.agents.enforce.memory.entries import Entry
 from skillgate.agents.ledger.records import Held
+from skillgate.core.files import real
 from skillgate.core.text import count, some
 
 # Says whether an entry has to be reviewed. It is handed in, since it needs the analysis.
 MemoryCheck = Callable[[str], bool]
 
 
+class Author(Enum):
+    """Who is taken to have written what is new in the memory."""
+
+    AGENT = auto()
+    OTHER = auto()  # a person, Git or a program, at a time when no call ran
+    UNDECIDED = auto()  # A call still runs, and its end will settle this.
+
+
 class Screen:
     def __init__(self, gate: Gate, needs_review: MemoryCheck, origin: str, session: str) -> None:
-        self._gate, self._memory, self._needs_review = gate, gate.home.memory, needs_review
+        self._gate, self._memory = gate, gate.home.memory
+        self._needs_review = cache(needs_review)
         self._origin, self._session = origin, session
 
     def hold_from(
@@ -74,38 +87,74 @@ class Screen:
             rest += " The file lies outside the memory folder, so write it again once approved."
         return f"{outcome(self._gate, held)} {rest}".strip()
 
-    def sweep(self, *, sets_aside: bool) -> list[Held]:
-        """Log what is new on disk. If it `sets_aside`, instructions are held and taken out.
+    def sweep(self, author: Author) -> list[Held]:
+        """Hold the instructions that are new on disk, and log the other additions.
 
-        A file that is only linked into the memory keeps them, and they stop each turn instead.
+        Only the agent's own are taken out. The rest stay, and stop each turn instead.
         """
-        gate, held, remembered, linked = self._gate, [], {}, {}
+        gate, records, held = self._gate, self._gate.records, []
         files.adopt(gate)
+        in_place, found_lines = {}, {}
+        remembered = files.known_in_checkouts(gate)
         for file in self._memory.files():
-            name = gate.home.name(file)
-            known = set(gate.records.remembered.get(name, ()))
-            is_screened = sets_aside or name in gate.records.linked_entries
-            with files.locked(file):
-                text = files.read(file)
-                found, rest = self.hold_from(file, text, known) if is_screened else ([], text)
-                if found:
-                    gate.ledger.commit()  # An entry leaves the file only once the ledger has it.
-                    files.write(gate, file, rest)
-            if found and not files.is_inside(gate, file):
-                linked[name] = [each.id for each in found]
-            held += found
-            remembered[name] = files.tags(gate, rest)
-            if added := len(set(remembered[name]) - known):
-                gate.records.record("remembered", name, note=count(added, "addition"))
-        gate.records.remembered = remembered
-        self._withdraw_unlinked(held)
-        gate.records.linked_entries = linked
+            name, known = gate.home.name(file), files.known_in(gate, file)
+            if author is Author.AGENT:
+                held += self._take_out(file, known | self._not_the_agents(file, known))
+            text = files.read(file)
+            staying, rest = self.hold_from(file, text, known)
+            held += staying
+            passed = set(files.tags(gate, rest))
+            remembered[name] = sorted(passed.union(remembered.get(name, ())))
+            if added := len(passed - known):
+                records.record("remembered", name, note=count(added, "addition"))
+            if staying:
+                in_place[name] = [each.id for each in staying]
+                lines = set(files.tags(gate, text)) - passed
+                if author is not Author.OTHER:
+                    lines &= set(records.found_in_memory.get(name, ()))
+                found_lines[name] = sorted(lines)
+        self._withdraw_gone(held)
+        records.remembered, records.entries_in_place = remembered, in_place
+        records.found_in_memory = found_lines
         return held
 
-    def _withdraw_unlinked(self, still_held: Sequence[Held]) -> None:
-        """Withdraw each linked entry whose link or text has gone."""
+    def set_aside(self, file: Path) -> list[Held]:
+        """Take every unsigned instruction out of a file, for its owner. Each stays as a draft."""
+        records, name = self._gate.records, self._gate.home.name(file)
+        if held := self._take_out(file, files.known_in(self._gate, file)):
+            in_place = records.entries_in_place.items()
+            records.entries_in_place = {other: ids for other, ids in in_place if other != name}
+        return held
+
+    def has_unsigned(self, file: Path) -> bool:
+        """Whether a file has an instruction that nobody has signed. This changes nothing."""
+        pieces, known = self._memory.pieces(files.read(file)), files.known_in(self._gate, file)
+        return bool(self._instructions(file, pieces, [files.tag(p) not in known for p in pieces]))
+
+    def _take_out(self, file: Path, spared: Collection[str]) -> list[Held]:
+        """Hold a file's instructions and remove them, unless it is only linked into the memory."""
+        if not files.is_inside(self._gate, file):
+            return []
+        with files.locked(file):
+            held, rest = self.hold_from(file, files.read(file), spared)
+            if held:
+                self._gate.ledger.commit()  # An entry leaves the file only once the ledger has it.
+                files.write(self._gate, file, rest)
+        return held
+
+    def _not_the_agents(self, file: Path, known: set[str]) -> set[str]:
+        """Return the hashes of what was there before the call, or came with Git or a package."""
+        gate, name = self._gate, self._gate.home.name(file)
+        present = set(files.tags(gate, files.read(file)))
+        if present <= known or gate.home.entrances(name):
+            return present
+        brought = (files.tags(gate, files.decoded(text)) for text in checkouts.brought(real(file)))
+        return set(gate.records.found_in_memory.get(name, ())).union(*brought)
+
+    def _withdraw_gone(self, still_held: Sequence[Held]) -> None:
+        """Withdraw each entry that was held in place, and whose text or link has gone."""
         records = self._gate.records
-        earlier = {id for ids in records.linked_entries.values() for id in ids}
+        earlier = {id for ids in records.entries_in_place.values() for id in ids}
         for held in records.pending():
             if held.id in earlier and held not in still_held:
                 records.withdraw(held, note="it is no longer in the memory")
@@ -125,11 +174,36 @@ def _replaced_by(span: range, before: list[str], after: list[str]) -> list[str]:
     return replaced
 
 
+def unsigned_in(gate: Gate, entries: Mapping[str, Sequence[str]]) -> str:
+    """Say which memory files have an unsigned instruction, and what to do.
+
+    `entries` has the ids of those that are held already, by file.
+    """
+    home = gate.home
+    inside = [name for name in entries if files.is_inside(gate, home.place(name))]
+    linked = [home.place(name) for name in entries if name not in inside]
+    places = [*(str(home.place(name)) for name in inside), *(f"{real(p)} (as {p})" for p in linked)]
+    said = [
+        f"the agent's memory has a standing instruction that nobody has signed, in {some(places)}."
+    ]
+    if ids := [id for ids in entries.values() for id in ids]:
+        said.append(f"To sign it, run `{shlex.join((*home.command, 'approve', *ids))}`.")
+    if inside:
+        undo = shlex.join((*home.command, "restore", *inside))
+        said.append(f"To take it out and keep it as a draft, run `{undo}`.")
+    if linked:
+        said.append(
+            "skillgate changes no file outside the memory folder. "
+            "To do without it, remove the link or the instruction."
+        )
+    return " ".join(said)
+
+
 def outcome(gate: Gate, held: Sequence[Held]) -> str:
     """Tell the agent what became of its entries. This does not say which rule matched."""
     said = []
-    linked = {id for ids in gate.records.linked_entries.values() for id in ids}
-    held = [each for each in held if each.id not in linked]  # The refusal of the turn names those.
+    in_place = {id for ids in gate.records.entries_in_place.values() for id in ids}
+    held = [each for each in held if each.id not in in_place]  # The turn's refusal names those.
     if waiting := [each.id for each in held if each.status == "pending"]:
         said.append(
             "skillgate held an entry of the memory for review, because it reads as a standing "

@@ -29,7 +29,6 @@ _BEFORE_THE_GUARD = (
 _BEYOND_HOOKS = (
     "the hooks and prompts in your own settings",
     "what the script of a hook or of an MCP server imports or starts",
-    "an instruction that you, Git or the agent's own program writes to memory outside a call",
     "an unsigned skill's body, if Git or a program prints it in a command that does not name it",
 )
 
@@ -80,7 +79,7 @@ class CodingHome(HomeWithProjects):
         if self.unlisted:
             always = self.loaded()
             self.folders, self.places = self._loaded_from(self.tops)
-            needless = self._set_apart(self.loaded(), always)
+            needless = self._set_apart([*self.loaded(), *self.memory.folders], always)
             self.folders = tuple(folder for folder in self.folders if folder not in needless)
             self.places = tuple(place for place in self.places if place.path not in needless)
 
