@@ -1,5 +1,6 @@
 """A version whose signatures no longer count fails `verify`, and does not load either."""
 
+import json
 import subprocess
 import time
 from datetime import UTC, datetime, timedelta
@@ -9,6 +10,7 @@ import pytest
 from tests.agents.coding import Coder
 from tests.agents.homes import BRIEF, SIGNED
 from tests.agents.teams import loads
+from tests.agents.test_coverage import JOB
 from tests.agents.test_revoke import words
 from tests.support import skill
 
@@ -49,6 +51,26 @@ def test_what_only_a_former_reviewer_signed_stops_until_it_is_signed_again(bobs,
     assert bobs.approve().status == 0
     assert loads(bobs, "new") and stop(bobs) is None
     bobs.ok("verify")
+
+
+def test_a_former_reviewers_jobs_are_paused_until_they_are_signed_again(home, alice, bob):
+    def enabled():
+        return [job["enabled"] for job in json.loads(home.text("cron/jobs.json"))["jobs"]]
+
+    home.set_policy("", bob)
+    jobs = [JOB | {"enabled": True}, JOB | {"id": "b2", "name": "Rested", "enabled": False}]
+    home.write({"cron/jobs.json": json.dumps({"jobs": jobs})})
+    assert home.approve(key=bob).status == 0 and enabled() == [True, False]
+
+    home.write({LIST: alice.line()})
+    assert home.approve().status == 0
+    assert enabled() == [False, False]  # No turn has to come first.
+    assert "did not run" in home.call("cronjob", action="run", job_id=JOB["id"])
+    assert home.run("verify").status == 1
+
+    assert home.approve().status == 0 and enabled() == [True, False]
+    assert home.call("cronjob", action="run", job_id=JOB["id"]) is None
+    home.ok("verify")
 
 
 def test_a_policy_that_undoes_no_signature_names_nothing(bobs):
