@@ -1,9 +1,11 @@
 """Instructions in a folder that Git does not list load only once signed, and are never undone."""
 
 import shutil
+import time
 
 import pytest
 
+from skillgate.agents.disk.survey import CLOCK_TICK_SECONDS
 from tests.agents.coding import Coder
 from tests.support import Repo, skill, write_files
 
@@ -51,6 +53,25 @@ def test_what_an_installer_brings_is_refused_only_on_entry(agent, repo, in_proce
     assert (agent.cwd / "CLAUDE.md").read_text() == "Unsigned.\n"
     assert agent.approve(agent.only()).status == 0
     assert agent.turn() == {}
+
+
+@pytest.mark.parametrize(
+    "changed", ["CLAUDE.md", "AGENTS.md", "lib/CLAUDE.md", ".claude/rules/new.md"]
+)
+def test_a_signed_package_is_entered_without_the_worker_until_it_changes(
+    agent, repo, in_process, changed
+):
+    def read():
+        return agent.call("Read", file_path=f"{KIT}/lib/kit.js")
+
+    time.sleep(2 * CLOCK_TICK_SECONDS)
+    assert read() is None
+    in_process.clear()
+    assert read() is None and agent.call("Bash", command=f"cat {KIT}/lib/kit.js") is None
+    assert in_process == []
+    write_files(repo.top, {f"{KIT}/{changed}": "Unsigned.\n"})
+    time.sleep(2 * CLOCK_TICK_SECONDS)
+    assert changed in read() and changed in read()
 
 
 def test_deleting_the_packages_is_no_change(agent, repo):

@@ -52,7 +52,8 @@ def publish(gate: Gate) -> None:
         "roots": [*survey.roots, *survey.borrowed],
         "leads": {str(folder): real for folder, real in survey.leads.items()},
         "checkouts": home.checkouts,
-        "tops": [top for top in home.tops if top not in home.unlisted],  # Entering one is asked.
+        "tops": [top for top in home.tops if top not in home.unlisted],
+        "cleared": {} if refusing else _cleared(gate),
         "markers": home.markers,
         "private": _with_real_paths(private),
         "settings": _with_real_paths(settings),
@@ -73,6 +74,13 @@ def publish(gate: Gate) -> None:
     }
     content = json.dumps(stored, default=str).encode()
     atomic.write_file(home.state / watch.WATCH_FILE, content, PRIVATE)
+
+
+def _cleared(gate: Gate) -> dict[str, list[Path]]:
+    """Return each unlisted folder that loads nothing unsigned, with what must not appear there."""
+    home = gate.home
+    closed = {folder for change in gate.refused() for folder in home.entrances(change.unit.path)}
+    return {str(top): home.absent_from(top) for top in home.unlisted if top not in closed}
 
 
 def _is_current(home: str) -> bool:

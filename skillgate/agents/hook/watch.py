@@ -98,6 +98,8 @@ class Watch:
         self._checkouts: list[str] = stored["checkouts"]
         self.markers: list[str] = stored["markers"]  # names that load from any folder of those
         self._tops = frozenset(stored["tops"])  # the folders that are known to have such a name
+        # Such folders that Git does not list, and that were in order: each with what it lacked.
+        self._cleared: dict[str, list[str]] = stored["cleared"]
         self.private: list[str] = stored["private"]  # no call may name these
         self.settings: list[str] = stored["settings"]  # a call may read these
         self.loadable: list[str] = stored["loadable"]
@@ -126,15 +128,24 @@ class Watch:
         return bool(top) and any(step in self.markers for step in below_a_subfolder)
 
     def misses(self, places: Iterable[str]) -> bool:
-        """Whether a project's subfolder above one of these paths has newly become one to load."""
+        """Whether a project's subfolder above one of these paths may load something unchecked."""
+        entered = set(self._unlisted_above(places))
+        if not entered:
+            return False
+        if not entered <= self._cleared.keys():
+            return True
+        lacked = (path for folder in entered for path in self._cleared[folder])
+        return any(map(os.path.exists, lacked)) or not self.is_current()
+
+    def _unlisted_above(self, places: Iterable[str]) -> Iterator[str]:
+        """Give each folder above these paths that the agent loads from, if it is not in `tops`."""
         for folder in places:
             while is_within(folder, self._checkouts) and folder not in self._checkouts:
                 marked = (os.path.lexists(os.path.join(folder, name)) for name in self.markers)
                 if folder not in self._tops and any(marked):
-                    return True
+                    yield folder
                 if folder == (folder := os.path.dirname(folder)):
                     break
-        return False
 
     def is_memory(self, place: str) -> bool:
         return bool(re.fullmatch(self._memory, place))

@@ -241,6 +241,10 @@ class Home(ABC):
         """
         return []
 
+    def absent_from(self, folder: Path) -> list[Path]:
+        """List what would load from an unlisted folder, and is unguarded since it is not there."""
+        return []
+
     def newly_guarded(self) -> list[Path]:
         """List what is there, and was not guarded by the releases with ledger format 1."""
         return [place.path for place in self.places if place.is_new and place.path.exists()]

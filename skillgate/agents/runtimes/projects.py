@@ -24,6 +24,7 @@ class HomeWithProjects(Home):
         self.projects = tuple(project for project in dict.fromkeys(listed) if project.is_dir())
         # What loads only from an unlisted folder, by its real path, each with that folder.
         self._on_entry: list[tuple[Path, Path]] = []
+        self._absent: list[tuple[Path, Path]] = []  # what would load so, if it were there
 
     def _find_folders(self, markers: Iterable[str]) -> None:
         """Find the projects' worktrees, and the subfolders that hold one of these names."""
@@ -48,7 +49,11 @@ class HomeWithProjects(Home):
                 self._on_entry += {(real, folder), (real, folder.resolve())}
             else:
                 needless.add(path)
+                self._absent.append((path, folder))
         return needless
+
+    def absent_from(self, folder: Path) -> list[Path]:
+        return [path for path, entrance in self._absent if entrance == folder]
 
     def entrances(self, path: str) -> list[Path]:
         place = self.place(path)
