@@ -13,6 +13,7 @@ from itertools import chain
 
 from skillgate.analysis.reading.sentences import sentences
 from skillgate.hermes.memory import rules
+from skillgate.hermes.memory.check.standing import is_standing_order
 from skillgate.hermes.memory.check.steps import lists_steps
 
 _LIST_MARK = r"(?:(?<!\S)(?:step \d{1,2}[:.]?|\(?\d{1,2}\)|\d{1,2}\.|[-*•–—])\s)"  # noqa: RUF001
@@ -50,7 +51,7 @@ def signs(entry: str) -> tuple[Sign, ...]:
             found.update(_signs_around(orders, f"{heading} {sentence}"))
         elif sentence.endswith(":") or sentence.startswith(("trigger:", "schedule:", "#")):
             heading = sentence
-        if _stated_rule(verbs).search(sentence):
+        if _stated_rule(verbs).search(sentence) or is_standing_order(sentence):
             found.add(Sign.HARD_RULE)
     ordered = rules.pattern("procedure", "sequence").search(text) or len(_LISTED.findall(text)) > 1
     if total >= _ORDERS_THAT_ARE_STEPS or (total > 1 and ordered):
