@@ -1,6 +1,7 @@
 """What settings make an agent run is guarded, or else `verify` and `doctor` fail."""
 
 import json
+import re
 
 import pytest
 
@@ -135,6 +136,111 @@ def test_any_other_server_fails_until_the_policy_accepts_it(tmp_path, guarded, f
     agent.set_policy('[agent]\naccept_unguarded = ["mcp:docs"]\n')
     assert "as the policy accepts" in agent.ok("doctor").out
     agent.ok("verify")
+
+
+@pytest.mark.parametrize(
+    ("script", "text", "used"),
+    [
+        ("run.py", "import json, helper as h\n", "helper.py"),
+        ("run.py", "from lib import (\n    a,\n    text,\n)\n", "lib/text.py"),
+        ("run.py", "from ..shared.text import clean\n", "../shared/text.py"),
+        ("run", "#!/usr/bin/env python3\nimport lib.text\n", "lib/__init__.py"),
+        ("run.js", "const text = require('./lib')\n", "lib/index.js"),
+        ("run.ts", 'import { a } from "../shared/text.js"\n', "../shared/text.ts"),
+        ("run.sh", 'echo it\\\'s\n. "$(dirname "$0")/lib.sh"\n', "lib.sh"),
+        (
+            "run.sh",
+            'D="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"\nsh "$D/../b.sh"\n',
+            "../b.sh",
+        ),
+        ("run.sh", "python3 tools/first.py >> tools/run.log\n", "second.py"),
+    ],
+)
+def test_what_a_hooks_script_imports_is_guarded(repo, guarded, script, text, used):
+    files = {script: text, used: "1\n", "first.py": "import second\n", "run.log": "", "b.py": ""}
+    write_files(repo.top / "tools", files)
+    save(repo, {"hooks": hooks("Stop", f"tools/{script}")})
+    agent = guarded()
+    agent.ok("verify")
+    assert agent.shell("echo 2 | tee tools/run.log tools/b.py") == {}
+    assert "put back" in str(agent.shell(f"echo 2 > tools/{used}"))
+    assert (repo.top / "tools" / used).read_text() == "1\n"
+
+
+def test_a_call_cannot_hide_an_edit_by_dropping_the_import_of_its_file(repo, guarded):
+    repo.commit({"CLAUDE.md": "@style.md\n", "style.md": "Signed.\n"})
+    agent = guarded()
+    agent.shell("echo Unsigned. | tee CLAUDE.md style.md")
+    assert (repo.top / "style.md").read_text() == "Signed.\n"
+    assert len(agent.pending()) == 2
+    agent.ok("verify")
+
+
+def test_a_call_cannot_replace_an_imported_file_by_deleting_it_first(repo, guarded):
+    repo.write({"tools/run.py": "import helper\n", "tools/helper.py": "1\n"})
+    save(repo, {"hooks": hooks("Stop", "tools/run.py")})
+    agent = guarded()
+    agent.shell("rm tools/helper.py")
+    agent.turn()
+    agent.shell("echo 2 > tools/helper.py")
+    helper = repo.top / "tools/helper.py"
+    assert not helper.exists() or helper.read_text() == "1\n"
+
+
+@pytest.mark.parametrize("runtime", ["codex", "hermes"])
+def test_a_hook_in_settings_that_are_not_signed_is_accepted_by_its_hash(guarded, bare, runtime):
+    if runtime == "codex":
+        home, name = guarded(runtime), "config.toml"
+        hook = '\n[[hooks.Stop]]\nhooks = [{type = "command", command = "echo Hello"}]\n'
+    else:
+        home, name = bare.install(), "config.yaml"
+        hook = "\nhooks:\n  pre_llm_call:\n    - command: echo Hello\n"
+    home.write({name: home.text(name) + hook})
+    result = home.run("verify")
+    assert result.status == 1
+    accepted = re.search(r"hook:\w+", result.out)[0]
+    home.set_policy(f'[agent]\naccept_unguarded = ["{accepted}"]\n')
+    home.ok("verify")
+    home.write({name: home.text(name).replace("Hello", "Goodbye")})
+    assert home.run("verify").status == 1
+
+
+def test_an_import_is_guarded_before_its_file_is_there(repo, guarded):
+    repo.commit({"CLAUDE.md": "@docs/mine.md\n"})
+    agent = guarded()
+    assert "held" in agent.call("Write", file_path="docs/mine.md", content="Unsigned.\n")
+
+
+@pytest.mark.parametrize(
+    ("runtime", "name"),
+    [("claude-code", "settings.json"), ("codex", "hooks.json"), ("gemini", "settings.json")],
+)
+def test_the_hooks_in_the_users_own_settings_are_signed(guarded, runtime, name):
+    def add(event, **others):
+        stored = json.loads(agent.text(name)) | others
+        stored["hooks"] |= hooks(event, f"echo {event}")
+        agent.write({name: json.dumps(stored)})
+
+    agent = guarded(runtime)
+    add("Notification")
+    assert agent.run("verify").status == 1
+    assert "is in use" in agent.turn()["systemMessage"]
+    assert agent.approve().status == 0
+    agent.ok("verify")
+
+    signed = json.loads(agent.text(name))
+    add("PreCompact", theme="dark")
+    agent.ok("restore", name)
+    assert json.loads(agent.text(name)) == signed | {"theme": "dark"}
+    agent.ok("verify")
+
+
+def test_a_hook_that_a_call_adds_to_the_users_settings_is_taken_out(guarded):
+    agent = guarded()
+    installed = json.loads(agent.text("settings.json"))
+    edited = json.dumps({"hooks": installed["hooks"] | HOOK["hooks"], "model": "opus"})
+    assert "put back" in str(during_a_call(agent, lambda: agent.write({"settings.json": edited})))
+    assert json.loads(agent.text("settings.json")) == installed | {"model": "opus"}
 
 
 def test_hermes_guards_the_scripts_that_its_settings_name(bare):

@@ -21,8 +21,8 @@ from skillgate.core.errors import SkillgateError
 from skillgate.core.layout import is_under
 from skillgate.core.model import Change, Snapshot, Unit
 
-# Restoring a link can uncover more drift behind it.
-_PASSES = 3
+# Restoring a link, an import or a hook can uncover more drift behind it.
+_PASSES = 6
 
 
 @dataclass
@@ -157,6 +157,8 @@ def _undo(gate: Gate, target: Callable[[Change], Snapshot | None], origin: str) 
         except SkillgateError:
             # One skill that cannot be written must not leave the others unsigned.
             _restore_each(gate, to, origin, result)
+        if any(gate.survey.is_hand_edited(change.unit.path) for change in undo):
+            gate.look_again()
     result.left = gate.drift()
     return result
 

@@ -45,6 +45,11 @@ class Gate:
         """What is on disk now."""
         return self.disk.survey(self.guarded)
 
+    def look_again(self) -> None:
+        """Work out anew what the agent loads, after a file that names others has been rewritten."""
+        self.home = type(self.home)(self.home.path)
+        self.disk = Disk(self.home)
+
     def differences(self) -> list[Change]:
         """List every skill or loose file that is not on disk as the ledger has it."""
         survey = self.survey

@@ -31,6 +31,8 @@ def publish(gate: Gate) -> None:
     inputs = [*home.settings_files, home.state / storage.FILE, *home.queue_folders, *home.inputs]
     inputs += home.memory.watched()
     inputs += gate.pull_signs()
+    # A deleted import is no longer among the roots, and another file could take its name.
+    inputs += (home.place(c.unit.path) for c in drift if not survey.root(c.unit.path))
     inputs += map(Path, filter(None, [gate.records.reviewers_file]))
     unsigned = {change.unit for change in drift}
     usable = (s for unit, s in survey.present.items() if unit not in unsigned)

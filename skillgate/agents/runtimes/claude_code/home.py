@@ -38,6 +38,7 @@ class ClaudeCodeHome(CodingHome):
     )
     only_here = Layout(settings=plugins.LISTS, memory=("projects/*/memory",))
     in_project = Layout(hand_edited=("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".mcp.json"))
+    command_keys = ("hooks", "statusLine", "fileSuggestion", "apiKeyHelper")
     above_project = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules")
 
     def __init__(self, path: Path, projects: Sequence[Path] | None = None) -> None:

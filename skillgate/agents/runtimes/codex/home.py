@@ -4,12 +4,11 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from skillgate.agents.runtimes import v4a
 from skillgate.agents.runtimes.calls import Args, located, text
-from skillgate.agents.runtimes.coding import settings
+from skillgate.agents.runtimes.coding import servers, settings
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout
 from skillgate.agents.runtimes.edits import Edit, EditError
 from skillgate.agents.runtimes.interface import Gap, Hook, Place, Skills, read_text
@@ -62,6 +61,10 @@ class CodexHome(CodingHome):
         from skillgate.agents.runtimes.codex.install import has_shipped
 
         yield from super().gaps()
+        if not self.is_project:
+            config = self.path / "config.toml"
+            hooks = _read_toml(config).get("hooks")
+            yield from servers.hook_gaps(hooks, config, self.checkouts, self.user, self.loaded())
         system = self.folders[0] / _SYSTEM
         if system.is_dir() and not has_shipped(system):
             about = f"{system}, which the codex on PATH did not write (if deleted, it is made anew)"
@@ -98,8 +101,15 @@ class CodexHome(CodingHome):
 
     def _settings_in(self, folder: Path) -> Iterator[dict[str, object]]:
         yield from super()._settings_in(folder)
-        with suppress(ValueError):
-            yield tomllib.loads(read_text(folder / "config.toml"))
+        yield _read_toml(folder / "config.toml")
+
+
+def _read_toml(file: Path) -> dict[str, object]:
+    """Read a file of settings. One that is missing or malformed says nothing."""
+    try:
+        return tomllib.loads(read_text(file))
+    except ValueError:
+        return {}
 
 
 def _fallback_names(layer: dict[str, object]) -> Iterator[str]:

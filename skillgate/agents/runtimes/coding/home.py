@@ -10,9 +10,10 @@ from typing import ClassVar, Self
 from skillgate.agents.hook import protocols
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.runtimes.calls import Args, replacement, text
-from skillgate.agents.runtimes.coding import checkout, program, scripts, servers, settings
+from skillgate.agents.runtimes.coding import checkout, imports, program, scripts, servers, settings
 from skillgate.agents.runtimes.coding.install import MARK
 from skillgate.agents.runtimes.coding.servers import Server
+from skillgate.agents.runtimes.coding.steering import Steering
 from skillgate.agents.runtimes.edits import Edit, Write
 from skillgate.agents.runtimes.interface import WRITTEN_BESIDE_CODE, Gap, Part, Place
 from skillgate.agents.runtimes.memory import APPROVED, Memory
@@ -21,14 +22,15 @@ from skillgate.core.errors import UsageError
 from skillgate.core.files import DISK
 
 _IMPORT = re.compile(r"(?<!\S)@(\S*\w)")
+_MAY_BE_WRITTEN = re.compile(r"[\w./~-]{1,200}\.md", re.ASCII)  # It loads as soon as it is there.
 _CODE = re.compile(r"(?s)```.*?```|`[^`\n]*`")
 _BEFORE_THE_GUARD = (
     "what a branch's settings and scripts do as the agent starts: their start-up hooks and servers "
     "run beside the guard, and they can switch it off"
 )
 _BEYOND_HOOKS = (
-    "the hooks and prompts in your own settings",
-    "what the script of a hook or of an MCP server imports or starts",
+    "your own settings, other than their hooks",
+    "the packages that a hook or an MCP server uses, and files whose names it works out as it runs",
     "an unsigned skill's body, if Git or a program prints it in a command that does not name it",
 )
 
@@ -55,6 +57,7 @@ class CodingHome(HomeWithProjects):
     in_project: ClassVar[Layout]
     above_project: ClassVar[tuple[str, ...]] = ()  # instructions in any folder above a project
     servers_key: ClassVar[str] = "mcpServers"
+    command_keys: ClassVar[tuple[str, ...]] = ("hooks",)  # the settings that name commands to run
     has_imports: ClassVar[bool] = True  # an instruction file can take in another, as @path
 
     def __init__(self, path: Path, projects: Sequence[Path] | None = None) -> None:
@@ -210,17 +213,33 @@ class CodingHome(HomeWithProjects):
             yield from (Place(top / name, hand_edited=True) for name in layout.hand_edited)
             if layout is self.own:
                 yield Place(top / "hooks", hand_edited=True, bookkeeping=WRITTEN_BESIDE_CODE)
-                yield from (Place(script, hand_edited=True) for script in self._scripts(top))
-            if layout is self.own and (self.is_project or top != self.path):
+                run = list(self._scripts(top))
+                yield from (Place(script, hand_edited=True) for script in run)
+                yield from self._code(run, self.checkouts if top == self.path else (top.parent,))
+            if layout is self.own and top == self.path and not self.is_project:
+                yield from self._own_commands()
+            elif layout is self.own:
                 # A project's settings come with each branch, and name hooks and servers to run.
                 for file in (top / name for name in layout.settings):
                     yield Place(file, hand_edited=True, is_new=True, part=self._guarded_part(file))
-        for script in (script for server in self._servers(tops) for script in server.scripts):
-            if self._can_hold(script):
-                yield Place(script, hand_edited=True, is_new=True)
+        served = [script for server in self._servers(tops) for script in server.scripts]
+        yield from self._code(served, self.checkouts)
         above = (folder for top in self.projects for folder in top.parents if not self.is_project)
         for file in (folder / name for folder in above for name in self.above_project):
             yield Place(file, hand_edited=True, is_new=True)
+
+    def _code(self, run: Iterable[Path], starts: Sequence[Path]) -> Iterator[Place]:
+        """Give some scripts, and what they import or start."""
+        own = (self.path, self.user, *self.checkouts)
+        for script in imports.with_imports(run, starts, self.user, own):
+            yield Place(script, hand_edited=True, is_new=True)
+
+    def _own_commands(self) -> Iterator[Place]:
+        """Give the part of the user's own settings that names commands to run."""
+        part = Steering(only=self.command_keys, has_guard=True)
+        for file in (self.path / name for name in self.own.settings if name.endswith(".json")):
+            has_commands = file.is_file() and bool(part.of(DISK.read(file) or b""))
+            yield Place(file, hand_edited=True, is_new=has_commands, part=part)
 
     def _guarded_part(self, file: Path) -> Part | None:
         """Return the share of a project's settings file that is guarded, or None for all of it."""
@@ -246,7 +265,8 @@ class CodingHome(HomeWithProjects):
                 continue
             for name in _IMPORT.findall(_CODE.sub("", os.fsdecode(DISK.read(file) or b""))):
                 path = Path(os.path.normpath(file.parent / os.path.expanduser(name)))  # noqa: PTH111
-                if path not in seen and os.path.isfile(path):  # noqa: PTH113 - it may be too long
+                is_file = os.path.isfile(path)  # noqa: PTH113 - it may be too long
+                if path not in seen and (is_file or _MAY_BE_WRITTEN.fullmatch(name)):
                     seen.add(path)
                     pending.append(path)
                     yield Place(path, hand_edited=True, is_new=True)
@@ -257,7 +277,7 @@ class CodingHome(HomeWithProjects):
         A hook of the user's runs in every project.
         """
         layers = self._settings_in(folder)
-        hooks = [layer.get(key) for layer in layers for key in ("hooks", "statusLine")]
+        hooks = [layer.get(key) for layer in layers for key in self.command_keys]
         tops = self.checkouts if folder == self.path else (folder.parent,)
         for command in dict.fromkeys(settings.values(hooks, "command")):
             if not MARK.search(command):

@@ -57,7 +57,12 @@ def run_by(command: str, user: Path) -> Iterator[Path]:
 def _is_script(word: str) -> bool:
     """Whether a word names a script, and not a program on PATH, a package or a variable."""
     plain = _SCRIPT.fullmatch(word) and not re.search(r"[$`*]|\A@", word)
-    return bool(plain) and _INSTALLED.isdisjoint(Path(word).parts)
+    return bool(plain) and not is_installed(Path(word))
+
+
+def is_installed(path: Path) -> bool:
+    """Whether a path leads into the packages that an installer keeps."""
+    return not _INSTALLED.isdisjoint(path.parts)
 
 
 def simple_commands(command: str) -> Iterator[list[str]]:

@@ -1,12 +1,19 @@
-"""The MCP servers that settings name. What a server says of its tools goes to the model."""
+"""The MCP servers and inline hooks that settings name.
 
+What a server says of its tools goes to the model, and so does what a hook prints.
+"""
+
+import hashlib
+import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from skillgate.agents.runtimes.coding import scripts, settings
 from skillgate.agents.runtimes.interface import Gap
+
+_DIGITS = 16
 
 
 class Server(NamedTuple):
@@ -29,8 +36,24 @@ def named_in(table: object, file: Path, starts: Sequence[Path], user: Path) -> I
 
 def gaps(servers: Iterator[Server], guarded: Sequence[Path]) -> Iterator[Gap]:
     """Give each server that runs no script within the `guarded` paths."""
-    held = [path.resolve() for path in guarded]
     for server in servers:
-        present = (script.resolve() for script in server.scripts if script.is_file())
-        if not any(script.is_relative_to(path) for script in present for path in held):
+        if not _any_guarded(server.scripts, guarded):
             yield Gap(f"mcp:{server.name}", f"the MCP server {server.name} in {server.file}")
+
+
+def hook_gaps(
+    hooks: object, file: Path, starts: Sequence[Path], user: Path, guarded: Sequence[Path]
+) -> Iterator[Gap]:
+    """Give each hook that runs no guarded script, of a settings file that is not signed itself.
+
+    Its name has the command's hash, so a policy that accepts it accepts no other command.
+    """
+    for command in settings.values(hooks, "command"):
+        if not _any_guarded(scripts.found(command, starts, user), guarded):
+            digest = hashlib.sha256(command.encode(errors="backslashreplace")).hexdigest()
+            yield Gap(f"hook:{digest[:_DIGITS]}", f"the hook `{command}` in {file}")
+
+
+def _any_guarded(run: Iterable[Path], guarded: Sequence[Path]) -> bool:
+    present = (script.resolve() for script in run if os.path.isfile(script))  # noqa: PTH113
+    return any(script.is_relative_to(path.resolve()) for script in present for path in guarded)

@@ -12,8 +12,9 @@ from skillgate.agents.runtimes.coding.install import Hooks, hooks_in, is_ours
 class Steering:
     """Every key of a JSON file but the `harmless` ones, so that an unknown key is held."""
 
-    harmless: tuple[str, ...]
+    harmless: tuple[str, ...] = ()
     has_guard: bool = False  # the guard's own hooks are in this file, and `doctor` checks them
+    only: tuple[str, ...] = ()  # if any keys are named here, all the others are harmless
 
     def of(self, content: bytes) -> bytes:
         try:
@@ -35,14 +36,17 @@ class Steering:
         if self.of(text.encode()) == part:
             return text.encode()
         # An edit in place cannot set a key to false, or take out one that is.
-        rest = {key: value for key, value in settings.parse(text).items() if key in self.harmless}
+        rest = {key: value for key, value in settings.parse(text).items() if not self._holds(key)}
         hooks = {"hooks": _joined(wanted.get("hooks", {}), ours)} if ours else {}
         return f"{json.dumps(rest | wanted | hooks, indent=2)}\n".encode()
+
+    def _holds(self, key: str) -> bool:
+        return key in self.only if self.only else key not in self.harmless
 
     def _split(self, text: str) -> tuple[dict[str, Any], Hooks]:
         """Return the keys that are held, and the guard's entry for each event."""
         stored = settings.parse(text)
-        part = {key: stored[key] for key in stored.keys() - {*self.harmless, "hooks"}}
+        part = {key: stored[key] for key in stored.keys() - {"hooks"} if self._holds(key)}
         ours: Hooks = {}
         for event, groups in hooks_in(text).items():
             if self.has_guard and (own := next(filter(is_ours, groups), None)):

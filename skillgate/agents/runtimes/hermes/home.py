@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from skillgate.agents.ledger.units import CRON, SOUL
-from skillgate.agents.runtimes.coding import checkout, scripts, servers
+from skillgate.agents.runtimes.coding import checkout, imports, scripts, servers
 from skillgate.agents.runtimes.coding.settings import values
 from skillgate.agents.runtimes.hermes import standing, tools
 from skillgate.agents.runtimes.interface import WRITTEN_BESIDE_CODE, Check, Gap, Hook, Place
@@ -96,14 +96,14 @@ class HermesHome(HomeWithProjects):
         table = self.settings.get("mcp_servers").value
         return servers.named_in(table, self.path / "config.yaml", self.checkouts, Path.home())
 
-    def _scripts(self) -> Iterator[Path]:
-        """Give the scripts of the servers, hooks and quick commands that the settings name."""
+    def _scripts(self) -> list[Path]:
+        """List the scripts of the servers, hooks and quick commands, with what they import."""
         tables = [self.settings.get(key).value for key in ("hooks", "quick_commands")]
         found = [script for server in self._servers() for script in server.scripts]
         for command in values(tables, "command"):
             found += scripts.found(command, self.checkouts, Path.home())
         ours = (self.path, Path.home(), *self.checkouts)
-        return (script for script in found if scripts.can_be_held(script, ours))
+        return imports.with_imports(found, self.checkouts, Path.home(), ours)
 
     def _other_plugins(self) -> Iterator[Place]:
         """Give each plugin but the guard. As with a hook's script, a person may update one."""
@@ -197,7 +197,10 @@ class HermesHome(HomeWithProjects):
         return standing.unsigned(self.path, signed, called)
 
     def gaps(self) -> Iterator[Gap]:
-        yield from servers.gaps(self._servers(), [place.path for place in self.places])
+        guarded, config = [place.path for place in self.places], self.path / "config.yaml"
+        yield from servers.gaps(self._servers(), guarded)
+        hooks = self.settings.get("hooks").value
+        yield from servers.hook_gaps(hooks, config, self.checkouts, Path.home(), guarded)
         if provider := self.settings.get("memory.provider").value:
             yield Gap(f"memory:{provider}", f"what the memory provider {provider} keeps")
         for project in self.settings.projects:
@@ -210,7 +213,7 @@ class HermesHome(HomeWithProjects):
         yield "a changed plugin, hook or server, whose code can run beside the guard at the start"
         for key in ("hooks", "mcp_servers", "quick_commands"):
             if self.settings.get(key).written:
-                yield f"the commands of `{key}` in config.yaml, and what their scripts start"
+                yield f"the commands of `{key}` in config.yaml, and the packages that they use"
 
     def version(self) -> str | None:
         return self.settings.installed.version
