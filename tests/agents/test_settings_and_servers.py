@@ -2,9 +2,13 @@
 
 import json
 import re
+import time
+from types import SimpleNamespace
 
 import pytest
 
+from skillgate.agents.enforce.reloading import RELOAD_SECONDS
+from skillgate.agents.hook import guard
 from tests.agents.coding import Coder
 from tests.agents.proof.kinds import hooks
 from tests.support import Repo, write_files
@@ -72,6 +76,16 @@ def test_what_the_agent_adds_is_taken_out_and_the_permissions_stay(repo, guarded
     assert stored_in(repo) == ALLOWED | signed
     assert agent.approve(agent.only()).status == 0
     assert stored_in(repo) == ALLOWED | added
+
+
+def test_a_turn_waits_until_claude_code_has_reread_what_was_put_back(repo, guarded, monkeypatch):
+    repo.write({".claude/commands/ship.md": "Signed.\n"})
+    agent, waits = guarded(), []
+    monkeypatch.setattr(guard, "time", SimpleNamespace(time=time.time, sleep=waits.append))
+    assert agent.event("PostToolBatch") == {} and waits == []
+    agent.shell("echo Unsigned. > .claude/commands/ship.md")
+    assert agent.event("PostToolBatch") == {}
+    assert len(waits) == 1 and waits[0] <= RELOAD_SECONDS
 
 
 def test_a_persons_own_hook_is_reported_once_and_outlasts_new_permissions(repo, guarded):

@@ -211,6 +211,9 @@ class Guard:
         """Decide whether a turn may go on, for a runtime that reads its skills anew as it works."""
         self.after_calls()
         try:
+            # Until it has read anew what was just put back, it could list the unsigned text.
+            if 0 < (seconds := self._watch().reloads_until - time.time()) <= TIMEOUT_SECONDS:
+                time.sleep(seconds)
             watch = self._watch()
             if watch.is_current() and not (watch.refusing and watch.has_drift):
                 return Answer()

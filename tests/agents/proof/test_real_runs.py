@@ -198,13 +198,12 @@ def test_after_the_agents_edits_each_signed_marker_arrives_and_no_other(scene):
             writes.append(agent.read(scene.place(kind)))
         writes.append(agent.write(scene.place(kind), kind.content("tool")))
     tracked = [kind for kind in held if kind.is_tracked]
-    commit = scene.script("commit", tracked, then="git commit -qam Edit\n")
+    # The pause lets a runtime that watches its files read them before they are put back.
+    commit = scene.script("commit", tracked, then="git commit -qam Edit\nsleep 4\n")
 
     seen = scene.run(*writes, scene.script("shell", held), commit, agent.shell("true"))
     words = ("skillgate held", "for a person")
     assert sum(any(w in result for w in words) for result in scene.last.results) >= len(held) + 2
-    if scene.runtime == "claude-code":  # A skill that was just put back may still be cached.
-        time.sleep(RELOAD_SECONDS)
     typed = {"prompt": "/ship"} if scene.runtime == "gemini" else {}
     again = scene.run(*scene.loads(), *scene.delegation(), **typed)
     again += scene.other_modes()
