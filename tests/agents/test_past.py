@@ -1,18 +1,21 @@
 """What is over is filed away. The hook does not read it, and decides as if it did."""
 
+import itertools
 import json
+import shutil
 import subprocess
 
 import pytest
 
 from skillgate.agents.ledger import past
 from tests.agents.coding import Coder
-from tests.agents.homes import BRIEF, SIGNED
+from tests.agents.homes import BRIEF, SIGNED, killed_at_write, tree
 from tests.agents.test_revoke import revoke, sign
 from tests.support import skill
 
 FILE = f"{BRIEF}/SKILL.md"
 LEDGER = "skillgate/ledger.json"
+PAST = "skillgate/past"
 
 
 @pytest.fixture(autouse=True)
@@ -92,7 +95,7 @@ def test_a_revocation_falls_back_to_a_version_that_was_filed(home):
 @pytest.mark.parametrize("damage", ["edited", "deleted"])
 def test_a_damaged_past_is_reported(home, damage):
     make_history(home, 1, 2)
-    file = next((home / "skillgate/past").iterdir())
+    file = next((home / PAST).iterdir())
     if damage == "edited":
         file.write_text(file.read_text() + " ")
     else:
@@ -119,4 +122,27 @@ def test_an_older_copy_of_the_ledger_opens_and_harms_no_later_one(home):
     assert "no record of a signed decision" in " ".join(home.run("verify").out.split())
     home.write({LEDGER: latest})
     home.turn()
+    home.ok("verify")
+
+
+def test_a_kill_between_a_shelf_and_the_ledger_loses_nothing(home, tmp_path):
+    make_history(home, 1)
+    home.manage("edit", content=skill(body="Unwanted.\n"))
+    earlier = home.only()["id"]
+    shutil.copytree(home.path, tmp_path / "start")
+
+    def supersede():
+        return home.manage("edit", content=skill(body="Wanted.\n"))
+
+    left_a_shelf = False
+    for step in itertools.count():
+        shutil.rmtree(home.path)
+        shutil.copytree(tmp_path / "start", home.path)
+        if not killed_at_write(step, home, supersede):
+            break
+        if home.text(LEDGER) == (tmp_path / "start" / LEDGER).read_text():
+            left_a_shelf |= tree(home / PAST) != tree(tmp_path / "start" / PAST)
+        assert "held" in supersede()
+        assert earlier in home.ok("log", "--format", "json").out
+    assert left_a_shelf
     home.ok("verify")
