@@ -249,6 +249,27 @@ def test_the_hooks_in_the_users_own_settings_are_signed(guarded, runtime, name):
     agent.ok("verify")
 
 
+def test_a_typo_in_the_users_settings_costs_none_of_them(tmp_path, guarded):
+    write_files(tmp_path, {".claude/settings.json": json.dumps(HOOK | ALLOWED)})
+    agent = guarded()
+    whole = agent.text("settings.json")
+    during_a_call(agent, lambda: agent.write({"settings.json": f"{whole},"}))
+    agent.ok("restore", "settings.json")
+    assert agent.text("settings.json") == f"{whole}," and agent.run("verify").status == 1
+    agent.write({"settings.json": whole})
+    assert agent.turn() == {}
+    agent.ok("verify")
+
+
+def test_uninstall_and_install_leave_the_users_hooks_signed(tmp_path, guarded):
+    write_files(tmp_path, {".claude/settings.json": json.dumps(HOOK | ALLOWED)})
+    agent = guarded()
+    agent.ok("uninstall")
+    assert json.loads(agent.text("settings.json")) == HOOK | ALLOWED
+    agent.ok("install")
+    agent.ok("verify")
+
+
 def test_a_hook_that_a_call_adds_to_the_users_settings_is_taken_out(guarded):
     agent = guarded()
     installed = json.loads(agent.text("settings.json"))

@@ -235,11 +235,16 @@ class CodingHome(HomeWithProjects):
             yield Place(script, hand_edited=True, is_new=True)
 
     def _own_commands(self) -> Iterator[Place]:
-        """Give the part of the user's own settings that names commands to run."""
+        """Give the part of the user's own settings that names commands to run.
+
+        A file with a typo is left to its owner and to `doctor`, since to put that part back would
+        replace all of their other settings.
+        """
         part = Steering(only=self.command_keys, has_guard=True)
         for file in (self.path / name for name in self.own.settings if name.endswith(".json")):
-            has_commands = file.is_file() and bool(part.of(DISK.read(file) or b""))
-            yield Place(file, hand_edited=True, is_new=has_commands, part=part)
+            content = (DISK.read(file) if file.is_file() else None) or b""
+            if part.can_split(content):
+                yield Place(file, hand_edited=True, is_new=bool(part.of(content)), part=part)
 
     def _guarded_part(self, file: Path) -> Part | None:
         """Return the share of a project's settings file that is guarded, or None for all of it."""

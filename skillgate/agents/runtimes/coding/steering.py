@@ -16,6 +16,13 @@ class Steering:
     has_guard: bool = False  # the guard's own hooks are in this file, and `doctor` checks them
     only: tuple[str, ...] = ()  # if any keys are named here, all the others are harmless
 
+    def can_split(self, content: bytes) -> bool:
+        try:
+            self._split(content.decode())
+        except (ValueError, RecursionError):
+            return False
+        return True
+
     def of(self, content: bytes) -> bytes:
         try:
             part = self._split(content.decode())[0]
