@@ -100,7 +100,9 @@ def limits(home: Home) -> Iterator[Check]:
 def _coverage(home: Home) -> Iterator[Check]:
     if waiting := _not_adopted(home):
         detail = "These steer the agent too, and are guarded once they are adopted:"
-        fix, is_loaded = f"Run `{home.install_command}`.", any(map(os.path.exists, waiting))
+        empty = {str(place.path) for place in home.places if not place.is_present()}
+        is_loaded = any(os.path.exists(path) for path in waiting if path not in empty)  # noqa: PTH110
+        fix = f"Run `{home.install_command}`."
         yield Check(NOT_GUARDED, "problem" if is_loaded else "warning", detail, fix, waiting)
     if left_out := tuple(map(str, home.left_out())):
         missing = [path for path in home.projects_here() if path not in home.projects]

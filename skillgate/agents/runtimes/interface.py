@@ -62,6 +62,12 @@ class Place:
     is_link_held: bool = False  # if it is a link, that is the unit, as among the skills
     part: Part | None = None  # by default all of a file is guarded
 
+    def is_present(self) -> bool:
+        """Whether anything that is guarded is there now."""
+        if self.part and self.path.is_file():
+            return bool(self.part.of(DISK.read(self.path) or b""))
+        return self.path.exists()
+
 
 class Skills(Protocol):
     """The skills as the agent sees them. A runtime asks this what a tool call's paths mean."""
@@ -247,7 +253,7 @@ class Home(ABC):
 
     def newly_guarded(self) -> list[Path]:
         """List what is there, and was not guarded by the releases with ledger format 1."""
-        return [place.path for place in self.places if place.is_new and place.path.exists()]
+        return [place.path for place in self.places if place.is_new and place.is_present()]
 
     def has_left(self, path: str) -> bool:
         """Whether a unit went with its worktree or its package, which is no change to review."""

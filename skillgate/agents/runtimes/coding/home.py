@@ -244,7 +244,7 @@ class CodingHome(HomeWithProjects):
         for file in (self.path / name for name in self.own.settings if name.endswith(".json")):
             content = (DISK.read(file) if file.is_file() else None) or b""
             if part.can_split(content):
-                yield Place(file, hand_edited=True, is_new=bool(part.of(content)), part=part)
+                yield Place(file, hand_edited=True, is_new=True, part=part)
 
     def _guarded_part(self, file: Path) -> Part | None:
         """Return the share of a project's settings file that is guarded, or None for all of it."""
