@@ -2,6 +2,7 @@
 
 The hook command is timed with 10,000 past changes in the ledger, and for the load of a skill too.
 A call that needs the worker is timed before and after those changes, in processor time.
+A sealed run is timed as a whole, and the same hook calls are timed inside one.
 
     SKILLGATE_TEST_HERMES=.venv-hermes python -m benchmarks.hooks [FOLDER_OF_SKILLS]
 
@@ -37,6 +38,8 @@ SHARE_OF_A_RUN = 0.01
 TIMES_A_BARE_START = 4
 WORKER_ROUNDS = 9
 TIMES_A_NEW_LEDGER = 1.25
+SEALED_STARTS = 11
+SECONDS_ADDED_BY_A_SEAL = 0.5
 
 # Runs in Hermes's own interpreter, and calls the installed plugin's hooks as Hermes does.
 PLUGIN_TIMER = """
@@ -71,13 +74,18 @@ CLAUDE_CODE_CALLS = [
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("source", nargs="?", type=Path, help="take the skills from this folder")
-    source = parser.parse_args().source
+    parser.add_argument("--sealed", action="store_true", help="time only the sealed run")
+    parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.inside:
+        return 0 if all([*time_hook(args.inside, "sealed")]) else 1
+    source = args.source
     compileall.compile_dir(Path(skillgate.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         key = Key.make(folder, "reviewer@example.com")
-        results = [*plugin_shares(folder, key, source), *hook_ratios(folder, key, source)]
-        results += worker_ratios(folder, key, source)
+        parts = () if args.sealed else (plugin_shares, hook_ratios, worker_ratios)
+        results = [met for part in (*parts, sealed_run) for met in part(folder, key, source)]
     return 0 if all(results) else 1
 
 
@@ -108,6 +116,30 @@ def hook_ratios(folder, key, source):
     install(home, "claude-code", key)
     add_history(home)
     print(f"The ledger has {PAST_CHANGES:,} past changes.")
+    yield from time_hook(home, "hook")
+
+
+def sealed_run(folder, key, source):
+    """Time `agent run -- true` from start to end, and then the hook under the seal."""
+    user = folder / "sealed"
+    fill(user / ".claude/skills", source)
+    place = {"cwd": user, "env": os.environ | {"HOME": str(user)}}
+    install(user / ".claude", "claude-code", key, **place)
+    run = [sys.executable, "-m", "skillgate", "agent", "--runtime", "claude-code", "run", "--"]
+
+    def start():
+        subprocess.run([*run, "true"], check=True, capture_output=True, **place)
+
+    added = median(seconds(start) for _ in range(SEALED_STARTS))
+    print(f"A seal adds {added:.2f} s to a start with {SKILLS} skills.", flush=True)
+    yield added <= SECONDS_ADDED_BY_A_SEAL
+    top = str(Path(__file__).parents[1])
+    timer = ["env", "-C", top, sys.executable, "-m", "benchmarks.hooks"]
+    timer += ["--inside", user / ".claude"]
+    yield subprocess.run([*run, *timer], stderr=subprocess.DEVNULL, **place).returncode == 0
+
+
+def time_hook(home, label):
     hook = hook_of(home)
     for name, tool, tool_input in CLAUDE_CODE_CALLS:
         event = {"hook_event_name": name, "tool_name": tool, "tool_input": tool_input, "cwd": "/"}
@@ -121,7 +153,7 @@ def hook_ratios(folder, key, source):
         pairs = [(answer([sys.executable, "-c", "pass"]), answer(hook)) for _ in range(ROUNDS)]
         bare, cost = map(median, zip(*pairs, strict=True))
         print(
-            f"  hook, {f'{name} {tool}':<20}{cost * 1000:6.1f} ms "
+            f"  {label}, {f'{name} {tool}':<20}{cost * 1000:6.1f} ms "
             f"{cost / bare:6.1f} times a bare start of {bare * 1000:.1f} ms"
         )
         yield cost / bare <= TIMES_A_BARE_START
@@ -216,11 +248,13 @@ def fill(skills, source):
     return sum(len(names) for _, _, names in os.walk(skills))
 
 
-def install(home, runtime, key):
+def install(home, runtime, key, cwd=None, env=os.environ):
     command = [sys.executable, "-m", "skillgate", "agent", "--runtime", runtime, "--home", home]
     options = ["--reviewer", key.name, "--key", key.private]
-    trial = os.environ | {"SKILLGATE_ALLOW_OPEN_KEY": "1"}
-    subprocess.run([*command, "install", *options], env=trial, check=True, capture_output=True)
+    trial = env | {"SKILLGATE_ALLOW_OPEN_KEY": "1"}
+    subprocess.run(
+        [*command, "install", *options], cwd=cwd, env=trial, check=True, capture_output=True
+    )
 
 
 def seconds(work):

@@ -23,7 +23,16 @@ FILES = {
 LAYERS = [
     *("core", "scope", "repo", "analysis", "report", "analysis.reader", "hermes", "api"),
     *("agents.hook", "agents.ledger", "agents.runtimes", "agents.disk", "agents.enforce"),
-    *("agents.review", "agents.worker", "scanning", "action", "web", "cli", "__main__"),
+    *(
+        "agents.review",
+        "agents.worker",
+        "agents.seal",
+        "scanning",
+        "action",
+        "web",
+        "cli",
+        "__main__",
+    ),
 ]
 UNTRUSTED = ("analysis", "hermes", "report", "cli", "api", "scanning", "action", "web")
 RUNTIMES = [name.replace("-", "_") for name in protocols.NAMES]
@@ -37,7 +46,17 @@ STARTS = {
         *(f"agents.runtimes.{name}.home" for name in RUNTIMES if name != "hermes"),
     ],
 }
-NETWORK = ("socket", "http", "urllib.request", "urllib3", "requests", "httpx", "openai", "uvicorn")
+NETWORK = (
+    "socket",
+    "_socket",
+    "http",
+    "urllib.request",
+    "urllib3",
+    "requests",
+    "httpx",
+    "openai",
+    "uvicorn",
+)
 
 
 def is_in(name, parts):
@@ -132,6 +151,9 @@ def test_imports_run_one_way():
 
 def test_only_three_parts_can_reach_a_network():
     online = {module for module in FILES if any(is_in(name, NETWORK) for name in imports(module))}
+    local = {"agents.hook.sealed", *(f"agents.seal.{m}" for m in ("broker", "launcher", "sandbox"))}
+    assert not any("AF_INET" in FILES[module].read_text() for module in local)  # Unix sockets
+    online -= local
     assert online and all(is_in(m, ["repo.forges", "analysis.reader", "web"]) for m in online)
 
 

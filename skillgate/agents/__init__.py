@@ -7,4 +7,5 @@ disk/      reads and writes the guarded folders
 enforce/   keeps the disk in step with the ledger, and answers the hook's questions
 review/    is the reviewer's side: deciding, verifying, installing and syncing
 worker.py  is the program that the hook starts to ask a question
+seal/      starts an agent where it cannot write what is guarded, and answers its hooks
 """

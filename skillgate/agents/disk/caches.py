@@ -22,7 +22,7 @@ from skillgate.core.regex import regex
 from skillgate.core.text import encode_name
 from skillgate.core.tree import ancestors, parent
 
-_FOLDERS = ("cache", ".cache")
+FOLDERS = ("cache", ".cache")
 _FETCHED = (".gif", ".htm", ".html", ".jpeg", ".jpg", ".png", ".rss", ".txt", ".webp", ".xml")
 _HASH = regex(r"[0-9a-f]{16,}")
 
@@ -47,7 +47,7 @@ class Caches:
         above = [folder for folder in reversed(list(ancestors(path))) if is_under(folder, root)]
         skill = next((folder for folder in above if folder in self._skills), None)
         inside = above[above.index(skill) + 1 :] if skill else above[2:]
-        folder = next((each for each in inside if each.rpartition("/")[2] in _FOLDERS), None)
+        folder = next((each for each in inside if each.rpartition("/")[2] in FOLDERS), None)
         if folder is None or (skill and not self._is_signed_skill(skill)):  # 1
             return False
         name = path.rpartition("/")[2]

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from skillgate.agents.disk import under_seal
 from skillgate.agents.disk.survey import BYTECODE
-from skillgate.agents.hook.watch import walk
+from skillgate.agents.hook.watch import is_stand_in, walk
 from skillgate.agents.ledger.content import hashed
 from skillgate.agents.ledger.store import PRIVATE, Store
 from skillgate.agents.runtimes.interface import Home, Part
@@ -42,8 +43,9 @@ def land(
         return
     try:
         with _scratch(home, folder) as scratch:
-            copy = scratch / "copy"
-            if at_once and len(differing) > 1 and not scratch.is_relative_to(folder):
+            copy = scratch.resolve() / "copy"
+            can_swap = not (scratch.is_relative_to(folder) or under_seal.is_held(folder))
+            if at_once and len(differing) > 1 and can_swap:
                 cloned = _clone(folder, copy)
                 _rewrite(store, private, copy, found, wanted, scratch)
                 if _swap(copy, folder):
@@ -51,7 +53,7 @@ def land(
                     differing.clear()
             if differing:
                 _rewrite(store, private, folder, found, wanted, scratch)
-        if not wanted.files and folder not in home.folders:
+        if not (wanted.files or folder in home.folders or under_seal.is_held(folder)):
             with suppress(OSError):
                 folder.rmdir()
     except OSError as error:
@@ -87,9 +89,9 @@ def _rewrite(
         place = _below(folder, name)
         _require_unchanged(place, found.by_name[name])
         with _unlocked(place):
-            place.unlink(missing_ok=True)
+            under_seal.remove(place)
         with suppress(OSError):
-            while (place := place.parent) != folder:
+            while (place := place.parent) != folder and not under_seal.is_held(place):
                 place.rmdir()
     for name, file in wanted.by_name.items():
         old = found.by_name.get(name)
@@ -99,7 +101,7 @@ def _rewrite(
         if place.is_dir() and not place.is_symlink():
             for empty, _, _ in os.walk(place, topdown=False):
                 Path(empty).rmdir()
-        elif old is None and os.path.lexists(place):
+        elif old is None and os.path.lexists(place) and not is_stand_in(str(place)):
             raise OSError(errno.EEXIST, f"{name} is in the way, and there is no copy of it")
         _create(fresh, file, store, private)
         if old:
@@ -108,7 +110,7 @@ def _rewrite(
             fresh.chmod(stat.S_IMODE(fresh.stat().st_mode) & (place.stat().st_mode | 0o700))
         with _unlocked(place):
             _make_folders(place, file, private)
-            fresh.replace(place)
+            under_seal.replace(place, fresh)
 
 
 @contextmanager
@@ -211,6 +213,8 @@ def _scratch(home: Home, folder: Path) -> Iterator[Path]:
     if not _same_mount(home.state, near):
         beside = near.parent if near == folder and _same_mount(near.parent, near) else near
         scratch = (beside if os.access(beside, os.W_OK) else near) / BYTECODE / "skillgate"
+        if scratch.parent.is_symlink():
+            raise _through_link(scratch)
     _remove(scratch)
     scratch.mkdir(parents=True)
     try:

@@ -22,11 +22,7 @@ def publish(gate: Gate) -> None:
     gate.note_permissions()
     memory_files.adopt(gate)
     gate.ledger.commit()
-    homes, owners = [home.path, *home.other_homes()], set(gate.records.shared.values())
-    private = [path / name for path in homes for name in (watch.STATE_FOLDER, *home.plugins)]
-    private += (Path(owner, watch.STATE_FOLDER) for owner in owners)
-    private.append(Path(skillgate.__file__).parent)
-    private += map(Path, filter(None, [gate.records.reviewers_file]))
+    owners = set(gate.records.shared.values())
     settings = [*home.settings_files, *home.others_settings(), home.path / watch.DRAFTS_FOLDER]
     inputs = [*home.settings_files, home.state / storage.FILE, *home.queue_folders, *home.inputs]
     inputs += home.memory.watched()
@@ -57,7 +53,7 @@ def publish(gate: Gate) -> None:
         "tops": [top for top in home.tops if top not in home.unlisted],
         "cleared": {} if refusing else _cleared(gate),
         "markers": home.markers,
-        "private": _with_real_paths(private),
+        "private": _with_real_paths(private(gate)),
         "settings": _with_real_paths(settings),
         "loadable": sorted({name for state in usable for name in names.of(gate, state)}),
         "refusing": refusing,
@@ -83,6 +79,17 @@ def _cleared(gate: Gate) -> dict[str, list[Path]]:
     home = gate.home
     closed = {folder for change in gate.refused() for folder in home.entrances(change.unit.path)}
     return {str(top): home.absent_from(top) for top in home.unlisted if top not in closed}
+
+
+def private(gate: Gate) -> list[Path]:
+    """List the gate's own files: the ledgers, the guard's code and the reviewer list."""
+    home = gate.home
+    homes = [home.path, *home.other_homes()]
+    paths = [path / name for path in homes for name in (watch.STATE_FOLDER, *home.plugins)]
+    paths += (Path(owner, watch.STATE_FOLDER) for owner in gate.records.shared.values())
+    paths.append(Path(skillgate.__file__).parent)
+    paths += map(Path, filter(None, [gate.records.reviewers_file]))
+    return paths
 
 
 def _is_current(home: str) -> bool:

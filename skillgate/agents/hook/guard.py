@@ -7,16 +7,26 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
-from . import background, running, shell, switches
-from .answer import Action, Answer, block, tell
+from . import background, running, sealed, shell, switches
+from .answer import Action, Answer, block, joined, tell
 from .watch import DRAFTS_FOLDER, Watch, is_within, spellings
 
 TIMEOUT_SECONDS = 30
 # Hermes runs a copy of this file, which an upgrade leaves behind. The worker then refuses it.
 REQUEST_FORMAT = 2
 REINSTALL = "The user has to run `skillgate agent install`, and restart the agent."
+# What the guard takes note of without the worker.
+NOTES = (
+    "call begins",
+    "call ends",
+    "calls end",
+    "conversation ends",
+    "turn begins",
+    "skill is used",
+)
 
 GATE_IS_CLOSED = (
     "skillgate blocked this call. The gate's files, its reviewers, the settings it depends on and "
@@ -53,6 +63,37 @@ def _parsed(output: bytes) -> Answer | None:
         return None
     is_whole = isinstance(message, str) and bool(message) == (action is not Action.ALLOW)
     return Answer(action, message) if is_whole else None
+
+
+def ask_worker(python: Sequence[str], request: Mapping[str, object], timeout: float) -> Answer:
+    """Start the worker, and return its answer. Raises UnansweredError."""
+    import subprocess
+
+    # -E and -P keep the agent's environment and folder from supplying the code.
+    command = [*python, "-E", "-P", "-m", "skillgate.agents.worker"]
+    try:
+        done = subprocess.run(
+            command, input=json.dumps(request).encode(), capture_output=True, timeout=timeout
+        )
+    except subprocess.TimeoutExpired:
+        raise UnansweredError(f"it gave no answer in {timeout} seconds") from None
+    except OSError as error:
+        raise UnansweredError(f"{python[0]} did not start: {error.strerror}") from None
+    if done.returncode == 0 and (answer := _parsed(done.stdout)):
+        return answer
+    complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    raise UnansweredError(complaint or f"it exited with {done.returncode} and no answer")
+
+
+def _ask_broker(request: Mapping[str, object], timeout: float) -> Answer:
+    try:
+        reply = sealed.send(request, timeout)
+        if answer := _parsed(reply):
+            return answer
+        complaint = str(json.loads(reply)["error"])
+    except (OSError, ValueError, KeyError, TypeError):
+        complaint = "the broker of this sealed run gave no answer"
+    raise UnansweredError(complaint)
 
 
 def _is_draft(place: str) -> bool:
@@ -117,13 +158,14 @@ class Guard:
         is_doubtful = near or unseen_drift or (watch.refusing and shell.reads_widely(text))
         if is_doubtful and (refusal := self.ask("shell", text=text, cwd=cwd)):
             return refusal
-        running.begin(self._home, self.session, self.subagent)
+        self._note("call begins")
         return None
 
     def before_load(self, name: str) -> str | None:
         """Check a skill by name, for a runtime that reads it from disk as it loads it."""
         watch = self._watch()
         if name in watch.loadable and not watch.refusing and watch.is_current():
+            self._require_broker()
             return None
         return self.ask("load", name=name)
 
@@ -134,6 +176,7 @@ class Guard:
         may_be_cached = began_unsigned or time.time() <= watch.reloads_until
         is_doubtful = may_be_cached or watch.refusing or watch.misses(self.folders)
         if not is_doubtful and watch.is_current():
+            self._require_broker()
             return None
         return self.ask("invoke", name=name, **details)
 
@@ -155,12 +198,14 @@ class Guard:
         is_drafted = any(place in watch.drafted for place in places)
         if places and (is_drafted or not watch.is_current()):
             return self.ask("read", paths=places)
+        if places:
+            self._require_broker()
         return None
 
     def before_memory(self, args: Mapping[str, object]) -> str | None:
         return self.ask("memory", args=args)
 
-    def after_shell(self, tool: str, text: str = "") -> Answer:
+    def after_shell(self, tool: str, text: str = "", output: str = "") -> Answer:
         """Undo what the call did to any skill. The turn stops if that leaves unsigned text live."""
         try:
             watch = self._watch()
@@ -170,18 +215,18 @@ class Guard:
             else:
                 answer = self.consult("ran", tool=tool, text=text)
             if text:  # Hermes also comes here after a file tool, which has no command.
-                running.end(self._home, self.session, self.subagent)
-            return answer
+                self._note("call ends")
+            return joined(answer, tell(sealed.advice(output, watch.roots)))
         except Exception as error:
             return _stopped(error)
 
     def after_calls(self) -> None:
         """Note that this agent has no call under way, so one that never ended was declined."""
-        running.end_all(self._home, self.session, self.subagent)
+        self._note("calls end")
 
     def at_end(self) -> None:
         """Note that the conversation is over, with the calls of its subagents."""
-        running.end_all(self._home, self.session)
+        self._note("conversation ends")
 
     def at_start(self, *, is_new_process: bool = True) -> Answer:
         """Note the unsigned text that the runtime has read by now. No hook can block a start."""
@@ -197,7 +242,7 @@ class Guard:
     def before_turn(self, prompt: str = "") -> Answer:
         """Decide whether the model may be sent anything."""
         self.after_calls()
-        background.sync_if_due(self._python, self._runtime, self._home)
+        self._note("turn begins")
         try:
             self.folders = [*self.folders, *_attached(prompt, self.folders)]
             watch = self._watch()
@@ -223,7 +268,7 @@ class Guard:
 
     def between_turns(self) -> Answer:
         """Set drift aside, and give news of it. A failure shows at the next turn."""
-        background.sync_if_due(self._python, self._runtime, self._home)
+        self._note("turn begins")
         try:
             return Answer() if self._watch().is_current() else self.consult("news")
         except Exception:
@@ -235,31 +280,40 @@ class Guard:
 
     def consult(self, event: str, **details: object) -> Answer:
         """Return the worker's answer. Raises UnansweredError."""
-        import subprocess
-
         request = self.request(event, details)
-        # -E and -P keep the agent's environment and folder from supplying the code.
-        command = [self._python, "-E", "-P", "-m", "skillgate.agents.worker"]
-        try:
-            done = subprocess.run(
-                command,
-                input=json.dumps(request).encode(),
-                capture_output=True,
-                timeout=self._timeout,
-            )
-        except subprocess.TimeoutExpired:
-            raise UnansweredError(f"it gave no answer in {self._timeout} seconds") from None
-        except OSError as error:
-            raise UnansweredError(f"{self._python} did not start: {error.strerror}") from None
-        if done.returncode == 0 and (answer := _parsed(done.stdout)):
-            return answer
-        complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise UnansweredError(complaint or f"it exited with {done.returncode} and no answer")
+        if sealed.is_inside():
+            return _ask_broker(request, self._timeout)
+        return ask_worker([self._python], request, self._timeout)
+
+    def write_note(self, note: str) -> None:
+        """Do one of NOTES. In a sealed run the broker calls this, since the hook cannot write."""
+        if note == "call begins":
+            running.begin(self._home, self.session, self.subagent)
+        elif note == "call ends":
+            running.end(self._home, self.session, self.subagent)
+        elif note == "calls end":
+            running.end_all(self._home, self.session, self.subagent)
+        elif note == "conversation ends":
+            running.end_all(self._home, self.session)
+        elif note == "turn begins":
+            background.sync_if_due(self._python, self._runtime, self._home)
 
     def request(self, event: str, details: Mapping[str, object]) -> dict[str, object]:
         about = {"runtime": self._runtime, "home": self._home, "asker": self.session}
         details = {"folders": self.folders, **details}
         return {"format": REQUEST_FORMAT, **about, "event": event, **details}
+
+    def _note(self, note: str) -> None:
+        if not sealed.is_inside():
+            self.write_note(note)
+            return
+        with suppress(UnansweredError):  # A call that touches no skill goes on without the broker.
+            self.consult(note, subagent=self.subagent)
+
+    def _require_broker(self) -> None:
+        """Raise if a sealed run has lost its broker, without which no revocation is fetched."""
+        if sealed.is_inside():
+            self.consult("skill is used", subagent=self.subagent)
 
     def _is_quiet(self, watch: Watch) -> bool:
         """Whether all that the agent would load is signed, and as the worker last saw it."""

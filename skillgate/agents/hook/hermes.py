@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 
-from . import hermes_jobs, hermes_replies, shell
+from . import hermes_jobs, hermes_replies, sealed, shell
 from .answer import Answer, joined, tell
 from .guard import Guard, unchecked
 
@@ -41,6 +41,10 @@ _CHECKED = {*_SHELLS, *_READERS, *_WRITERS, *_SCHEDULERS, "skill_manage", "memor
 _NAME_PATHS = ("path", "file_path", "workdir", "command")
 _PATCH_HEADER = r"(?m)^\*\*\*\s*(?:Add|Update|Delete|Move)\s+File:\s*(.+)$"
 _NO_ANSWER = "skillgate gave no answer. In a terminal, try `skillgate agent pending` or `doctor`."
+_IS_SEALED = (
+    "This agent is sealed, so it cannot reach the review. Use `skillgate agent pending` in a "
+    "terminal, or the page of `skillgate agent serve`."
+)
 
 
 class Plugin:
@@ -92,7 +96,7 @@ class Plugin:
         if tool_name not in _CHECKED:
             return
         guard = self._guard(call)
-        answer = _follow_up(guard, tool_name, call.get("args"))
+        answer = _follow_up(guard, tool_name, call.get("args"), str(call.get("result") or ""))
         if answer.message:
             self._notes[tool_call_id] = answer.message
         if answer.blocks:
@@ -148,6 +152,8 @@ class Plugin:
         import asyncio
         import subprocess
 
+        if sealed.is_inside():
+            return _IS_SEALED
         python, timeout = self._config()
         command = [python, "-E", "-P", "-m", "skillgate.cli.agent.chat", "hermes", self._home]
         try:
@@ -187,9 +193,9 @@ def _forget_skills() -> None:
         forget()
 
 
-def _follow_up(guard: Guard, tool: str, args: object) -> Answer:
+def _follow_up(guard: Guard, tool: str, args: object, output: str) -> Answer:
     if tool in _SHELLS:
-        return guard.after_shell(tool, str(args))
+        return guard.after_shell(tool, str(args), output)
     # These can change SOUL.md or a cron job, and a write may not have gone where it seemed to.
     return guard.after_shell(tool) if tool in (*_WRITERS, *_SCHEDULERS) else Answer()
 

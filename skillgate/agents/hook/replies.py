@@ -31,7 +31,8 @@ def block(reason: str | None) -> Reply:
 
 
 def after_shell(guard: Guard, event: Event) -> Reply:
-    answer = guard.after_shell(str(event.get("tool_name")), str(event.get("tool_input")))
+    output = str(event.get("tool_response") or event.get("error") or "")
+    answer = guard.after_shell(str(event.get("tool_name")), str(event.get("tool_input")), output)
     if not answer.message:
         return None
     return {**specific(event, additionalContext=answer.message), **stop(answer)}

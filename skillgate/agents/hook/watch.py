@@ -11,6 +11,8 @@ FORMAT = 2
 STATE_FOLDER = "skillgate"
 WATCH_FILE = "watch.json"
 DRAFTS_FOLDER = "skillgate-drafts"
+# A sealed run holds the name of a file that does not exist with a link whose target starts so.
+STAND_IN = "/proc/held-by-a-sealed-run-of-skillgate/../.."
 
 # Hermes looks for no skill in a folder with one of these names. Codex rewrites .system itself.
 _NEVER_SEARCHED = frozenset(
@@ -36,7 +38,7 @@ def walk(root: str, is_kept: Callable[[str], bool] = lambda _: False) -> Iterato
     A kept path is state or bookkeeping. Only a SKILL.md is taken from it, since that would load.
     """
     if not os.path.isdir(root):
-        if os.path.lexists(root):
+        if os.path.lexists(root) and not is_stand_in(root):
             yield root, os.lstat(root)
         return
     pending = [(root, False)]
@@ -58,6 +60,13 @@ def walk(root: str, is_kept: Callable[[str], bool] = lambda _: False) -> Iterato
         except OSError:
             if not inside_kept and os.path.isdir(folder):
                 yield folder, os.lstat(folder)
+
+
+def is_stand_in(path: str) -> bool:
+    try:
+        return os.readlink(path) == STAND_IN + path
+    except OSError:
+        return False
 
 
 def glance(paths: Iterable[str]) -> list[Entry]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skillgate.agents.enforce.opening import read_ledger
 from skillgate.agents.ledger.storage import is_installed
-from skillgate.agents.review import adoption, doctor, open_keys
+from skillgate.agents.review import adoption, coverage, doctor, open_keys
 from skillgate.agents.runtimes import attachment
 from skillgate.agents.runtimes.interface import Check, Home
 from skillgate.core.approval.ssh import SigningKey
@@ -43,7 +43,7 @@ class Installed:
         return [
             check
             for check in self.checks
-            if check.state == "problem" and check.name != doctor.NOT_GUARDED
+            if check.state == "problem" and check.name != coverage.NOT_GUARDED
         ]
 
     @property

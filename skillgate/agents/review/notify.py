@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from skillgate.agents import runtimes
+from skillgate.agents.disk import under_seal
 from skillgate.agents.enforce.opening import opened, read_ledger
 from skillgate.agents.review import briefing, queue
 from skillgate.agents.review.desk import HeldCase, LedgerDesk
@@ -86,6 +87,9 @@ def _main() -> None:
 
 
 def _run(command: list[str], notice: dict[str, str], home: Home) -> None:
+    if under_seal.VARIABLE in os.environ:
+        sealer = [sys.executable, "-E", "-P", "-m", "skillgate.agents.seal.notifier"]
+        command = [*sealer, str(home.path), *command]
     try:
         subprocess.run(
             command,

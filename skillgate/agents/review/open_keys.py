@@ -61,25 +61,39 @@ def _cure(file: Path) -> str:
     return f"Add one with `ssh-keygen -p -f {file}`, or use a hardware key or a passkey."
 
 
-def _open_keys(known: Iterable[Path]) -> Iterator[tuple[Path, PublicKey]]:
-    """Find the keys with no passphrase among these files, ~/.ssh and Git's signing key."""
+def gits_key() -> list[Path]:
+    """List the file that Git signs with, if it has one."""
+    named = checkout.git(Path.cwd(), "config", "--type=path", "--get", "user.signingkey")
+    return [Path(named).absolute()] if named else []
+
+
+def usual_files(known: Iterable[Path]) -> list[Path]:
+    """List where a private key may lie: in these files, beside their public halves, in ~/.ssh."""
     files = [*known, *sorted((Path.home() / ".ssh").rglob("*"))]
-    if named := checkout.git(Path.cwd(), "config", "--type=path", "--get", "user.signingkey"):
-        files.append(Path(named))
-    for file in dict.fromkeys(Path(str(file).removesuffix(".pub")) for file in files):
-        if public := _opens_without_passphrase(file):
-            yield file, public
+    return list(dict.fromkeys(Path(str(file).removesuffix(".pub")) for file in files))
 
 
-def _opens_without_passphrase(file: Path) -> PublicKey | None:
-    """Return the public half of a private key that needs no passphrase and no touch."""
+def private_key(file: Path) -> bytes | None:
+    """Return a file's content if it is a private key."""
     try:
         if not file.is_file() or file.stat().st_size > _MOST_KEY_BYTES:
             return None
         content = file.read_bytes()
     except OSError:
         return None  # An agent that runs as this user could not read it either.
-    if not content.startswith(_PRIVATE_KEY_START):
+    return content if content.startswith(_PRIVATE_KEY_START) else None
+
+
+def _open_keys(known: Iterable[Path]) -> Iterator[tuple[Path, PublicKey]]:
+    """Find the keys with no passphrase among these files, ~/.ssh and Git's signing key."""
+    for file in usual_files([*known, *gits_key()]):
+        if public := _opens_without_passphrase(file):
+            yield file, public
+
+
+def _opens_without_passphrase(file: Path) -> PublicKey | None:
+    """Return the public half of a private key that needs no passphrase and no touch."""
+    if (content := private_key(file)) is None:
         return None
     # ssh-keygen refuses a file that others may read, which is the worst case. So it gets a pipe.
     command = ["ssh-keygen", "-y", "-P", "", "-f", "/dev/stdin"]

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skillgate.agents import runtimes
 from skillgate.agents.enforce import sharing
 from skillgate.agents.ledger.storage import is_installed
-from skillgate.agents.review.desk import LedgerDesk
 from skillgate.agents.runtimes import finding
 from skillgate.agents.runtimes.interface import Home
+
+if TYPE_CHECKING:
+    from skillgate.agents.review.desk import LedgerDesk
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,10 @@ class Selection:
         homes += [owner for home in homes for owner in sharing.owners(home)]
         return _distinct(homes) or [active]
 
-    def desks(self, *, with_unguarded: bool = False) -> list[LedgerDesk]:
+    def desks(self, *, with_unguarded: bool = False) -> list["LedgerDesk"]:
         """List a desk for each home. One with no ledger may have records in its runtime's queue."""
+        from skillgate.agents.review.desk import LedgerDesk  # A sealed run starts without it.
+
         queues = self._unguarded_queues() if with_unguarded else []
         homes = [home for home in self.guarded() if is_installed(home.path) or not queues]
         return [*map(LedgerDesk, homes), *(LedgerDesk(home, guarded=False) for home in queues)]

@@ -152,9 +152,11 @@ class Hook(Protocol):
 class Home(ABC):
     runtime: ClassVar[str]
     title: ClassVar[str]
+    program: ClassVar[str]  # the command that starts it
     tested: ClassVar[str]  # the newest version of the runtime that the tests drive
     bookkeeping: ClassVar[tuple[str, ...]] = ()  # what the runtime keeps among the skills
     plugins: ClassVar[tuple[str, ...]] = ()  # folders of a home that hold a copy of the guard
+    written_if_absent: ClassVar[tuple[str, ...]] = ()  # guarded files that it cannot run without
     is_attended: ClassVar[bool] = False  # a person is there to answer a refused turn
     sees_skills_load: ClassVar[bool] = False  # a skill's body loads only after a hook has run
     staging_tools: ClassVar[tuple[str, ...]] = ()  # whose writes go to the runtime's own queue

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from skillgate.agents.review.doctor import Examination, examine_all
+from skillgate.agents.seal.running import trial
 from skillgate.cli import options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, say_json
@@ -19,6 +20,8 @@ def doctor_options(parser: argparse.ArgumentParser) -> None:
 def doctor(args: argparse.Namespace) -> Examination:
     selection = choosing.selection(args)
     found = examine_all(selection)
+    if found.active:
+        found.homes[0].checks.append(trial())
     if args.format == "text":
         say(*_lines(found))
         return found

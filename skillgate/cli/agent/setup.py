@@ -11,6 +11,7 @@ from skillgate.agents.ledger.units import NOTED
 from skillgate.agents.review import installing
 from skillgate.agents.review.installing import Installed, Request
 from skillgate.agents.runtimes import attachment
+from skillgate.agents.seal.running import trial
 from skillgate.cli import options
 from skillgate.cli.agent import choosing
 from skillgate.cli.messages import say, warn
@@ -95,6 +96,9 @@ def _summary(done: Installed) -> Iterator[str]:
         yield f"  {changes} on disk will be held. To keep them, add --adopt."
     yield f"Policy: {home.state / 'policy.toml'}"
     yield f"Next: {shlex.join(home.command)} doctor"
+    if trial().state == "ok":
+        start = shlex.join((*home.command, "run", "--", home.program))
+        yield f"Hooks undo a write, and a seal prevents it. Start the agent with: {start}"
     yield from (check.detail for check in done.checks if check.name in ("shared", "state"))
     yield from (f"{c.detail} {c.fix}" for c in done.checks if c.name == "other agent")
     if done.has_unadopted:

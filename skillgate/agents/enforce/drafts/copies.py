@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from skillgate.agents.disk import under_seal
 from skillgate.agents.hook.watch import DRAFTS_FOLDER
 from skillgate.agents.ledger.ledger import Ledger
 from skillgate.agents.ledger.records import Held
@@ -57,12 +58,13 @@ def update(home: Home, ledger: Ledger) -> None:
     wanted = by_place(home, ledger, ledger.records.open_drafts())
     if folder.is_symlink():
         folder.unlink()
-    if not wanted:
+    if not (wanted or under_seal.is_held(folder)):
         shutil.rmtree(folder, ignore_errors=True)
         return
-    for name in (".gitignore", ".ignore"):  # The second hides them from the agents' search tools.
+    # The second hides them from the agents' search tools.
+    for name in (".gitignore", ".ignore") if wanted else ():
         wanted[folder / name] = File.of("", b"*\n")
-    for stale in set(folder.glob("*-*")) - wanted.keys():
+    for stale in {*folder.glob("*-*"), *folder.glob(".*ignore")} - wanted.keys():
         stale.unlink()
     for place, file in wanted.items():
         if File.of("", DISK.read(place) or b"\0").sha256 != file.sha256:

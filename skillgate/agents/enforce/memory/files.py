@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from skillgate.agents.disk import under_seal
 from skillgate.agents.enforce.gate import Gate
 from skillgate.agents.ledger import storage
 from skillgate.agents.ledger.store import PRIVATE
@@ -24,17 +25,23 @@ def decoded(content: bytes) -> str:
 
 def is_inside(gate: Gate, file: Path) -> bool:
     """Whether a memory file really lies in a memory folder, and is not only linked into one."""
+    return _is_in_folders(gate, real(file))
+
+
+def _is_in_folders(gate: Gate, real_path: Path) -> bool:
     folders = (*gate.home.memory.folders, *map(Path, gate.records.memory_folders or ()))
-    return bool(re.fullmatch(Memory(folders).pattern(), str(real(file))))
+    return bool(re.fullmatch(Memory(folders).pattern(), str(real_path)))
 
 
 def write(gate: Gate, file: Path, text: str) -> None:
     """Rewrite a memory file. One that lies outside the memory folders is somebody's, and stays."""
-    if not is_inside(gate, file):
+    if not _is_in_folders(gate, file := real(file)):
         return
     if b"\r\n" in (DISK.read(file) or b""):
         text = text.replace("\n", "\r\n")
-    atomic.write_file(file.resolve(), text.encode(errors="surrogateescape"), PRIVATE)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with under_seal.anchored(file) as target:
+        atomic.write_file(target, text.encode(errors="surrogateescape"), PRIVATE)
 
 
 @contextmanager

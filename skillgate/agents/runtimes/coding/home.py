@@ -49,7 +49,6 @@ class Layout:
 
 class CodingHome(HomeWithProjects):
     is_attended = sees_skills_load = True
-    program: ClassVar[str]
     package: ClassVar[str]  # on npm
     own: ClassVar[Layout]  # in the user's folder, and in a project's of the same name
     only_here: ClassVar[Layout] = Layout()  # in the user's folder alone

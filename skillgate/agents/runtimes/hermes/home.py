@@ -47,7 +47,8 @@ _BESIDE_MEMORY = r"(MEMORY|USER)\.md\.(lock|bak.*)|\.mem_.*\.tmp"
 
 class HermesHome(HomeWithProjects):
     runtime, title, bookkeeping, plugins = "hermes", "Hermes", _BOOKKEEPING, ("plugins/skillgate",)
-    tested, staging_tools = version.TESTED, ("skill_manage",)
+    program, tested, staging_tools = "hermes", version.TESTED, ("skill_manage",)
+    written_if_absent = (SOUL.path,)
 
     def __init__(self, path: Path, projects: Sequence[Path] | None = None) -> None:
         super().__init__(path, projects)

@@ -26,6 +26,7 @@ _COPIED = (
     "mentions.py",
     "own_commands.py",
     "running.py",
+    "sealed.py",
     "shell.py",
     "switches.py",
     "watch.py",
