@@ -210,8 +210,10 @@ def _scratch(home: Home, folder: Path) -> Iterator[Path]:
     """Give an empty folder from which a rename reaches `folder`, and where no runtime looks."""
     near = next(place for place in (folder, *folder.parents) if place.exists())
     scratch = home.state / "staging"
-    if not _same_mount(home.state, near):
-        beside = near.parent if near == folder and _same_mount(near.parent, near) else near
+    if not under_seal.same_mount(home.state, near):
+        beside = (
+            near.parent if near == folder and under_seal.same_mount(near.parent, near) else near
+        )
         scratch = (beside if os.access(beside, os.W_OK) else near) / BYTECODE / "skillgate"
         if scratch.parent.is_symlink():
             raise _through_link(scratch)
@@ -234,17 +236,6 @@ def _remove(scratch: Path) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
     if scratch.exists():
         scratch.rename(f"{scratch}-{os.urandom(4).hex()}")
-
-
-def _same_mount(one: Path, other: Path) -> bool:
-    # Two bind mounts share a device number. Linux tells them apart before it looks for the file.
-    absent = f".skillgate-{os.urandom(8).hex()}"
-    try:
-        (one / absent).rename(other / absent)
-    except OSError as error:
-        if error.errno == errno.EXDEV:
-            return False
-    return one.stat().st_dev == other.stat().st_dev
 
 
 def _through_link(place: Path) -> StorageError:

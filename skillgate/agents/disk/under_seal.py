@@ -76,12 +76,24 @@ def remove(place: Path) -> None:
         target.unlink()
 
 
+def same_mount(one: Path, other: Path) -> bool:
+    """Whether a rename can move a file from one folder to the other."""
+    # Two bind mounts share a device number. Linux tells them apart before it looks for the file.
+    absent = f".skillgate-{os.urandom(8).hex()}"
+    try:
+        (one / absent).rename(other / absent)
+    except OSError as error:
+        if error.errno == errno.EXDEV:
+            return False
+    return one.stat().st_dev == other.stat().st_dev
+
+
 def _is_plain(place: Path) -> bool:
     return place.is_file() and not place.is_symlink()
 
 
 def _can_take_over(spare: Path, place: Path) -> bool:
-    return os.path.lexists(spare) and spare.lstat().st_dev == place.parent.stat().st_dev
+    return os.path.lexists(spare) and same_mount(spare.parent, place.parent)
 
 
 def _overwrite(place: Path, fresh: Path) -> None:

@@ -197,6 +197,8 @@ def _places(gate: Gate) -> dict[Path, bool]:
 
 def _is_in_work(home: Home, path: Path) -> bool:
     """Whether a path lies in a project, and not in the agent's own folders, which may be there."""
+    if path.is_relative_to(home.path) and not home.is_in_project(home.name(path)):
+        return False
     tops = (top for top in home.checkouts if path.is_relative_to(top))
     return any(not Path.home().resolve().is_relative_to(top) for top in tops)
 

@@ -13,6 +13,7 @@ from skillgate.agents.enforce import answering
 from skillgate.agents.hook.guard import REQUEST_FORMAT, UnansweredError
 from skillgate.agents.seal import broker as brokers
 from tests.agents.seal.conftest import broker_of
+from tests.agents.teams import OTHER, Team
 from tests.support import eventually, skill, write_files
 
 HOME = "/home/user/.claude"
@@ -133,3 +134,16 @@ def test_nothing_that_the_agent_can_write_runs_with_the_brokers_rights(bare_desk
         assert "The signed files are put back" in said
         eventually((desk.user / "told").exists)
     assert not marker.exists()
+
+
+def test_it_syncs_a_trusted_source_and_takes_its_revocation(desk):
+    team = Team(desk.user / "team", desk.key)
+    desk.ok("trust", team.repo.top, "--key", desk.key.private)
+    team.land({OTHER: skill("other", "Leaky.\n")})
+    desk.ok("sync")
+    team.revoke("skills/other")
+    (desk.user / ".claude/skillgate/trusted/next-sync").unlink()
+    with desk.shell() as shell:
+        shell.ok("grep Leaky ~/.claude/skills/other/SKILL.md")
+        shell.hook("UserPromptSubmit", prompt="Go on.")
+        eventually(lambda: not shell.allowed("grep Leaky ~/.claude/skills/other/SKILL.md"), 60)

@@ -1,5 +1,6 @@
 """What a process under the seal can write and read."""
 
+import json
 import os
 import signal
 import socket
@@ -206,3 +207,18 @@ def test_without_bubblewrap_or_namespaces_it_exits_2_with_the_cure(desk):
         assert (done.returncode, done.stdout) == (2, "") and cure in done.stderr
     doctor = desk.run(*desk.prefix, *without_namespaces, *own, "doctor")
     assert doctor.returncode == 0 and "cannot seal a run" in doctor.stdout
+
+
+def test_another_agents_places_are_sealed_too_and_its_hooks_get_no_answer(desk):
+    write_files(desk.user, {".gemini/skills/kit/SKILL.md": skill("kit")})
+    desk.ok(
+        "--runtime", "gemini", "install", "--reviewer", desk.key.name, "--key", desk.key.private
+    )
+    write = {"file_path": "~/.gemini/GEMINI.md", "content": "New"}
+    event = {"hook_event_name": "BeforeTool", "tool_name": "write_file", "tool_input": write}
+    write_files(desk.user, {"event.json": json.dumps(event)})
+    hook = f"{desk.python} -m skillgate.agents.hook gemini ~/.gemini < ~/event.json"
+    script = f"touch ~/.gemini/skills/new ~/.gemini/skillgate/new; {hook}"
+    done = desk.run(*desk.skillgate, "--runtime", "claude-code", "run", "--", "sh", "-c", script)
+    assert done.stderr.count("Read-only file system") == 2
+    assert done.returncode == 2 and "was started for another agent" in done.stderr
