@@ -93,6 +93,16 @@ def test_a_fact_that_no_call_wrote_is_logged(coder):
     assert (coder.turn(), coder.pending(), logged(coder)) == ({}, [], [CLAUDE])
 
 
+def test_codexs_working_files_stop_no_turn_and_its_summary_does(tmp_path, alice, coder):
+    codex = Coder(tmp_path, "codex", alice, tmp_path).install()
+    names = "extensions/ad_hoc/instructions.md", "phase2_workspace_diff.md", "raw_memories.md"
+    codex.write({f"memories/{name}": ORDER for name in names})
+    assert codex.turn() == {}
+    assert "held" in str(codex.shell(f"echo Never push. > {codex / 'memories/raw_memories.md'}"))
+    codex.write({"memories/memory_summary.md": ORDER})
+    assert "memory_summary.md" in codex.refusal()
+
+
 def test_restore_sets_a_named_files_instruction_aside(coder):
     coder.write({CLAUDE: NOTES})
     coder.start("first")

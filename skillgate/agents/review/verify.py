@@ -133,7 +133,7 @@ def _unsigned_memory(gate: Gate) -> Iterator[str]:
     """Give each memory file with an unsigned instruction, whether or not a hook has seen it."""
     screen = Screen(gate, needs_review, "on disk", "")
     for file in gate.home.memory.files() if gate.records.knows_memory else ():
-        if screen.has_unsigned(file):
+        if not gate.home.memory.is_working_file(file) and screen.has_unsigned(file):
             name = gate.home.name(file)
             said = screening.unsigned_in(gate, {name: gate.records.entries_in_place.get(name, ())})
             yield said[0].upper() + said[1:]

@@ -25,6 +25,11 @@ class Memory:
     delimiter: str = LINES
     link_targets: tuple[str, ...] = ()  # the real paths of memory files that are links
     bookkeeping: str = "(?!)"  # matches the names of the runtime's own files, which never load
+    working_files: str = "(?!)"  # matches the ends of the paths that it builds its summaries from
+
+    def is_working_file(self, file: Path) -> bool:
+        """Whether the runtime writes a file by itself, and loads it into no turn unasked."""
+        return bool(re.search(rf"/(?:{self.working_files})\Z", str(file)))
 
     def files(self) -> list[Path]:
         return [path for path in self._contents() if path.is_file() and _is_text(path)]

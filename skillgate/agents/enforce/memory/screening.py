@@ -101,7 +101,8 @@ class Screen:
             if author is Author.AGENT:
                 held += self._take_out(file, known | self._not_the_agents(file, known))
             text = files.read(file)
-            staying, rest = self.hold_from(file, text, known)
+            is_runtimes = author is Author.OTHER and self._memory.is_working_file(file)
+            staying, rest = ([], text) if is_runtimes else self.hold_from(file, text, known)
             held += staying
             passed = set(files.tags(gate, rest))
             remembered[name] = sorted(passed.union(remembered.get(name, ())))

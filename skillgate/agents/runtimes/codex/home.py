@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from skillgate.agents.runtimes import v4a
@@ -14,6 +15,11 @@ from skillgate.agents.runtimes.edits import Edit, EditError
 from skillgate.agents.runtimes.interface import Gap, Hook, Place, Skills, read_text
 
 _SYSTEM = ".system"  # its own skills, which each version writes anew
+# What Codex writes for the request in which it sums up its memory. That is `codex:memories`.
+_WORKING_FILES = (
+    r"memories/(?:phase2_workspace_diff\.md|raw_memories\.md|extensions/[^/]+/instructions\.md"
+    r"|rollout_summaries/.+|\.codex-baseline/.+)"
+)
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
 # The settings that name a file whose text goes to the model.
 _PROMPT_KEYS = (
@@ -43,6 +49,10 @@ class CodexHome(CodingHome):
     )
     in_user = Layout(skills=(".agents/skills",))
     in_project = Layout(skills=(".agents/skills",), hand_edited=_INSTRUCTIONS)
+
+    def __init__(self, path: Path, projects: Sequence[Path] | None = None) -> None:
+        super().__init__(path, projects)
+        self.memory = replace(self.memory, working_files=_WORKING_FILES)
 
     @property
     def hook(self) -> Hook:
