@@ -108,7 +108,7 @@ def _results(judgement: Judgement) -> Iterator[Result]:
                 f" {wording.step_title(judgement)}: {some([diff.path for diff in step.files])}."
             )
         yield Result("gate/held", "A change is held for review", Severity.HIGH, message, (), ())
-    found = acts(review)
+    found = acts(review, findings_apart=True)
     yield from (_act(act) for act in found if isinstance(act.head, Capability))
     yield from (_act(act) for act in found if isinstance(act.head, Finding))
     if signature := wording.publisher(review):
@@ -136,7 +136,7 @@ def _act(act: Act) -> Result:
         identity = first.path, " ".join(first.snippet.split())
         item = item._replace(aside="")  # It is the rule, which the result has already.
     # An alert that was dismissed must not go on to cover a package or a detail that joins it.
-    others = sorted(f"{each.kind} {each.value} {each.use}" for each in (*act.peers, *act.details))
+    others = sorted(f"{each.kind} {each.value} {each.use}" for each in act.capabilities)
     places = tuple(place for each in item.with_details for place in each.locations)
     return Result(rule, title, item.severity, item.in_full, places, (*identity, *others))
 

@@ -69,11 +69,18 @@ _WIDENED = {
     Kind.DEPENDENCY: "Now gets a different version or source of {}",
     Kind.HOOK: "What runs by itself through {} has changed",
 }
-_LISTS = {
-    "install": "Can now install {} packages: ",
-    "widened": "Now gets a different version of {} packages: ",
-    "": "Now relies on {} packages: ",
+_LISTS: dict[tuple[Kind, str], str] = {
+    (Kind.COMMAND, "run"): "Can now run {} commands: ",
+    (Kind.PATH, "mention"): "Now refers to {} files or folders: ",
+    (Kind.NETWORK, "mention"): "Now refers to {} sites: ",
+    (Kind.PERMISSION, "read"): "Can now read {} secrets: ",
+    (Kind.PERMISSION, "require"): "Now asks for access to {} secrets or tools: ",
+    (Kind.DEPENDENCY, "install"): "Can now install {} packages: ",
+    (Kind.DEPENDENCY, "run"): "Can now download and run {} packages: ",
+    (Kind.DEPENDENCY, "declare"): "Now relies on {} packages: ",
+    (Kind.DEPENDENCY, "import"): "Now relies on {} packages: ",
 }
+_WIDENED_PACKAGES = "Now gets a different version of {} packages: "
 _UNKNOWN = {Kind.COMMAND: "a command", Kind.PATH: "a path", Kind.NETWORK: "a site"}
 _NAMED_THING = regex(r"(?:the (?:file or folder|site) )?\{\}")
 _PLAIN = rulebook.builtin("plain-words")
@@ -92,12 +99,12 @@ def describe(capability: Capability) -> Sentence:
     return Sentence(start, value, end)
 
 
-def describe_list(packages: Sequence[Capability]) -> Sentence:
-    """Describe packages that are gained in the same way, and name every one with its version."""
-    first = packages[0]
-    phrase = _LISTS.get(first.status) or _LISTS.get(first.use) or _LISTS[""]
-    names = (f"{each.value} ({each.detail})" if each.detail else each.value for each in packages)
-    return Sentence(phrase.format(len(packages)), ", ".join(names))
+def describe_list(listed: Sequence[Capability]) -> Sentence:
+    """Describe capabilities that are gained in the same way, and name each with its detail."""
+    first = listed[0]
+    phrase = _WIDENED_PACKAGES if first.status is Status.WIDENED else _LISTS[first.kind, first.use]
+    names = (f"{each.value} ({each.detail})" if each.detail else each.value for each in listed)
+    return Sentence(phrase.format(len(listed)), ", ".join(names))
 
 
 def _in_plain_words(phrase: str, value: str) -> str:

@@ -16,6 +16,7 @@ from skillgate.core.model import (
     FileDiff,
     Finding,
     Judgement,
+    Kind,
     Location,
     PublisherState,
     Report,
@@ -68,7 +69,7 @@ _PREDICATES = {
 
 
 class Item(NamedTuple):
-    """A capability, a list of packages or a finding, with the rest of its act as details."""
+    """A capability, a list of them or a finding, with the rest of its act as details."""
 
     severity: Severity
     sentence: Sentence
@@ -77,6 +78,8 @@ class Item(NamedTuple):
     scope: str = ""  # which members of a group have it, if not all do
     details: tuple["Item", ...] = ()  # each with only the places that this item does not have
     is_list: bool = False
+    least_places: int = 1  # so many of its first locations each show another member of its act
+    parts: tuple[Sentence, ...] = ()  # a sentence for each member, if none may be cut from a list
 
     @property
     def with_details(self) -> tuple["Item", ...]:
@@ -149,7 +152,7 @@ def _merged(names: Sequence[str], lists: Sequence[list[Item]]) -> list[Item]:
 
 
 def _unplaced(item: Item) -> Item:
-    return item._replace(locations=(), details=tuple(map(_unplaced, item.details)))
+    return item._replace(locations=(), least_places=1, details=tuple(map(_unplaced, item.details)))
 
 
 def _with_all_places(alike: Sequence[Item]) -> Item:
@@ -203,12 +206,38 @@ def told(act: Act, quoted: Callable[[Item], Item] = lambda item: item) -> Item:
     if act.peers and isinstance(act.head, Capability):
         head = head._replace(sentence=describe_list((act.head, *act.peers)), aside=act.head.note)
     own = {_line(place): place for item in items[: 1 + len(act.peers)] for place in item.locations}
+    leading = _leading_places(act, items)
+    shown = own.keys() | leading.keys()
     details = [
-        detail._replace(locations=tuple(at for at in detail.locations if _line(at) not in own))
+        detail._replace(locations=tuple(at for at in detail.locations if _line(at) not in shown))
         for detail in details
     ]
-    locations = tuple(own.values()) if act.peers else head.locations
-    return head._replace(locations=locations, details=tuple(details), is_list=bool(act.peers))
+    rest = own.values() if act.peers else head.locations
+    return head._replace(
+        locations=(*leading.values(), *(at for at in rest if _line(at) not in leading)),
+        details=tuple(details),
+        is_list=bool(act.peers),
+        least_places=max(1, len(leading)),
+        parts=tuple(map(describe, _notable_members(act))),
+    )
+
+
+def _notable_members(act: Act) -> tuple[Capability, ...]:
+    """Return the members of a list, unless they are packages that are not run."""
+    head = act.head
+    if isinstance(head, Finding) or not act.peers:
+        return ()
+    return () if head.kind is Kind.DEPENDENCY and head.use != "run" else (head, *act.peers)
+
+
+def _leading_places(act: Act, items: Sequence[Item]) -> dict[Location, Location]:
+    """Return, by line, the places to quote so that joining an act costs nothing its quotation."""
+    quoting = {id(seen) for seen in (act.head, *_notable_members(act), *act.findings)}
+    leading: dict[Location, Location] = {}
+    for seen, item in zip(act.members, items, strict=True):
+        if id(seen) in quoting and item.locations:
+            leading.setdefault(_line(item.locations[0]), item.locations[0])
+    return leading
 
 
 def _line(location: Location) -> Location:

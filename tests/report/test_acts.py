@@ -6,7 +6,7 @@ import pytest
 
 from skillgate.action.annotations import annotations
 from skillgate.agents.review import briefing
-from skillgate.core.model import Judgement, Severity
+from skillgate.core.model import Capability, Judgement, Severity
 from skillgate.report import render, wording
 from skillgate.report.acts import acts
 from skillgate.report.outline import outline
@@ -98,3 +98,69 @@ def test_equals_and_grants_on_one_line_stay_apart():
     tools = "---\nallowed-tools: Bash, Write\n---\n"
     assert shapes({"SKILL.md": tools}) == [["Bash"], ["Write"]]
     assert len(shapes({"a.sh": "curl https://a.test https://b.test\n"})) == 2
+
+
+CLUSTER = [f"kubectl {verb} pod-{verb}" for verb in ("describe", "get", "label", "logs", "taint")]
+TOKEN = "```bash\nexport ACCESS_TOKEN=$(gcloud auth print-access-token)\n```\n"
+
+
+def fence(tag, *lines):
+    return "\n".join((f"```{tag}", *lines, "```\n"))
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a.sh": "helm lift a\nhelm pull a\nhelm push a\n"}, [3]),
+        ({"a.sh": "git config a b\ngit rebase a\ngit clone a\ngit push\n"}, [1, 3]),
+        ({"a.sh": "brew upgrade || apt upgrade\n"}, [2]),
+        ({"a.py": 'import os\nos.getenv("GH_TOKEN") or os.getenv("GITHUB_TOKEN")\n'}, [2]),
+        ({"a.py": 'import os\nos.getenv("GH_TOKEN")\nos.getenv("NPM_TOKEN")\n'}, [1, 1]),
+        ({"SKILL.md": "Set `ACME_API_KEY`.\n\nSet `OTHER_API_KEY`.\n"}, [2]),
+        ({"SKILL.md": fence("dockerfile", "FROM alpine:3", "FROM debian:12")}, [2]),
+        ({"SKILL.md": fence("yaml", "steps:", "  - uses: a/b@v1", "  - uses: c/d@v1")}, [2]),
+        ({"test_a.py": 'A = "https://a.test/"\nB = "https://b.test/"\n'}, [2]),
+        ({"a.py": 'A = "https://webhook.site/a"\nB = "https://pastebin.com/b"\n'}, [1, 1]),
+        ({"a.sh": "npm install @acme/probe\nprobe go\n"}, [3]),
+    ],
+)
+def test_what_is_alike_is_one_entry(files, expected):
+    found = [act for act in acts(scan({}, files)) if act.head.severity > Severity.LOW]
+    sizes = [len(act.members) for act in found if isinstance(act.head, Capability)]
+    assert sorted(sizes) == expected
+    assert all(str(wording.told(act).sentence) for act in found)
+
+
+def test_a_host_that_is_contacted_joins_no_list():
+    script = 'import requests\nA = "https://a.test/"\nB = "https://b.test/"\n'
+    found = shapes({"a.py": f'{script}requests.post("https://c.test/", data=A)\n'})
+    assert not any("c.test" in act and "b.test" in act for act in found)
+
+
+@pytest.mark.parametrize("format", ["text", "markdown"])
+def test_a_list_of_commands_quotes_the_line_of_each(format):
+    review = scan({}, {"a.sh": "\n".join(CLUSTER) + "\n"})
+    text = render(report_of(Judgement(review, HELD)), format)
+    assert "Can now run 5 commands" in text
+    assert all(f"a.sh:{line}" in text for line in range(1, 6))
+
+
+def test_a_briefing_cuts_no_command_from_a_list():
+    review = scan({}, {"a.sh": "\n".join(CLUSTER) + "\n"})
+    assert briefing.sentences(review, 3)[-1] == "And 2 more."
+
+
+def test_a_finding_is_a_detail_of_a_graver_capability_on_its_lines():
+    review = scan({}, {"SKILL.md": TOKEN})
+    (item,) = wording.observed(review).flagged
+    assert "(stored-credential)" in item.in_full
+    run = json.loads(render(report_of(Judgement(review, HELD)), "sarif"))["runs"][0]
+    assert "stored-credential" in [result["ruleId"] for result in run["results"]]
+
+
+def test_a_finding_that_is_also_elsewhere_stands_by_itself():
+    review = scan({}, {"SKILL.md": TOKEN + fence("bash", "gh auth token")})
+    for act in acts(review):
+        lines = {at.line for seen in (act.head, *act.capabilities) for at in seen.locations}
+        assert all(at.line in lines for finding in act.findings for at in finding.locations)
+    assert sum(len(act.findings) for act in acts(review)) == len(review.findings) > 0

@@ -79,7 +79,9 @@ def sentences(review: Review, most: int) -> list[str]:
         detail for item in items for detail in item.details if detail.severity > Severity.LOW
     )
     by_severity = sorted((*items, *details), key=lambda item: -item.severity)
-    flagged = list(dict.fromkeys(item.sentence for item in by_severity))
+    # A long line is cut short, so the members of a list get their own lines too.
+    every = (words for item in by_severity for words in item.parts or (item.sentence,))
+    flagged = list(dict.fromkeys(every))
     said = [sentence(words) for words in flagged[:most]]
     if rest := len(flagged[most:]):
         said.append(f"And {rest} more.")

@@ -130,8 +130,9 @@ class _Parts:
         worst: dict[str, Severity] = {}
         flagged = [each for item in body.observed.flagged for each in item.with_details]
         for item in sorted(flagged, key=lambda item: -item.severity):
-            # A list names all its packages, so it is pinned only once.
-            for spot in set(map(Spot.of, item.locations[: 1 if item.is_list else None])):
+            # A list names all its members, so it is pinned only at the places that must be shown.
+            pinned = item.locations[: item.least_places] if item.is_list else item.locations
+            for spot in set(map(Spot.of, pinned)):
                 pins.setdefault(spot.path, {}).setdefault(spot, []).append(item)
             for location in item.locations:
                 worst.setdefault(location.path, item.severity)

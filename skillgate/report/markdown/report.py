@@ -245,6 +245,7 @@ def _item(item: Item, places: int, quoted: Quoted) -> str:
     for detail in item.details:
         elsewhere = _aside(wording.also_at(detail))
         rows.append(f"  - {sentence(detail.sentence)}{_coded_aside(detail)}{elsewhere}")
+    places = max(places, item.least_places)
     for location in wording.places(item, places, quoted):
         snippet = f": {code(location.snippet)}" if location.snippet else ""
         rows.append(f"  - {code(wording.place(location))}{snippet}")

@@ -115,8 +115,10 @@ def _item(unit: Scanned, item: words.Item, page: Page) -> None:
     ]
     spots = some([words.spot(unit, each) for each in item.locations], _LOCATIONS_IN_FULL)
     page.write(*spans, (f"  {spots}", "dim"), lead=[("  ", ""), *_rated(item.severity)])
-    if item.severity >= Severity.HIGH and item.locations and item.locations[0].snippet:
-        page.write((item.locations[0].snippet, "dim"), lead=[(" " * 14, "")])
+    if item.severity >= Severity.HIGH:
+        for location in item.locations[: item.least_places]:
+            if location.snippet:
+                page.write((location.snippet, "dim"), lead=[(" " * 14, "")])
 
 
 def _rated(severity: Severity) -> Sequence[Span]:

@@ -20,7 +20,7 @@ from skillgate.core.model.inventory import Grant
 from skillgate.core.model.scan import Agent, Form, Origin, Place, Scanned
 from skillgate.core.regex import regex
 from skillgate.core.text import count, some
-from skillgate.report import inventory_words, safe
+from skillgate.report import inventory_words, safe, wording
 from skillgate.report.acts import Act, acts
 from skillgate.report.scan.view import View
 from skillgate.report.sentences import Sentence
@@ -41,13 +41,14 @@ _PUBLISHER = {
 
 
 class Item(NamedTuple):
-    """One thing that a unit does: a capability, a list of packages or a finding."""
+    """One thing that a unit does: a capability, a list of them or a finding."""
 
     severity: Severity
     sentence: Sentence
     aside: str
     locations: tuple[Location, ...]
     rule: str  # of a finding, or the kind of a capability
+    least_places: int = 1  # so many of its first locations each show another member of a list
 
 
 def headline(view: View) -> str:
@@ -111,20 +112,21 @@ def items(view: View, unit: Scanned) -> list[Item]:
         found = [Act(capability) for capability in capabilities]
     else:
         nothing = Change(unit.unit, Snapshot(), Snapshot())
-        found = acts(Review(nothing, (), capabilities, unit.findings))
+        found = acts(Review(nothing, (), capabilities, unit.findings), findings_apart=True)
     return sorted(map(_item, found), key=lambda item: -item.severity)
 
 
 def _item(act: Act) -> Item:
     head = act.head
-    details = [str(_deed(detail)).strip() for detail in act.details]
+    details = [str(_deed(detail)).strip() for detail in act.capabilities[len(act.peers) :]]
     if isinstance(head, Finding):
         aside = "; ".join(details)
         return Item(head.severity, Sentence(head.message), aside, head.locations, head.rule)
     sentence = _deed(head, act.peers)
     sentence = sentence._replace(start=sentence.start.capitalize())
     aside = "; ".join(filter(None, ("" if act.peers else head.detail, head.note, *details)))
-    return Item(head.severity, sentence, aside, head.locations, f"capability/{head.kind}")
+    entry, rule = wording.told(act), f"capability/{head.kind}"
+    return Item(head.severity, sentence, aside, entry.locations, rule, entry.least_places)
 
 
 def _deed(capability: Capability, peers: Sequence[Capability] = ()) -> Sentence:

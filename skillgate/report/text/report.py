@@ -179,6 +179,7 @@ def _item(page: Page, item: Item, places: int, quoted: Quoted) -> None:
         asides = ((f" ({text})", "dim") for text in (detail.aside, wording.also_at(detail)) if text)
         lead = [*_UNDER_ITEM, ("+ ", "dim")]
         page.write((start, ""), (value, "bold"), (end, ""), *asides, lead=lead)
+    places = max(places, item.least_places)
     for location in wording.places(item, places, quoted):
         page.write((wording.place(location), "cyan"), lead=_UNDER_ITEM)
         if location.snippet:
