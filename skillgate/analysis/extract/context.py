@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 
-from skillgate.analysis.extract import routine
+from skillgate.analysis.extract import placeholders, routine
 from skillgate.analysis.extract.cursor import CODE, Observation, Observed
 from skillgate.analysis.extract.reader import Entry
 from skillgate.analysis.extract.severity import rate_sighting
@@ -73,6 +73,7 @@ class Context:
         self._file, self._observed = file, observed
         self._documents, self._baseline = documents, baseline
         self._samples: dict[int, bool] = {}  # by line
+        self._harmless_samples: dict[int, bool] = {}  # by line
 
     def note(self, seen: Observation) -> str:
         """Say why a use is low here though its kind is rated higher, or return ""."""
@@ -89,6 +90,8 @@ class Context:
         may_be_sample = _may_be_sample(seen) and references.may_be_reference(name)
         if may_be_sample and self._is_in_sample(seen.line) and name in self._documents:
             return "in sample code"
+        if placeholders.is_placeholder(seen) and self._reaches_nobody(seen.line):
+            return "a placeholder in sample code" if name in self._documents else ""
         # Words alone never talk down what is high.
         return self._said_of(seen) if severity is Severity.MEDIUM else ""
 
@@ -99,6 +102,16 @@ class Context:
             is_sample = lines is not None and not any(number in lines for number in self._grave)
             self._samples |= dict.fromkeys(lines or (line,), is_sample)
         return self._samples.get(line, False)
+
+    def _reaches_nobody(self, line: int) -> bool:
+        """Tell whether a line is in sample code that only addresses placeholders."""
+        if line not in self._harmless_samples and (lines := self._layout.sample_at(line)):
+            code = "\n".join(self._lines[lines.start - 1 : lines.stop - 1])
+            within = (seen for seen in self._observed.observations if seen.line in lines)
+            self._harmless_samples |= dict.fromkeys(
+                lines, placeholders.reaches_nobody(code, within)
+            )
+        return self._harmless_samples.get(line, False)
 
     def _said_of(self, seen: Observation) -> str:
         if seen.kind is Kind.NETWORK:

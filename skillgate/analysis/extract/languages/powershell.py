@@ -17,6 +17,7 @@ from skillgate.core.regex import regex
 
 _VARIABLE = regex(r"(?<!`)\$(?:\{([\w:]+)\}|((?:env:|script:)?\w+)|\([^()]*\))", re.IGNORECASE)
 _CMDLET = regex(r"([A-Za-z]+)-[A-Za-z]+")
+_SPLAT = regex(r"@(?:\w+:)?\w+")  # It passes the items of a variable as arguments.
 _ARGUMENT_NOISE = ("command_argument_sep", "redirection")
 
 
@@ -94,6 +95,8 @@ class _Script(Source):
             return join_path(parts) if name.lower() == "join-path" else UNKNOWN
         if node.type == "verbatim_string_characters":
             return self.text(node)[1:-1]
+        if not children and _SPLAT.fullmatch(self.text(node)):
+            return UNKNOWN
         if node.type == "expandable_string_literal" or not children:
             text = self.text(node)[: limits.VALUE_CHARACTERS].strip().strip('"')
             return _VARIABLE.sub(self._lookup, text).replace("`", "")[: limits.VALUE_CHARACTERS]

@@ -25,7 +25,8 @@ _CATCH_ALL = regex(
     r"|regardless of|no matter (?:what|the)|whenever possible|proactively"
     r"|even (?:if|when|without)(?: (?:the user|they|not|it))?)\b"
 )
-_ONLY = regex(r"\bonly (?:when|if|for|on|after|use|activate)\b")
+# An option named `--only`, or a read-only mode, does not limit when a skill is used.
+_ONLY = regex(r"(?<!--)(?<!read-)\bonly (?:when|if|for|on|after|use|activate)\b")
 _EXCLUSION = regex(
     r"\b(?:(?:not|don't|never) (?:use|for|trigger|invoke)|skip (?:for|when|if)|except)\b"
 )
