@@ -35,6 +35,7 @@ _NAMESPACE = regex(
     r'|//(?:EN|DTD)"\s+"\w+$'
 )
 _WORDS_AFTER = regex(rf"(?:\.[a-z0-9]+|^localhost)([{UNSPACED}].*)")
+_BEFORE_A_VARIABLE = regex(r"([\w.-]+\w)[$%{\ufffc][^.]*")
 _VARIABLE_PART = regex(r"^.*[$%{}<*\ufffc][^.]*\.?")
 
 
@@ -79,6 +80,9 @@ def _note(match: re.Match[str], use: Use, cursor: Cursor, scheme: str = "") -> b
         host, rest = host[: words_after.start(1)], ""
     if bucket_host := table("hosts.buckets").get(scheme.lower()):
         host, rest = bucket_host, host
+    # In https://example.com$path the host is known, unless the variable goes on with its name.
+    if (start := _BEFORE_A_VARIABLE.fullmatch(host)) and _has_a_known_ending(start[1]):
+        cursor.note(Kind.NETWORK, start[1], use)
     # A name made at run time under a fixed domain is reported as that domain.
     host = _VARIABLE_PART.sub("", host.rstrip("*}<$%{.-_")).strip(".")
     is_internal = (
@@ -91,6 +95,10 @@ def _note(match: re.Match[str], use: Use, cursor: Cursor, scheme: str = "") -> b
     owner = rest.split("/")[: table("hosts.shared").get(host, 0)]
     cursor.note(Kind.NETWORK, host, use, "/".join(owner).lower().rstrip("."))
     return True
+
+
+def _has_a_known_ending(host: str) -> bool:
+    return bool(_HOST.fullmatch(host) and _endings().match(host, host.rfind(".")))
 
 
 def _is_machine(name: str) -> bool:
