@@ -45,6 +45,7 @@ Start here. These need no key and no set-up:
   skillgate scan            see what the skills on this machine can do
   skillgate scan SOURCE     look at a folder, archive or Git URL before you install it
   skillgate diff OLD NEW    see what a new version can do that the old one could not
+  skillgate updates         see what your installers would bring, before they do
   skillgate demo            watch the gate hold, sign and pass a change
 
 Then hold each change until it is signed:

@@ -179,6 +179,12 @@ def test_a_hostile_name_and_a_secret_stay_harmless_in_every_format(tmp_path):
     assert "capability/network" in {result["ruleId"] for result in results}
 
 
+def test_a_card_says_once_where_a_skill_sends_data(three):
+    page = scan(three, "--skill=post", "--format=html").out
+    heading = page.partition("<summary>")[2].partition("</summary>")[0]
+    assert heading.count("Sends data to") == 1
+
+
 def test_publishers(tmp_path):
     files = {"SKILL.md": skill()}
     versions = {

@@ -85,7 +85,7 @@ def _summary(done: Installed) -> Iterator[str]:
         skills = sum(unit.type is UnitType.SKILL for unit in done.adopted)
         loose = sum(unit.type is UnitType.SUPPORT and unit not in NOTED for unit in done.adopted)
         others = f" and {count(loose, 'other file')}" if loose else ""
-        yield f"  Adopted {count(skills, 'skill')}{others} as they are, without review."
+        yield f"  Adopted {count(skills, 'skill')}{others}, without review."
     if done.backup:
         yield f"  Turned on {home.hook.turns_on} in {home.hook.settings}."
         yield f"  Its backup is {done.backup}."

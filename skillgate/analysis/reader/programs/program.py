@@ -49,11 +49,16 @@ class Program(ABC):
         }
         self.user_home = Path(self.environment.get("HOME") or Path.home())
         found = shutil.which(self.command, path=self.environment["PATH"])
-        if not found or reviewed.holds(Path(found)) or reviewed.holds(self.user_home):
+        if not found:
             raise UsageError(
-                f"The reader is {self.title}, but `{self.command}` is not on PATH, or it or your "
-                "home is inside what is under review.",
-                "Install it outside the checkout, or run with `--reader off`.",
+                f"The reader is {self.title}, but `{self.command}` was not found on PATH.",
+                "Install it, or run with `--reader off`. A copy in the checkout does not count.",
+            )
+        if reviewed.holds(Path(found)) or reviewed.holds(self.user_home):
+            raise UsageError(
+                f"The reader is {self.title}, but `{self.command}` or your home "
+                "is inside what is under review.",
+                "Keep both outside the checkout, or run with `--reader off`.",
             )
         self.path = Path(found)
         self._temporary_folder = reviewed.temporary_folder()
