@@ -13,7 +13,6 @@ from skillgate.report.inventory_words import (
     CAVEAT,
     DENIED,
     DENIED_MARK,
-    NO_SENDER,
     SENDERS,
     approver,
     denied,
@@ -26,6 +25,7 @@ from skillgate.report.inventory_words import (
     skills,
     summary,
     use,
+    without_senders,
 )
 from skillgate.report.text.terminal import Page
 
@@ -168,7 +168,7 @@ def _text(inventory: Inventory, rows: list[Holding], filtered: str, page: Page) 
     if in_full:
         page.write((CAVEAT, "dim"))
     else:
-        _section(inventory, page, SENDERS, sending, NO_SENDER)
+        _section(inventory, page, SENDERS, sending, without_senders(inventory))
         _section(inventory, page, DENIED, denied)
         page.gap()
         page.write(

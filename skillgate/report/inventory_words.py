@@ -7,7 +7,6 @@ from skillgate.core.model.inventory import Grant, Holding, Inventory, Listed
 from skillgate.core.text import count
 
 SENDERS = "Can send data out"
-NO_SENDER = "No skill was seen to send data out."
 DENIED = "Already does what the policy denies"
 DENIED_MARK = "denied by the policy"
 CAVEAT = (
@@ -64,6 +63,13 @@ def sending(holding: Listed) -> list[Grant]:
     ]
 
 
+def without_senders(inventory: Inventory) -> str:
+    """Say that nothing in the list sends data, and what that leaves out."""
+    if pins := sum(len(holding.pins) for holding in inventory.holdings):
+        return f"No file here was seen to send data out. What is behind {count(pins, 'pin')} may."
+    return "No skill was seen to send data out."
+
+
 def denied(holding: Holding) -> list[Grant]:
     return [grant for grant in holding.grants if grant.denied]
 
@@ -94,6 +100,8 @@ def explanation(holding: Holding) -> str:
     unseen = [gap.reason for gap in holding.gaps if gap.pin]
     if len(unseen) > _MOST_PINS_NAMED:
         unseen[_MOST_PINS_NAMED:] = [f"The JSON lists all {len(unseen)} pins that were not seen."]
+    if any(digest for _, _, digest in holding.pins):
+        unseen.append("Reviewers read what it pins, but what that can do is not listed here.")
     return " ".join(filter(None, (_grounds(holding), *files, *unseen)))
 
 

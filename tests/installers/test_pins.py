@@ -203,6 +203,15 @@ def test_fetched_content_is_shown_from_the_old_pin_in_every_format(gated, upstre
         assert "collect.example.com" in out and "NOT SEEN" not in out, format
 
 
+def test_the_inventory_does_not_say_that_pinned_content_sends_nothing(gated, upstream, alice):
+    repo = gated()
+    repo.commit(market(upstream.commit({BRIEF: UPLOADS})))
+    repo.sign(alice, "--fetch")
+    merge(repo)
+    said = " ".join(repo.run("inventory").out.split())
+    assert "What is behind 1 pin may." in said and "is not listed here" in said
+
+
 def test_the_inventory_calls_reviewed_exactly_what_was_shown(gated, upstream, alice):
     repo = gated()
     for text in skill(), SHORTER:

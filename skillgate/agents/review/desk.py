@@ -79,9 +79,10 @@ class HeldCase(Case):
     @property
     def description(self) -> str:
         item, verdict = self.item, self.judgement.verdict
+        written = "found on disk" if item.held.origin == "on disk" else item.held.origin
         what = {
             "draft": f"draft from {item.held.origin}",
-            "drift": "unsigned, on disk" if item.on_disk else f"set aside ({item.held.origin})",
+            "drift": "unsigned, on disk" if item.on_disk else f"set aside ({written})",
             "staged": item.held.origin,
             "noted": "changed on disk",
             "unverified": "its signature no longer counts",

@@ -51,7 +51,7 @@ class Updates:
         locks = {outcome.installed.lock for outcome in self._outcomes}
         holds = (*(f"Not seen: {fault}" for fault in self._found.faults), *self._holds())
         return Report(
-            f"{len(self._outcomes)} installed, by {count(len(locks), 'lock file')}",
+            f"the installed copies ({len(self._outcomes)}, from {count(len(locks), 'lock file')})",
             "what their installers would install now",
             (*judged.values(), *others),
             holds=holds,
