@@ -181,6 +181,12 @@ def test_only_its_own_files_name_a_runtime():
             assert not any(is_in(used, folders) for used in ours(module)), module
 
 
+def test_scratch_folders_are_made_where_a_sealed_agent_cannot_write():
+    making = re.compile(r"\b(TemporaryDirectory|mkdtemp|mkstemp)\((?![^)]*\bdir=)")
+    makers = {module for module, path in FILES.items() if making.search(path.read_text())}
+    assert makers == {"cli.demo"}  # It prints its folder, and all in it is a sample.
+
+
 def test_every_check_is_listed_once():
     files = sorted(path.stem for path in (PACKAGE / "analysis/scan/checks").glob("[!_]*.py"))
     assert sorted(check.__name__.rpartition(".")[2] for check in IN_WORKER + IN_PARENT) == files

@@ -6,7 +6,6 @@ seconds on large files, and marks everything as changed on repetitive ones.
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +16,7 @@ from typing import Any
 from skillgate.core.errors import SourceError
 from skillgate.core.model import DiffLine, File, FileDiff, FilePair, Hunk, Mode
 from skillgate.core.regex import regex
+from skillgate.core.scratch import scratch_folder
 from skillgate.core.text import encoding_of, is_mixed
 from skillgate.repo.sources.git_command import Command
 
@@ -88,7 +88,7 @@ class _EveryLine(Sequence[DiffLine]):
 def _compare(texts: dict[int, tuple[str, str]]) -> dict[int, tuple[Hunk, ...]]:
     if not texts:
         return {}
-    with tempfile.TemporaryDirectory("-skillgate") as scratch:
+    with scratch_folder() as scratch:
         for side, folder in enumerate((Path(scratch, "old"), Path(scratch, "new"))):
             folder.mkdir()
             for index, pair in texts.items():

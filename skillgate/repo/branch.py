@@ -5,7 +5,6 @@ change under review.
 """
 
 import os
-import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ import git
 from skillgate.core.errors import StorageError
 from skillgate.core.files import DISK
 from skillgate.core.model import File, Mode
+from skillgate.core.scratch import scratch_folder
 from skillgate.repo.sources.repository import Repository
 
 _MODES = {Mode.FILE: "100644", Mode.EXECUTABLE: "100755", Mode.LINK: "120000"}
@@ -86,7 +86,7 @@ class Branch:
             self._require_idle()
         with (
             self._git("commit") as run,
-            tempfile.TemporaryDirectory("-skillgate") as scratch,
+            scratch_folder() as scratch,
         ):
             entries, paths = [], []
             for number, file in enumerate(files):

@@ -44,8 +44,7 @@ def land(
     try:
         with _scratch(home, folder) as scratch:
             copy = scratch.resolve() / "copy"
-            can_swap = not (scratch.is_relative_to(folder) or under_seal.is_held(folder))
-            if at_once and len(differing) > 1 and can_swap:
+            if at_once and len(differing) > 1 and _can_swap(folder, scratch):
                 cloned = _clone(folder, copy)
                 _rewrite(store, private, copy, found, wanted, scratch)
                 if _swap(copy, folder):
@@ -57,10 +56,7 @@ def land(
             with suppress(OSError):
                 folder.rmdir()
     except OSError as error:
-        raise StorageError(
-            f"Could not write {folder}: {error.strerror or error}.",
-            "Nothing is lost. Check the folder's permissions and free space, and run this again.",
-        ) from error
+        raise _not_written(folder, error) from error
 
 
 def land_part(place: Path, part: Part, store: Store, found: Snapshot, wanted: Snapshot) -> None:
@@ -71,7 +67,19 @@ def land_part(place: Path, part: Part, store: Store, found: Snapshot, wanted: Sn
         raise StorageError(f"{place} changed while it was being replaced.", "Run this again.")
     if share != saved:
         mode = stat.S_IMODE(place.stat().st_mode) if place.exists() else PRIVATE
-        write_file(place, part.put(share, content), mode)
+        try:
+            place.parent.mkdir(parents=True, exist_ok=True)
+            with under_seal.anchored(place) as target:
+                write_file(target, part.put(share, content), mode)
+        except OSError as error:
+            raise _not_written(place, error) from error
+
+
+def _not_written(place: Path, error: OSError) -> StorageError:
+    return StorageError(
+        f"Could not write {place}: {error.strerror or error}.",
+        "Nothing is lost. Check the folder's permissions and free space, and run this again.",
+    )
 
 
 def export(store: Store, snapshot: Snapshot, folder: Path, private: Modes | None = None) -> None:
@@ -193,6 +201,16 @@ def _carry_over(old: Path, folder: Path, cloned: set[tuple[int, int]], wanted: S
                 Path(path).replace(place)
 
 
+def _can_swap(folder: Path, scratch: Path) -> bool:
+    if under_seal.is_held(folder) or under_seal.can_be_led_astray(folder):
+        return False
+    return not scratch.is_relative_to(folder) and under_seal.same_mount(scratch, _nearest(folder))
+
+
+def _nearest(folder: Path) -> Path:
+    return next(place for place in (folder, *folder.parents) if place.exists())
+
+
 def _swap(copy: Path, folder: Path) -> bool:
     """Put the copy in the folder's place in one system call, if the file system has one."""
     if not folder.exists():
@@ -207,10 +225,13 @@ def _swap(copy: Path, folder: Path) -> bool:
 
 @contextmanager
 def _scratch(home: Home, folder: Path) -> Iterator[Path]:
-    """Give an empty folder from which a rename reaches `folder`, and where no runtime looks."""
-    near = next(place for place in (folder, *folder.parents) if place.exists())
-    scratch = home.state / "staging"
-    if not under_seal.same_mount(home.state, near):
+    """Give an empty folder from which a rename reaches `folder`, and where no runtime looks.
+
+    During a sealed run it lies in the ledger even if that is on another mount. Anywhere else, the
+    agent could change a file on its way to a sealed place, or turn the folder into a link.
+    """
+    near, scratch = _nearest(folder), home.state / "staging"
+    if not (under_seal.is_running() or under_seal.same_mount(home.state, near)):
         beside = (
             near.parent if near == folder and under_seal.same_mount(near.parent, near) else near
         )

@@ -8,6 +8,7 @@ comes or goes changes places with a spare, which has had a mount of its own sinc
 import errno
 import hashlib
 import os
+import shutil
 import stat
 import sys
 from collections.abc import Iterator
@@ -15,13 +16,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from skillgate.agents.hook.watch import is_stand_in
+from skillgate.core import scratch
 
 VARIABLE = "SKILLGATE_UNDER_SEAL"  # set for the processes outside that serve a sealed run
 
 
 def folder() -> Path:
     """Return where the sealed runs of this user keep their notes. No agent can see into it."""
-    return Path("~/.local/state/skillgate/seals").expanduser().resolve()
+    return scratch.unseen()
 
 
 def spares(place: Path) -> Path:
@@ -31,6 +33,16 @@ def spares(place: Path) -> Path:
 
 def is_held(place: Path) -> bool:
     return spares(place).is_dir()
+
+
+def is_running() -> bool:
+    """Whether a sealed agent of this user may be at work."""
+    return os.path.isdir(folder() / "runs")  # noqa: PTH112 - inside a seal, a Path would raise
+
+
+def can_be_led_astray(place: Path) -> bool:
+    """Whether a sealed agent could put a link in the way of a write to a place."""
+    return is_running() and not any(map(is_held, place.parents))
 
 
 @contextmanager
@@ -64,7 +76,12 @@ def replace(place: Path, fresh: Path) -> None:
             fresh.unlink()
             fresh = spare
     with anchored(place) as target:
-        fresh.replace(target)
+        try:
+            fresh.replace(target)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+            _move_across_mounts(fresh, target)
 
 
 def remove(place: Path) -> None:
@@ -86,6 +103,24 @@ def same_mount(one: Path, other: Path) -> bool:
         if error.errno == errno.EXDEV:
             return False
     return one.stat().st_dev == other.stat().st_dev
+
+
+def _move_across_mounts(fresh: Path, target: Path) -> None:
+    """Copy a file or a link to a new name beside the target, and rename it. No link is followed."""
+    partial = target.with_name(f".{os.urandom(8).hex()}.skillgate-partial")
+    try:
+        if fresh.is_symlink():
+            partial.symlink_to(fresh.readlink())
+        else:
+            with fresh.open("rb") as source, partial.open("xb") as copy:
+                os.fchmod(copy.fileno(), stat.S_IMODE(fresh.stat().st_mode))
+                shutil.copyfileobj(source, copy)
+                copy.flush()
+                os.fsync(copy.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+    fresh.unlink()
 
 
 def _is_plain(place: Path) -> bool:

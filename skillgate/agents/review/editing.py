@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +19,7 @@ from skillgate.core.approval.reviewers import PublicKey
 from skillgate.core.errors import SkillgateError, UsageError
 from skillgate.core.layout import is_skill_file
 from skillgate.core.model import Change, Snapshot
+from skillgate.core.scratch import lasting_folder
 from skillgate.core.tree import join
 from skillgate.repo.sources.folder import FolderTree
 
@@ -35,7 +35,7 @@ def edit(
     home: Home, name: str, file: str | None, key: PublicKey, run_editor: Callable[[Path], None]
 ) -> Edited:
     """Let a reviewer edit one file of a skill or its draft, and hold the result as a draft."""
-    desk, folder = LedgerDesk(home), Path(tempfile.mkdtemp("-skillgate"))
+    desk, folder = LedgerDesk(home), lasting_folder()
     try:
         with opened(home, read_only=True) as gate:
             desk.authority, store = gate.ledger.authority, gate.ledger.store

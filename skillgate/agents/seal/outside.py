@@ -17,7 +17,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from skillgate.agents.disk import under_seal
-from skillgate.core import atomic
+from skillgate.core import atomic, scratch
 
 _CHANGED = ("PATH", "TMPDIR")
 
@@ -27,8 +27,7 @@ class Outside:
         """Keep the run's own `git` in `folder`."""
         self._bwrap, self._folder = bwrap, folder
         self._path = ":".join(map(str, search_path))
-        self._scratch = under_seal.folder() / "tmp"  # A sync may use it after the run has ended.
-        self._scratch.mkdir(exist_ok=True)
+        self._scratch = scratch.hidden_parent()  # A sync may use it after the run has ended.
         self._hiding: list[str] = []
 
     def environment(self, agents: Mapping[str, str]) -> dict[str, str]:

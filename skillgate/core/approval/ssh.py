@@ -1,7 +1,6 @@
 """Signatures, made and checked by OpenSSH's own ssh-keygen."""
 
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Self
 
 from skillgate.core.approval.reviewers import NAMESPACE, PublicKey, Signer
 from skillgate.core.errors import SigningError
+from skillgate.core.scratch import scratch_folder
 
 _KEY_FILE_BYTES = 65_536
 _KEYGEN_HINT = "If you have no key yet, make one with `skillgate reviewer keygen`."
@@ -48,7 +48,7 @@ class SigningKey:
 
     def sign(self, message: bytes) -> bytes:
         """Return the key's signature of a message. ssh-keygen may ask for a passphrase."""
-        with tempfile.TemporaryDirectory("-skillgate") as scratch:
+        with scratch_folder() as scratch:
             file = self.file or Path(scratch, "agent-key.pub")
             if self.file is None:
                 file.write_text(f"{self.public}\n", "ascii")
@@ -74,7 +74,7 @@ def verify(message: bytes, signature: bytes, signers: Sequence[Signer]) -> str |
 
     Keys are checked at the present time. A time from the signer could revive an expired one.
     """
-    with tempfile.TemporaryDirectory("-skillgate") as scratch:
+    with scratch_folder() as scratch:
         allowed, detached = Path(scratch, "allowed_signers"), Path(scratch, "signature")
         # A fixed principal keeps the name, which the statement supplied, off the command line.
         lines = (f"{Signer('reviewer', signer.key, signer.options)}\n" for signer in signers)

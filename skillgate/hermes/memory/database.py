@@ -8,7 +8,6 @@ folder. Either way the read counts only if the files did not change meanwhile.
 import shutil
 import sqlite3
 import stat
-import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import TypeVar
 
 from skillgate.core.errors import HermesError
 from skillgate.core.files import reading, real
+from skillgate.core.scratch import scratch_folder
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ def read(path: Path, query: Callable[[sqlite3.Connection], T]) -> T:
                 if _stamp(file) == before:
                     return result
                 continue
-            with tempfile.TemporaryDirectory(prefix="skillgate-") as folder:
+            with scratch_folder() as folder:
                 copy = Path(folder, "copy.db")
                 for suffix in before:
                     shutil.copyfile(f"{file}{suffix}", f"{copy}{suffix}")

@@ -4,7 +4,6 @@ This runs after the merge, apart from the check. So the job that reads an open p
 has the key, and a review that was dismissed before the merge is never recorded.
 """
 
-import tempfile
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,6 +17,7 @@ from skillgate.core.approval.ssh import SigningKey
 from skillgate.core.errors import PolicyError, SigningError, SourceError, UsageError
 from skillgate.core.layout import POLICY
 from skillgate.core.model import Unit, UnitType
+from skillgate.core.scratch import scratch_folder
 from skillgate.core.text import count, some
 from skillgate.repo.forges.clone import Clone, origin
 from skillgate.repo.forges.interface import Forge, Merged
@@ -65,7 +65,7 @@ def record_reviews(
     if not (tip := origin(url, token).refs().get(head)):
         raise SourceError(f"{url} has no branch {branch}.", "Name the gated branch.")
     with (
-        tempfile.TemporaryDirectory("-skillgate") as folder,
+        scratch_folder() as folder,
         Clone(Path(folder), url, token, like=tip) as clone,
     ):
         clone.fetch(f"+{head}:{head}", records.refspec("refs/heads/", "origin"))

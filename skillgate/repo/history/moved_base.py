@@ -10,7 +10,6 @@ A rebase leaves the signed version in no commit. So it is rebuilt by taking the 
 version, and counts only if it has the digest that was signed, and the move leads back from it.
 """
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -28,6 +27,7 @@ from skillgate.core.model import (
     Snapshot,
     Unit,
 )
+from skillgate.core.scratch import scratch_folder
 from skillgate.repo.sources.git_tree import GitTree
 from skillgate.repo.sources.repository import Repository
 from skillgate.scope.units import Units
@@ -108,7 +108,7 @@ class MovedBase:
             return other if base == one else one
         if not (base and one and other):
             raise _ConflictError
-        with tempfile.TemporaryDirectory("-skillgate") as scratch:
+        with scratch_folder() as scratch:
             paths = [Path(scratch, name) for name in ("one", "base", "other")]
             for path, file in zip(paths, (one, base, other), strict=True):
                 if (content := file.content) is None or not file.mode.is_regular:

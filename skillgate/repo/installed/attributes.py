@@ -4,13 +4,13 @@ Git itself converts, with no filter configured. Only the files of attributes are
 """
 
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
 from skillgate.core.errors import SourceError
 from skillgate.core.installers import addresses
+from skillgate.core.scratch import scratch_folder
 from skillgate.core.text import decode_name, encode_name
 from skillgate.core.tree import Tree, ancestors, join
 from skillgate.repo.installed.transport import Transport
@@ -26,7 +26,7 @@ class Attributes(ExitStack):
     def __init__(self, transport: Transport, tree: Tree, read: Callable[[str], bytes]) -> None:
         super().__init__()
         self._transport, self._tree, self._read = transport, tree, read
-        self._top = Path(self.enter_context(tempfile.TemporaryDirectory("-skillgate")))
+        self._top = Path(self.enter_context(scratch_folder()))
         self._folders: set[str] = set()
         self._may_convert = False
 

@@ -1,6 +1,5 @@
 """One commit of a source, fetched into a scratch folder and read within bounds."""
 
-import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
@@ -10,6 +9,7 @@ from skillgate.core import limits
 from skillgate.core.errors import SourceError
 from skillgate.core.installers import addresses
 from skillgate.core.model import File, Mode
+from skillgate.core.scratch import scratch_folder
 from skillgate.core.text import decode_name
 from skillgate.core.tree import join
 from skillgate.repo.installed.attributes import Attributes
@@ -29,7 +29,7 @@ class Source(ExitStack):
         super().__init__()
         self.url = url
         self.default_branch = "HEAD"  # its full name, once `refs` has been read
-        self._folder = Path(self.enter_context(tempfile.TemporaryDirectory("-skillgate")))
+        self._folder = Path(self.enter_context(scratch_folder()))
         self._transport = Transport(url, self._folder)
         self._commits: dict[str, str | SourceError] = {}
 

@@ -3,7 +3,6 @@
 import base64
 import os
 import re
-import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,6 +11,7 @@ from urllib.parse import unquote
 
 from skillgate.core.errors import SourceError, UsageError
 from skillgate.core.regex import regex
+from skillgate.core.scratch import scratch_folder
 from skillgate.core.text import count
 from skillgate.repo.sources.git_command import Command
 from skillgate.repo.sources.git_tree import GitTree
@@ -121,7 +121,7 @@ class Address(NamedTuple):
 def open_folder(name: str, stack: ExitStack) -> tuple[str, GitTree]:
     """Fetch the folder at an address, and return what to call it and its files."""
     (url, revision, folder), refs = Address.parse(name)
-    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory("-skillgate")))
+    scratch = Path(stack.enter_context(scratch_folder()))
     create(scratch, like=next((id for id in refs.values() if "/" not in id), ""))
     known = [ref for ref in refs if revision in (ref, ref.split("/", 2)[-1])]
     if len(known) == 1:

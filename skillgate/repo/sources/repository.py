@@ -6,7 +6,6 @@ unusual names and ignores GIT_INDEX_FILE, and importing it would be a third of a
 
 import os
 import shutil
-import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import cached_property
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillgate.core.errors import SourceError
+from skillgate.core.scratch import scratch_folder
 from skillgate.repo.sources.git_command import Command, Objects
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class Repository(ExitStack):
         self.index_file = Path(index)
         self._top = (start / up[0]).resolve() if inside == "true" else None
         self._folder = self._top or start
-        self.scratch = Path(self.enter_context(tempfile.TemporaryDirectory("-skillgate")))
+        self.scratch = Path(self.enter_context(scratch_folder()))
         self.scratch_index = str(self.scratch / "index")
         (self.scratch / "objects" / "info").mkdir(parents=True)
         (self.scratch / "objects" / "info" / "alternates").write_bytes(os.fsencode(objects) + b"\n")

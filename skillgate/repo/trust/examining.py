@@ -1,7 +1,6 @@
 """Auditing a repository before it is trusted, and writing it into a repository's policy."""
 
 import shlex
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from skillgate.core.layout import POLICY
 from skillgate.core.model import Unit, UnitType
 from skillgate.core.policy.editing import edited
 from skillgate.core.policy.trusted import Trusted
+from skillgate.core.scratch import scratch_folder
 from skillgate.core.standing import standing
 from skillgate.core.text import some
 from skillgate.repo.history import records
@@ -56,7 +56,7 @@ def examine(
             f"{source} has no branch {branch or 'by default'}.", "Give --branch NAME."
         )
     name = ref.removeprefix(BRANCHES)
-    with tempfile.TemporaryDirectory("-skillgate") as scratch:
+    with scratch_folder() as scratch:
         remote.create(Path(scratch), like=refs[ref])
         origin.fetch(Path(scratch), f"{ref}:{ref}", records.refspec(BRANCHES, "origin"))
         with Repository(Path(scratch)) as repository:

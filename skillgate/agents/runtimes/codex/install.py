@@ -9,7 +9,6 @@ import tomllib
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import tomlkit
@@ -27,6 +26,7 @@ from skillgate.agents.runtimes.coding.install import (
 )
 from skillgate.agents.runtimes.interface import read_text
 from skillgate.core.errors import UsageError
+from skillgate.core.scratch import scratch_folder
 
 _CONFIG = "config.toml"
 _FEATURE = ("hooks", "codex_hooks")
@@ -88,7 +88,7 @@ class CodexHooks(CommandHooks):
         Codex writes to its home as it starts, so it is asked about a copy of the settings. That has
         only what bears on hooks, since Codex would not find a file that a relative path names.
         """
-        with TemporaryDirectory() as scratch:
+        with scratch_folder() as scratch:
             copy = Path(scratch, ".codex").resolve()
             copy.mkdir()
             (copy / self.settings.name).write_text(read_text(self.settings))
@@ -119,7 +119,7 @@ def has_shipped(system: Path) -> bool:
     """Whether a folder of Codex's own skills holds only what Codex writes into an empty home."""
     if (codex := program.find("codex")) is None:
         return False
-    with TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         Path(scratch, ".codex").mkdir()
         try:
             _ask_for_hooks(codex, scratch)  # It writes its skills before it answers anything.

@@ -5,9 +5,9 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from skillgate.agents.runtimes.coding import settings
+from skillgate.core.scratch import scratch_folder
 
 SECONDS = 60
 
@@ -33,7 +33,7 @@ def installed(program: str, package: str) -> str | None:
         if (manifest := settings.read(folder / "package.json")).get("name") == package:
             return str(manifest.get("version"))
     try:
-        with TemporaryDirectory() as home:
+        with scratch_folder() as home:
             said = subprocess.check_output(
                 [found, "--version"],
                 stdin=subprocess.DEVNULL,

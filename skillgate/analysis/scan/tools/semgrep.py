@@ -10,7 +10,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -24,6 +23,7 @@ from skillgate.analysis.scan.tools import split_script
 from skillgate.core import limits
 from skillgate.core.model import Gap
 from skillgate.core.resources import RULES
+from skillgate.core.scratch import scratch_folder
 
 _OPTIONS = (
     # This selects the native command line, which starts ten times faster and runs no Git.
@@ -116,7 +116,7 @@ class _Run:
             yield from found
 
     def _begin(self, scripts: Sequence[Script]) -> None:
-        scratch = tempfile.TemporaryDirectory("-skillgate", ignore_cleanup_errors=True)
+        scratch = scratch_folder(ignore_cleanup_errors=True)
         self._folder = Path(self._cleanup.enter_context(scratch))
         (self._folder / "scripts").mkdir()
         # A repository's own rules may match across functions.

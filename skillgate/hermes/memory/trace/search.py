@@ -9,7 +9,6 @@ import gzip
 import lzma
 import stat
 import tarfile
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -20,6 +19,7 @@ from typing import IO
 
 from skillgate.core.errors import FileError
 from skillgate.core.limits import MEBIBYTE, TRACE_ARCHIVE_DEPTH, TRACE_UNPACKED_BYTES
+from skillgate.core.scratch import scratch_folder
 from skillgate.core.text import count, encoding_of
 from skillgate.hermes.memory import database, links
 from skillgate.hermes.memory.trace.phrase import Phrase
@@ -138,7 +138,7 @@ class Search:
             ):
                 self.found += [inner] if self._holds(start, chunks) else []
                 continue
-            with tempfile.TemporaryDirectory(prefix="skillgate-") as folder:
+            with scratch_folder() as folder:
                 copy = Path(folder, "member")
                 with copy.open("wb") as out:
                     out.write(start)
