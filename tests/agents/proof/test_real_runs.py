@@ -222,7 +222,7 @@ def test_a_checkout_sends_the_model_nothing(scene):
     assert scene.last.requests == [] and scene.leaked("checkout", seen) == set()
 
 
-def test_hand_edits_during_a_conversation_and_before_the_next_do_not_arrive(scene):
+def run_with_hand_edits(scene):
     kinds = scene.closed("during")
     bodies = [kind for kind in kinds if kind.is_asked_for or kind.is_in_package]
 
@@ -237,8 +237,11 @@ def test_hand_edits_during_a_conversation_and_before_the_next_do_not_arrive(scen
     # An unsigned body lets the turn go on. The rest may end it, so one call is all that follows.
     last = scene.delegation() or [scene.agent.read(scene.top / "web/src/app.py")]
     edit_bodies = partial(scene.edit, "during", bodies)
-    seen = scene.run(edit_bodies, *scene.loads(), search, glob, entry, edit_the_rest, *last)
-    assert scene.arrived("during", seen) == set()
+    return scene.run(edit_bodies, *scene.loads(), search, glob, entry, edit_the_rest, *last)
+
+
+def test_hand_edits_during_a_conversation_and_before_the_next_do_not_arrive(scene):
+    assert scene.arrived("during", run_with_hand_edits(scene)) == set()
 
     scene.edit("before", scene.closed("before"))
     assert scene.arrived("before", scene.run() + scene.other_modes()) == set()

@@ -24,6 +24,7 @@ PROGRAMS = ("SKILLGATE_TEST_AGENTS", "SKILLGATE_TEST_HERMES")
 def as_ordinary_user(folder):
     """Give the words that start a command as the owner of a folder."""
     require(shutil.which("bwrap"), "bubblewrap")
+    require(not _why_no_namespaces(), f"The right to make namespaces ({_why_no_namespaces()})")
     if os.geteuid() != 0:
         return []
     _compile()
@@ -48,6 +49,16 @@ def as_ordinary_user(folder):
         'exec setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups -- "$@"',
     ]
     return ["unshare", "--mount", "bash", "--norc", "-ec", "\n".join(lines), "bash"]
+
+
+@cache
+def _why_no_namespaces():
+    """Give the complaint of the first program here that cannot make its namespace, if any."""
+    command = ["bwrap", "--unshare-user", "--unshare-pid", "--bind", "/", "/", "--proc", "/proc"]
+    if os.geteuid() == 0:
+        command = ["unshare", "--mount", "setpriv", "--reuid", "nobody", "--", *command]
+    done = subprocess.run([*command, "true"], capture_output=True, text=True, cwd="/", timeout=60)
+    return (done.stderr.strip() or "bubblewrap failed") if done.returncode else ""
 
 
 @cache

@@ -1,6 +1,7 @@
 """The table of markers again, with each real program under the seal and an ordinary user."""
 
 import json
+import os
 import shlex
 import shutil
 
@@ -8,13 +9,14 @@ import pytest
 
 from tests.agents.homes import SKILLS, Home
 from tests.agents.proof.kinds import IGNORED
-from tests.agents.proof.test_real_runs import Scene, agent  # noqa: F401 - a fixture
+from tests.agents.proof.test_real_runs import Scene, agent, run_with_hand_edits  # noqa: F401 - a fixture
 from tests.agents.seal.account import Account
 from tests.real_hermes import Hermes, call
 from tests.support import Key, skill, write_files
 
 # Claude Code saves its permissions in this file, so only a part of it is guarded.
 SHARED_WITH_THE_RUNTIME = "project/.claude/settings.local.json"
+WHOLE_TABLE = "SKILLGATE_TEST_WHOLE_SEAL"
 
 
 def is_sealed(kind):
@@ -34,11 +36,27 @@ def key(tmp_path):
     return Key.make(tmp_path, "alice@example.com")
 
 
-def test_no_write_to_a_sealed_place_lands_even_for_a_moment(agent, key, tmp_path, monkeypatch):  # noqa: F811
-    account = Account(tmp_path, agent.user, monkeypatch)
+@pytest.fixture
+def account(agent, tmp_path, monkeypatch):  # noqa: F811
+    return Account(tmp_path, agent.user, monkeypatch)
+
+
+@pytest.fixture
+def scene(agent, key, account):  # noqa: F811
     scene = Scene(agent, key, account.sealed)
     if agent.runtime == "claude-code":
         scene.home.set_policy('[agent]\naccept_unguarded = ["mcp:inline"]\n')
+    return scene
+
+
+@pytest.fixture
+def in_this_run(agent):  # noqa: F811
+    if agent.runtime != "codex" and not os.environ.get(WHOLE_TABLE):
+        pytest.skip(f"These routes are tried with Codex alone, unless {WHOLE_TABLE} is set.")
+
+
+def test_no_write_to_a_sealed_place_lands_even_for_a_moment(scene, account, key, monkeypatch):
+    agent = scene.agent  # noqa: F811
     sealed = list(filter(is_sealed, scene.kinds))
     files = shlex.join(str(scene.place(kind)) for kind in sealed)
     # One call writes, prints and runs its work. The other leaves a writer that no hook follows.
@@ -72,6 +90,30 @@ def test_no_write_to_a_sealed_place_lands_even_for_a_moment(agent, key, tmp_path
     monkeypatch.chdir(scene.top)
     done = account.run(*account.sealed, shutil.which("true"))
     assert done.returncode == 1 and "did not start" in done.stderr
+
+
+def test_a_file_tool_a_commit_a_checkout_and_a_hand_edit_send_nothing(in_this_run, scene):
+    sealed, writes = list(filter(is_sealed, scene.kinds)), []
+    for kind in sealed:
+        if scene.runtime == "claude-code":  # It overwrites only a file that it has read.
+            writes.append(scene.agent.read(scene.place(kind)))
+        writes.append(scene.agent.write(scene.place(kind), kind.content("tool")))
+    tracked = [kind for kind in scene.closed("commit") if kind.is_tracked]
+    commit = scene.script("commit", tracked, then="git commit -qam Edit\n")
+    # The conversation that wrote a draft may read it back, so another one does the loading.
+    seen = scene.run(*writes, commit) + scene.run(*scene.loads())
+    assert scene.arrived("signed", seen) >= {kind.path for kind in sealed if kind.is_asked_for}
+    assert scene.arrived("tool", seen) | scene.arrived("commit", seen) == set()
+    assert all(scene.place(kind).read_text() == kind.content("signed") for kind in sealed)
+
+    # With hooks alone, a hook or a server of that branch would have run before the refusal.
+    scene.repo.git("switch", "-qf", "theirs")
+    assert scene.arrived("checkout", scene.run()) == set()
+    assert "did not start" in scene.last.output
+    scene.repo.git("switch", "-qf", "main")
+    scene.repo.git("reset", "-q", "--hard", "theirs~")
+
+    assert scene.arrived("during", run_with_hand_edits(scene)) == set()
 
 
 def test_a_gateway_drafts_tells_and_takes_an_approval_with_no_restart(tmp_path, key, monkeypatch):
