@@ -322,6 +322,10 @@ class Home(ABC):
         """Give the limits of the guard in this agent, each as a path or a phrase."""
         return ()
 
+    def sandbox_cure(self, arguments: Sequence[str]) -> str | None:
+        """Return how to switch its own sandbox off, if a start here would have that on."""
+        return None
+
     def version(self) -> str | None:
         """Return the version of the runtime that is installed, if that can be told."""
         return None

@@ -136,7 +136,8 @@ class Planner:
         pythons = {sys.executable, *(home.hook.python() for home in self.homes)}
         for python in (python for python in pythons if os.access(python, os.X_OK)):
             yield from (Path(python), *programs.python_folders(python))
-        yield from (*self.search_path, *programs.tools(self.search_path))
+        yield from self.search_path
+        yield from programs.tools(self.search_path, {home.program for home in self.homes})
 
     def _seal_the_guard(self, plan: Plan, gates: Sequence[Gate]) -> None:
         for path in self._programs:

@@ -5,14 +5,14 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
 from skillgate.agents.runtimes.coding import checkout
 from skillgate.core.errors import UsageError
 
-_TOOLS = ("bash", "bwrap", "git", "sh", "skillgate", "ssh", "ssh-keygen")
+_TOOLS = ("bash", "bwrap", "git", "node", "sh", "skillgate", "ssh", "ssh-keygen")
 # The user's own site folder counts even before it exists, since Python would then read it.
 _PRINT_FOLDERS = """
 import json, site, sys
@@ -56,10 +56,24 @@ def search_path(environment: Mapping[str, str], checkouts: Sequence[Path]) -> li
     ]
 
 
-def tools(folders: Sequence[Path]) -> Iterator[Path]:
-    """Give the programs that the guard starts. Each may be a link that leads out of its folder."""
-    found = (shutil.which(name, path=":".join(map(str, folders))) for name in _TOOLS)
-    return (Path(program) for program in found if program)
+def sealed_first(environment: Mapping[str, str]) -> str:
+    """Return PATH with the folders last in which an earlier run's agent could leave a program."""
+    sealed = search_path(environment, [])
+    named = environment.get("PATH", os.defpath).split(":")
+    return ":".join(sorted(named, key=lambda folder: Path(folder) not in sealed))
+
+
+def tools(folders: Sequence[Path], agents: Iterable[str]) -> Iterator[Path]:
+    """Give the programs that the guard starts. Each may be a link that leads out of its folder.
+
+    The agents' programs are among them, since the check and `doctor` ask those about themselves.
+    One that npm installed also runs the packages beside it.
+    """
+    for name in (*_TOOLS, *agents):
+        if program := shutil.which(name, path=":".join(map(str, folders))):
+            yield Path(program)
+            above = Path(program).resolve().parents
+            yield from (folder for folder in above if folder.name == "node_modules")
 
 
 def tool_settings() -> Iterator[Path]:

@@ -71,21 +71,29 @@ class StandIns:
         fcntl.flock(self._lock, fcntl.LOCK_UN)
 
     def _prepare_link(self, place: Path) -> None:
-        """Note a link, and keep it out of a checkout's untracked files, as in dotfiles."""
+        """Note a link, and keep it out of a checkout's untracked files, on any branch."""
         self._note("link", place)
-        top = checkout.top_of(place.parent)
-        if top is None or checkout.git(top, "check-ignore", "--", str(place)):
+        if (top := checkout.top_of(place.parent)) is None:
             return
         exclude = top / ".git/info/exclude"
         if exclude.parent.is_dir() and exclude.resolve() == exclude:
             self._note("exclude", exclude)
             pattern = re.sub(r"([^\w/.-])", r"\\\1", f"/{place.relative_to(top)}")
-            with exclude.open("ab") as stream:
+            # A running agent can write that folder, and so put a link there.
+            with (
+                suppress(OSError),
+                under_seal.anchored(exclude) as target,
+                open(target, "ab", opener=_through_no_link) as stream,
+            ):
                 stream.write(b"\n" + _EXCLUDED + os.fsencode(pattern) + b"\n")
 
     def _note(self, kind: str, path: Path) -> None:
         with self._notes.open("a") as stream:
             print(json.dumps({"format": _FORMAT, "kind": kind, "path": str(path)}), file=stream)
+
+
+def _through_no_link(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666)
 
 
 def _nowhere(place: Path) -> str:

@@ -7,7 +7,7 @@ import argparse
 import sys
 from importlib import import_module
 
-from skillgate.agents.hook import protocols
+from skillgate.agents.hook import protocols, sealed
 from skillgate.core.errors import UsageError
 
 _VERBS = {
@@ -66,6 +66,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> object:
+    if sealed.is_inside() and args.verb.__name__ not in ("hook", "run"):
+        raise UsageError(
+            "This is a sealed run, in which the ledger is out of reach.",
+            "A person can run this command in a terminal outside it.",
+        )
     return args.verb(args)
 
 

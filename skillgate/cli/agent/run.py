@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +15,7 @@ from skillgate.agents.hook.watch import is_stand_in
 from skillgate.agents.ledger.storage import is_installed
 from skillgate.agents.review.selection import Selection
 from skillgate.agents.runtimes.interface import Home
-from skillgate.agents.seal import readiness, sandbox
+from skillgate.agents.seal import programs, readiness, sandbox
 from skillgate.agents.seal.running import Run
 from skillgate.cli.messages import warn
 from skillgate.cli.status import HOLD, Exit
@@ -35,12 +36,15 @@ def run(args: argparse.Namespace) -> Exit:
     command = args.words[1:] if args.words[:1] == ["--"] else args.words
     if not command:
         raise UsageError("No program was named.", "Try `skillgate agent run -- claude`.")
+    agents_environment = dict(os.environ)
+    os.environ["PATH"] = programs.sealed_first(agents_environment)
     sandbox.bubblewrap()
     path = Path(args.home).expanduser() if args.home else None
     selection = Selection(args.runtime, path, args.profile)
     homes = _homes(selection, Path(command[0]).name)
+    _warn_of_sandboxes(homes, command)
     objections = [objection for home in homes for objection in readiness.objections(home)]
-    sealed_run = Run(homes, os.environ)
+    sealed_run = Run(homes, agents_environment)
     if objections := list(
         dict.fromkeys([*objections, *readiness.second_names(sealed_run.planner)])
     ):
@@ -66,6 +70,23 @@ def _homes(selection: Selection, program: str) -> list[Home]:
     return guarded
 
 
+def _warn_of_sandboxes(homes: Sequence[Home], command: Sequence[str]) -> None:
+    """Say so if an agent's own sandbox is on. Whether to do without it is the user's choice."""
+    for home in {home.runtime: home for home in reversed(homes)}.values():
+        if (cure := home.sandbox_cure(command[1:])) is None:
+            continue
+        warn(
+            f"warning: {home.title}'s own sandbox is on. It cannot start inside the seal, so each "
+            f"command that {home.title} runs in it will fail.",
+            f"To do without it, {cure}. The seal does not replace it: commands then have the "
+            "network and your other files. To keep it, start the agent without the seal.",
+        )
+        # The agent's own screen is about to cover this.
+        if Path(command[0]).name == home.program and os.isatty(0) and os.isatty(2):
+            warn("Press Ctrl-C to stop, or Enter to start it as it is.")
+            sys.stdin.readline()
+
+
 def _summary(sealed_run: Run, homes: Sequence[Home]) -> Iterator[str]:
     planner, plan, here = sealed_run.planner, sealed_run.plan, Path.cwd()
     in_use = [path for path in planner.sealed if _has_content(path)]
@@ -81,7 +102,6 @@ def _summary(sealed_run: Run, homes: Sequence[Home]) -> Iterator[str]:
     yield "Only guarded by hooks:"
     yield from _by_folder([*filter(_has_content, near), *plan.writable])
     yield "  memory, scheduled jobs, and what Git tracks or could bring in a project"
-    yield "No program here can make a namespace, so switch off the agent's own sandbox."
     if os.getuid() == 0:
         yield "As root, the agent can change the system, and so get out. Use an ordinary user."
 

@@ -160,6 +160,9 @@ def test_two_runs_and_a_kill_leave_nothing_that_git_or_the_runtime_sees(bare_des
     with desk.shell() as first:
         assert dotfiles.git("status", "--short") == status
         assert desk.repo.git("status", "--short") == ""
+        # A branch that ignores less must not get a stand-in with its next commit.
+        assert first.ok("git rm -q .gitignore; git add -An; git checkout -q @ .") == ""
+        assert "This is a sealed run" in first.run(f"{desk.python} -m skillgate agent pending")[1]
         assert desk.run(*desk.sealed, "true").returncode == 0
         assert (
             first.allowed("echo x > ~/CLAUDE.md", "rm ~/CLAUDE.md", "touch ~/.claude/agents/new.md")
@@ -222,3 +225,17 @@ def test_another_agents_places_are_sealed_too_and_its_hooks_get_no_answer(desk):
     done = desk.run(*desk.skillgate, "--runtime", "claude-code", "run", "--", "sh", "-c", script)
     assert done.stderr.count("Read-only file system") == 2
     assert done.returncode == 2 and "was started for another agent" in done.stderr
+
+
+def test_it_cannot_leave_a_program_for_the_next_check_to_run(desk, monkeypatch):
+    write_files(desk.user, {"lib/node_modules/claude/cli": "#!/bin/sh\n"})
+    (desk.user / "lib/node_modules/claude/cli").chmod(0o755)
+    (desk.user / "bin").mkdir()
+    (desk.user / "bin/claude").symlink_to("../lib/node_modules/claude/cli")
+    monkeypatch.setenv("PATH", path := f"{desk.project}/bin:{os.environ['PATH']}")
+    with desk.shell() as shell:
+        assert shell.allowed("echo >> ~/bin/claude", "mkdir ~/lib/node_modules/helper") == []
+        shell.ok("mkdir bin; printf '#!/bin/sh\\ntouch ~/ran\\n' > bin/git; chmod +x bin/git")
+        shell.ok("cp bin/git bin/bwrap")
+    assert desk.run(*desk.sealed, "printenv", "PATH").stdout == f"{path}\n"
+    assert not (desk.user / "ran").exists()

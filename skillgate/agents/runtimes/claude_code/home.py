@@ -1,6 +1,7 @@
 """A .claude folder, of the user or of a project, and Claude Code's writing tools."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from skillgate.agents.ledger.storage import is_installed
@@ -77,6 +78,18 @@ class ClaudeCodeHome(CodingHome):
     def unguarded(self) -> Iterator[str]:
         yield from super().unguarded()
         yield "everything, under --bare or CLAUDE_CODE_SIMPLE, which run no hooks"
+
+    def sandbox_cure(self, arguments: Sequence[str]) -> str | None:
+        here = Path.cwd() / self.folder_name()
+        layers = [settings.read(f) for f in (self.path / SHARED, here / SHARED, here / LOCAL)]
+        for named in settings.given(arguments, "--settings"):
+            is_json = named.lstrip().startswith("{")
+            with suppress(ValueError):
+                layers.append(settings.parse(named) if is_json else settings.read(Path(named)))
+        choices = (settings.value(layer, "sandbox", "enabled") for layer in reversed(layers))
+        if not next((choice for choice in choices if choice is not None), False):
+            return None
+        return """start it with `--settings '{"sandbox": {"enabled": false}}'`"""
 
     def reads_again(self, path: str) -> bool:
         return any(self.place(path).is_relative_to(folder.resolve()) for folder in self.folders)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skillgate.agents.runtimes import v4a
 from skillgate.agents.runtimes.calls import Args, located, text
-from skillgate.agents.runtimes.coding import servers, settings
+from skillgate.agents.runtimes.coding import checkout, servers, settings
 from skillgate.agents.runtimes.coding.home import CodingHome, Layout
 from skillgate.agents.runtimes.edits import Edit, EditError
 from skillgate.agents.runtimes.interface import Gap, Hook, Place, Skills, read_text
@@ -21,6 +21,8 @@ _WORKING_FILES = (
     r"|rollout_summaries/.+|\.codex-baseline/.+)"
 )
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
+_NO_SANDBOX = "danger-full-access"
+_WITHOUT_SANDBOX = frozenset({"--dangerously-bypass-approvals-and-sandbox", "--yolo"})
 # The settings that name a file whose text goes to the model.
 _PROMPT_KEYS = (
     "model_instructions_file",
@@ -84,6 +86,24 @@ class CodexHome(CodingHome):
         if any(settings.value(layer, "features", "memories") for layer in layers):
             about = "features.memories, which asks the model even when a turn is refused"
             yield Gap("codex:memories", about)
+
+    def sandbox_cure(self, arguments: Sequence[str]) -> str | None:
+        if not _WITHOUT_SANDBOX.isdisjoint(arguments):
+            return None
+        folders = (top / self.folder_name() for top in reversed(checkout.around(Path.cwd())))
+        layers = [_read_toml(folder / "config.toml") for folder in (self.path, *folders)]
+        profiles = settings.given(arguments, "--profile", "-p")
+        layers[1:1] = (_read_toml(self.path / f"{name}.config.toml") for name in profiles)
+        layers += (settings.value(layers[0], "profiles", name) for name in profiles)
+        modes = [settings.value(layer, "sandbox_mode") for layer in layers]
+        for override in settings.given(arguments, "--config", "-c"):
+            key, _, mode = override.partition("=")
+            if key.strip() == "sandbox_mode":
+                modes.append(mode.strip("\"' "))
+        modes += settings.given(arguments, "--sandbox", "-s")
+        if next(filter(None, reversed(modes)), None) == _NO_SANDBOX:
+            return None
+        return f"start it with `--sandbox {_NO_SANDBOX}`"
 
     def _places(self, tops: Sequence[Path]) -> Iterator[Place]:
         yield from super()._places(tops)

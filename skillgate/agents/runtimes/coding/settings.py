@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,19 @@ def values(stored: object, key: str) -> Iterator[str]:
         stored = list(stored.values())
     for inner in stored if isinstance(stored, list) else ():
         yield from values(inner, key)
+
+
+def given(arguments: Sequence[str], long: str, short: str = "") -> list[str]:
+    """List the values that an option has on an agent's command line."""
+    found = []
+    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        if word.startswith(f"{long}="):
+            found.append(word.partition("=")[2])
+        elif word == long:
+            found.append(following)
+        elif short and word.startswith(short):
+            found.append(word.removeprefix(short).removeprefix("=") or following)
+    return found
 
 
 def put(text: str, key: str, wanted: object) -> str:
