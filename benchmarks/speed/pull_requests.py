@@ -27,8 +27,8 @@ def pull_requests(bench: Bench) -> Iterator[Result]:
     ]
     small, *seconds = median_seconds([check_of(typo, 1, runs=5), *checks], bench.turns)
     title = f"{len(proposals)} real pull requests"
-    yield within(f"{title}, the median", statistics.median(seconds), "a typo", small, 4)
-    yield within(f"{title}, the slowest", max(seconds), "a typo", small, 15)
+    yield within(f"{title}, the median", statistics.median(seconds), "a typo", small, 3)
+    yield within(f"{title}, the slowest", max(seconds), "a typo", small, 10)
 
     yield from _reviewed(work, proposals, title, bench.scratch / "comment.md")
     yield _at_most(f"{_MOVED} moved skills: groups to read", _groups_of_a_move(bench), 1)

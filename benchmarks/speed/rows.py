@@ -89,7 +89,7 @@ def collection(bench: Bench) -> Iterator[Result]:
     work, skills = _all_new(bench, "collection", bench.anthropics, "skills")
     commands = check_of(work, skills), bench.scan("scan-all", work.top / "skills", "--recursive")
     ours, peer = median_seconds(commands, bench.turns)
-    yield _faster(f"All {skills} of anthropics/skills as new", ours, peer, 5)
+    yield _faster(f"All {skills} of anthropics/skills as new", ours, peer, 6)
 
 
 def crowd(bench: Bench) -> Iterator[Result]:
@@ -138,7 +138,7 @@ def memory(bench: Bench) -> Iterator[Result]:
     held, seconds = peak_bytes(check_of(work, skills))
     measured = f"{held / 1e6:.0f} MB in {seconds:.0f} s"
     title = f"All {skills} of NVIDIA/skills as new"
-    yield Result(title, measured, "", "", "under 500 MB", held < 500e6)
+    yield Result(title, measured, "", "", "under 350 MB", held < 350e6)
 
 
 def _edited_skill(bench: Bench, name: str, file: str, addition: str) -> Workload:

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -197,7 +198,11 @@ def test_an_interruption_ends_the_programs_that_are_running(changed, own):
     hang = f"pwd >{own}/folder; sleep 100 & echo $! >{own}/child; wait"
     program(own, f"if mkdir {own}/first; then echo '{ANSWER}'; else {hang}; fi")
     command = [sys.executable, "-m", "skillgate", "check", "--base", "main", "--reader", "claude"]
-    with subprocess.Popen(command, cwd=changed.top, stderr=subprocess.DEVNULL) as check:
+    # A job in the background inherits an ignored Ctrl-C.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, cwd=changed.top, stderr=subprocess.DEVNULL, preexec_fn=heed
+    ) as check:
         eventually(lambda: (own / "child").exists() and (own / "child").read_text())
         check.send_signal(signal.SIGINT)
         assert check.wait(30) == 2

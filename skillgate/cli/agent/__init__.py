@@ -14,7 +14,7 @@ _VERBS = {
     "install": ("setup", "guard an agent's skills, adopting those that it has now"),
     "uninstall": ("setup", "take the guard off, keeping the ledger and every draft"),
     "doctor": ("doctor", "check the settings and the guard, with the fix for each fault"),
-    "run": ("run", "start an agent under a seal, where it cannot write its skills at all"),
+    "run": ("sealed_run", "start an agent under a seal, where it cannot write its skills at all"),
     "pending": ("reports", "list the changes that wait for a reviewer"),
     "show": ("reports", "give the full report of a change"),
     "approve": ("decisions", "sign changes, and write those whose quorum is met"),
