@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from skillgate.analysis.scan.checks import bandit
-from skillgate.analysis.scan.tools import semgrep, split_script
+from skillgate.analysis.scan.tools import bandit, semgrep, split_script
 from skillgate.core import limits
 from skillgate.core.model import Mode
 from skillgate.core.resources import RULES
@@ -187,7 +186,7 @@ def test_a_missing_scanner_is_a_gap(monkeypatch):
     monkeypatch.setattr(semgrep, "find", lambda: None)
     monkeypatch.setitem(sys.modules, "bandit.core.config", None)
     bandit._tests.cache_clear()
-    bandit._issues.cache_clear()
+    bandit.issues_in.cache_clear()
     assert reasons({"a.py": "x = 1"}) == ["bandit is not installed", "semgrep is not installed"]
 
 
@@ -290,3 +289,5 @@ def test_an_old_script_is_scanned_only_to_account_for_a_match(monkeypatch, tmp_p
     monkeypatch.setattr(semgrep, "find", lambda: str(program))
     assert not scan({"a.py": script}, {"a.py": f"{script}\ny = 2\n"}).findings
     assert log.read_text() == "\n" * runs
+    assert scan({"a.py": "x = 1"}, {"a.py": RUN}).findings
+    assert log.read_text() == "\n" * (runs + 1)

@@ -21,9 +21,10 @@ _CUE_LENGTH = 8
 _WORD = regex(r"[a-z]+")
 _TERM = regex(r"<([A-Z_]+)>")
 _ATOM = regex(
-    r"(?:(?P<term><[A-Z_]+>)|(?P<letters>[a-z]+(?![?*{])|[a-z])|(?P<open>\((?:\?<?[:=!])?)"
+    r"(?P<whole>(?P<term><[A-Z_]+>)|(?P<letters>[a-z]+(?![?*{])|[a-z])|(?P<open>\((?:\?<?[:=!])?)"
     r"|\[(?:\\.|[^\]])+\]|\\x..|\\?.)(?P<repeat>[?*+]\??|\{[\d,]+\}\??)?"
 )
+_Atom = tuple[str, str, str, str, str]  # the groups of _ATOM
 _SHORTHAND = {" _ ": " (?:[^ ;,]{1,30} ){0,4}?", " … ": r"\b[^;]{0,80}?(?<!\w)"}
 
 
@@ -50,36 +51,30 @@ class Notation:
     def _cues_of_term(self, name: str, starts_word: bool) -> list[Cue]:
         return _of_any(self._branches(_atoms(self._terms[name]), starts_word)[0])
 
-    def _branches(
-        self, atoms: Iterator[re.Match[str]], starts_word: bool
-    ) -> tuple[list[list[Cue]], bool]:
+    def _branches(self, atoms: Iterator[_Atom], starts_word: bool) -> tuple[list[list[Cue]], bool]:
         """Collect each branch's cues up to the end of a group, and say if the group is optional."""
         branches: list[list[Cue]] = [[]]
-        at_start, is_optional = starts_word, False
-        for atom in atoms:
-            is_optional = (atom["repeat"] or "").startswith(("?", "*", "{0"))
-            found: list[Cue] = []
-            if atom[0][0] == ")":
-                break
-            if atom[0] == "|":
+        at_start = starts_word
+        for whole, term, letters, opening, repeat in atoms:
+            is_optional = repeat.startswith(("?", "*", "{0"))
+            if whole == ")":
+                return branches, is_optional
+            if whole == "|":
                 branches.append([])
-            elif atom["letters"]:
-                cue = f" {atom['letters']}" if at_start else atom["letters"]
-                found = [frozenset({cue})]
-            elif atom["term"]:
-                found = self._of_term(atom["term"][1:-1], at_start)
-            elif atom["open"]:
+            elif letters and not is_optional:
+                branches[-1].append(frozenset({f" {letters}" if at_start else letters}))
+            elif term and not is_optional:
+                branches[-1] += self._of_term(term[1:-1], at_start)
+            elif opening:
                 inner, is_optional = self._branches(atoms, at_start)
-                found = _of_any(inner)
-                is_optional |= atom["open"][-1] in "=!"
-            branches[-1] += [] if is_optional else found
-            at_start = starts_word if atom[0] == "|" else atom[0] in (" ", r"\b")
-            is_optional = False
-        return branches, is_optional
+                if not (is_optional or opening[-1] in "=!"):
+                    branches[-1] += _of_any(inner)
+            at_start = starts_word if whole == "|" else whole in (" ", r"\b") and not repeat
+        return branches, False
 
 
-def _atoms(pattern: str) -> Iterator[re.Match[str]]:
-    return _ATOM.finditer(_one_line(pattern))
+def _atoms(pattern: str) -> Iterator[_Atom]:
+    return iter(_ATOM.findall(_one_line(pattern)))
 
 
 def _of_any(branches: list[list[Cue]]) -> list[Cue]:
@@ -90,7 +85,12 @@ def _of_any(branches: list[list[Cue]]) -> list[Cue]:
 
 
 def _rarest(cues: Cues) -> Cue:
-    return max(cues, key=lambda cue: min(map(len, cue)))
+    return cues[0] if len(cues) == 1 else max(cues, key=_shortest_run)
+
+
+@cache
+def _shortest_run(cue: Cue) -> int:
+    return min(map(len, cue))
 
 
 class Sieve(Generic[_T]):

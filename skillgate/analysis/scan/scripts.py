@@ -51,9 +51,17 @@ class Script:
         """
         first = max(1, min(first, len(self.numbered)))
         lines = self.numbered[first - 1 : max(first, min(last, first + 20))]
-        key = "".join("".join(line[:_LONGEST_KEY].split()) for _, line in lines)
-        key = key.replace("'", '"').replace(",)", ")")
-        return Hit(rule, message, self.document, lines[0][0], key, 0, severity)
+        return Hit(rule, message, self.document, lines[0][0], _key_of(lines), 0, severity)
+
+    def has_code_of(self, hits: Iterable[Hit]) -> bool:
+        """Tell whether this script could give any of the hits that another gave."""
+        whole = _key_of(self.numbered)
+        return any(hit.key.removesuffix(",") in whole for hit in hits)
+
+
+def _key_of(numbered: Iterable[tuple[int, str]]) -> str:
+    key = "".join("".join(line[:_LONGEST_KEY].split()) for _, line in numbered)
+    return key.replace("'", '"').replace(",)", ")")
 
 
 def scripts_in(documents: Iterable[Document]) -> Iterator[Script]:

@@ -27,9 +27,14 @@ class Batch:
 
     def __init__(self, custom: CustomRules, neighbours: Callable[[], Iterable[File]]) -> None:
         self.neighbours = neighbours
-        self.searcher = Searcher((*builtin_patterns(), *custom.patterns))
+        self._custom = custom
         self.secrets_in = cache(find_secrets)
         self.semgrep = Semgrep(custom.semgrep)
+
+    @cached_property
+    def searcher(self) -> Searcher:
+        """It is slow to make, so that is left to the process that searches."""
+        return Searcher((*builtin_patterns(), *self._custom.patterns))
 
 
 class Versions:

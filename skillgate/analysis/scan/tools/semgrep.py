@@ -73,16 +73,21 @@ class Semgrep:
         yield from self._of_new.found_in(scripts)
 
     def found_in_old(self, scripts: Sequence[Script]) -> Iterator[Hit | Gap]:
-        """Give what the old scripts hold, for a change whose new scripts have a match."""
-        yield from self._of_old.found_in(scripts)
+        """Give what the old scripts hold, as far as it could account for a match in a new one."""
+        yield from self._of_old.found_in([each for each in scripts if each in self._suspects])
 
     @cached_property
     def _of_old(self) -> "_Run":
-        scripts = []
+        return self._run(list(self._suspects))
+
+    @cached_property
+    def _suspects(self) -> dict[Script, None]:
+        """The old scripts that have the code of a match in a new script of their change."""
+        suspects: dict[Script, None] = {}
         for old, new in self._sides:
-            if old and any(isinstance(found, Hit) for found in self.found_in_new(new)):
-                scripts += old
-        return self._run(scripts)
+            hits = [found for found in self.found_in_new(new) if isinstance(found, Hit)]
+            suspects |= dict.fromkeys(each for each in old if hits and each.has_code_of(hits))
+        return suspects
 
     def _run(self, scripts: Sequence[Script]) -> "_Run":
         return _Run(scripts, self._custom_rules, self._cleanup)
