@@ -2,6 +2,10 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from skillgate.repo.inspection import Request
 
 
 def add_selectors(parser: argparse.ArgumentParser) -> None:
@@ -94,3 +98,21 @@ def add_decision(parser: argparse.ArgumentParser, change_help: str) -> None:
 
 def add_text_or_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def request_of(args: argparse.Namespace) -> "Request":
+    """Return what the options of `sign` or `serve` ask of a repository."""
+    from skillgate import api
+    from skillgate.repo.inspection import Request
+    from skillgate.repo.sources.git import Selector
+
+    selector = Selector(args.base, args.head, args.staged, args.patch)
+    roots = api.read_publisher_roots(args.publisher_root)
+    return Request(
+        selector,
+        args.author,
+        args.hermes_home,
+        args.profile,
+        publisher_roots=roots,
+        fetch=args.fetch,
+    )

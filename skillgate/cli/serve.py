@@ -6,12 +6,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from skillgate import api
 from skillgate.cli import options, reader
 from skillgate.cli.messages import say, warn
 from skillgate.core.approval.reviewers import require_name
-from skillgate.repo.inspection import Request
-from skillgate.repo.sources.git import Selector
 from skillgate.web import listening
 from skillgate.web.access import Access
 from skillgate.web.app import Server
@@ -57,17 +54,7 @@ def _origin(url: str) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
-    selector = Selector(args.base, args.head, args.staged, args.patch)
-    roots = api.read_publisher_roots(args.publisher_root)
-    request = Request(
-        selector,
-        args.author,
-        args.hermes_home,
-        args.profile,
-        publisher_roots=roots,
-        fetch=args.fetch,
-    )
-    serve(Branches(Path.cwd(), request, args.push), args)
+    serve(Branches(Path.cwd(), options.request_of(args), args.push), args)
 
 
 def serve(

@@ -18,8 +18,7 @@ from skillgate.core.model import Decision
 from skillgate.core.text import some
 from skillgate.repo.delivery import Delivery
 from skillgate.repo.desk import RepositoryDesk
-from skillgate.repo.inspection import Inspection, Request
-from skillgate.repo.sources.git import Selector
+from skillgate.repo.inspection import Inspection
 from skillgate.repo.sources.repository import Repository
 
 if TYPE_CHECKING:
@@ -47,16 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    selector = Selector(args.base, args.head, args.staged, args.patch)
-    roots = api.read_publisher_roots(args.publisher_root)
-    request = Request(
-        selector,
-        args.author,
-        args.hermes_home,
-        args.profile,
-        publisher_roots=roots,
-        fetch=args.fetch,
-    )
+    request = options.request_of(args)
     with Repository(Path.cwd()) as repository:
         with output.progress("Reviewing the change"):
             inspection = Inspection(repository, request, api.advisers())

@@ -7,7 +7,6 @@ from skillgate.core.installers.documents import text
 from skillgate.core.installers.entry import GIT, Entry, Installer
 from skillgate.core.regex import regex
 
-BUNDLED = "official"  # the kind of a skill that comes with Hermes itself
 # Several of the hub's catalogues only point to GitHub. Each records the page that it fetched.
 _PAGE = regex(r"https://github\.com/([^/]+/[^/]+)/(?:tree/[^/]+/)?(.+)")
 _IDENTIFIER = regex(r"([^/]+/[^/]+)/(.+)")
