@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from skillgate.core import scratch
 from tests.agents.homes import Home
 from tests.publishers.signing import ACME, ROOT
 from tests.scanning.looking import PIPES, POSTS, by_name, scan, stamps
@@ -76,7 +77,10 @@ def test_it_changes_nothing(user, linked, tmp_path, alice, monkeypatch):
     claude.write({"skills/brief/SKILL.md": skill(body="Drifted.\n")})
     before = stamps(user, tmp_path)
     assert len(by_name()) == 4
-    assert stamps(user, tmp_path) == before
+    after = stamps(user, tmp_path)
+    # Scratch files come and go there, as they would in /tmp. Any that stayed would be listed.
+    del before[scratch.hidden_parent()], after[scratch.hidden_parent()]
+    assert after == before
 
 
 def test_each_standing_is_the_ledgers(user, alice):
