@@ -78,7 +78,7 @@ class File:
         """The decoded content, or None if it is binary or too large. Not cached."""
         return None if (content := self.content) is None else decode(content)
 
-    @property
+    @cached_property
     def text_bytes(self) -> int:
         """The file's size if it is probably text, and otherwise 0. Nothing is decoded."""
         return self.size if (content := self.content) and b"\0" not in content[:1024] else 0
