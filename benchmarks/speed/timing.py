@@ -48,16 +48,19 @@ def peak_bytes(command: Command) -> tuple[int, float]:
     return max(samples), seconds
 
 
-def _held_bytes(pid: int) -> int:
+def _held_bytes(pid: int, pages_of_parent: str = "") -> int:
     """Proportional set size, which counts a page that forked workers share only once."""
     process = Path("/proc", str(pid))
     try:
+        pages = (process / "statm").read_text()
+        if pages == pages_of_parent:
+            return 0  # Between vfork and exec, a child reports its parent's memory as its own.
         sizes = (process / "smaps_rollup").read_text().splitlines()
         children = " ".join(file.read_text() for file in process.glob("task/*/children"))
     except (FileNotFoundError, ProcessLookupError):  # It has just ended.
         return 0
     own = sum(int(line.split()[1]) * 1024 for line in sizes if line.startswith("Pss:"))
-    return own + sum(_held_bytes(int(child)) for child in children.split())
+    return own + sum(_held_bytes(int(child), pages) for child in children.split())
 
 
 def _run(command: Command, wait: Callable[[subprocess.Popen[bytes]], object]) -> float:
