@@ -20,13 +20,13 @@ def unseen() -> Path:
 def scratch_folder(*, ignore_cleanup_errors: bool = False) -> tempfile.TemporaryDirectory[str]:
     """Make a folder that is removed at the end of a `with` block."""
     return tempfile.TemporaryDirectory(
-        _SUFFIX, dir=_parent(), ignore_cleanup_errors=ignore_cleanup_errors
+        _SUFFIX, dir=chosen_parent(), ignore_cleanup_errors=ignore_cleanup_errors
     )
 
 
 def lasting_folder() -> Path:
     """Make a folder that the caller removes."""
-    return Path(tempfile.mkdtemp(_SUFFIX, dir=_parent()))
+    return Path(tempfile.mkdtemp(_SUFFIX, dir=chosen_parent()))
 
 
 def hidden_parent() -> Path:
@@ -36,7 +36,7 @@ def hidden_parent() -> Path:
     return parent
 
 
-def _parent() -> Path | None:
+def chosen_parent() -> Path | None:
     """Return where to make a folder. None stands for the system's own place."""
     state = unseen().parent  # `agent install` makes it.
     if sys.platform != "linux" or not os.access(state, os.W_OK):

@@ -9,6 +9,7 @@ import tempfile
 import pytest
 
 from skillgate.analysis.reader.programs import claude, codex, gemini
+from skillgate.core import scratch
 from tests.reader.furnished import (
     HOMES,
     KEY,
@@ -99,11 +100,19 @@ def test_an_ordinary_run_does_load_what_the_home_is_furnished_with(home, model):
 
 
 @each(*HOMES)
-def test_it_reads_with_the_users_login_and_model_and_nothing_else(repo, home, model, monkeypatch):
-    commands, start = [], subprocess.Popen.__init__
+@pytest.mark.parametrize("is_guarded", [False, True], ids=["no guard", "guard"])
+def test_it_reads_with_the_users_login_and_model_and_nothing_else(
+    repo, home, model, monkeypatch, is_guarded
+):
+    if is_guarded:  # Its folder then lies in the home, which some people keep in Git.
+        scratch.hidden_parent()
+        subprocess.run(["git", "init", "--quiet", home.user], check=True)
+    commands, folders, start = [], [], subprocess.Popen.__init__
 
     def recording(process, command, *rest, **options):
         commands.append(str(command))
+        if "skillgate-reader-" in str(options.get("cwd")):
+            folders.append(options["cwd"])
         start(process, command, *rest, **options)
 
     monkeypatch.setattr(subprocess.Popen, "__init__", recording)
@@ -121,7 +130,9 @@ def test_it_reads_with_the_users_login_and_model_and_nothing_else(repo, home, mo
     assert list(home.ran.iterdir()) == []
     assert not any(ORDER in command for command in commands)
     assert files_with("the desk have", home.user) == []
-    assert list((home.above / "tmp").glob("skillgate-reader-*")) == []
+    place = scratch.unseen() if is_guarded else home.above / "tmp"  # A seal hides the first.
+    assert folders and all(folder.is_relative_to(place) for folder in folders)
+    assert list(place.rglob("skillgate-reader-*")) == []
 
 
 @each(*HOMES)

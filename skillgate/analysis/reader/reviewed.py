@@ -9,6 +9,7 @@ from pathlib import Path
 
 from skillgate.core.errors import UsageError
 from skillgate.core.files import real
+from skillgate.core.scratch import chosen_parent
 
 
 class Reviewed:
@@ -48,9 +49,11 @@ class Reviewed:
     def temporary_folder(self) -> Path:
         """Return a place for temporary files outside the folders. Raises UsageError if none is.
 
-        A version manager picks a program by the files above the folder in which it starts.
+        A version manager picks a program by the files above the folder in which it starts. The
+        reader's settings and login are put there too, so a sealed agent must not see the place.
         """
-        for folder in map(Path, (tempfile.gettempdir(), "/tmp", "/var/tmp")):
+        places = chosen_parent(), tempfile.gettempdir(), "/tmp", "/var/tmp"
+        for folder in (Path(place) for place in places if place):
             if folder.is_dir() and not self.holds(folder):
                 return folder
         raise UsageError(
