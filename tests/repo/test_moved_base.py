@@ -126,3 +126,16 @@ def test_an_edit_whose_signed_version_was_revoked_is_not_called_signed(tmp_path,
     repo.git("merge", "main")
     assert repo.changes()["skills/brief"]["edit_signed_by"] == []
     assert "Ours." in repo.run("check").out
+
+
+def test_an_edit_that_was_rejected_after_an_earlier_move_is_not_called_signed(tmp_path, alice):
+    repo = moved(tmp_path, [alice])
+    repo.git("merge", "main")
+    id = repo.changes()["skills/brief"]["id"]
+    assert repo.run("sign", "--reject", "--key", alice.private, "--change", id).status == 0
+    repo.commit()
+    with repo.on("main"):
+        repo.write({"skills/brief/new.md": "More.\n"})
+    repo.git("merge", "main")
+    assert repo.changes()["skills/brief"]["edit_signed_by"] == []
+    assert "Ours." in repo.run("check").out

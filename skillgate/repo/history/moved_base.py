@@ -58,8 +58,10 @@ class MovedBase:
         rejected = {each.after for each in approvals if each.decision is Decision.REJECT}
         for old_base in self._versions(change.unit, starts):
             signed = self._without_the_move(change, old_base)
-            if signed is None or signed.digest in rejected or self._revoked.of(signed):
+            if signed is None:
                 continue
+            if signed.digest in rejected or self._revoked.of(signed):
+                break  # That outweighs an approval of the same edit on a still older base.
             if signers := Chains(old_base.digest, approvals, verdict.quorum).signers(signed.digest):
                 said = (
                     f"This is the same edit that {', '.join(signers)} already signed. Its base has "
