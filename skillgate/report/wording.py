@@ -18,6 +18,7 @@ from skillgate.core.model import (
     Judgement,
     Kind,
     Location,
+    Publisher,
     PublisherState,
     Report,
     Review,
@@ -375,7 +376,13 @@ def publisher(review: Review) -> str:
         return ""
     is_news = was.state is not now.state and review.change.baseline.files
     earlier = f" (was {was.state})" if is_news else ""
-    return f"Publisher: {now.state}{earlier}. {now.reason}".rstrip()
+    return f"Publisher: {now.state}{earlier}. {untold_reason(now, review.findings)}".rstrip()
+
+
+def untold_reason(publisher: Publisher, findings: Iterable[Finding]) -> str:
+    """Return why a signature has its state, unless a finding says that already."""
+    is_told = any(finding.message.endswith(publisher.reason) for finding in findings)
+    return "" if is_told else publisher.reason
 
 
 def step_title(judgement: Judgement) -> str:

@@ -59,6 +59,13 @@ def test_diff_tells_what_became_of_the_signature(diff, case):
     assert told(*result.json["changes"]) == expected
 
 
+@pytest.mark.parametrize("format", ["text", "markdown"])
+def test_what_is_wrong_with_a_signature_is_said_once(diff, tmp_path, format):
+    compared = diff(OLD, OLD | {"skill.oms.sig": '{"a": 1}'}, "--format", format)
+    scanned = skillgate("scan", tmp_path / "new", "--format", format)
+    assert [result.out.count("is malformed") for result in (compared, scanned)] == [1, 1]
+
+
 INNER = {"inner/SKILL.md": skill("inner")}
 WITH_INNER = ACME.signed(OLD | INNER)
 

@@ -177,7 +177,8 @@ def remarks(unit: Scanned) -> list[str]:
     """Explain a unit's publisher, and each standing that does not pass."""
     standings = (place.standing for place in unit.places if place.standing)
     bad = (f"It is {each.state}, because {each.reason}." for each in standings if not each.passes)
-    return list(filter(None, (unit.publisher.reason, *dict.fromkeys(bad))))
+    signature = wording.untold_reason(unit.publisher, unit.findings)
+    return list(filter(None, (signature, *dict.fromkeys(bad))))
 
 
 def is_alarming(unit: Scanned) -> bool:
