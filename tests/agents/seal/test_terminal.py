@@ -22,7 +22,11 @@ try:
 except PermissionError:
     say("cannot type into", os.ttyname(0))
 terminal = open("/dev/tty")
-while select.select([terminal], [], []):  # A read that is about to be stopped could take `fg`.
+while True:
+    # A read that is about to be stopped could take `fg`. The wait is short, because Python runs
+    # the handler of a signal that comes just before it only once it is over.
+    if not select.select([terminal], [], [], 0.1)[0]:
+        continue
     if (line := terminal.readline()) == "stop\\n":
         os.kill(os.getpid(), signal.SIGSTOP)
     else:
