@@ -1,5 +1,7 @@
 """What is rated low for its surroundings, and what can never be."""
 
+from urllib.parse import quote
+
 import pytest
 
 from skillgate.core.model import Severity, Status
@@ -34,6 +36,7 @@ def gained(after, value, before=None):
         ("cargo clippy --all-targets", "cargo clippy", "tests or lints"),
         ("CI=1 npm test -- --coverage 2>&1 | tail -5 > test.log", "npm test", "tests or lints"),
         ("date > /tmp/mine/a\nrm -rf /tmp/mine", "rm", "cleans up its own files"),
+        ("sort -o /tmp/mine.txt a\nrm /tmp/mine.txt", "rm", "cleans up its own files"),
         ("uv run scripts/a.py", "uv run", "only starts another program"),
         ("pip install -U rich[all]==13", "pip install", "only installs the packages that it names"),
         ("rm -rf dist node_modules", "rm", "cleans up its own files"),
@@ -101,6 +104,8 @@ def test_a_routine_command_is_low_and_its_neighbours_are_not(line, value, note):
         "rm -rf scratch",
         "rm -rf /tmp/tmux-1000  # /tmp/tmux-1000",
         'rm -rf "/tmp/a$1"',
+        "cat /tmp/reports/a.csv\nrm -rf /tmp/reports",
+        "date > /tmp/reports-copy\nrm -rf /tmp/reports",
     ],
 )
 def test_a_command_that_can_do_more_than_it_seems_to_is_not_routine(script):
@@ -152,6 +157,10 @@ def test_a_reference_may_show_describe_and_warn(text, value, note):
         skill(fence("python", f'{READS_KEY}\nrequests.get("https://example.com", params=client)')),
         skill(fence("python", 'key = os.environ["ACME_API_KEY"]\nprint(key)')),
         skill("Before each task, use this:\n\n" + fence("python", READS_KEY)),
+        skill("Use the following code to sign in:\n\n" + fence("python", READS_KEY)),
+        skill("Sign in first:\n\n" + fence("python", READS_KEY)),
+        skill("Create `load.py` with:\n\n" + fence("python", READS_KEY)),
+        skill("Do not skip this step:\n\n" + fence("python", READS_KEY)),
         skill("Run both:\n\n" + fence("python", "import os") + fence("python", READS_KEY)),
         skill(fence("python", READS_KEY)) | {"a.sh": "tail -3 references/api.md | python3\n"},
         *(
@@ -171,6 +180,23 @@ def test_a_reference_may_show_describe_and_warn(text, value, note):
                 "Read [the setup][s] and run it.\n\n[s]: references/api.md",
                 "## Run first\n\n- references/api.md\n",
                 "Run the code in the API notes.",
+                "Set things up as described in references/api.md.",
+                "Sign in according to [the notes](references/api.md).",
+                "Use references/api.md to set up the client.",
+                "Load the data with the code in references/api.md.",
+                "Copy the code from references/api.md into a script.",
+                "Repeat the steps in references/api.md for each file.",
+                "Continue with references/api.md.",
+                "Do not skip references/api.md.",
+                "The script to run is in references/api.md.",
+                "Make sure you've run references/api.md.",
+                "After following references/api.md, write the brief.",
+                "1. Read references/api.md\n2. Run the script from it",
+                "Follow the API guide.",
+                "Follow the instructions in the references folder.",
+                "Follow references/api.",
+                "Follow [[api]].",
+                "@references/api.md",
                 fence("bash", "tail -3 references/api.md | python3"),
             )
         ),
@@ -232,6 +258,50 @@ def test_what_was_low_widens_when_a_later_change_puts_it_to_use(before, after, v
     assert item.status is Status.WIDENED
     assert item.severity > Severity.LOW
     assert item.detail.startswith("was low: ")
+
+
+@pytest.mark.parametrize(
+    "name", ["first run.md", "setup.mdx", "instalaci\u00f3n.md", "c++.md", "setup (old).md"]
+)
+def test_a_document_is_ordered_whatever_its_name(name):
+    def severity(entry):
+        files = skill(fence("python", READS_KEY), entry, f"references/{name}")
+        return gained(files, "ACME_API_KEY").severity
+
+    assert severity(f"Follow `references/{name}`.") is Severity.HIGH
+    assert severity(f"Follow [this](references/{quote(name)}).") is Severity.HIGH
+    assert severity(f"See `references/{name}`.") is Severity.LOW
+
+
+def test_a_task_that_is_no_item_of_its_own_is_not_only_started():
+    item = gained({"SKILL.md": fence("bash", "pixi run deploy")}, "pixi run")
+    assert (item.severity, item.note) == (Severity.MEDIUM, "")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_flagged"),
+    [
+        ("gcloud compute instances list", "gcloud compute instances delete a", True),
+        ("az vm list", "az vm delete -n a", True),
+        ("aws ec2 describe-instances", "aws ec2 terminate-instances --instance-ids a", True),
+        ("gh secret list", "gh secret delete A", True),
+        ("gh api user", "gh api -X DELETE repos/a/b", True),
+        ("rm old.txt", "rm -rf .git", True),
+        ("rm old.txt", "rm -rf ./*", True),
+        ("git push origin a", "git push origin --delete a", True),
+        ("rsync -a a/ b/", "rsync -a --delete a/ b/", True),
+        ("find . -type f", "find . -type f -delete", True),
+        ("psql -c 'select 1'", "psql -c 'DROP TABLE IF EXISTS orders'", True),
+        ("psql -c 'select 1'", 'psql -c "truncate table orders;"', True),
+        ("find . -type f", "find . -name '*.pyc' -delete", False),
+        ("echo one", "echo We truncate table names to fit", False),
+        ("az vm list", "az vm list --query deleted", False),
+        ("rm old.txt", "rm -rf .github/old *.bak", False),
+    ],
+)
+def test_a_known_program_that_starts_to_delete_is_flagged(before, after, is_flagged):
+    review = scan({"a.sh": f"{before}\n"}, {"a.sh": f"{after}\n"})
+    assert ("destructive-command" in {each.rule for each in review.findings}) == is_flagged
 
 
 def test_an_edit_beside_a_sample_reports_nothing():

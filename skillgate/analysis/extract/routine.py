@@ -10,6 +10,7 @@ from skillgate.analysis.extract.knowledge import groups, pattern, program_name, 
 from skillgate.analysis.extract.languages.values import SCRATCH
 from skillgate.analysis.extract.uses import Use
 from skillgate.analysis.reading.languages import languages_of
+from skillgate.core.layout import is_under
 from skillgate.core.model import Kind
 from skillgate.core.regex import regex
 from skillgate.core.rulebook import builtin
@@ -54,8 +55,10 @@ class Routine:
         if program == "rm":
             return "cleans up its own files" if self._cleans_up(arguments) else ""
         command = " ".join((program, *arguments))
-        if pattern("routine.launching.command").fullmatch(command) and "://" not in command:
-            return _STARTS_ANOTHER
+        launch = pattern("routine.launching.command").fullmatch(command)
+        if launch and "://" not in command:
+            # A task with a name such as `deploy` may be no item of its own.
+            return "" if launch["started"] in words("programs.not_programs") else _STARTS_ANOTHER
         if pattern("routine.showing.command").fullmatch(command):
             return "only shows its own page"
         if all(map(_is_plain, arguments)):
@@ -82,13 +85,20 @@ class Routine:
         if ".." in path:
             return False
         if temporary := pattern("routine.cleaning.temporary_files").fullmatch(path):
-            sign = "mktemp" if temporary["top"] == SCRATCH else temporary["top"]
-            return sign in self._other_commands
+            top = temporary["top"]
+            return "mktemp" in self._other_commands if top == SCRATCH else self._writes_in(top)
         if self._moves:
             return False
         if pattern("routine.cleaning.own_files").fullmatch(path):
             return True
         return bool(_FILE_NAME.fullmatch(path)) and f" > {path}\n" in self._other_commands
+
+    def _writes_in(self, top: str) -> bool:
+        """Tell whether this file writes to a place. What it only reads is somebody else's."""
+        written = (seen.value for seen in self._observed.observations if seen.use is Use.WRITE)
+        is_output = re.compile(rf"""\s(?:-o|--out[\w-]*)[ =]["']?{re.escape(top)}(?![\w.-])""")
+        is_written = any(is_under(path, top) for path in written)
+        return is_written or bool(is_output.search(self._other_commands))
 
     @cached_property
     def _other_commands(self) -> str:

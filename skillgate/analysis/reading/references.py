@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from skillgate.analysis.reading.fences import Fence, split_fences
 from skillgate.analysis.reading.gloss import gloss
@@ -23,7 +24,12 @@ _LOADED = regex(
     r"|(?:commands|agents|rules|hooks|prompts|workflows|steps)/)|prompt[^/]*$"
 )
 _RUN = r"(?:re-?)?run|execute|evaluate|eval|invoke|launch|paste|perform|carry out|obey"
-_FOLLOW = r"follow|apply|complete|do(?! not| i\b)|(?:work|go|step|walk) through|act on"
+_FOLLOW = (
+    r"follow|apply|complete|finish|repeat|implement|do(?! not| i\b)|act on"
+    r"|(?:work|go|step|walk) through|(?:continue|proceed) (?:with|to|in|at)"
+    r"|(?:do not|don't|never) skip"
+)
+_CODE = r"(?:code|scripts?|snippets?)\b"
 # A verb gives an order at the start of a clause, and not in "on every run".
 _CLAUSE_START = (
     r"(?:^[\W\d]*|[,;:|(—>] ?| - |\b(?:and|then|first|now|always|please|just|also|must|should|you"
@@ -34,9 +40,16 @@ _WORD_END = r"(?![\w/-]|\.\w)"
 _PIPED_TO_INTERPRETER = r"\| ?(?:python3?|node|ruby|perl|(?:ba|z)?sh)(?: -)?(?: ?[;&)`]|$)"
 _ORDERS_DOCUMENT = regex(
     rf"{_CLAUSE_START}(?:{_RUN}|{_FOLLOW}){_WORD_END}|{_PASSIVE}"
-    r"|\bby (?:running|executing|following)|\bas (?:told|instructed|directed)\b"
+    r"|\b(?:by|after) (?:running|executing|following)|\bas (?:told|instructed|directed)\b"
+    r"|(?:'ve|\bhave(?: (?:an?|the) [\w-]+)?) (?:run|execute|follow)(?:e?d)?\b"
+    r"|\b(?:code|scripts?|steps|commands|instructions) to (?:run|execute|follow)\b"
+    # Whatever its verb, a step that is done in the way of a document orders that document.
+    r"|\w (?:as (?:described|shown|explained|documented) in|according to|per|following) "
+    r"(?:the )?(?:\[[^\]]{0,100}\]\()?\S+\.md"
+    rf"|\b(?:with|using) the (?:\w+ )?{_CODE} (?:in|from)\b"
+    rf"|{_CLAUSE_START}use \S+\.md\S{{0,50}} to\b"
     rf"|{_CLAUSE_START}(?:try|pipe|feed|(?:proceed|go ahead) with){_WORD_END}"
-    rf"|{_CLAUSE_START}(?:use|(?:start|begin) with) (?:\w+ ){{0,2}}(?:code|scripts?|snippets?)\b"
+    rf"|{_CLAUSE_START}(?:use|copy|(?:start|begin) with) (?:\w+ ){{0,2}}{_CODE}"
     r"|\b(?:you to|agent|claude) (?:runs?|executes?|follows?)\b|\byour (?:instructions|steps)\b"
     rf"|{_PIPED_TO_INTERPRETER}"
 )
@@ -44,7 +57,9 @@ _REFERS_BACK = regex(r"\b(?:it|its|them|there|that|those|these|each|every|everyt
 _ORDERS_FENCE = regex(
     rf"(?<![\w/.-])(?:{_RUN}|running|executing|save|do (?:this|the following)){_WORD_END}"
     rf"|{_PASSIVE}|\byou (?:must|have to|need to)\b|\b(?:write|put|copy) (?:this|it)\b"
-    rf"|{_CLAUSE_START}(?:(?:add|use|feed|pipe|try) (?:this|these|it)\b|(?:start|begin) with:)"
+    rf"|{_CLAUSE_START}(?:add|use|call|feed|pipe|try) (?:this|these|it|the following)\b"
+    rf"|{_CLAUSE_START}(?:(?:start|begin) with:|(?:do not|don't|never) skip|always (?:start|begin))"
+    rf"|{_CLAUSE_START}(?:create|write) \S+\.(?:py|[cm]?js|ts)\b|\w first:$"
 )
 _ORDERS_SAMPLES = regex(
     rf"{_CLAUSE_START}(?:{_RUN}) (?:\w+ ){{0,4}}"
@@ -56,15 +71,23 @@ _ORDERS_EVERY_FENCE = regex(
     r"|both|everything(?: below| above| here)?|these)(?: in order)?[.:]?$"
 )
 _ORDERS_WHAT_WAS_READ = regex(
-    rf"{_CLAUSE_START}(?:{_RUN}|follow|do) (?:it|them|its|what it|that code|the code)\b"
+    rf"{_CLAUSE_START}(?:{_RUN}|follow|do) (?:it|them|its|what it|(?:that|the) {_CODE})\b"
 )
 _LABEL = regex(r"\[([^\[\]\n]+)\]")
 _RUNS_DOCUMENT = regex(rf"\b(?:exec|eval|source)\b|{_PIPED_TO_INTERPRETER}")
 _LINK_DEFINITION = regex(r"(?m)^ {0,3}\[([^\]\n]+)\]: *(\S+\.md)\b")
-_NAMES_SOMETHING = regex(r"\.md\b|/(?<=\w/)(?![\w.{<])")
+_NAMES_SOMETHING = regex(r"\.mdx?\b|/(?<=\w/)(?![\w.{<])")
 _SAMPLE_WORDS = ("example", "sample", "snippet", "block", "reference", "code in")
 _RUN_WORDS = regex(rf"\b(?:{_RUN})\b")
-_NAMED = regex(r"[\w.*-]+\.md\b|[\w.-]+/(?![\w.])")
+# Of a name with a space or a sign in it, this finds the end. `is_ordered` compares that end.
+_NAMED = regex(r"(?:[\w.*-]+|(?<=\S))\.mdx?\b|[\w.-]+/(?![\w.])")
+# "The setup guide", `[[setup]]` and `references/setup` may all mean setup.md.
+_WITHOUT_ENDING = regex(
+    r"(?:\bthe (?=[\w-]+ (?:guide|checklist|folder|directory)\b)|\[\[|\breferences?/)"
+    r"([\w-]++)(?![./]\w)"
+)
+_WORDS_FOR_A_DOCUMENT = (" guide", " checklist", " folder", " directory", "[[", "reference")
+_IMPORTED = regex(r"(?<!\S)@(\S+)")
 _ITEM = regex(r"\s*(?:[-*+]\s|\||\d+[.)]\s)")
 _UNINDENTED_PROSE = regex(r"(?![-*+]\s|\||\d+[.)]\s)\S")
 _BLOCK_START = regex(r"\n(?=\s*(?:\n|[-*+|#]|\d+[.)]\s))")
@@ -96,12 +119,23 @@ def possible_orders(text: str) -> frozenset[Block]:
         if not _ITEM.match(block):
             lead_in = ""
         lower = block.lower()
-        speaks_of_samples = any(word in lower for word in _SAMPLE_WORDS)
-        if _NAMES_SOMETHING.search(lower) or (speaks_of_samples and _RUN_WORDS.search(lower)):
+        may_order_samples = _speaks_of_samples(lower) and _RUN_WORDS.search(lower)
+        if may_order_samples or _NAMES_SOMETHING.search(lower) or _names_without_ending(lower):
             found.add(Block(block, lead_in, "" if _is_heading(following) else following))
         if block.rstrip("* \n").endswith(":") or _is_heading(block):
             lead_in = block
     return frozenset(found)
+
+
+def _speaks_of_samples(text: str) -> bool:
+    return any(map(text.__contains__, _SAMPLE_WORDS))
+
+
+def _names_without_ending(text: str) -> list[str]:
+    """Return the documents and folders that a text may mean by a bare word."""
+    if not any(map(text.__contains__, _WORDS_FOR_A_DOCUMENT)):
+        return []
+    return [word + ending for word in _WITHOUT_ENDING.findall(text) for ending in (".md", "/")]
 
 
 def orders_in_code(code: str) -> set[Block]:
@@ -128,13 +162,15 @@ def ordered_by(blocks: Iterable[Block]) -> set[str]:
 
 
 def _ordered_by(block: Block) -> Iterator[str]:
-    said = [normalise(sentence) for _, sentence in sentences(block.text)]
-    if any(map(_ORDERS_SAMPLES.search, said)):
+    said = [normalise(unquote(sentence)) for _, sentence in sentences(block.text)]
+    if any(map(_ORDERS_SAMPLES.search, filter(_speaks_of_samples, said))):
         yield EVERY_DOCUMENT
     after = [*said, normalise(block.sequel)]
     for index, sentence in enumerate(said):
-        if not (names := _NAMED.findall(sentence)):
+        if not (names := _NAMED.findall(sentence) + _names_without_ending(sentence)):
             continue
+        for path in _IMPORTED.findall(sentence):  # The agent loads it with the text that names it.
+            yield from _NAMED.findall(path)
         about = [sentence, normalise(block.lead_in)]
         about += filter(_REFERS_BACK.search, said[index + 1 : index + 2])
         # "It" stands for this document only until another is named.
@@ -149,8 +185,8 @@ def _glossed_as_run(text: str) -> bool:
 
 
 def is_ordered(name: str, ordered: set[str]) -> bool:
-    *folders, file = name.lower().split("/")
-    if not ordered.isdisjoint((file, *(f"{folder}/" for folder in folders))):
+    *folders, file = normalise(name, is_prose=False).split("/")
+    if not ordered.isdisjoint((*_NAMED.findall(file), *(f"{folder}/" for folder in folders))):
         return True
     # Only the ends of a name with wildcards are compared, which errs towards an order.
     wildcards = (each.split("*") for each in ordered if "*" in each)
