@@ -1,4 +1,5 @@
 # Each id is RULE.VARIANT, where RULE is explained in ../findings.toml.
+# A script is scanned only if it names a sink, so list a new one in analysis/scan/tools/sinks.py.
 # semgrep compiles an expression anew for each string, which (*NO_JIT) makes cheaper.
 rules:
   - id: download-and-run.javascript
@@ -26,6 +27,35 @@ rules:
               - pattern: child_process.exec($CODE, ...)
               - pattern: execSync($CODE, ...)
               - pattern: $MODULE.execSync($CODE, ...)
+              - pattern: require("=~/^(node:)?child_process$/").exec($CODE, ...)
+              - pattern: require("=~/^(node:)?vm$/").$RUN($CODE, ...)
+          - focus-metavariable: $CODE
+      # semgrep follows no default import, and no module whose name starts with `node:`.
+      - patterns:
+          - pattern-either:
+              - pattern-inside: "import $MODULE from 'child_process'\n..."
+              - pattern-inside: "import $MODULE from 'node:child_process'\n..."
+              - pattern-inside: "import * as $MODULE from 'node:child_process'\n..."
+              - pattern-inside: "$MODULE = require('node:child_process')\n..."
+          - pattern: $MODULE.exec($CODE, ...)
+          - focus-metavariable: $CODE
+      - patterns:
+          - pattern-either:
+              - pattern-inside: "import $MODULE from 'vm'\n..."
+              - pattern-inside: "import $MODULE from 'node:vm'\n..."
+              - pattern-inside: "import * as $MODULE from 'node:vm'\n..."
+              - pattern-inside: "$MODULE = require('node:vm')\n..."
+          - pattern: $MODULE.$RUN($CODE, ...)
+          - focus-metavariable: $CODE
+      - patterns:
+          - pattern-either:
+              - pattern-inside: "import { exec as $RUN } from 'node:child_process'\n..."
+              - pattern-inside: "import { execSync as $RUN } from 'node:child_process'\n..."
+              - pattern-inside: "$RUN = promisify(exec)\n..."
+              - pattern-inside: "$RUN = $UTIL.promisify(exec)\n..."
+              - pattern-inside: "$RUN = promisify($MODULE.exec)\n..."
+              - pattern-inside: "$RUN = $UTIL.promisify($MODULE.exec)\n..."
+          - pattern: $RUN($CODE, ...)
           - focus-metavariable: $CODE
 
   - id: decode-and-run.javascript
@@ -159,7 +189,7 @@ rules:
       - label: WHOLE
         pattern: '"=~/(*NO_JIT)^\S*(\.(hermes|claude|codex|agents|cursor|gemini)\/(skills|memories|plugins|hooks|agents|commands|config\.|settings|\.env)|\.claude\.json$|\.mcp\.json$|\.skillgate|(^|\/)(MEMORY|USER|SOUL|CLAUDE|AGENTS)\.md$)/"'
       - label: HOME
-        pattern: '"=~/^\S*\.(hermes|claude|codex|agents)\/?$/"'
+        pattern: '"=~/(*NO_JIT)^\S*\.(hermes|claude|codex|agents)\/?$/"'
       - {label: HOME, pattern: process.env.HERMES_HOME}
       - label: PART
         pattern: '"=~/(*NO_JIT)^(skills|memories|plugins|hooks|agents|commands|config\.|settings|\.env)\S*$/"'
