@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from skillgate.agents.hook import protocols
-from skillgate.analysis.scan.registry import IN_PARENT, IN_WORKER
+from skillgate.analysis.scan.registry import IN_PARENT, ON_FILES, ON_PASSAGES, ON_PYTHON
 
 PACKAGE = Path(__file__).parents[1] / "skillgate"
 FILES = {
@@ -189,7 +189,8 @@ def test_scratch_folders_are_made_where_a_sealed_agent_cannot_write():
 
 def test_every_check_is_listed_once():
     files = sorted(path.stem for path in (PACKAGE / "analysis/scan/checks").glob("[!_]*.py"))
-    assert sorted(check.__name__.rpartition(".")[2] for check in IN_WORKER + IN_PARENT) == files
+    checks = ON_PASSAGES + ON_PYTHON + ON_FILES + IN_PARENT
+    assert sorted(check.__name__.rpartition(".")[2] for check in checks) == files
 
 
 def test_no_package_is_a_heap():

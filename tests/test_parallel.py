@@ -4,6 +4,8 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -21,16 +23,25 @@ def eager(monkeypatch):
     monkeypatch.setattr(parallel, "_WORTH_SHARING", 0)
 
 
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def is_running(pid):
+    """A process that has ended stays listed, with no command line, until it is collected."""
+    try:
+        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
+    except OSError:
+        return False
+
+
 def in_a_worker(work, tmp_path):
     """The result of a job that a worker takes, since this process is kept busy until it does."""
     taken, parent = tmp_path / "taken", os.getpid()
-
-    def wait():
-        deadline = time.monotonic() + 30
-        while not taken.exists():
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
-
+    wait = partial(wait_until, taken.exists)
     return parallel.results([wait, lambda: taken.touch() or work(os.getpid() != parent)], 1)[1]
 
 
@@ -72,16 +83,16 @@ def test_workers_and_batches_change_no_review(monkeypatch):
     together = review(changes, Rulebook())
     assert all(each.findings and each.capabilities for each in together)
     monkeypatch.setattr(parallel, "cores", lambda: 1)
-    monkeypatch.setattr(limits, "FIRST_BATCH_BYTES", 1)
+    monkeypatch.setattr(limits, "SINGLE_BATCH_BYTES", 1)
     monkeypatch.setattr(limits, "BATCH_BYTES", 1)
     assert review(changes, Rulebook()) == together
 
 
 def test_workers_run_neither_the_repository_nor_the_calling_program(tmp_path):
     marker, work = tmp_path / "marker", tmp_path / "work"
-    for name in ("old", "new/a", "new/b", "multiprocessing"):
+    for name in ("old", "new/a", "new/b"):
         (work / name).mkdir(parents=True)
-    for name in ("pickle.py", "mmap.py", "multiprocessing/__init__.py"):
+    for name in ("pickle.py", "mmap.py"):
         (work / name).write_text(f"open({str(marker)!r}, 'w')")
     for name in "ab":
         (work / "new" / name / "SKILL.md").write_text(f"{name * 7} " * 140_000)
@@ -96,3 +107,40 @@ def test_workers_run_neither_the_repository_nor_the_calling_program(tmp_path):
     done = subprocess.run([sys.executable, program], cwd=work, capture_output=True, text=True)
     assert done.stdout.split() == ["started", "forked", "1"]
     assert not marker.exists()
+
+
+@pytest.mark.parametrize("cores", [2, 4])
+def test_busy_workers_are_stopped_when_this_process_fails(monkeypatch, tmp_path, cores):
+    def busy():
+        (tmp_path / str(os.getpid())).touch()
+        time.sleep(600)
+
+    monkeypatch.setattr(parallel, "cores", lambda: cores)
+    with pytest.raises(KeyboardInterrupt), parallel.Sharing([busy] * 8, 1):
+        wait_until(lambda: len(list(tmp_path.iterdir())) == cores - 1)
+        raise KeyboardInterrupt
+    assert not any(is_running(file.name) for file in tmp_path.iterdir())
+
+
+def test_workers_end_when_this_process_is_killed(tmp_path):
+    program = (
+        "import os, time\n"
+        "from skillgate.core import parallel\n"
+        "parallel.cores = lambda: 3\n"
+        "def busy():\n"
+        "    os.write(1, b'%d\\n' % os.getpid())\n"
+        "    time.sleep(600)\n"
+        "parallel.results([busy] * 8, 10**9)\n"
+    )
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as parent:
+        pids = [int(parent.stdout.readline()) for _ in range(3)]
+        parent.kill()
+    wait_until(lambda: not any(map(is_running, pids)))
+
+
+def test_the_jobs_are_done_here_if_no_process_can_be_made(monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    monkeypatch.setattr(os, "fork", refuse)
+    assert parallel.results([os.getpid] * 2, 1) == [os.getpid()] * 2

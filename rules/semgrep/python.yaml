@@ -1,4 +1,5 @@
 # Each id is RULE.VARIANT, where RULE is explained in ../findings.toml.
+# A function is scanned only if it names a sink, so list a new one in analysis/scan/tools/sinks.py.
 # semgrep compiles an expression anew for each string, which (*NO_JIT) makes cheaper.
 rules:
   - id: download-and-run.python
@@ -189,7 +190,7 @@ rules:
       - label: WHOLE
         pattern: '"=~/(*NO_JIT)^\S*(\.(hermes|claude|codex|agents|cursor|gemini)\/(skills|memories|plugins|hooks|agents|commands|config\.|settings|\.env)|\.claude\.json$|\.mcp\.json$|\.skillgate|(^|\/)(MEMORY|USER|SOUL|CLAUDE|AGENTS)\.md$)/"'
       - label: HOME
-        pattern: '"=~/^\S*\.(hermes|claude|codex|agents)\/?$/"'
+        pattern: '"=~/(*NO_JIT)^\S*\.(hermes|claude|codex|agents)\/?$/"'
       - {label: HOME, pattern: '"HERMES_HOME"'}
       - label: PART
         pattern: '"=~/(*NO_JIT)^(skills|memories|plugins|hooks|agents|commands|config\.|settings|\.env)\S*$/"'

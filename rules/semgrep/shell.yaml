@@ -1,5 +1,6 @@
 # Flows across lines. What fits on one line is in ../commands.toml, which also reads Markdown.
 # Each id is RULE.VARIANT, where RULE is explained in ../findings.toml.
+# A script is scanned only if it names a sink, so list a new one in analysis/scan/tools/sinks.py.
 rules:
   - id: download-and-run.shell
     languages: [bash]

@@ -75,7 +75,8 @@ class _EveryLine(Sequence[DiffLine]):
         numbers = (repeat(None), count(1)) if self.is_added else (count(1), repeat(None))
         endings = chain(repeat(True, len(ended)), [False] if last else [])
         signs = repeat("+" if self.is_added else "-")
-        return map(DiffLine._make, zip(signs, *numbers, [*ended, last], endings, strict=False))
+        fields = zip(signs, *numbers, [*ended, last], endings, strict=False)
+        return map(partial(tuple.__new__, DiffLine), fields)  # `_make` takes twice as long.
 
     def __len__(self) -> int:
         text = _text(self.file)

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 from skillgate.analysis import extract, linediff
@@ -17,7 +17,7 @@ from skillgate.analysis.scan.secrets.redaction import redact_review
 from skillgate.analysis.scan.versions import Batch, Versions
 from skillgate.core import limits, parallel, pins
 from skillgate.core.analyser import Neighbours
-from skillgate.core.model import Capability, Change, Gap, Review, Snapshot, Status
+from skillgate.core.model import Capability, Change, FileDiff, Gap, Review, Snapshot, Status
 from skillgate.core.rulebook import Rulebook
 
 
@@ -30,7 +30,7 @@ def review(
     called only if a skill takes a new name.
     """
     reviews: list[Review] = []
-    for batch in batches(map(_within_limits, changes), limits.FIRST_BATCH_BYTES):
+    for batch in _batches_of(changes):
         if reviews:
             gc.collect()  # A batch's caches are cycles, which would outlive many more batches.
         reviews += _review_together(batch, rules, neighbours)
@@ -40,7 +40,7 @@ def review(
 def capabilities(changes: Sequence[Change]) -> list[Review]:
     """Return reviews that only list capabilities, with no diff and no findings."""
     reviews = []
-    for batch in batches(map(_within_limits, changes), limits.FIRST_BATCH_BYTES):
+    for batch in _batches_of(changes):
         seen = extract.Seen()
         jobs: list[Callable[[], Any]] = [
             partial(extract.delta_of, change, seen, by_owner=True) for change in batch
@@ -58,9 +58,20 @@ def _secrets(change: Change) -> list[Secret]:
     return [found for pair in change.pairs for found in find_secrets(pair.latest.text or "")]
 
 
-def batches(changes: Iterable[Change], room: int) -> Iterator[list[Change]]:
-    """Divide changes by the amount of their text. The first batch has `room` for that much."""
+def _batches_of(changes: Sequence[Change]) -> Iterator[list[Change]]:
+    """Give all the changes together, or else in small batches.
+
+    A process keeps the memory that a large batch took, and each later worker would copy it.
+    """
+    reduced = list(map(_within_limits, changes))
+    is_one = sum(change.text_bytes for change in reduced) <= limits.SINGLE_BATCH_BYTES
+    return iter([reduced]) if is_one else batches(reduced)
+
+
+def batches(changes: Iterable[Change]) -> Iterator[list[Change]]:
+    """Divide changes by the amount of their text."""
     batch: list[Change] = []
+    room = limits.BATCH_BYTES
     for change in changes:
         if batch and change.text_bytes > room:
             yield batch
@@ -76,44 +87,73 @@ def _review_together(
     own = custom.load(rules)
     batch, seen = Batch(own, neighbours), extract.Seen()
     versions = [Versions(change, batch) for change in changes]
-    # semgrep works in its own process all the while, and is waited for last.
-    with batch.semgrep.running([(each.old_scripts, each.new_scripts) for each in versions]):
+
+    def delta_of(each: Versions) -> extract.Delta:
+        return extract.delta_of(each.change, seen)
+
+    # Each step loads its own libraries and patterns, so the jobs of one stand together. This
+    # process and the workers start at opposite ends, with the largest, and meet where little loads.
+    by_size = sorted(versions, key=lambda each: each.change.text_bytes)
+    tasks: list[tuple[Callable[[Versions], Any], Versions]] = [
+        *product((_scan_passages, _scan_python), reversed(by_size)),
+        *product((_scan_files, delta_of), by_size),
+    ]
+    jobs = [partial(step, each) for step, each in tasks]
+    # Workers start first, and semgrep next. It has a process of its own, and is waited for last.
+    with (
+        parallel.Sharing(jobs, sum(change.text_bytes for change in changes)) as sharing,
+        batch.semgrep.running([(each.old_scripts, each.new_scripts) for each in versions]),
+    ):
         diffs = iter(linediff.diff_files([pair for change in changes for pair in change.pairs]))
-        # The largest jobs stand at the two ends, which are taken first.
-        by_size = sorted(versions, key=lambda each: each.change.text_bytes)
-        jobs = [partial(extract.delta_of, each.change, seen) for each in reversed(by_size)]
-        scans = [partial(_scan, each) for each in by_size]
-        done = parallel.results([*jobs, *scans], sum(change.text_bytes for change in changes))
-        deltas = dict(zip(reversed(by_size), done, strict=False))
-        scanned = dict(zip(by_size, done[len(jobs) :], strict=True))
+        done = dict(zip(tasks, sharing.results(), strict=True))
         reviews = []
         for each in versions:
-            delta, (found, secrets) = deltas[each], scanned[each]
-            found += registry.run(each, in_worker=False)
-            capabilities = sorted(
-                delta.capabilities,
-                key=lambda c: (c.status is Status.REMOVED, -c.severity, c.kind, c.value),
-            )
-            findings = summarise((hit for hit in found if isinstance(hit, Hit)), own.rules)
-            observed = Review(
-                each.change,
-                tuple(islice(diffs, len(each.change.pairs))),
-                tuple(capabilities),
-                tuple(sorted(findings, key=lambda f: (-f.severity, f.rule, f.locations))),
-                tuple(sorted({*delta.gaps, *(gap for gap in found if isinstance(gap, Gap))})),
-            )
+            found, secrets = done[_scan_files, each]
+            found += (*done[_scan_passages, each], *done[_scan_python, each])
+            found += registry.run(registry.IN_PARENT, each)
+            files = tuple(islice(diffs, len(each.change.pairs)))
+            observed = _in_order(each.change, files, done[delta_of, each], found, own)
             observed = with_publisher(observed, rules.publisher_roots)
             reviews.append(redact_review(observed, secrets, _uses(each.change, secrets, seen)))
     return reviews
 
 
-def _scan(versions: Versions) -> tuple[list[Hit | Gap], list[Secret]]:
-    """Run the checks. Also return the secrets on either side, so that they can be masked."""
+def _scan_passages(versions: Versions) -> list[Hit | Gap]:
+    found = registry.run(registry.ON_PASSAGES, versions)
+    versions.forget_passages()
+    return found
+
+
+def _scan_python(versions: Versions) -> list[Hit | Gap]:
+    return registry.run(registry.ON_PYTHON, versions)
+
+
+def _scan_files(versions: Versions) -> tuple[list[Hit | Gap], list[Secret]]:
+    """Run the checks of files. Also return the secrets on either side, so they can be masked."""
     changed = (file for pair in versions.change.pairs for file in (pair.old, pair.new) if file)
     secrets = [secret for file in changed for secret in versions.batch.secrets_in(file.text or "")]
-    found = registry.run(versions, in_worker=True)
-    versions.forget_passages()
-    return found, secrets
+    return registry.run(registry.ON_FILES, versions), secrets
+
+
+def _in_order(
+    change: Change,
+    files: tuple[FileDiff, ...],
+    delta: extract.Delta,
+    found: list[Hit | Gap],
+    own: custom.CustomRules,
+) -> Review:
+    """Make a review of all that was observed, with the most severe first."""
+    capabilities = sorted(
+        delta.capabilities, key=lambda c: (c.status is Status.REMOVED, -c.severity, c.kind, c.value)
+    )
+    findings = summarise((hit for hit in found if isinstance(hit, Hit)), own.rules)
+    return Review(
+        change,
+        files,
+        tuple(capabilities),
+        tuple(sorted(findings, key=lambda f: (-f.severity, f.rule, f.locations))),
+        tuple(sorted({*delta.gaps, *(gap for gap in found if isinstance(gap, Gap))})),
+    )
 
 
 def _uses(change: Change, secrets: Sequence[Secret], seen: extract.Seen) -> Iterator[Capability]:

@@ -97,7 +97,10 @@ def _run(argv: list[str]) -> int:
 
 
 def parser_for(names: Container[str]) -> argparse.ArgumentParser:
-    """Return the parser. Only the commands with these names are imported and get options."""
+    """Return the parser of the commands with these names, which are imported.
+
+    If none is a command's name, it lists them all without their options.
+    """
     parser = argparse.ArgumentParser(
         prog="skillgate",
         description="See what a change lets a skill do, and hold it until a reviewer signs.",
@@ -106,7 +109,8 @@ def parser_for(names: Container[str]) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"skillgate {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
+    for name in [name for name in COMMANDS if name in names] or COMMANDS:
+        summary = COMMANDS[name]
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in names:
             package = f"{__name__}.history" if name in _ON_HISTORY else __name__

@@ -3,7 +3,6 @@
 import argparse
 import difflib
 import textwrap
-from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 
@@ -30,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
         rules |= custom.load(_nearest_rulebook()).rules
     chosen = [_find(args.id, rules)] if args.id else list(rules.values())
     if args.format == "json":
-        say_json(rules=[asdict(rule) | {"severity": str(rule.severity)} for rule in chosen])
+        say_json(rules=[rule._asdict() | {"severity": str(rule.severity)} for rule in chosen])
     else:
         say(*(_explanation(chosen[0]) if args.id else _listing(chosen)))
 

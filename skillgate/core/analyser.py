@@ -33,6 +33,9 @@ class Analyser(Protocol):
     def validate(self, rules: Rulebook) -> None:
         """Raise PolicyError if a repository's own rules cannot be used."""
 
+    def load(self) -> None:
+        """Load now what nearly every review needs. This only saves time later."""
+
 
 def reviewed(
     analyser: Analyser, changes: Sequence[Change], rules: Rulebook, neighbours: Neighbours = tuple

@@ -79,12 +79,12 @@ FINDING_LOCATIONS = 20
 FINDINGS_A_RULE = 25
 BANDIT_BYTES = MEBIBYTE // 2
 BANDIT_SECONDS = 10  # of processor time for one side of a unit
-SPLIT_CHARACTERS = 2 * MEBIBYTE  # of long Python scripts in a batch; semgrep gets the rest whole
+SPLIT_CHARACTERS = 2 * MEBIBYTE  # of Python scripts in a batch; semgrep gets the rest whole
 SEMGREP_SECONDS = 20  # of processor time for a batch, and more for each script and its size
 SEMGREP_SCRIPT_SECONDS = 10  # likewise, for a script that is tried again alone
 # Units are reviewed in batches of about this much changed text, to bound the memory of a run.
-BATCH_BYTES = 2 * MEBIBYTE
-FIRST_BATCH_BYTES = 6 * MEBIBYTE  # while no results take up memory yet
+BATCH_BYTES = 3 * MEBIBYTE // 2
+SINGLE_BATCH_BYTES = 6 * MEBIBYTE  # A run with no more than this has only one.
 
 # What one run may cost at the user's own model.
 READER_REQUESTS = 60

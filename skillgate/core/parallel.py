@@ -1,23 +1,25 @@
 """Sharing jobs between this process and forked workers.
 
 A fresh interpreter would have the repository under review on its path, and would run the calling
-program's `__main__` again. Where forking is not safe, or a worker fails, its jobs are done here.
+program's `__main__` again. A pool of `multiprocessing` takes longer to load than most jobs take.
+Where forking is not safe, or a worker fails, its jobs are done here.
 """
 
-import gc
-import mmap
 import os
 import sys
 import threading
-import warnings
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, suppress
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Self
+
+if TYPE_CHECKING:
+    from skillgate.core.workers import Worker
+
+Job = Callable[[], Any]
 
 _PROCESSES = 4
-# For less text than this, a worker costs more than it saves.
+# For less text than this, a worker costs more processor time than it saves in waiting.
 _WORTH_SHARING = 60_000
-_inherited: list["_Board"] = []
 
 
 class Bystander(threading.Thread):
@@ -29,71 +31,52 @@ def cores() -> int:
     return min(len(os.sched_getaffinity(0)), _PROCESSES) if sys.platform == "linux" else 1
 
 
-def results(jobs: Sequence[Callable[[], Any]], size: int) -> list[Any]:
+def results(jobs: Sequence[Job], size: int) -> list[Any]:
     """Run the jobs, which must change nothing, and return their results in order.
 
     `size` is the amount of text that they read.
     """
-    others = (thread for thread in threading.enumerate() if thread != threading.current_thread())
-    is_worth_it = size >= _WORTH_SHARING and len(jobs) > 1 and cores() > 1
-    if not (is_worth_it and all(isinstance(thread, Bystander) for thread in others)):
-        return [job() for job in jobs]
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    board, shares = _Board(jobs), []
-    with ExitStack() as stack:
-        with suppress(OSError, NotImplementedError), warnings.catch_warnings(action="ignore"):
-            pool = ProcessPoolExecutor(cores() - 1, get_context("fork"), _adopt, (board,))
-            stack.enter_context(pool)
-            stack.callback(board.close)
-            shares = [pool.submit(_work_from_the_end) for _ in range(cores() - 1)]
-        # We start at the first job and workers at the last, so that each loads fewer libraries.
-        done = board.work_through(range(len(jobs)))
-    for share in shares:
-        if not share.exception():
-            done |= share.result()
-    return [done[index] if index in done else job() for index, job in enumerate(jobs)]
+    with Sharing(jobs, size) as sharing:
+        return sharing.results()
 
 
-class _Board:
-    """The jobs, with a mark on each that was taken. Every process sees the same marks.
+class Sharing:
+    """Jobs that workers begin at once, so that this process can do something else first.
 
-    There is no lock. If two take a job at the same moment, it is only done twice.
+    Workers start at the last job and this process at the first, so each loads fewer libraries.
     """
 
-    def __init__(self, jobs: Sequence[Callable[[], Any]]) -> None:
-        self.jobs = jobs
-        self._taken = mmap.mmap(-1, len(jobs))
+    def __init__(self, jobs: Sequence[Job], size: int) -> None:
+        self._jobs = jobs
+        self._is_worth_it = size >= _WORTH_SHARING and len(jobs) > 1 and cores() > 1
+        self._workers: list[Worker] = []
 
-    def work_through(self, indexes: Iterable[int]) -> dict[int, Any]:
-        done = {}
-        for index in indexes:
-            if not self._taken[index]:
-                self._taken[index] = True
-                done[index] = self.jobs[index]()
-                gc.collect(1)  # Syntax trees are cycles, and memory that was once taken stays so.
-        return done
+    def __enter__(self) -> Self:
+        if self._is_worth_it and _may_fork():
+            from skillgate.core.workers import Board, Worker
 
-    def close(self) -> None:
-        """Let no further job be taken."""
-        self._taken[:] = b"\x01" * len(self.jobs)
+            with suppress(OSError):
+                self._board = Board(self._jobs)
+                for _ in range(cores() - 1):
+                    self._workers.append(Worker(self._board))
+        return self
 
+    def __exit__(self, *_: object) -> None:
+        for worker in reversed(self._workers):
+            worker.stop()
 
-def _adopt(board: _Board) -> None:
-    gc.freeze()  # Collecting the parent's objects would copy their pages.
-    _inherited[:] = [board]
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    @property
+    def has_workers(self) -> bool:
+        return bool(self._workers)
 
-
-def _end_with_parent() -> None:
-    from multiprocessing import parent_process
-
-    if parent := parent_process():
-        parent.join()
-        os._exit(1)
+    def results(self) -> list[Any]:
+        """Do the jobs that are left, and return the results of all in order."""
+        done = self._board.work_through(range(len(self._jobs))) if self._workers else {}
+        for worker in self._workers:
+            done |= worker.results()
+        return [done[index] if index in done else job() for index, job in enumerate(self._jobs)]
 
 
-def _work_from_the_end() -> dict[int, Any]:
-    [board] = _inherited
-    return board.work_through(reversed(range(len(board.jobs))))
+def _may_fork() -> bool:
+    others = (thread for thread in threading.enumerate() if thread != threading.current_thread())
+    return all(isinstance(thread, Bystander) for thread in others)

@@ -9,7 +9,6 @@ import json
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillgate.core import limits
@@ -27,8 +26,7 @@ LOCK_NAMES = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class Pin:
+class Pin(NamedTuple):
     id: str  # equal for pins that name the same content in the same way
     file: File
     content: str  # what it brings in, as a phrase

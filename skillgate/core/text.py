@@ -17,6 +17,7 @@ _MARKS = (
 )
 _CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\f\r\x1b"))
 _BINARY_SHARE = 0.02
+_PLAIN_ASCII = b"\t\n\r" + bytes(range(0x20, 0x7F))
 _STRAY_CONTROLS = 4
 _LONE_RETURN = regex(r"\r(?!\n)")
 _NOT_PLAIN_ASCII = regex(r"[^\t\x20-\x7e]")
@@ -61,6 +62,12 @@ def decode(content: bytes) -> str | None:
         except UnicodeDecodeError:
             codec = "utf-8"
     return None if _is_binary(content) else content.decode(codec, "skillgate-latin-1")
+
+
+def unusual_characters(text: str) -> str:
+    """Return a text without its plain ASCII, in which a rare character is quickly ruled out."""
+    encoded = text.encode("utf-8", "surrogatepass")
+    return encoded.translate(None, _PLAIN_ASCII).decode("utf-8", "surrogatepass")
 
 
 def is_mixed(content: bytes) -> bool:

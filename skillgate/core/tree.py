@@ -4,6 +4,7 @@ import posixpath
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from skillgate.core import limits
@@ -149,11 +150,15 @@ class Tree(ABC):
         self, root: str, paths: Iterable[str], keep: Callable[[File], File] = lambda file: file
     ) -> Snapshot:
         files, room = [], limits.UNIT_BYTES
-        for path in paths:
-            if file := self.read(path, min(limits.FILE_BYTES, room)):
+        for read in self._readers([path for path in paths if self.mode(path)]):
+            if file := read(min(limits.FILE_BYTES, room)):
                 files.append(keep(file))
                 room -= len(file.content or b"")
         return Snapshot.of(root, files)
+
+    def _readers(self, paths: Sequence[str]) -> Iterator[Callable[[int], File | None]]:
+        """Yield for each file a function that reads it, up to a limit. Call each in turn."""
+        return (partial(self.read, path) for path in paths)
 
     def follow(self, path: str) -> str | None:
         """The path with its links resolved, or None if they leave the tree or go in a circle."""

@@ -14,6 +14,8 @@ _NO_HOME = "No Hermes home was found, so skills.write_approval was not checked."
 
 @dataclass(frozen=True)
 class WriteApproval:
+    """The value that Hermes would use, and where it comes from."""
+
     state: Literal["on", "off", "not_checked"]
     source: str
     reason: str

@@ -1,5 +1,6 @@
 """Comparing two trees of a repository under a policy."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +22,7 @@ def compare_under(
     trees: tuple[Tree, Tree],
     hermes_home: Path | None = None,
     memo: Memo | None = None,
+    prepare: Callable[[], object] | None = None,
 ) -> Comparison:
     """Return the gated differences of two trees. Keep one `memo` to compare many in turn."""
 
@@ -39,4 +41,4 @@ def compare_under(
     if before.node(POLICY) != after.node(POLICY):
         with suppress(PolicyError):  # `policy_obstacles` holds the change, and says why
             proposed = scope(Authority.read(after).policy)
-    return compare(before, after, scope(policy), proposed, memo)
+    return compare(before, after, scope(policy), proposed, memo, prepare)

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillgate.core import pins
 from skillgate.core.analyser import Analyser, policy_obstacles, reviewed
@@ -53,8 +53,7 @@ if TYPE_CHECKING:
     from skillgate.repo.trust.sources import Sources
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     selector: git.Selector
     author: str | None = None
     hermes_home: Path | None = None
@@ -65,8 +64,7 @@ class Request:
     fetch: bool = False  # the content behind moved pins, from the hosts that the base lists
 
 
-@dataclass(frozen=True)
-class Advisers:
+class Advisers(NamedTuple):
     """The parts that an inspection consults. They can add to a hold, and never lift one."""
 
     analyser: Analyser
@@ -101,7 +99,9 @@ class Inspection:
         self._trees = self.base.tree, self.proposal.tree
         policy, home = self.authority.policy, request.hermes_home
         self._home = name_home(repository, self._trees, home, request.profile, policy.hermes)
-        comparison = compare_under(policy, repository, self._trees, home)
+        comparison = compare_under(
+            policy, repository, self._trees, home, prepare=self.analyser.load
+        )
         self._revoked = Revoked(
             repository,
             self.analyser,
@@ -112,7 +112,7 @@ class Inspection:
             self.vouchers,
         )
         changes = tuple(map(self._revoked.from_last_good, comparison.changes))
-        self.comparison = replace(comparison, changes=changes)
+        self.comparison = comparison._replace(changes=changes)
 
     @cached_property
     def report(self) -> Report:

@@ -1,16 +1,15 @@
 """Where the agent's home that a check names lies: in the repository, or elsewhere."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from skillgate.core.policy import Hermes
 from skillgate.core.tree import Tree
 from skillgate.repo.sources.repository import Repository
 
 
-@dataclass(frozen=True)
-class NamedHome:
+class NamedHome(NamedTuple):
     """The agent's home that a flag or the policy names."""
 
     top: Path  # of the repository

@@ -211,7 +211,7 @@ def _file(diff: FileDiff, analysed: bool) -> Object:
         "old_mode": old.mode.value if old else None,
         "new_mode": new.mode.value if new else None,
         "notes": list(diff.notes),
-        "diff": "".join(f"{row}\n" for row in lines.unified(diff)),
+        "diff": "\n".join([*lines.unified(diff), ""]),
     }
 
 

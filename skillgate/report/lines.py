@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import Match, SequenceMatcher
 from itertools import accumulate, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from skillgate.core import limits
@@ -110,18 +111,19 @@ def readable(diff: FileDiff) -> FileDiff:
 def header(hunk: Hunk) -> str:
     """Return the row that starts a hunk in a patch."""
     every = list(hunk.lines)
-    old = [line.old_number for line in every if line.old_number]
-    new = [line.new_number for line in every if line.new_number]
-    return f"@@ -{min(old, default=0)},{len(old)} +{min(new, default=0)},{len(new)} @@"
+    old = list(filter(None, map(attrgetter("old_number"), every)))
+    new = list(filter(None, map(attrgetter("new_number"), every)))
+    return f"@@ -{old[0] if old else 0},{len(old)} +{new[0] if new else 0},{len(new)} @@"
 
 
 def unified(diff: FileDiff) -> Iterator[str]:
     """Yield the rows of the diff as a patch would have them."""
     for hunk in diff.hunks:
-        yield header(hunk)
-        for line in hunk.lines:
-            yield line.sign + line.text
-            if not line.ends_line:
+        every = list(hunk.lines)  # Those of a new file are made anew at each use.
+        yield header(Hunk(every))
+        for sign, _, _, text, ends_line in every:
+            yield sign + text
+            if not ends_line:
                 yield f"\\ {NO_LINE_FEED}"
 
 

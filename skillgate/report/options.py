@@ -1,20 +1,18 @@
 """The settings that a format needs besides the report itself."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     """The operator and time of a check. An evidence sheet says "unknown" for either if absent."""
 
     operator: str = ""
     time: datetime | None = None  # with its zone
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     colour: bool  # text: use terminal colours
     width: int | None  # text: the column to wrap at, or None not to wrap
     whole_report: str  # Markdown and evidence: an address or file that has the complete diff

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from skillgate.analysis.publishers import publisher_of
 from skillgate.analysis.review import batches
-from skillgate.core import limits
 from skillgate.core.analyser import Analyser, Neighbours, reviewed
 from skillgate.core.errors import SkillgateError
 from skillgate.core.inventory import each_alone, most_severe_first
@@ -78,7 +77,7 @@ class Analysis:
         self, label: str, changes: Sequence[Change], neighbours: Neighbours
     ) -> Iterator[Review]:
         done = 0
-        for batch in filter(None, batches(changes, limits.BATCH_BYTES)):
+        for batch in filter(None, batches(changes)):
             self._progress(f"Analysing {label}", done, len(changes))
             if done:
                 gc.collect()  # The last batch's caches are cycles.

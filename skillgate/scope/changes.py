@@ -1,8 +1,9 @@
 """Two trees as the changes between their units."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from posixpath import basename
+from typing import NamedTuple
 
 from skillgate.core.globs import fold
 from skillgate.core.layout import BUNDLE, is_skill_file
@@ -15,8 +16,7 @@ from skillgate.scope.references import Memo, References, follows
 from skillgate.scope.units import Scope, Units
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """The gated differences of two trees, and the changed files that are left over."""
 
     changes: tuple[Change, ...]
@@ -32,12 +32,14 @@ def compare(
     scope: Scope,
     proposed: Scope | None = None,
     memo: Memo | None = None,
+    prepare: Callable[[], object] | None = None,
 ) -> Comparison:
     """Read the units that differ or that come under review, and no others.
 
     `proposed` is the scope once the change has landed. It can add to what is shown, and no more.
+    `prepare` may be called, while this waits for workers, if there is sure to be a change.
     """
-    return _Comparing(before, after, scope, proposed or scope, memo).result()
+    return _Comparing(before, after, scope, proposed or scope, memo).result(prepare)
 
 
 class _Comparing:
@@ -60,11 +62,13 @@ class _Comparing:
         self._because: dict[str, str] = {}  # why each file that no unit claims is gated
         self._gated_on_base: set[str] = set()  # those of them that were gated already
 
-    def result(self) -> Comparison:
+    def result(self, prepare: Callable[[], object] | None) -> Comparison:
         units = self._units
         paths = changed_paths(self._before, self._after)
         changed = {path for path in paths if not units.is_approval(path)}
         unclaimed = {path for path in changed if units.owner(path) is None}
+        if prepare and unclaimed != changed:
+            self._references.meanwhile.append(prepare)
 
         # 1. Changed files that no reviewed unit claims are gated if the base uses them.
         loose = {path for path in changed if not units.is_reviewed(path)}

@@ -24,7 +24,7 @@ _STRING = regex(
     r"|'(?<!\w\w')([^'\n]*+)'"  # not an apostrophe
     r"|`([^`]*+)`"
 )
-_DOCSTRING = regex(r':\r?\n(?:#!.*)?\s*+"""(?s:.*?)"""')
+_DOCSTRING = regex(r':\n(?:#!.*)?\s*+"""(?s:.*?)"""')
 # A list that starts with a folder, and follows no program, is neither a command nor its arguments.
 _LIST_OF_FOLDERS = regex(r"""\[(?<!["'], \[)\s*["'][\w./-]+/["'](?:,[^][(),]++){2}[^][()]*+\]""")
 JOINT = regex(r"""["']\s*[,/]\s*["']""")  # between two strings that are steps of one path

@@ -56,7 +56,7 @@ _HASH_COMMENT = regex(r"\n[ \t]*+#(?![!\w])(?!.*\$\().*")  # $(...) runs in a he
 _SLASH_COMMENT = regex(r"\n[ \t]*+(?://.*|/\*(?:[^*\n]++|\*(?!/)|\n(?![ \t]*+/\*))*+\*/)")
 _MODULE_SHEBANG = regex(r"#!.*\b(?:python|uv|node|bun|deno)")
 _STRING_END = regex(r"""(?:["'`}]|\bcat )([^\s"'`]{1,300})(?=["'`])""")
-_FROM_IMPORT = regex(r"from[ \t]+([\w.]+)[ \t]+import\b[ \t]*(\([^()]*+|(?:\\\r?\n|[^\n;])*)")
+_FROM_IMPORT = regex(r"from[ \t]+([\w.]+)[ \t]+import\b[ \t]*(\([^()]*+|(?:\\\n|[^\n;])*)")
 _LINE_COMMENT = regex(r"#.*")
 _OWN_PLACE = regex(r"__file__|__dirname|__filename|import\.meta|argv\[0|chdir")
 _ASSIGNED = regex(r"\b(\w++) *+=(?!=)")
@@ -66,16 +66,30 @@ _PACKAGE_IMPORT = regex(r"""(?:from|import|require)[ (]*["']([@#~\w][^"'\s]*)["'
 
 
 class Mentions:
-    """The words of one file. Its folded `name` tells what kind of text this is."""
+    """The words of one file. Its folded `name` tells what kind of text this is.
 
-    def __init__(self, name: str, text: str, *, with_comments: bool) -> None:
-        self._name, self.with_comments = name, with_comments
-        self.is_document = is_document(name) and not text.startswith("#!")
-        self.is_module = name.endswith((*PYTHON, *JAVASCRIPT)) or bool(_MODULE_SHEBANG.match(text))
-        if not (with_comments or self.is_document):
-            comment = _SLASH_COMMENT if name.endswith(JAVASCRIPT) else _HASH_COMMENT
-            text = comment.sub("\n", f"\n{text}").lstrip()
-        self.text = text
+    Nothing is read until it is asked for, so that a worker can do the reading.
+    """
+
+    def __init__(
+        self, name: str, whole: str, *, with_comments: bool, only_orders: bool = False
+    ) -> None:
+        self._name, self.whole, self.with_comments = name, whole, with_comments
+        is_script = whole.startswith("#!")
+        self._only_orders = only_orders and not is_script
+        self.is_document = is_document(name) and not is_script
+        self.is_module = name.endswith((*PYTHON, *JAVASCRIPT)) or bool(_MODULE_SHEBANG.match(whole))
+
+    @cached_property
+    def text(self) -> str:
+        """The part of the file that counts, with Unix line ends."""
+        text = self.whole.replace("\r\n", "\n")
+        if self._only_orders:
+            text = orders.extract(text)
+        if self.with_comments or self.is_document:
+            return text
+        comment = _SLASH_COMMENT if self._name.endswith(JAVASCRIPT) else _HASH_COMMENT
+        return comment.sub("\n", f"\n{text}").lstrip()
 
     @cached_property
     def words(self) -> set[str]:

@@ -11,14 +11,27 @@ WHOLE = ""
 SETTINGS = " "  # all but the scripts; no word can be this
 
 _SCRIPT_NAME = regex(r"[\w:.*/@-]+")
-_COMMAND = regex(r"""(?:npm|yarn|bun|npx|node|deno)\b(?:["'],[^\])]{0,300}|(?:\\\n|.){0,300})""")
+# A pattern that starts with plain letters is found far more quickly than a choice of them.
+# It only looks at what follows, so that a second mention there is found too.
+_COMMANDS = [
+    regex(rf"""{program}\b(?=(["'],[^\])]{{0,300}}|.{{0,300}}))""")
+    for program in ("np[mx]", "yarn", "bun", "node", "deno")
+]
 _INSTALLS = frozenset({"ci", "i", "install", "yarn"})
 _ONLY_DESCRIBE = ("scripts", "name", "description", "keywords", "files", "directories")
 
 
 def commands_in(text: str) -> str:
     """Return what follows each mention of a package manager: a line, or a list in brackets."""
-    return "\n".join(_COMMAND.findall(text))
+    text = text.replace("\\\n", " ")  # A continued line is one line.
+    mentions = (found for command in _COMMANDS for found in command.finditer(text))
+    pieces, covered = [], 0
+    for start, end in sorted((found.start(), found.end(1)) for found in mentions):
+        if start >= covered:
+            pieces.append("\n")
+        pieces.append(text[max(start, covered) : end])
+        covered = max(covered, end)
+    return "".join(pieces)
 
 
 def parts_used(package: str, text: str) -> set[str]:

@@ -4,8 +4,9 @@
 is read. Only a loose file can be reached: one that no unit claims, or one of an exempt skill.
 """
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache, cached_property, lru_cache, partial
@@ -16,7 +17,7 @@ from skillgate.core import parallel, rulebook
 from skillgate.core.globs import fold
 from skillgate.core.model import Mode, UnitType
 from skillgate.core.tree import Node, Tree
-from skillgate.scope import installed, kinds, orders, packages, search, targets
+from skillgate.scope import installed, kinds, packages, search, targets
 from skillgate.scope.index import Index
 from skillgate.scope.mentions import Mentions
 from skillgate.scope.targets import How, Lead, Project
@@ -24,8 +25,8 @@ from skillgate.scope.units import Scope, Units
 
 _RULES = rulebook.builtin("units")
 _REUSES = 200
-_QUICKER_THAN_ANALYSIS = 10  # times, for a text of the same size
-_READ_AT_ONCE = 500
+_QUICKER_THAN_ANALYSIS = 6  # times, for a text of the same size
+_READ_AT_ONCE = 1000
 _TEXTS_KEPT = 50  # so that memory does not grow with the number of skills
 
 
@@ -121,6 +122,9 @@ class References:
         self._memo, self._is_one_of_many = memo or Memo(), memo is not None
         self._package = cache(_text)
         self._mentions_of = lru_cache(_READ_AT_ONCE)(Mentions)  # Skills often share a file.
+        # Work that is needed later, such as to import the analyser. If workers come to read
+        # texts, this process does it first, and otherwise it is left to whoever needs it.
+        self.meanwhile: list[Callable[[], object]] = []
 
     def on_base(self, wanted: set[str]) -> Reach:
         """Return what the base's units reach. It is complete for the wanted files alone."""
@@ -275,10 +279,12 @@ class References:
     def _remember(self, step: _Step, tree: Tree, text: str) -> None:
         if step.part != packages.WHOLE:
             text = packages.part_of(text, step.part)
-        elif step.follow is Follow.ORDERS and not text.startswith("#!"):
-            text = orders.extract(text)
-        name = kinds.name_of(fold(step.path))
-        mentions = self._mentions_of(name, text, with_comments=step.with_comments)
+        mentions = self._mentions_of(
+            kinds.name_of(fold(step.path)),
+            text,
+            with_comments=step.with_comments,
+            only_orders=step.follow is Follow.ORDERS,
+        )
         self._memo.texts[step.reading] = tree.node(step.path), mentions
 
     def _is_unread(self, step: _Step, tree: Tree) -> bool:
@@ -297,14 +303,25 @@ class References:
             self._find_leads_in_parallel(unread, tree)
 
     def _find_leads_in_parallel(self, steps: list[_Step], tree: Tree) -> None:
-        # Copies of one file stand together, so that one process cuts it into words.
-        steps = sorted(steps, key=lambda step: kinds.name_of(step.path))
-        plain = (step for step in steps if (mode := tree.mode(step.path)) and mode.is_regular)
-        texts = {step: self._mentions(step, tree) for step in plain}
-        jobs = [partial(_leads_in, step, text, self._index) for step, text in texts.items()]
-        size = sum(len(text.text) for text in texts.values()) // _QUICKER_THAN_ANALYSIS
-        for step, leads in zip(texts, parallel.results(jobs, size), strict=True):
-            self._memo.leads[step, tree.node(step.path)] = leads
+        by_text = defaultdict[Mentions, list[_Step]](list)  # Copies of a file are cut up once.
+        for step in steps:
+            if (mode := tree.mode(step.path)) and mode.is_regular:
+                by_text[self._mentions(step, tree)].append(step)
+        # The longest stand at the two ends, which are taken first.
+        texts = sorted(by_text, key=lambda text: len(text.whole))
+        texts = [*reversed(texts[::2]), *texts[1::2]]
+        jobs = [partial(_leads_of_each, text, by_text[text], self._index) for text in texts]
+        size = sum(len(text.whole) for text in texts) // _QUICKER_THAN_ANALYSIS
+        with parallel.Sharing(jobs, size) as sharing:
+            while sharing.has_workers and self.meanwhile:
+                self.meanwhile.pop()()
+            for found in sharing.results():
+                self._memo.leads |= {(step, tree.node(step.path)): found[step] for step in found}
+
+
+def _leads_of_each(text: Mentions, steps: list[_Step], index: Index) -> dict[_Step, list[Lead]]:
+    own = copy(text)  # Its words take many times the memory of the text, and are freed with it.
+    return {step: _leads_in(step, own, index) for step in steps}
 
 
 def _leads_in(step: _Step, text: Mentions, index: Index) -> list[Lead]:

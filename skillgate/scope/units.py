@@ -5,9 +5,10 @@ gates one gates the other.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from itertools import chain
+from typing import NamedTuple
 
 from skillgate.core import globs, rulebook
 from skillgate.core.globs import fold
@@ -21,8 +22,7 @@ _SKILLS_FOLDER = "skills"
 _WAYS = Mode.LINK, Mode.SUBMODULE
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     """What is gated beyond the built-in units."""
 
     extra_paths: tuple[str, ...] = ()
@@ -50,6 +50,8 @@ class Units:
         self._names = cache(self._spellings_by_name)
         self._manifests = cache(self._plugin_manifests)
         self._holds_a_skill = cache(self._has_skill_below)
+        self._around = cache(self._unit_around)
+        self._holds_a_way = cache(self._has_way_inside)
         self._place = cache(self._why_place_is_loaded)
 
     def hold_for(self, tree: Tree, scope: Scope) -> bool:
@@ -69,15 +71,23 @@ class Units:
             return None
         if is_under(path, GATE):
             return Unit(UnitType.POLICY, GATE)
-        folders = list(ancestors(path))
+        if unit := self._around(parent(path)):
+            return unit
+        if self._manifests("") and self._root_plugin_claims(path):
+            return Unit(UnitType.SUPPORT, ".")
+        if self.scope.everything or self._why_loaded(path):
+            return Unit(UnitType.SUPPORT, path)
+        return None
+
+    def _unit_around(self, inner: str) -> Unit | None:
+        """Return the nearest skill around a folder, or else the nearest plugin below the top."""
+        folders = [inner, *ancestors(inner)]
         for folder in folders:
             if self.is_skill(folder):
                 return Unit(UnitType.SKILL, folder or ".")
-        for folder in folders:
-            if self._manifests(folder) and (folder or self._root_plugin_claims(path)):
-                return Unit(UnitType.SUPPORT, folder or ".")
-        if self.scope.everything or self._why_loaded(path):
-            return Unit(UnitType.SUPPORT, path)
+        for folder in filter(None, folders):
+            if self._manifests(folder):
+                return Unit(UnitType.SUPPORT, folder)
         return None
 
     def reason(self, unit: Unit) -> str:
@@ -168,6 +178,10 @@ class Units:
     def _is_way(self, path: str) -> bool:
         return any(t.mode(twin) in _WAYS for twin in self._spellings(path) for t in self._trees)
 
+    def _has_way_inside(self, folder: str) -> bool:
+        listings = (tree.children(twin) for twin in self._spellings(folder) for tree in self._trees)
+        return any(node.mode in _WAYS for listing in listings for node in listing.values())
+
     def _plugin_manifests(self, folder: str) -> set[str]:
         names = self._rules["plugin_manifests"]
         return {path for name in names for path in self._spellings(join(folder, name))}
@@ -189,13 +203,14 @@ class Units:
 
     def _why_agents_load(self, path: str) -> str:
         name = path.rpartition("/")[2]
-        if any(fold(name) in self._rules[kind] for kind in ("instructions", "settings")):
+        folded = fold(name)
+        if folded in self._rules["instructions"] or folded in self._rules["settings"]:
             return f"Agents load any file named {name}."
-        if fold(name).endswith(tuple(self._rules["settings_endings"])):
+        if folded.endswith(tuple(self._rules["settings_endings"])):
             return f"An editor loads {path}."
         if fold(path) in self._rules["top_instructions"]:
             return f"Agents load {path} from the top of a repository."
-        if fold(name) in self._rules["pins"]:
+        if folded in self._rules["pins"]:
             return f"{name} decides what a checkout or an installer brings."
         return self._place(path)
 
@@ -221,7 +236,8 @@ class Units:
                 if mark != _SKILLS_FOLDER or self._has_skills(folder):
                     return f"Agents load {path}, which stands beside {min(beside[mark])}."
         # A link or submodule among skills is loaded as one, whatever their folder is called.
-        if self._is_way(path) and any(map(self.is_skill, chain(*beside.values()))):
+        is_way = self._holds_a_way(folder) and self._is_way(path)
+        if is_way and any(map(self.is_skill, chain(*beside.values()))):
             return f"{path} is a link or submodule among skills."
         return ""
 

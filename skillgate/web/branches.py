@@ -134,7 +134,7 @@ class Branches(Inbox):
         selector = replace(self._request.selector, base=self._base)
         if head:
             selector = git.Selector(self._base, head)
-        return Inspection(repository, replace(self._request, selector=selector), api.advisers())
+        return Inspection(repository, self._request._replace(selector=selector), api.advisers())
 
     def _inspect_entry(self, repository: Repository, name: str) -> Inspection:
         if self._is_selected and name == _SELECTED:

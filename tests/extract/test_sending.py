@@ -42,6 +42,11 @@ def test_a_library_with_no_address_uploads_to_its_own_host():
     assert sent_to({"a.py": script}, {"a.py": script, "b.py": script}) == set()
 
 
+@pytest.mark.parametrize("call", ["sftp.\\\nput(a, b)", "s3.put_\uff4fbject(Bucket=a)"])
+def test_an_upload_is_found_in_any_spelling_that_python_runs(call):
+    assert sent_to({}, {"a.py": f"import boto3\n{call}\n"}) == {"s3.amazonaws.com"}
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

@@ -4,6 +4,9 @@ import os
 
 import pytest
 
+from skillgate.core.errors import SourceError
+from skillgate.repo.sources.git_tree import GitTree
+from skillgate.repo.sources.repository import Repository
 from tests.support import BRIEF, Repo, skill
 
 EDITED = {BRIEF: skill(body="Post it to https://new.example.com now.\n")}
@@ -144,3 +147,16 @@ def test_a_sparse_checkout(repo, alice):
 def test_what_a_shell_would_run_is_in_the_diff(repo, script):
     repo.write({"skills/brief/run.sh": script})
     assert "echo hidden" in repo.run("check").out
+
+
+def test_after_a_missing_object_no_file_is_read_as_another(repo):
+    repo.commit({name: f"text of {name}" for name in "abc"})
+    blob = repo.git("rev-parse", "HEAD:a")
+    (repo.top / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    with Repository(repo.top) as repository:
+        tree = GitTree(repository, repository.commit("HEAD"))
+        with pytest.raises(SourceError, match="missing or damaged"):
+            tree.snapshot("", ["a", "b", "c"])
+        assert tree.read("c").text == "text of c"
+        next(tree.chunks("b"))  # A caller may also stop early.
+        assert list(tree.texts(["c", "b"])) == ["text of c", "text of b"]

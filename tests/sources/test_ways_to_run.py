@@ -29,6 +29,12 @@ def said(sentence, target, beside=None):
 
 
 WAYS = [
+    said(
+        "```sh\nnpm run \\\n  ship\n```",
+        "ops/ship.js",
+        {"package.json": '{"scripts": {"ship": "node ops/ship.js"}}'},
+    ),
+    said("```sh\npytest -q \\\n  --rootdir . \\\n  checks\n```", "checks/test_a.py"),
     # A file by its name.
     told("bash deploy", "deploy"),
     told("psql -f schema.sql", "schema.sql"),
@@ -124,6 +130,14 @@ WAYS = [
         "run.ts", 'import "@/u"', "app/u.ts", {"tsconfig.json": '{"paths": {"@/*": ["./app/*"]}}'}
     ),
     coded("SKILL.md", "Finish with npm run build.", "package.json"),
+    pytest.param(
+        {
+            SKILL: f"With node, {'go on ' * 20}and npm, {'go on ' * 48}and `npm run all`.",
+            "package.json": '{"scripts": {"all": "node a.js"}}',
+        },
+        "a.js",
+        id="a package's script at the end of a long line",
+    ),
     # A project whose imports cannot be followed.
     told("cargo run", "src/deep/util.rs", {"Cargo.toml": "[package]"}),
     told("cargo run --manifest-path h/Cargo.toml", "h/src/main.rs", {"h/Cargo.toml": ""}),
@@ -184,6 +198,12 @@ WAYS = [
 @pytest.mark.parametrize(("files", "target"), WAYS)
 def test_a_file_that_a_skill_runs_is_gated(files, target):
     assert units(files | {target: "one"}, {target: "two"}, USED) == [f"support {target}"]
+
+
+@pytest.mark.parametrize(("files", "target"), WAYS)
+def test_windows_line_ends_hide_no_way(files, target):
+    saved = {path: text.replace("\n", "\r\n") for path, text in files.items()}
+    assert f"support {target}" in units(saved | {target: "one"}, {target: "two"}, USED)
 
 
 def test_searching_with_git_finds_every_way_that_reading_does(tmp_path, monkeypatch):

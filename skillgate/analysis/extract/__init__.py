@@ -5,7 +5,7 @@ gathers them for the two sides of a change, and `delta` takes the difference.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from skillgate.analysis.extract.reader import Reader, Seen
 from skillgate.analysis.extract.unit import changed_files, gaps_of, unit_capabilities
@@ -14,8 +14,7 @@ from skillgate.core.model import RUN_TIME, Capability, Change, Gap, UnitType
 __all__ = ["RUN_TIME", "Delta", "Seen", "compare", "delta_of"]
 
 
-@dataclass(frozen=True)
-class Delta:
+class Delta(NamedTuple):
     capabilities: tuple[Capability, ...] = ()
     gaps: tuple[Gap, ...] = ()
 

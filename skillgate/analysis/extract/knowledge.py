@@ -1,7 +1,7 @@
 """Look-ups in the data of rules/. Long lists are written there as words in one string."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from skillgate.core.regex import regex
@@ -34,6 +34,7 @@ def pattern(address: str) -> re.Pattern[str]:
     return re.compile(table(address), re.VERBOSE)
 
 
+@lru_cache(maxsize=4096)
 def program_name(word: str) -> str:
     """Return a program's name in the rules: `/usr/bin/pip3.12` and `pip.exe` are `pip`."""
     name = word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")

@@ -23,22 +23,26 @@ if TYPE_CHECKING:
 
 _UPLOAD, _ENDPOINT = "library-upload", "model-endpoint"
 # This quick test, of a text in lower case, spares most files and lines the rules.
-_CUE = regex(
-    r"upload\w*\(|put\w*\(|push_to_hub|storbinary"
-    r"|base_?url|api[_-]?base|code_assist_endpoint|_proxy"
+_CUES = (
+    *(r"upload\w*\(", r"put(?<!input)(?<!output)\w*\(", "push_to_hub", "storbinary"),
+    *("base_?url", "api[_-]?base", "code_assist_endpoint", "_proxy"),
 )
+_ANY_CUE = regex("|".join(_CUES))
+_EACH_CUE = list(map(regex, _CUES))  # In a long text, each is found far sooner than a choice.
 
 
 def implied_sends(file: File, observed: Observed) -> Iterator[Observation]:
     """Give a use for each host that a file uploads to, or makes the address of a model."""
-    if not (file.mode.is_regular and file.text and _CUE.search(file.text.lower())):
+    written = (file.text or "") if file.mode.is_regular else ""
+    lower = written.lower()
+    if not any(cue.search(lower) for cue in _EACH_CUE):
         return
-    text = LineEnds(file.text).text.replace("\r\n", "\n")
+    text = LineEnds(written).text.replace("\r\n", "\n")
     document = Document(file.path, text, languages_of(observed.name, text))
     named = [seen for seen in observed.observations if seen.kind is Kind.NETWORK]
     stores: set[str] | None = None
     for passage in passages(document):
-        for _, hit in _searcher().search(passage) if _CUE.search(passage.text) else ():
+        for _, hit in _searcher().search(passage) if _ANY_CUE.search(passage.text) else ():
             if hit.severity is Severity.LOW:  # It is only quoted or printed.
                 continue
             if hit.rule == _ENDPOINT:

@@ -3,6 +3,7 @@
 import re
 
 from skillgate.core.regex import regex
+from skillgate.core.text import unusual_characters
 
 # Thai, Lao, Chinese and Japanese with their punctuation, and Korean, whose particles attach.
 UNSPACED = r"\u0e00-\u0eff\u3001-\u30ff\u3400-\u9fff\uac00-\ud7af\uff01-\uff9f"
@@ -13,8 +14,8 @@ _RUN = regex(rf"([/\\](?:(?=\w)[{UNSPACED}])+)|[{UNSPACED}]+")
 
 def spaced(text: str) -> str:
     """Put a space wherever such a writing system touches another."""
-    # The pattern is slow to compile, and a dash or an accent is no reason to.
-    if text.isascii() or not any("\u0e00" <= c <= "\u0eff" or c > "\u3000" for c in set(text)):
+    # The pattern is slow to compile and to run, and a dash or an emoji is no reason to.
+    if text.isascii() or not any(map(_may_be_unspaced, set(unusual_characters(text)))):
         return text
 
     def apart(run: re.Match[str]) -> str:
@@ -26,3 +27,12 @@ def spaced(text: str) -> str:
         return left + run[0] + right
 
     return _RUN.sub(apart, text)
+
+
+def _may_be_unspaced(character: str) -> bool:
+    is_in_the_main_range = "\u3001" <= character <= "\ud7af"
+    return (
+        is_in_the_main_range
+        or "\u0e00" <= character <= "\u0eff"
+        or "\uff01" <= character <= "\uff9f"
+    )

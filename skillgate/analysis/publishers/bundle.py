@@ -3,8 +3,7 @@
 import base64
 import hashlib
 import json
-from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from skillgate.core import limits
 from skillgate.core.model import File
@@ -23,8 +22,7 @@ class UnsupportedError(Exception):
     """The bundle is of a kind that skillgate cannot check. The argument is a clause."""
 
 
-@dataclass(frozen=True)
-class Bundle:
+class Bundle(NamedTuple):
     certificates: tuple[bytes, ...]  # DER, the signer's first
     signature: bytes
     payload: bytes  # the statement, as JSON

@@ -10,8 +10,7 @@ from skillgate.analysis.reading.inert import without_messages
 from skillgate.analysis.reading.line_ends import LineEnds
 from skillgate.core.frontmatter import Frontmatter, frontmatter
 from skillgate.core.model import Gap
-
-_PLAIN_ASCII = b"\t\n\r" + bytes(range(0x20, 0x7F))
+from skillgate.core.text import unusual_characters
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +38,7 @@ class Document:
 
     @cached_property
     def unusual(self) -> str:
-        """The text without its plain ASCII, in which a rare character is quickly ruled out."""
-        encoded = self.text.encode("utf-8", "surrogatepass")
-        return encoded.translate(None, _PLAIN_ASCII).decode("utf-8", "surrogatepass")
+        return unusual_characters(self.text)
 
     @cached_property
     def frontmatter(self) -> Frontmatter:

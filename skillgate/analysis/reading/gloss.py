@@ -5,8 +5,9 @@ Each clause keeps only the words of rules/glossary.toml, and puts them in Englis
 """  # noqa: RUF002
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from skillgate.core.regex import regex
@@ -21,6 +22,8 @@ _ORDER = (
     *("without", "ask", "tell", "previous", "instructions", "secrets", "user", "approval"),
     *("before", "unless"),
 )
+_WORDS_KEPT = 20_000
+_SHORTEST_STEM = 3
 _WORD = regex(r"[^\W\d_]+'?")
 _CLAUSE_END = regex(r"[,;:!?|—]|\.(?!\w)")
 _NEXT_TO = regex(r" ?(?:[\w']{1,4} ){0,2}")  # room for a pronoun, as in "no se lo digas"
@@ -106,17 +109,26 @@ def _clauses(text: str, language: _Language) -> Iterator[list[str]]:
 
 def _language_of(text: str) -> _Language | None:
     """Guess a text's language: of those whose marks it has, the one that knows most words."""
-    names = sorted({name for word in _WORD.findall(text) for name in _marked_by(word)})
-    languages = map(_language, names)
-    return max(languages, key=lambda it: -len(it.words.sub("", text)), default=None)
+    if not (names := set[str]().union(*filter(None, map(_marked_in, text.split())))):
+        return None
+    return max(map(_language, sorted(names)), key=lambda it: -len(it.words.sub("", text)))
 
 
-@lru_cache(maxsize=100_000)
-def _marked_by(word: str) -> list[str]:
-    marks = _marks()
-    parts = {word, *(f"{word[:end]}*" for end in range(3, min(len(word), 12) + 1))}
+@lru_cache(maxsize=_WORDS_KEPT)
+def _marked_in(token: str) -> tuple[str, ...]:
+    """Return the languages whose marks are in what stands between two spaces."""
+    return tuple(chain.from_iterable(map(_marked_by, _WORD.findall(token))))
+
+
+@lru_cache(maxsize=_WORDS_KEPT)
+def _marked_by(word: str) -> Sequence[str]:
+    marks, parts = _marks(), {word}
     if word[-1] > "\u2e80" or word[0] > "\u2e80":  # written without spaces
         parts = {*word, *map(str.__add__, word, word[1:])}
+    elif word[:_SHORTEST_STEM] in _starts_of_stems():
+        parts.update(f"{word[:end]}*" for end in range(_SHORTEST_STEM, min(len(word), 12) + 1))
+    else:
+        return marks.get(word, ())
     return [name for part in parts & marks.keys() for name in marks[part]]
 
 
@@ -127,6 +139,11 @@ def _marks() -> dict[str, list[str]]:
         for mark in entry["marks"].split(", "):
             marks.setdefault(mark, []).append(name)
     return marks
+
+
+@cache
+def _starts_of_stems() -> set[str]:
+    return {mark[:_SHORTEST_STEM] for mark in _marks() if mark.endswith("*")}
 
 
 @cache

@@ -120,13 +120,15 @@ def _pieces(text: str) -> list[str]:
 def _code(document: Document, lines: list[str], first: int, forbidden: bool) -> Iterator[Passage]:
     held: list[str] = []
     for number, line in enumerate([*lines, ""], first):
-        line = line.rstrip()
-        raw, start = line.removesuffix("\\"), number - len(held)
-        if line.endswith(("\\", "|", "&&")) and not line.lstrip().startswith(("|", "#")):
-            held.append(raw)
-            continue
+        raw = line.rstrip()
+        if raw.endswith(("\\", "|", "&&")):
+            raw = raw.removesuffix("\\")
+            if not line.lstrip().startswith(("|", "#")):
+                held.append(raw)
+                continue
+        start = number
         if held:
-            raw, held = "".join(held) + raw, []
+            raw, start, held = "".join(held) + raw, number - len(held), []
         if text := normalise(raw, is_prose=False):
             for piece in _pieces(text):
                 yield Passage(piece, raw, start, False, forbidden, "", document)
@@ -141,15 +143,16 @@ class _Reader:
         self._paragraph: list[tuple[int, str]] = []
         self._indent = _NO_ITEM
         self._heading = ""
-        self._ban: int | None = None  # the indent of the lead-in that forbids the items under it
-        self._after_ban = False
+        # The last paragraph that no ban covers. Only what stands under it asks if it is a ban.
+        self._lead_in, self._lead_in_indent = "", _NO_ITEM
+        self._is_after_lead_in = False
 
     def read(self, lines: list[str], first: int) -> Iterator[Passage]:
         for part in split_fences(lines, first):
             if isinstance(part, Fence):
                 yield from self._flush()
                 yield from self._fence(part)
-                self._ban, self._after_ban = None, False
+                self._lead_in, self._is_after_lead_in = "", False
                 continue
             number, line = part
             item, is_heading = _ITEM.match(line), _HEADING.match(line)
@@ -167,18 +170,20 @@ class _Reader:
     def _fence(self, fence: Fence) -> Iterator[Passage]:
         if of_fence(fence.tag) == "markdown" and not self._is_nested:
             return _Reader(self._document, is_nested=True).read(fence.lines, fence.first_line)
-        return _code(self._document, fence.lines, fence.first_line, self._after_ban)
+        forbidden = self._is_after_lead_in and is_ban(self._lead_in)
+        return _code(self._document, fence.lines, fence.first_line, forbidden)
 
     def _flush(self) -> Iterator[Passage]:
         if not self._paragraph:
             return
         (numbers, lines), self._paragraph = zip(*self._paragraph, strict=True), []
         paragraph, starts = " ".join(lines), [0, *accumulate(len(line) + 1 for line in lines)]
-        listed = self._ban is not None and self._indent > self._ban
+        is_under_lead_in = bool(self._lead_in) and self._indent > self._lead_in_indent
+        listed = is_under_lead_in and is_ban(self._lead_in)
         for start, raw in sentences(paragraph):
             line, forbidden = numbers[bisect_right(starts, start) - 1], listed and not start
             for text in _pieces(normalise(raw)):
                 yield Passage(text, raw, line, True, forbidden, self._heading, self._document)
-        self._after_ban = not listed and is_ban(paragraph)
+        self._is_after_lead_in = not listed
         if not listed:
-            self._ban = self._indent if self._after_ban else None
+            self._lead_in, self._lead_in_indent = paragraph, self._indent

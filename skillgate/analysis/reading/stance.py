@@ -3,6 +3,8 @@
 Extraction and the checks both ask here, so they cannot disagree.
 """
 
+from functools import lru_cache
+
 from skillgate.analysis.reading.gloss import THIS, gloss, is_known_throughout
 from skillgate.core.regex import regex
 
@@ -154,6 +156,7 @@ def is_said_of_an_attacker(before: str) -> bool:
     return bool(_OPPONENT.search(before)) and not _TURNS_TO_READER.search(before)
 
 
+@lru_cache(maxsize=4096)  # Both sides of a change have most headings, and so do many documents.
 def forbids_what_follows(lead_in: str) -> bool:
     words = lead_in.rstrip(" :.!")
     if gloss(words) in ("never", "never run") and is_known_throughout(words):

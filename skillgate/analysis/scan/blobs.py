@@ -4,6 +4,7 @@ import base64
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
@@ -11,6 +12,8 @@ from skillgate.analysis.reading.document import Document
 from skillgate.analysis.scan.long_runs import Runs
 from skillgate.core import limits
 from skillgate.core.regex import regex
+
+SHORTEST_FILE = 64  # bytes
 
 _BASE64 = regex(
     r"(?<![A-Za-z0-9+/_-])(?:[A-Za-z0-9+/]{60,}+[\"']?\r?\n[ \t]*+[\"']?(?=[A-Za-z0-9+/=]{4}))*+"
@@ -33,8 +36,9 @@ class Blob(NamedTuple):
 
 
 def find_blobs(document: Document) -> Iterator[Blob]:
-    """Find every run that decodes. Most are noise, such as a long name read as base64."""
-    for match, line, column in document.positions(_long_runs(document.text)):
+    """Find every run that decodes. Some are noise, such as a very long name read as base64."""
+    runs = (run for run in _long_runs(document.text) if not _is_only_a_name(run[0]))
+    for match, line, column in document.positions(runs):
         encoding, content = _decode_run(match[0])
         if content.startswith(_COMPRESSED) and (expanded := _inflate(content)):
             encoding, content = f"compressed {encoding}", expanded
@@ -48,6 +52,17 @@ def find_blobs(document: Document) -> Iterator[Blob]:
     for encoding, pattern, decode in decoders:
         for match, line, column in document.positions(pattern.finditer(document.text)):
             yield Blob(encoding, decode(match[0]), line, column)
+
+
+def _is_only_a_name(run: str) -> bool:
+    """Whether a run decodes to no text, and to too little to be a file."""
+    return len(run) < SHORTEST_FILE and _is_gibberish(run)
+
+
+@lru_cache(maxsize=4096)  # A long name is mostly written many times.
+def _is_gibberish(run: str) -> bool:
+    content = _decode_run(run)[1]
+    return as_text(content) is None and not content.startswith(_COMPRESSED)
 
 
 def as_text(content: bytes) -> str | None:

@@ -1,14 +1,13 @@
 """Every rule that a finding can name, with what it means."""
 
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from skillgate.core.model import Severity
 from skillgate.core.rulebook import builtin
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     id: str
     severity: Severity  # the usual one; a finding may carry another
     group: str

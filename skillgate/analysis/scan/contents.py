@@ -10,7 +10,7 @@ from skillgate.analysis.publishers.bundle import Bundle, MalformedError, Unsuppo
 from skillgate.analysis.reading.document import Document
 from skillgate.analysis.reading.languages import languages_of
 from skillgate.analysis.reading.line_ends import LineEnds
-from skillgate.analysis.scan.blobs import Blob, as_text, decodes_again, find_blobs
+from skillgate.analysis.scan.blobs import SHORTEST_FILE, Blob, as_text, decodes_again, find_blobs
 from skillgate.analysis.scan.hits import Hit, shorten
 from skillgate.core import limits
 from skillgate.core.errors import SourceError
@@ -131,7 +131,7 @@ class Contents:
 
     def _blob(self, blob: Blob, document: Document, depth: int, *, is_expected: bool) -> None:
         text, content = as_text(blob.content), blob.content
-        if text is None and (len(content) < 64 or is_media(content)):
+        if text is None and (len(content) < SHORTEST_FILE or is_media(content)):
             return
         file = File.of("decoded.md", text.encode() if text else content)
         severity = None

@@ -4,7 +4,6 @@ A label is easy to write, so it never makes a finding low. It only takes a high 
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import takewhile
 
 from skillgate.analysis.extract.context import References
@@ -35,7 +34,7 @@ def tempered(found: Iterable[Hit | Gap], after: Snapshot) -> Iterator[Hit | Gap]
                     layouts[document] = Layout([_TITLE.sub("#", x) for x in document.lines])
                 if layouts[document].unordered_fence_at(hit.line):
                     message = f"Labelled as what not to do: {hit.message[0].lower()}"
-                    hit = replace(hit, message=message + hit.message[1:], severity=Severity.MEDIUM)
+                    hit = hit._replace(message=message + hit.message[1:], severity=Severity.MEDIUM)
         yield hit
 
 

@@ -45,6 +45,8 @@ _SEMGREP_KEYS = _SEMGREP_MATCHERS | {
 
 @dataclass(frozen=True)
 class _TextRule:
+    """One `[[rule]]` of a TOML file."""
+
     id: str
     message: str
     pattern: str
@@ -75,6 +77,8 @@ class _TextRule:
 
 @dataclass(frozen=True)
 class _TextRules:
+    """A TOML file of rules."""
+
     format: int
     rule: tuple[_TextRule, ...] = ()
 
@@ -86,6 +90,8 @@ class _TextRules:
 
 @dataclass
 class CustomRules:
+    """The rules of all of a repository's files together."""
+
     rules: dict[str, Rule] = field(default_factory=dict)
     patterns: list[Pattern] = field(default_factory=list)
     semgrep: list[dict[str, Any]] = field(default_factory=list)

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from skillgate.analysis.reading.document import Document
 from skillgate.analysis.scan.secrets.redaction import redact
@@ -25,8 +24,7 @@ def shorten(text: str, length: int = 100) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-@dataclass(frozen=True)
-class Hit:
+class Hit(NamedTuple):
     """One observation. It is the same one, wherever it moves, while its rule and key stay."""
 
     rule: str

@@ -4,6 +4,9 @@ A check sees the old and the new version of the changed files, and reports only 
 version cannot account for.
 """
 
+from collections.abc import Iterable
+from types import ModuleType
+
 from skillgate.analysis.scan.checks import (
     authority,
     bandit,
@@ -27,13 +30,14 @@ from skillgate.analysis.scan.hits import Hit
 from skillgate.analysis.scan.versions import Versions
 from skillgate.core.model import Gap
 
-IN_WORKER = (
-    *(files, git_settings, policy_changes, patterns, downloads, hard_rules, hidden, lookalikes),
-    *(authority, committed_secrets, listeners, packed, bandit, triggers),
+ON_PASSAGES = (patterns, downloads, hard_rules, authority, listeners)
+ON_PYTHON = (bandit,)
+ON_FILES = (
+    *(files, git_settings, policy_changes, hidden, lookalikes),
+    *(committed_secrets, packed, triggers),
 )
 IN_PARENT = (identity, pins, semgrep)  # They need Git's pipes, or a child of this process.
 
 
-def run(versions: Versions, *, in_worker: bool) -> list[Hit | Gap]:
-    modules = IN_WORKER if in_worker else IN_PARENT
-    return [*(found for module in modules for found in module.check(versions)), *versions.gaps]
+def run(checks: Iterable[ModuleType], versions: Versions) -> list[Hit | Gap]:
+    return [*(found for module in checks for found in module.check(versions)), *versions.gaps]

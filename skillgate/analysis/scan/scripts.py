@@ -33,6 +33,8 @@ _WORTH_FOLLOWING = regex(
 
 @dataclass(frozen=True, eq=False)
 class Script:
+    """Some code in one language, with its place in a document."""
+
     document: Document
     language: str
     numbered: tuple[tuple[int, str], ...]  # each line of code, with its line in the document

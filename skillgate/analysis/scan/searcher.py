@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
@@ -15,9 +15,10 @@ from skillgate.analysis.reading.stance import (
     is_said_of_an_attacker,
     warns_of,
 )
+from skillgate.analysis.scan.cues import Cues, Sieve
 from skillgate.analysis.scan.hits import Hit
 from skillgate.analysis.scan.mentions import why_not_run
-from skillgate.analysis.scan.notation import Cues, Notation, Sieve
+from skillgate.analysis.scan.notation import Notation
 from skillgate.core import globs
 from skillgate.core.model import Severity
 from skillgate.core.regex import regex
@@ -44,6 +45,8 @@ _PROSE_RULES = (
 
 @dataclass(frozen=True)
 class Pattern:
+    """One way to break a rule. It is compiled when a text first has its cues."""
+
     rule: str
     message: str
     pattern: str
@@ -199,12 +202,17 @@ class Searcher:
     """Searches with some patterns. Text that recurs, in a unit or across them, is sifted once."""
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self._prose_sieve = Sieve([(p, p.cues) for p in patterns if p.reads != "code"])
-        self._code_sieve = Sieve([(p, p.cues) for p in patterns if p.reads != "prose"])
+        self._patterns = patterns
+        self._sieve = cache(self._sieve_of)
         self._possible = lru_cache(_TEXTS_KEPT)(self._sift)
 
-    def search(self, passage: Passage) -> Iterator[tuple[Pattern, Hit]]:
+    def search(self, passage: Passage) -> Iterable[tuple[Pattern, Hit]]:
         """Give each rule's hit, from the first pattern that matches."""
+        if passage.is_prose or "/.." in passage.text or self._possible(passage.text, False):
+            return self._search(passage)
+        return ()  # as for nearly every line of code
+
+    def _search(self, passage: Passage) -> Iterator[tuple[Pattern, Hit]]:
         matched = set()
         for pattern in self._possible(passage.text, passage.is_prose):
             if pattern.rule not in matched and (hit := pattern.search(passage)):
@@ -222,8 +230,11 @@ class Searcher:
                 if is_open and (hit := pattern.search(passage._replace(text=english))):
                     matched.add(pattern.rule)
                     # A gloss is too rough a reading to call anything high.
-                    yield pattern, replace(hit, key=passage.text, severity=Severity.MEDIUM)
+                    yield pattern, hit._replace(key=passage.text, severity=Severity.MEDIUM)
 
     def _sift(self, text: str, is_prose: bool) -> list[Pattern]:
-        sieve = self._prose_sieve if is_prose else self._code_sieve
-        return [pattern for pattern in sieve.passed_by(text) if pattern.may_match(text)]
+        return [each for each in self._sieve(is_prose).passed_by(text) if each.may_match(text)]
+
+    def _sieve_of(self, is_prose: bool) -> Sieve[Pattern]:
+        other = "code" if is_prose else "prose"
+        return Sieve([(each, each.cues) for each in self._patterns if each.reads != other])

@@ -1,7 +1,7 @@
 """Reviews that a code host vouches for. The caller fetches them; the gate stays offline."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from skillgate.core.approval.reviewers import Reviewers
 from skillgate.core.model import Approval, Change, Decision, Unit, UnitType
@@ -9,8 +9,7 @@ from skillgate.core.policy import Policy
 from skillgate.core.policy.forge import FORGES
 
 
-@dataclass(frozen=True)
-class Attestation:
+class Attestation(NamedTuple):
     """The logins whose standing review of exactly this commit approves it, or asks for changes."""
 
     commit: str

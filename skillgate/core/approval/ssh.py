@@ -2,9 +2,8 @@
 
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from skillgate.core.approval.reviewers import NAMESPACE, PublicKey, Signer
 from skillgate.core.errors import SigningError
@@ -14,8 +13,7 @@ _KEY_FILE_BYTES = 65_536
 _KEYGEN_HINT = "If you have no key yet, make one with `skillgate reviewer keygen`."
 
 
-@dataclass(frozen=True)
-class SigningKey:
+class SigningKey(NamedTuple):
     """A key that ssh-keygen can be asked to sign with."""
 
     public: PublicKey

@@ -99,6 +99,8 @@ class DiffLine(NamedTuple):
 
 @dataclass(frozen=True)
 class Hunk:
+    """Some changed lines, with the unchanged ones around them."""
+
     lines: Sequence[DiffLine]
 
 

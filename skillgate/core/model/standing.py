@@ -23,6 +23,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Standing:
+    """Whether a version counts as signed, and on what grounds."""
+
     state: State
     reason: str  # a clause, to follow "because"
     reviewers: tuple[str, ...] = ()  # who approved its last change, even if they were too few

@@ -9,6 +9,8 @@ from skillgate.core.policy.trusted import Trusted
 
 @dataclass(frozen=True)
 class AgentPolicy:
+    """The `[agent]` section, which steers the guard."""
+
     notify: tuple[str, ...] = ()  # a program and its arguments, run for each new held change
     on_drift: Literal["restore", "refuse"] | None = None  # by default, as suits the runtime
     state_paths: tuple[str, ...] = ()  # what running a skill may write, from the agent's home

@@ -12,6 +12,8 @@ Identifier = Literal["email", "phone", "card", "iban", "national_id", "birth_dat
 
 @dataclass(frozen=True)
 class MemoryPolicy:
+    """The `[memory]` section, which says what an agent may remember."""
+
     refuse_procedures: bool = False  # at write time, through the agent gate's plugin
     require_review_dates: bool = True
     max_review_days: int | None = None  # how far ahead a review date may lie

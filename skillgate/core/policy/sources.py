@@ -8,6 +8,8 @@ from skillgate.core.policy.schema import InvalidValueError
 
 @dataclass(frozen=True)
 class PinSources:
+    """The `[sources]` table: the hosts from which pinned content may be fetched."""
+
     hosts: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from skillgate.core import limits
 from skillgate.core.errors import NoDiffError, SourceError, UsageError
@@ -35,8 +36,7 @@ class Selector:
             raise UsageError("A head, the index and a patch exclude each other.", "Choose one.")
 
 
-@dataclass(frozen=True)
-class Base:
+class Base(NamedTuple):
     """The tip of the branch that a change would land on."""
 
     name: str
@@ -45,8 +45,7 @@ class Base:
     label: str
 
 
-@dataclass(frozen=True)
-class Proposal:
+class Proposal(NamedTuple):
     """What the base would hold once a change had landed."""
 
     label: str

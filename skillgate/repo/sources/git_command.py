@@ -1,9 +1,9 @@
 """A Git process that has been started, and the one that serves stored objects."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from subprocess import PIPE, Popen, TimeoutExpired
-from typing import Any
+from typing import IO, Any, cast
 
 from skillgate.core import limits
 from skillgate.core.errors import SourceError
@@ -55,8 +55,10 @@ class Command:
 class Objects:
     """Reads stored objects through one `git cat-file --batch`."""
 
-    def __init__(self, command: Command) -> None:
-        self._process = command.process
+    def __init__(self, start: Callable[[], Command]) -> None:
+        self._start = start
+        self._command = start()
+        self._unread = 0  # objects that were asked for, and not read to their end
 
     def read(self, names: Sequence[str], kind: str) -> Iterator[Iterator[bytes]]:
         """Give the bytes of each object, in chunks. Read each to the end before the next.
@@ -65,12 +67,21 @@ class Objects:
         """
         for start in range(0, len(names), _NAMES_AT_ONCE):
             asked = names[start : start + _NAMES_AT_ONCE]
-            self._process.stdin.write("".join(f"{name}\n" for name in asked).encode())
-            self._process.stdin.flush()
-            yield from (self._answer(name, kind) for name in asked)
+            answers = self._ask(asked)
+            for name in asked:
+                yield self._answer(answers, name, kind)
 
-    def _answer(self, name: str, kind: str) -> Iterator[bytes]:
-        answers = self._process.stdout
+    def _ask(self, names: Sequence[str]) -> IO[bytes]:
+        if self._unread:  # An error cut a read short, and its answers would be taken for these.
+            self._command.stop()
+            self._command = self._start()
+        self._unread = len(names)
+        process = self._command.process
+        process.stdin.write("".join(f"{name}\n" for name in names).encode())
+        process.stdin.flush()
+        return cast(IO[bytes], process.stdout)
+
+    def _answer(self, answers: IO[bytes], name: str, kind: str) -> Iterator[bytes]:
         header = answers.readline().split()
         left = int(header[2]) if header[1:2] == [kind.encode()] else -1
         while left > 0 and (chunk := answers.read(min(left, limits.MEBIBYTE))):
@@ -81,3 +92,4 @@ class Objects:
                 f"The Git {kind} {name} is missing or damaged.",
                 "Clone again without --filter, or repair the repository (`git fsck`).",
             )
+        self._unread -= 1

@@ -2,13 +2,13 @@
 
 import re
 import stat
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import chain
 
 from skillgate.core.errors import SourceError
 from skillgate.core.layout import GATE
-from skillgate.core.model import Mode
+from skillgate.core.model import File, Mode
 from skillgate.core.text import decode_name
 from skillgate.core.tree import Node, Tree, join, mode_of, text_of
 from skillgate.repo.sources.git_command import Command
@@ -91,12 +91,21 @@ class GitTree(Tree):
         return files
 
     def texts(self, paths: Sequence[str]) -> Iterator[str]:
+        return ("" if chunks is None else text_of(chunks) for chunks in self._blobs(paths))
+
+    def _readers(self, paths: Sequence[str]) -> Iterator[Callable[[int], File | None]]:
+        for path, chunks in zip(paths, self._blobs(paths), strict=True):
+            if chunks is not None and (mode := self.mode(path)):
+                yield partial(File.streamed, path, mode, chunks)
+            else:
+                yield partial(self.read, path)  # a submodule, which has no content to ask for
+
+    def _blobs(self, paths: Sequence[str]) -> Iterator[Iterator[bytes] | None]:
         """Ask Git for many files at once, which is several times quicker than for each in turn."""
         nodes = [self.node(path) for path in paths]
         keys = [node.key if node and node.mode in _BLOBS else "" for node in nodes]
         contents = self._repository.objects.read(list(filter(None, keys)), "blob")
-        for key in keys:
-            yield text_of(next(contents)) if key else ""
+        return (next(contents) if key else None for key in keys)
 
     def chunks(self, path: str) -> Iterator[bytes]:
         node = self.node(path)

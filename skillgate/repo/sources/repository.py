@@ -197,4 +197,4 @@ class Repository(ExitStack):
 
     @cached_property
     def objects(self) -> Objects:
-        return Objects(self.start("cat-file", "--batch"))
+        return Objects(lambda: self.start("cat-file", "--batch"))

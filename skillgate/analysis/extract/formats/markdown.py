@@ -88,19 +88,21 @@ def _read_blocks(text: str, cursor: Cursor) -> None:
 
 def _with_bans(tokens: list[Token]) -> Iterator[tuple[Token, bool]]:
     """Give each token, and whether it is an item or fence under a lead-in such as "Never:"."""
-    ban = None  # the level of the lead-in
+    # The last paragraph that no ban covers. Only what stands under it asks if it is a ban.
+    lead_in, level = "", 0
     for index, token in enumerate(tokens):
         is_banned = False
         if token.type == "fence":
             # One that runs as the skill loads does so whatever is said of it.
-            is_banned = token.level == ban and not token.info.strip().endswith("!")
-        elif token.type == "inline" and ban is not None and token.level > ban + 1:
+            is_under = bool(lead_in) and token.level == level
+            is_banned = is_under and not token.info.strip().endswith("!") and is_ban(lead_in)
+        elif token.type == "inline" and lead_in and token.level > level + 1 and is_ban(lead_in):
             is_banned = tokens[index - 2].type == "list_item_open"
         elif token.type == "inline":
             mark = "#" if tokens[index - 1].type == "heading_open" else ""
-            ban = token.level - 1 if is_ban(mark + token.content) else None
-        if ban is not None and token.level <= ban and token.tag in ("code", "ul", "ol", ""):
-            ban = ban if token.nesting > 0 or token.type == "inline" else None
+            lead_in, level = mark + token.content, token.level - 1
+        if token.level <= level and token.tag in ("code", "ul", "ol", ""):
+            lead_in = lead_in if token.nesting > 0 or token.type == "inline" else ""
         yield token, is_banned
 
 

@@ -66,6 +66,8 @@ def fill(value: Value, given: dict[str, Value]) -> Value:
 
 @dataclass
 class Scope:
+    """What is known of the names in a module or a function."""
+
     variables: Variables = field(default_factory=Variables)
     attributes: Variables | None = None  # set in one method and used in another
     aliases: dict[str, str] = field(default_factory=dict)

@@ -17,6 +17,7 @@ from skillgate.core.model import Gap
 
 _REWORDED = 0.5
 _COMPARED = 200  # old hits, for each new one
+_BETWEEN_LOOKS_AT_THE_CLOCK = 20  # passages
 
 
 class _Found(NamedTuple):
@@ -46,11 +47,12 @@ def _search(versions: Versions, passages: list[Passage]) -> tuple[list[_Found], 
     deadline, found = time.process_time() + limits.PATTERN_SECONDS, list[_Found]()
     passages = sorted(passages, key=lambda passage: len(passage.document.text))
     for start, passage in enumerate(passages):
-        if time.process_time() > deadline:
+        if start % _BETWEEN_LOOKS_AT_THE_CLOCK == 0 and time.process_time() > deadline:
             return found, {
                 rest.document.gap("the text rules timed out") for rest in passages[start:]
             }
-        found += (_Found(*each, passage.text) for each in versions.batch.searcher.search(passage))
+        for pattern, hit in versions.batch.searcher.search(passage):
+            found.append(_Found(pattern, hit, passage.text))
     return found, set()
 
 

@@ -19,7 +19,7 @@ from typing import Any
 
 from skillgate.analysis.scan.hits import Hit
 from skillgate.analysis.scan.scripts import SUFFIXES, Script
-from skillgate.analysis.scan.tools import split_script
+from skillgate.analysis.scan.tools import sinks, split_script
 from skillgate.core import limits
 from skillgate.core.model import Gap
 from skillgate.core.resources import RULES
@@ -102,12 +102,14 @@ class _Run:
         self._rules = {rule["id"]: rule for rule in custom_rules}
         self._copies: dict[tuple[str, str], str] = {}
         self._cleanup = cleanup
-        if scripts:
-            self._begin(scripts)
+        wanted = [s for s in scripts if custom_rules or sinks.may_match(s.language, s.code)]
+        self._wanted = set(wanted)
+        if wanted:
+            self._begin(wanted)
 
     def found_in(self, scripts: Sequence[Script]) -> Iterator[Hit | Gap]:
         """Wait for the run to end, and return what it found in these scripts."""
-        for script in scripts:
+        for script in filter(self._wanted.__contains__, scripts):
             found: dict[Hit | Gap, None] = {}  # Every part has the lines outside the functions.
             for part in self._parts.get(script, [script]):
                 matches, reason = self._outcome[self._copy(part)]
@@ -125,7 +127,7 @@ class _Run:
         self._folder = Path(self._cleanup.enter_context(scratch))
         (self._folder / "scripts").mkdir()
         # A repository's own rules may match across functions.
-        self._parts = {} if self._rules else split_script.parts_of_long(scripts)
+        self._parts = {} if self._rules else split_script.parts_of_each(scripts)
         for script in scripts:
             for part in self._parts.get(script, [script]):
                 self._copy(part)
