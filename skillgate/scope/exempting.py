@@ -9,6 +9,7 @@ from skillgate.core.layout import GATE, is_under
 from skillgate.core.model import Change, Mode, Unit, UnitType
 from skillgate.core.tree import Tree
 from skillgate.scope import workflows
+from skillgate.scope.references import Follow, Reach, Reason, References, follows
 from skillgate.scope.units import Scope, Units
 
 
@@ -19,6 +20,7 @@ class Exempting:
         self._before, self._after, self._units = before, after, units
         self._patterns = units.scope.exempt_paths
         self._link_targets: dict[Tree, list[tuple[str, str]]] = {}
+        self._loaded: dict[Tree, dict[str, Reason]] = {}
 
     def marked(self, change: Change) -> Change:
         """Return a change as one that may be exempt, or with the reason why it may not."""
@@ -36,7 +38,8 @@ class Exempting:
         if not self._patterns:
             return set()
         has_new_link = any(self._after.mode(path) is Mode.LINK for path in changed)
-        may_end_others = has_new_link or proposed.exempt_paths != self._patterns
+        has_new_patterns = proposed.exempt_paths != self._patterns
+        may_end_others = has_new_link or has_new_patterns or self._may_load_more(changed)
         return {
             path
             for path in (self._after.candidates() if may_end_others else changed)
@@ -44,6 +47,18 @@ class Exempting:
             and self._covers(self._before, path, self._patterns)
             and not self._covers(self._after, path, proposed.exempt_paths)
         }
+
+    def _may_load_more(self, changed: Collection[str]) -> bool:
+        """Tell whether a change has agents load a new file, which a wildcard may have covered."""
+        if all(map(self._after.mode, self._patterns)):  # Each is a file's exact path.
+            return False
+        if all(self._is_in_a_skill(path) for path in changed):
+            return False
+        return bool(self._loaded_in(self._after).keys() - self._loaded_in(self._before).keys())
+
+    def _is_in_a_skill(self, path: str) -> bool:
+        owner = self._units.owner(path)
+        return owner is not None and owner.type is UnitType.SKILL
 
     def _covers(self, tree: Tree, path: str, patterns: Sequence[str]) -> bool:
         if not globs.matches(path, patterns):
@@ -67,7 +82,7 @@ class Exempting:
 
     def _bar_by_place(self, path: str) -> str:
         trees, owner = (self._before, self._after), self._units.owner(path)
-        if owner and owner.type is UnitType.SKILL:
+        if self._is_in_a_skill(path):
             return "it is part of a skill"
         if GATE in fold(path).split("/"):
             return "it is part of the gate"
@@ -86,10 +101,29 @@ class Exempting:
         links = self._links_to(path, tree)
         if any(self._units.owner(link) != Unit(UnitType.SUPPORT, link) for link in links):
             return "a link makes it part of a skill or a plugin"
-        is_loaded = any(map(self._units.is_loaded_unasked, (path, *links)))
-        if is_loaded and not globs.is_spelt_out(path, patterns):
+        if globs.is_spelt_out(path, patterns):
+            return ""
+        if any(map(self._units.is_loaded_unasked, (path, *links))):
             return "agents or installers load it unasked, so only its exact path can exempt it"
+        if reason := self._loaded_in(tree).get(path):
+            return f"agents reach it through {reason.source}, so only its exact path can exempt it"
         return ""
+
+    def _loaded_in(self, tree: Tree) -> dict[str, Reason]:
+        """Return what an agent's standing instructions import, and what its settings lead to."""
+        if tree not in self._loaded:
+            units = Units((tree,), self._units.scope._replace(used_only=True))
+            starts = {
+                path
+                for path in tree.candidates()
+                if follows(path, units) in (Follow.IMPORTS, Follow.LOADS)
+                and units.is_loaded_unasked(path)
+            }
+            reach, _ = References(tree, tree, units, units, None).from_changed(
+                starts, units, Reach()
+            )
+            self._loaded[tree] = reach.reasons
+        return self._loaded[tree]
 
     def _links_to(self, path: str, tree: Tree) -> list[str]:
         """Return the links of gated units that lead to a file, or to a folder above it."""

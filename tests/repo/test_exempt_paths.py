@@ -211,3 +211,38 @@ def test_an_exempt_file_is_shown_whole_once_it_calls_the_gate(tmp_path, alice):
     repo.sign(alice)
     merge(repo)
     assert states(repo)["package.json"][0] == "reviewed"
+
+
+HOOKS = '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "sh extra/a.sh"}]}]}}\n'
+
+
+@pytest.mark.parametrize(
+    ("files", "path"),
+    [
+        ({"CLAUDE.md": "@extra/a.md\n"}, "extra/a.md"),
+        ({"CLAUDE.md": "@first.md\n", "first.md": "@extra/a.md\n"}, "extra/a.md"),
+        ({".claude/settings.json": HOOKS}, "extra/a.sh"),
+        ({".claude-plugin/plugin.json": '{"hooks": "./extra/a.json"}\n'}, "extra/a.json"),
+    ],
+)
+def test_only_its_exact_path_covers_what_instructions_or_settings_load(
+    tmp_path, alice, files, path
+):
+    for pattern, verdict in ("extra", "hold"), (path, "pass"):
+        repo = gated(tmp_path / verdict, alice, pattern, files | {path: "{}\n"})
+        repo.write({path: "{ }\n"})
+        assert verdicts(repo) == {path: verdict}
+
+
+def test_an_exempt_file_is_shown_whole_once_instructions_import_it(tmp_path, alice):
+    files = {BRIEF: skill(body="Follow ../../docs/a.md.\n"), "docs/a.md": "One.\n"}
+    repo = gated(tmp_path, alice, "docs", files)
+    repo.write({"docs/a.md": "Unsigned.\n"})
+    merge(repo)
+    repo.write({"CLAUDE.md": "@docs/a.md\n"})
+    change = repo.changes()["docs/a.md"]
+    assert (change["status"], change["verdict"]) == ("added", "hold")
+    repo.sign(alice)
+    merge(repo)
+    assert states(repo)["docs/a.md"] == ("reviewed", False)
+    assert ("docs/a.md", "signed") in steps(repo)
