@@ -19,6 +19,7 @@ PREFERENCES = {
     "security.webauth.webauthn_enable_usbtoken": False,
     "security.webauthn.allow_with_certificate_override": True,
 }
+TWO_FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
 class Firefox:
@@ -85,6 +86,8 @@ class Firefox:
         self.call(
             "WebDriver:PerformActions", actions=[{"type": "key", "id": "k", "actions": steps}]
         )
+        # Firefox scrolls to the caret in the next frame, which would move the next click's target.
+        self.evaluate(TWO_FRAMES)
 
     def shows(self, text):
         return eventually(lambda: text in (self.evaluate("document.body?.innerText") or ""), 60)
