@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+from pathlib import Path
 
 from tests.agents.homes import tree
 from tests.agents.seal.conftest import broker_of
@@ -22,7 +23,12 @@ def every_change(path):
 
 
 def names(folder):
-    paths = (path.relative_to(folder).as_posix() for path in folder.rglob("*"))
+    # Unlike Path.rglob, os.walk passes over a folder that the clean-up removes meanwhile.
+    paths = (
+        Path(parent, name).relative_to(folder).as_posix()
+        for parent, folders, files in os.walk(folder)
+        for name in folders + files
+    )
     return {path for path in paths if "skillgate" not in path and not path.startswith(".local")}
 
 
