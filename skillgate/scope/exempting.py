@@ -9,8 +9,15 @@ from skillgate.core.layout import GATE, is_under
 from skillgate.core.model import Change, Mode, Unit, UnitType
 from skillgate.core.tree import Tree
 from skillgate.scope import workflows
-from skillgate.scope.references import Follow, Reach, Reason, References, follows
+from skillgate.scope.references import Follow, Reason, References, follows
 from skillgate.scope.units import Scope, Units
+
+
+class _Open(Units):
+    """Units that a walk may enter. An agent follows an import through a signed file too."""
+
+    def _loose(self) -> set[str]:
+        return {path for tree in self._trees for path in tree.candidates()}
 
 
 class Exempting:
@@ -50,15 +57,18 @@ class Exempting:
 
     def _may_load_more(self, changed: Collection[str]) -> bool:
         """Tell whether a change has agents load a new file, which a wildcard may have covered."""
-        if all(map(self._after.mode, self._patterns)):  # Each is a file's exact path.
+        if not any(map(self._may_lead_agents_on, changed)):
             return False
-        if all(self._is_in_a_skill(path) for path in changed):
+        named = filter(self.names, self._after.candidates())
+        if all(globs.is_spelt_out(path, self._patterns) for path in named):
             return False
         return bool(self._loaded_in(self._after).keys() - self._loaded_in(self._before).keys())
 
-    def _is_in_a_skill(self, path: str) -> bool:
-        owner = self._units.owner(path)
-        return owner is not None and owner.type is UnitType.SKILL
+    def _may_lead_agents_on(self, path: str) -> bool:
+        """A skill's file can only be a step in a chain of `@` imports. Any other may start one."""
+        if not _is_skill(self._units.owner(path)):
+            return True
+        return any("@" in text for text in self._after.texts([path]))
 
     def _covers(self, tree: Tree, path: str, patterns: Sequence[str]) -> bool:
         if not globs.matches(path, patterns):
@@ -82,7 +92,7 @@ class Exempting:
 
     def _bar_by_place(self, path: str) -> str:
         trees, owner = (self._before, self._after), self._units.owner(path)
-        if self._is_in_a_skill(path):
+        if _is_skill(owner):
             return "it is part of a skill"
         if GATE in fold(path).split("/"):
             return "it is part of the gate"
@@ -112,17 +122,19 @@ class Exempting:
     def _loaded_in(self, tree: Tree) -> dict[str, Reason]:
         """Return what an agent's standing instructions import, and what its settings lead to."""
         if tree not in self._loaded:
-            units = Units((tree,), self._units.scope._replace(used_only=True))
+            scope = self._units.scope._replace(used_only=True)
+            units = Units((tree,), scope)
             starts = {
-                path
+                path: follow
                 for path in tree.candidates()
-                if follows(path, units) in (Follow.IMPORTS, Follow.LOADS)
+                if (follow := follows(path, units)) in (Follow.IMPORTS, Follow.LOADS)
                 and units.is_loaded_unasked(path)
             }
-            reach, _ = References(tree, tree, units, units, None).from_changed(
-                starts, units, Reach()
-            )
-            self._loaded[tree] = reach.reasons
+            self._loaded[tree] = {}
+            for follow, among in (Follow.LOADS, units), (Follow.IMPORTS, _Open((tree,), scope)):
+                paths = [path for path in starts if starts[path] is follow]
+                reach = References(tree, tree, among, among, None).from_files(paths)
+                self._loaded[tree] |= reach.reasons
         return self._loaded[tree]
 
     def _links_to(self, path: str, tree: Tree) -> list[str]:
@@ -142,3 +154,7 @@ class Exempting:
                     further = {link for link in unvisited if is_under(fold(link), fold(target))}
                     unvisited -= further
                     pending += further
+
+
+def _is_skill(unit: Unit | None) -> bool:
+    return unit is not None and unit.type is UnitType.SKILL

@@ -151,6 +151,10 @@ class References:
             fresh -= earlier.reasons.keys()
         return now, fresh - self.on_base(fresh).reasons.keys()
 
+    def from_files(self, paths: Iterable[str]) -> Reach:
+        """Return what some files of units reach once the change has landed."""
+        return self._walk(self._after, self._starts(paths, self._both))
+
     @cached_property
     def _all_on_base(self) -> Reach:
         return self._walk(self._before, self._starts(self._before.candidates(), self._was))

@@ -213,6 +213,7 @@ def test_an_exempt_file_is_shown_whole_once_it_calls_the_gate(tmp_path, alice):
     assert states(repo)["package.json"][0] == "reviewed"
 
 
+NOTES, PLUGIN = "skills/brief/notes.md", "p/.claude-plugin/plugin.json"
 HOOKS = '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "sh extra/a.sh"}]}]}}\n'
 
 
@@ -221,6 +222,8 @@ HOOKS = '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "sh extra
     [
         ({"CLAUDE.md": "@extra/a.md\n"}, "extra/a.md"),
         ({"CLAUDE.md": "@first.md\n", "first.md": "@extra/a.md\n"}, "extra/a.md"),
+        ({"CLAUDE.md": f"@{NOTES}\n", NOTES: "@../../extra/a.md\n"}, "extra/a.md"),
+        ({"CLAUDE.md": "@p/b.md\n", "p/b.md": "@../extra/a.md\n", PLUGIN: "{}\n"}, "extra/a.md"),
         ({".claude/settings.json": HOOKS}, "extra/a.sh"),
         ({".claude-plugin/plugin.json": '{"hooks": "./extra/a.json"}\n'}, "extra/a.json"),
     ],
@@ -234,12 +237,23 @@ def test_only_its_exact_path_covers_what_instructions_or_settings_load(
         assert verdicts(repo) == {path: verdict}
 
 
-def test_an_exempt_file_is_shown_whole_once_instructions_import_it(tmp_path, alice):
+@pytest.mark.parametrize(
+    ("pattern", "beside", "edit"),
+    [
+        ("docs", {}, {"CLAUDE.md": "@docs/a.md\n"}),
+        # A file that is named like the pattern does not make it an exact path.
+        ("docs/*", {"docs/*": "One.\n"}, {"CLAUDE.md": "@docs/a.md\n"}),
+        ("docs", {"CLAUDE.md": f"@{NOTES}\n", NOTES: "One.\n"}, {NOTES: "@../../docs/a.md\n"}),
+    ],
+)
+def test_an_exempt_file_is_shown_whole_once_instructions_import_it(
+    tmp_path, alice, pattern, beside, edit
+):
     files = {BRIEF: skill(body="Follow ../../docs/a.md.\n"), "docs/a.md": "One.\n"}
-    repo = gated(tmp_path, alice, "docs", files)
+    repo = gated(tmp_path, alice, pattern, files | beside)
     repo.write({"docs/a.md": "Unsigned.\n"})
     merge(repo)
-    repo.write({"CLAUDE.md": "@docs/a.md\n"})
+    repo.write(edit)
     change = repo.changes()["docs/a.md"]
     assert (change["status"], change["verdict"]) == ("added", "hold")
     repo.sign(alice)
