@@ -1,8 +1,6 @@
 """Where the content of a comparison waits, so that memory does not grow with its units."""
 
 import mmap
-import os
-import sys
 import tempfile
 import weakref
 from collections.abc import Callable
@@ -40,11 +38,9 @@ class Spool:
         start = self._disk.tell()
         self._disk.write(content)
         self._disk.flush()
-        return partial(self._read, start, len(content))
+        return partial(self._read, slice(start, start + len(content)))
 
-    def _read(self, start: int, size: int) -> bytes:
-        # Threads and forked workers share the file's position, so it is not used.
-        if sys.platform == "win32":
-            with mmap.mmap(self._disk.fileno(), 0, access=mmap.ACCESS_READ) as view:
-                return view[start : start + size]
-        return os.pread(self._disk.fileno(), size, start)
+    def _read(self, place: slice) -> bytes:
+        # Forked workers share the file's position, and a map does not use it.
+        with mmap.mmap(self._disk.fileno(), 0, access=mmap.ACCESS_READ) as view:
+            return view[place]
