@@ -6,7 +6,11 @@ from skillgate.core.regex import regex
 from skillgate.core.text import unusual_characters
 
 # Thai, Lao, Chinese and Japanese with their punctuation, and Korean, whose particles attach.
-UNSPACED = r"\u0e00-\u0eff\u3001-\u30ff\u3400-\u9fff\uac00-\ud7af\uff01-\uff9f"
+_RANGES = (
+    *(("\u0e00", "\u0eff"), ("\u3001", "\u30ff"), ("\u3400", "\u9fff")),
+    *(("\uac00", "\ud7af"), ("\uff01", "\uff9f")),
+)
+UNSPACED = "".join(f"{first}-{last}" for first, last in _RANGES)
 
 # Words that follow a slash are a folder's or a file's name.
 _RUN = regex(rf"([/\\](?:(?=\w)[{UNSPACED}])+)|[{UNSPACED}]+")
@@ -15,7 +19,7 @@ _RUN = regex(rf"([/\\](?:(?=\w)[{UNSPACED}])+)|[{UNSPACED}]+")
 def spaced(text: str) -> str:
     """Put a space wherever such a writing system touches another."""
     # The pattern is slow to compile and to run, and a dash or an emoji is no reason to.
-    if text.isascii() or not any(map(_may_be_unspaced, set(unusual_characters(text)))):
+    if text.isascii() or not any(map(_is_unspaced, set(unusual_characters(text)))):
         return text
 
     def apart(run: re.Match[str]) -> str:
@@ -29,10 +33,5 @@ def spaced(text: str) -> str:
     return _RUN.sub(apart, text)
 
 
-def _may_be_unspaced(character: str) -> bool:
-    is_in_the_main_range = "\u3001" <= character <= "\ud7af"
-    return (
-        is_in_the_main_range
-        or "\u0e00" <= character <= "\u0eff"
-        or "\uff01" <= character <= "\uff9f"
-    )
+def _is_unspaced(character: str) -> bool:
+    return any(first <= character <= last for first, last in _RANGES)
