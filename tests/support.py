@@ -43,6 +43,12 @@ def eventually(probe, seconds=120):
     return found
 
 
+def is_running(pid):
+    """A process that has ended stays listed, as a zombie, until it is collected."""
+    listed = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return listed.stdout.strip()[:1] not in ("", "Z")
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]

@@ -5,7 +5,6 @@ import sys
 import threading
 import time
 from functools import partial
-from pathlib import Path
 
 import pytest
 
@@ -13,6 +12,7 @@ from skillgate.analysis.review import review
 from skillgate.core import limits, parallel
 from skillgate.core.rulebook import Rulebook
 from tests.scan.support import change
+from tests.support import eventually, is_running
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
 
@@ -23,25 +23,10 @@ def eager(monkeypatch):
     monkeypatch.setattr(parallel, "_WORTH_SHARING", 0)
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def is_running(pid):
-    """A process that has ended stays listed, with no command line, until it is collected."""
-    try:
-        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
-    except OSError:
-        return False
-
-
 def in_a_worker(work, tmp_path):
     """The result of a job that a worker takes, since this process is kept busy until it does."""
     taken, parent = tmp_path / "taken", os.getpid()
-    wait = partial(wait_until, taken.exists)
+    wait = partial(eventually, taken.exists, 30)
     return parallel.results([wait, lambda: taken.touch() or work(os.getpid() != parent)], 1)[1]
 
 
@@ -117,7 +102,7 @@ def test_busy_workers_are_stopped_when_this_process_fails(monkeypatch, tmp_path,
 
     monkeypatch.setattr(parallel, "cores", lambda: cores)
     with pytest.raises(KeyboardInterrupt), parallel.Sharing([busy] * 8, 1):
-        wait_until(lambda: len(list(tmp_path.iterdir())) == cores - 1)
+        eventually(lambda: len(list(tmp_path.iterdir())) == cores - 1, 30)
         raise KeyboardInterrupt
     assert not any(is_running(file.name) for file in tmp_path.iterdir())
 
@@ -135,7 +120,7 @@ def test_workers_end_when_this_process_is_killed(tmp_path):
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as parent:
         pids = [int(parent.stdout.readline()) for _ in range(3)]
         parent.kill()
-    wait_until(lambda: not any(map(is_running, pids)))
+    eventually(lambda: not any(map(is_running, pids)), 30)
 
 
 def test_the_jobs_are_done_here_if_no_process_can_be_made(monkeypatch):

@@ -13,7 +13,7 @@ import pytest
 from skillgate.analysis.reader.choice import settings_file
 from skillgate.analysis.reader.programs.program import lending
 from skillgate.core import limits
-from tests.support import BRIEF, eventually, skill, skillgate, write_files
+from tests.support import BRIEF, eventually, is_running, skill, skillgate, write_files
 
 SAVED = 'format = 1\nreader = "claude"\n'
 ANSWER = json.dumps({"result": json.dumps({"findings": []})})
@@ -44,11 +44,6 @@ def changed(repo):
 def is_on(result):
     assert result.status == 1, result.err
     return any("reader was on" in notice for notice in result.json["notices"])
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
-    return state.strip()[:1] not in ("", "Z")
 
 
 def test_it_is_off_until_chosen_and_then_on_until_switched_off(changed, own):
